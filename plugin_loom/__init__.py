@@ -1,0 +1,23 @@
+"""plugin-loom: a package manager for agent skills.
+
+`load(path)` gives the skills of a folder. The rest of the package is internal.
+"""
+
+from typing import TYPE_CHECKING
+
+from plugin_loom.errors import PluginLoomError, Problem
+from plugin_loom.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from plugin_loom.api import Catalog, Loaded, Server, Skill, load
+
+__all__ = ["Catalog", "Loaded", "PluginLoomError", "Problem", "Server", "Skill", "__version__", "load"]
+
+
+def __getattr__(name: str) -> object:
+    """Importing the package stays cheap: the resolver comes with the first use."""
+    if name in __all__:
+        from importlib import import_module
+
+        return getattr(import_module("plugin_loom.api"), name)
+    raise AttributeError(f"module 'plugin_loom' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from plugin_loom.cli.main import main
+
+main()

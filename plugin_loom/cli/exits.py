@@ -1,0 +1,29 @@
+"""The one place where failures become messages and exit codes."""
+
+from collections.abc import Callable
+
+from plugin_loom.cli.terminal import Terminal, problems_json
+from plugin_loom.errors import PluginLoomError, Problem, error
+from plugin_loom.operations.request import USAGE
+
+
+def perform(terminal: Terminal, command: Callable[[], int | None]) -> int:
+    problems: tuple[Problem, ...]
+    try:
+        return command() or 0
+    except PluginLoomError as failed:
+        problems = failed.problems
+    except KeyboardInterrupt:
+        terminal.alert("interrupted")
+        return 130
+    except Exception as unexpected:
+        if terminal.verbose or isinstance(unexpected, BrokenPipeError):
+            raise
+        hint = "this is a bug in plugin-loom; `--verbose` shows where it happened"
+        problems = (error("internal-error", f"{type(unexpected).__name__}: {unexpected}", hint=hint),)
+    finally:
+        terminal.settle()
+    terminal.problems(problems)
+    if terminal.as_json:
+        terminal.json({"ok": False, "problems": problems_json(problems)})
+    return 2 if any(problem.code == USAGE for problem in problems) else 1

@@ -1,0 +1,55 @@
+"""The entry point."""
+
+import os
+import signal
+import sys
+from io import TextIOWrapper
+
+from plugin_loom.cli import syncing
+from plugin_loom.cli.exits import perform
+from plugin_loom.cli.terminal import Terminal
+from plugin_loom.operations.request import Request
+
+_SHORTCUTS = {"sync": {"--locked", "--offline", "--quiet", "-q"}, "check": {"--strict", "--offline", "--quiet", "-q"}}
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    sys.exit(status)
+
+
+def run(arguments: list[str]) -> int:
+    """What hooks and CI run goes straight to its command: Typer takes longer to load than a sync with nothing to do."""
+    verb, flags = arguments[0] if arguments else "", set(arguments[1:])
+    if verb in _SHORTCUTS and flags <= _SHORTCUTS[verb]:
+        terminal = Terminal(quiet=bool(flags & {"--quiet", "-q"}))
+        request = Request(offline="--offline" in flags, observer=terminal)
+        if verb == "sync":
+            return perform(terminal, lambda: syncing.run_sync(terminal, request, "--locked" in flags))
+        return perform(terminal, lambda: syncing.run_check(terminal, request, "--strict" in flags, False))
+    from plugin_loom.cli.app import app
+
+    try:
+        app(arguments, prog_name="plugin-loom")
+    except SystemExit as done:
+        return int(done.code or 0)
+    return 0
+
+
+def _interrupt(_number: int, _frame: object) -> None:
+    """A second Ctrl-C must not cut short the undoing of the first."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt

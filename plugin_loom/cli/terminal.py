@@ -1,0 +1,151 @@
+"""Lines, problems and progress. Rich is loaded only for a terminal, and never reads our text as markup."""
+
+import json
+import re
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import cache
+from typing import TYPE_CHECKING, TextIO
+
+from plugin_loom.errors import Problem
+from plugin_loom.model import Observer
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
+    from rich.text import Text
+
+Part = str | tuple[str, str]
+"""Text, or text and its style."""
+
+_UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
+_SHOWN_WHEN_QUIET = ("rescued", "interrupted", "not-imported", "tag-moved")
+
+
+def clean(text: str) -> str:
+    """Spell out what would steer a terminal or hide from a reader."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str | None) -> str:
+    return " ".join((text or "").split())
+
+
+def styled(*parts: Part) -> "Text":
+    from rich.text import Text
+
+    return Text.assemble(*(clean(part) if isinstance(part, str) else (clean(part[0]), part[1]) for part in parts))
+
+
+@cache
+def console(stream: TextIO) -> "Console":
+    from rich.console import Console
+
+    return Console(file=stream, markup=False, emoji=False, highlight=False)
+
+
+class Terminal(Observer):
+    def __init__(self, quiet: bool = False, verbose: bool = False, as_json: bool = False) -> None:
+        self.quiet, self.verbose, self.as_json = quiet, verbose, as_json
+        self.can_prompt = bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
+        self.is_screen = sys.stdout.isatty()
+        self._guard = threading.RLock()
+        self._said: set[str] = set()
+        self._progress: Progress | None = None
+        self._tasks: dict[str, TaskID] = {}
+
+    def data(self, *parts: Part, end: str = "\n") -> None:
+        """What the command was asked for: on stdout, even when quiet."""
+        self._write(sys.stdout, parts, end)
+
+    def status(self, *parts: Part) -> None:
+        if not self.quiet:
+            self._write(sys.stdout, parts)
+
+    def note(self, *parts: Part) -> None:
+        if not self.quiet:
+            self.alert(*parts)
+
+    def alert(self, *parts: Part) -> None:
+        self._write(sys.stderr, parts)
+
+    def row(self, *cells: str) -> None:
+        self.data("\t".join(map(one_line, cells)))
+
+    def json(self, document: object) -> None:
+        self.settle()
+        sys.stdout.write(json.dumps(document, indent=2) + "\n")
+
+    def warnings(self, problems: Iterable[Problem]) -> None:
+        self.problems(p for p in problems if not self.quiet or p.severity == "error" or p.code in _SHOWN_WHEN_QUIET)
+
+    def problems(self, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            color = "red" if problem.severity == "error" else "yellow"
+            self.alert((f"{problem.severity}:", f"bold {color}"), f" {problem.message}")
+            if problem.file:
+                self.alert(("  at ", "dim"), problem.file + (f":{problem.line}" if problem.line else ""))
+            for line in problem.details:
+                self.alert(f"    {line}")
+            if problem.hint:
+                self.alert(("hint:", "bold cyan"), f" {problem.hint}")
+
+    def settle(self) -> None:
+        """Take the progress bars away."""
+        with self._guard:
+            if self._progress:
+                self._progress.stop()
+                self._progress, self._tasks = None, {}
+
+    def fetching(self, source: str, fraction: float) -> None:
+        if self.quiet or self.verbose or not sys.stderr.isatty():
+            self._once(f"fetching {source}", self.quiet)
+            return
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+        with self._guard:
+            if self._progress is None:
+                columns = TextColumn("fetching {task.description}", markup=False), BarColumn(), TaskProgressColumn()
+                self._progress = Progress(
+                    *columns, console=console(sys.stderr), transient=True, redirect_stdout=False, redirect_stderr=False
+                )
+                self._progress.start()
+            if source not in self._tasks:
+                self._tasks[source] = self._progress.add_task(clean(source), total=1)
+            self._progress.update(self._tasks[source], completed=fraction)
+
+    def waiting(self, what: str) -> None:
+        self._once(f"waiting for {what}", False)
+
+    def running(self, command: str) -> None:
+        if self.verbose:
+            self.alert((f"+ {command}", "dim"))
+
+    @contextmanager
+    def prompting(self) -> Iterator[None]:
+        with self._guard:
+            self.settle()
+            yield
+
+    def _once(self, line: str, silent: bool) -> None:
+        with self._guard:
+            if line not in self._said and not silent:
+                self._said.add(line)
+                self.alert(line)
+
+    def _write(self, stream: TextIO, parts: Iterable[Part], end: str = "\n") -> None:
+        with self._guard:
+            self.settle()
+            if stream is sys.stderr:
+                sys.stdout.flush()
+            if stream.isatty() and not all(isinstance(part, str) for part in parts):
+                console(stream).print(styled(*parts), soft_wrap=True)
+            else:
+                stream.write("".join(clean(part if isinstance(part, str) else part[0]) for part in parts) + end)
+
+
+def problems_json(problems: Iterable[Problem]) -> list[dict[str, object]]:
+    return [asdict(problem) for problem in problems]

@@ -1,0 +1,1 @@
+"""The lock: its format, its freshness, and its repair after a merge."""

@@ -1,0 +1,92 @@
+"""`update --rebase`: rewriting the patches that no longer fit, and keeping conflicts until someone resolves them."""
+
+from plugin_loom.errors import Place, PluginLoomError, Problem, about, collecting, failure, raise_errors, some
+from plugin_loom.files import CONFLICTS, Tree, digest, hashes, scan, single
+from plugin_loom.operations.capture import read_folder
+from plugin_loom.operations.override import save_patch
+from plugin_loom.operations.trip import Trip
+from plugin_loom.output.plan import home_block
+from plugin_loom.output.state import dump, load
+from plugin_loom.output.writer import Step
+from plugin_loom.overlays.diff import make_patch
+from plugin_loom.overlays.patch import FAILED
+from plugin_loom.overlays.rebase import marked
+from plugin_loom.project.config import Override, Source
+from plugin_loom.resolve import open_shelf, pinned_commit
+from plugin_loom.skills.validate import check_paths
+from plugin_loom.upgrade import rebased
+from plugin_loom.weave import overlaid, read_overlay
+
+
+def rebase_patches(trip: Trip, sources: list[Source]) -> list[Step]:
+    """Put the new patches in the workspace, and give the steps that clear away resolved conflicts.
+
+    If any patch conflicts, only the conflicts are written, and the command fails.
+    """
+    problems: list[Problem] = []
+    conflicts: list[Step] = []
+    tidying: list[Step] = []
+    for source in sources:
+        for override in trip.config.overrides.values():
+            if override.mode == "patch" and override.pick.source == source.id:
+                with collecting(problems):
+                    tidying += _rebase(trip, source, override, conflicts)
+    if conflicts:
+        trip.write([*home_block(trip.workspace), *conflicts])
+    raise_errors(problems)
+    return tidying
+
+
+def _rebase(trip: Trip, source: Source, override: Override, conflicts: list[Step]) -> list[Step]:
+    key, name = override.pick.key, override.pick.name
+    pin = source.pin(trip.moved.get(source.id) or pinned_commit(source, trip.stored, trip.cache, []))
+    shelf = open_shelf(trip.cache, source, pin)
+    overlay = read_overlay(trip.workspace, trip.project().survey, override, [])
+    with about(f"the patch of `{key}` cannot be rebased: source `{source.id}`", override.pick.at):
+        folder = shelf.find(name, source.alias_of(name))
+    with about(f"skill `{key}`", override.pick.at):
+        try:
+            overlaid(trip.git, shelf.snapshot, folder, overlay)
+            return []
+        except PluginLoomError as failed:
+            if failed.code != FAILED:
+                raise
+            if (merged := rebased(trip.cache, trip.stored, source, overlay, shelf.snapshot, folder)) is None:
+                raise
+        upstream = shelf.snapshot.tree(folder)
+    where = f"{CONFLICTS}/{key}"
+    note = {"commit": pin.commit, "ref": pin.ref, "patch": digest(hashes(overlay.files))}
+    tidying = [Step(path, scan(trip.root / path), {}, "local") for path in (where, f"{where}.json")]
+    if in_progress := bool(tidying[0].before):
+        tree = _resolved(trip, key, note, merged.tree, [upstream, merged.ours])
+    elif merged.conflicts:
+        check_paths(merged.tree)
+        conflicts += [
+            Step(f"{where}.json", tidying[1].before, single(dump(note)), "local"),
+            Step(where, {}, merged.tree, "local"),
+        ]
+        hint = f"resolve the markers in `{where}`, then run the same command again"
+        hint = "run it without `--dry-run` to get the conflict markers" if trip.request.dry_run else hint
+        message = f"the patch of `{key}` conflicts with {pin} in {some(merged.conflicts)}"
+        raise failure("rebase-conflict", message, Place(f"{where}/{merged.conflicts[0]}"), hint)
+    else:
+        tree = merged.tree
+    trip.notices.append(f"the patch of `{key}` is rebased onto {pin}")
+    save_patch(trip, key, make_patch(upstream, tree))
+    return tidying if in_progress else []
+
+
+def _resolved(trip: Trip, key: str, note: dict[str, str | None], merged: Tree, sides: list[Tree]) -> Tree:
+    where = f"{CONFLICTS}/{key}"
+    began = load(trip.root / f"{where}.json")
+    if not isinstance(began, dict) or any(began.get(field) != note[field] for field in ("commit", "patch")):
+        message = f"`{where}` holds a resolution in progress for another commit or another patch"
+        commit = began.get("commit") if isinstance(began, dict) else None
+        finish = f"finish it with `--to {commit} --rebase`, or " if commit and commit != note["commit"] else ""
+        raise failure("rebase-in-progress", message, Place(where), f"{finish}move that folder away to start again")
+    tree = read_folder(trip, trip.root / where, merged)
+    if unresolved := marked(tree, *sides):
+        message = f"conflict markers remain in {some(unresolved)} of `{where}`"
+        hint = "resolve them and run the same command again; to give up, delete that folder"
+        raise failure("rebase-unresolved", message, Place(f"{where}/{unresolved[0]}"), hint)
+    return tree

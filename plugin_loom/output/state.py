@@ -1,0 +1,61 @@
+"""What `sync` last wrote in this checkout. If it is lost, the lock and the marked blocks stand in for it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from plugin_loom.files import STATE, Hashes, is_safe
+
+_VERSION = 1
+
+
+class Base(NamedTuple):
+    """The version of a skill that a hand edit started from."""
+
+    commit: str
+    files: Hashes
+
+
+@dataclass(frozen=True)
+class State:
+    package: str | None = None
+    """The scope that the package was built for."""
+    written: Mapping[str, Hashes] = field(default_factory=dict)
+    commits: Mapping[str, str] = field(default_factory=dict)
+    """That each skill was built from, by key."""
+    rescued: Mapping[str, Base] = field(default_factory=dict)
+
+    def render(self) -> bytes:
+        return dump({"version": _VERSION, **vars(self)})
+
+
+def read_state(root: Path) -> State:
+    document = load(root / STATE)
+    try:
+        state = State(
+            str(document["package"]),
+            {path: _texts(found) for path, found in document["written"].items() if is_safe(path)},
+            _texts(document["commits"]),
+            {path: Base(str(commit), _texts(found)) for path, (commit, found) in document["rescued"].items()},
+        )
+        return state if document["version"] == _VERSION else State()
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return State()
+
+
+def _texts(mapping: Any) -> dict[str, str]:
+    return {key: str(value) for key, value in mapping.items()}
+
+
+def load(file: Path) -> Any:
+    """A file of our own, or None if it is missing or damaged."""
+    try:
+        return json.loads(file.read_bytes()) if file.is_file() else None
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+def dump(document: object) -> bytes:
+    return json.dumps(document, sort_keys=True).encode() + b"\n"

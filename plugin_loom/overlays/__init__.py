@@ -1,0 +1,1 @@
+"""Extend, patch and rebase: file tree in, file tree out."""

@@ -1,0 +1,28 @@
+"""Patches and merges work on LF text; a file then gets its own line ends back."""
+
+from difflib import SequenceMatcher
+
+from plugin_loom.files import to_lf
+
+
+def byte_lines(data: bytes) -> list[bytes]:
+    *whole, last = data.split(b"\n")
+    return [line + b"\n" for line in whole] + [last] * bool(last)
+
+
+def to_crlf(data: bytes) -> bytes:
+    return data.replace(b"\n", b"\r\n")
+
+
+def like(original: bytes, changed: bytes) -> bytes:
+    """LF text with the line ends of the file that it came from. If those are mixed, unchanged lines keep theirs."""
+    plain = to_lf(original)
+    if plain == original:
+        return changed
+    if to_crlf(plain) == original:
+        return to_crlf(changed)
+    old, new = byte_lines(original), byte_lines(changed)
+    result = byte_lines(to_crlf(changed)) if 2 * original.count(b"\r\n") > len(old) else list(new)
+    for source, target, size in SequenceMatcher(None, byte_lines(plain), new).get_matching_blocks():
+        result[target : target + size] = old[source : source + size]
+    return b"".join(result)

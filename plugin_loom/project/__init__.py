@@ -1,0 +1,1 @@
+"""What people write (config, agent files, local skills): reading it, and editing it in place."""

@@ -1,0 +1,36 @@
+"""Finding the project root and the working folder."""
+
+from pathlib import Path
+
+from plugin_loom.errors import failure
+from plugin_loom.files import CONFIG, HOME
+
+
+def nearest(start: Path, name: str) -> Path | None:
+    return next((folder for folder in (start, *start.parents) if (folder / name).exists()), None)
+
+
+def find_root(start: Path) -> Path | None:
+    """A skill or a server may ship a config of its own, so a copy under `.plugin-loom/` is not a project."""
+    inside = next((folder for folder in reversed(start.parents) if folder.name == HOME), None)
+    return nearest(inside or start, CONFIG)
+
+
+def locate(project_root: Path | None, cwd: Path | None, default_root: Path | None = None) -> tuple[Path, str]:
+    """The real path of the root, and the working folder from it. `default_root` is where a new project would go."""
+    if project_root and cwd and not cwd.is_dir():
+        cwd = project_root / cwd
+    for given in (project_root, cwd):
+        if given and not given.is_dir():
+            raise failure("folder-missing", f"`{given}` is not a folder")
+    start = (cwd or Path.cwd()).resolve()
+    root = project_root.resolve() if project_root else find_root(start) or default_root
+    if root is None or not (default_root or (root / CONFIG).exists()):
+        where = f"in `{project_root}`" if project_root else "in this folder or above it"
+        hint = "start a project with `plugin-loom add OWNER/REPO` or `plugin-loom init`"
+        raise failure("config-missing", f"there is no {CONFIG} {where}", hint=hint)
+    if start.is_relative_to(root):
+        return root, start.relative_to(root).as_posix()
+    if cwd:
+        raise failure("outside-project", f"`{cwd}` is outside the project")
+    return root, "."

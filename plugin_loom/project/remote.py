@@ -1,0 +1,43 @@
+"""What may be handed to git as a repository and as a ref."""
+
+import re
+from urllib.parse import unquote
+
+from plugin_loom.errors import NOWHERE, Place, Problem, error
+
+_TOKEN = re.compile(r"gh[pousr]_|github_pat_|gl[a-z]+-[\w-]{16}|x-access-token|oauth2$|(?=.*\d)[\w=-]{20,}$|.*token")
+_BAD_REF = re.compile(r"^[-+/.]|[\s\x00-\x1f\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]\Z|\.lock\Z|\A@?\Z")
+
+
+def is_url(repo: str) -> bool:
+    """By git's rule: a colon before any slash, unless it follows a Windows drive letter."""
+    return bool(re.match(r"[^/\\]{2,}:|[^/\\]:[^/\\]", repo))
+
+
+def check_repo(repo: str, at: Place = NOWHERE) -> list[Problem]:
+    if _holds_secret(repo):
+        hint = "take it out, and let a git credential helper or `url.<base>.insteadOf` supply it"
+        return [error("repo-credentials", "the repository's URL has a password or token in it", at, hint)]
+    if re.match(r"-|(ext|fd)::|[\w+]+://([^/@]*@)?-|[^/:]*@-", repo) or not repo.isprintable() or not repo:
+        hint = "give a git URL, or a path from the project root"
+        return [
+            error("bad-repo", f"`{repo}` is not a repository: git could take it for an option or a command", at, hint)
+        ]
+    return []
+
+
+def check_ref(ref: str | None, at: Place = NOWHERE) -> list[Problem]:
+    if ref is not None and _BAD_REF.search(ref):
+        hint = "give a plain name such as `main` or `v1.2.0`: no options, ranges or refspecs"
+        return [error("bad-ref", f"`{ref}` is not the name of a tag, branch or commit", at, hint)]
+    return []
+
+
+def _holds_secret(repo: str) -> bool:
+    if re.search(r"[?&](\w*token|password)=", repo, re.IGNORECASE) or re.match(r"[^/:@]+:[^/:@]+@[^/]+[:/]", repo):
+        return True
+    if not (found := re.search(r"(\w+)://([^/]*)@|https?://[^/:\[]*:(?!\d*/)[^@]*@", repo)):
+        return False
+    # A bare user name is how Azure DevOps and Bitbucket spell their URLs.
+    user = unquote(found[2] or ":")
+    return ":" in user or (found[1].lower().startswith("http") and bool(_TOKEN.match(user)))

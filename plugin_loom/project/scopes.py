@@ -1,0 +1,188 @@
+"""A project as people wrote it: the config, the scopes that its agent files make, and its local skills."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from plugin_loom.errors import Place, Problem, collecting, error, suggest, warning
+from plugin_loom.files import (
+    AGENT_FILE,
+    CONFIG,
+    HOME,
+    LOCAL_SKILLS,
+    MIB,
+    SKILL_FILE,
+    basename,
+    decode,
+    is_within,
+    is_within_any,
+    join,
+    lineage,
+    parent,
+    real,
+)
+from plugin_loom.model import Selection
+from plugin_loom.project import agentfile
+from plugin_loom.project.agentfile import Activation
+from plugin_loom.project.config import Config
+from plugin_loom.project.survey import Survey
+from plugin_loom.project.workspace import Workspace
+from plugin_loom.skills import names
+
+CLIENT_FOLDERS = (
+    *(
+        f".{client}/skills"
+        for client in ("agents", "claude", "codex", "cursor", "gemini", "github", "kiro", "opencode")
+    ),
+    ".loom/skills",
+    ".loom/skill-files",
+)
+
+
+@dataclass(frozen=True)
+class Scope:
+    path: str
+    activations: tuple[Activation, ...]
+    checked_out: bool = True
+
+
+@dataclass(frozen=True)
+class Project:
+    config: Config
+    survey: Survey
+    scopes: Mapping[str, Scope]
+    """Parents come before their children."""
+    local_skills: tuple[str, ...]
+    problems: tuple[Problem, ...]
+
+    def chain(self, folder: str) -> list[Scope]:
+        return [self.scopes[path] for path in lineage(folder) if path in self.scopes]
+
+    def selection(self, scope: Scope) -> Selection:
+        catalogs = sorted({activation.catalog for activation in scope.activations})
+        keys = {pick.key for catalog in catalogs for pick in self.config.catalogs[catalog]}
+        if scope.path == ".":
+            keys |= {pick.key for pick in self.config.core} | set(self.local_skills)
+        return Selection(tuple(catalogs), tuple(sorted(keys)))
+
+    def reasons(self, key: str, scope: Scope) -> Iterator[tuple[Place, Activation | None]]:
+        """Each line by which a scope itself switches a skill on: in `core`, or in a catalog that it enables."""
+        if scope.path == ".":
+            yield from ((pick.at, None) for pick in self.config.core if pick.key == key)
+            if key in self.local_skills:
+                yield Place(f"{LOCAL_SKILLS}/{key}/{SKILL_FILE}"), None
+        for activation in scope.activations:
+            yield from ((pick.at, activation) for pick in self.config.catalogs[activation.catalog] if pick.key == key)
+
+    def agent_file(self, folder: str) -> str:
+        return self.config.root_agent_file if folder == "." else f"{folder}/{AGENT_FILE}"
+
+
+def authored_folders(config: Config) -> list[str]:
+    return [LOCAL_SKILLS, config.root_agent_file, *(override.path for override in config.overrides.values())]
+
+
+def in_client_folder(path: str) -> bool:
+    return any(f"/{folder}/" in f"/{path}/" for folder in (HOME, *CLIENT_FOLDERS))
+
+
+def read_project(
+    workspace: Workspace, config: Config, survey: Survey, locked: Mapping[str, Selection], generated: Collection[str]
+) -> Project:
+    """`locked` stands in for agent files that are not checked out. `generated` are the paths that the lock claims."""
+    problems = list(config.problems)
+    survey = replace(survey, present=survey.present | set(workspace.edits))
+    scopes = {}
+    for folder, file in _agent_files(workspace, config, survey, generated):
+        checked_out = file not in survey.left_out or file in workspace.edits
+        activations = []
+        if checked_out:
+            with collecting(problems):
+                activations = _read_activations(workspace, config, file, problems)
+        elif folder in locked:
+            activations = [Activation(catalog, None, Place(file)) for catalog in locked[folder].catalogs]
+        problems += [_unknown(config, item) for item in activations if item.catalog not in config.catalogs]
+        known = tuple(item for item in activations if item.catalog in config.catalogs)
+        if known or folder == ".":
+            scopes[folder] = Scope(folder, known, checked_out or folder == ".")
+    for path in sorted(survey.left_out):
+        if is_within_any(path, survey.folders) and path != config.root_agent_file:
+            hint = f"run `git sparse-checkout add {parent(path) if not is_within(path, HOME) else HOME}`"
+            problems.append(error("sparse-checkout", f"`{path}` is needed but not checked out", Place(path), hint))
+            break
+    local_skills = tuple(_local_skills(workspace, problems))
+    return Project(config, survey, scopes, local_skills, tuple(problems))
+
+
+def _agent_files(
+    workspace: Workspace, config: Config, survey: Survey, generated: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    yield ".", config.root_agent_file
+    projects = {parent(path) for path in survey.named(CONFIG)} - {"."}
+    skills = {parent(path) for path in survey.named(SKILL_FILE)}
+    overlays = {override.path for override in config.overrides.values()}
+    for file in sorted(survey.named(AGENT_FILE), key=lambda path: path.split("/")[:-1]):
+        folder = parent(file)
+        if folder == "." or file == config.root_agent_file or in_client_folder(folder):
+            continue
+        above = lineage(folder)[1:]
+        if any(step in projects or step in overlays or (workspace.root / step / ".git").exists() for step in above):
+            continue
+        if not any(step in skills and _is_in_target(workspace, config, step, generated) for step in above):
+            yield folder, file
+
+
+def _is_in_target(workspace: Workspace, config: Config, skill: str, generated: Collection[str]) -> bool:
+    """Real skills ship an AGENTS.md, and a target can be any folder or a link to one."""
+    if any(target.path and f"/{parent(skill)}".endswith(f"/{target.path}") for target in config.targets):
+        return True
+    return any(basename(path) == basename(skill) and real(workspace.root, path) == skill for path in generated)
+
+
+def _read_activations(workspace: Workspace, config: Config, file: str, problems: list[Problem]) -> list[Activation]:
+    data = workspace.read(file, limit=50 * MIB)
+    if data is None and file == config.root_agent_file != AGENT_FILE:
+        hint = "mend `rootAgentFile`, or create the file with `plugin-loom enable`"
+        problems.append(
+            warning("agent-file-missing", f"the root agent file `{file}` does not exist", Place(CONFIG), hint)
+        )
+    # Someone else's agent file need not be UTF-8. Without its NULs, UTF-16 shows whether it has a section too.
+    if not data or not agentfile.MENTION.search(data.replace(b"\0", b"").decode("latin-1")):
+        return []
+    section = agentfile.read(decode(data, file), file, config.sources)
+    for item in section.mentions:
+        if item.catalog in config.catalogs and all(item.catalog != other.catalog for other in section.activations):
+            message = f"`{item.catalog}` starts a sentence here, so it is not enabled"
+            problems.append(warning("catalog-in-prose", message, item.at, "to enable it, leave it alone on its line"))
+    return section.activations
+
+
+def _unknown(config: Config, item: Activation) -> Problem:
+    return error(
+        "unknown-catalog",
+        f"there is no catalog `{item.catalog}`",
+        item.at,
+        suggest(item.catalog, config.catalogs, "catalogs"),
+    )
+
+
+def _local_skills(workspace: Workspace, problems: list[Problem]) -> Iterator[str]:
+    def is_empty(folder: str) -> bool:
+        inside = (join(folder, name) for name in workspace.children(folder))
+        return all(
+            (workspace.root / path).is_dir() and not (workspace.root / path).is_symlink() and is_empty(path)
+            for path in inside
+        )
+
+    for name in workspace.children(LOCAL_SKILLS):
+        path = f"{LOCAL_SKILLS}/{name}"
+        if (workspace.root / path).is_file():
+            if name.endswith(".md") and name.lower() != "readme.md":
+                hint = f"a local skill is a folder: {LOCAL_SKILLS}/<name>/{SKILL_FILE}"
+                problems.append(warning("skill-missing", f"`{path}` is not a skill", Place(path), hint))
+        elif name.startswith(".") or ((workspace.root / path).is_dir() and is_empty(path)):
+            continue
+        elif names.is_valid(name):
+            yield name
+        else:
+            hint = f"rename the folder to `{names.slug(name) or 'a-name'}`"
+            problems.append(error("skill-name", f"`{name}` cannot be a skill's name: {names.RULE}", Place(path), hint))

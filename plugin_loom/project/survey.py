@@ -1,0 +1,83 @@
+"""Asking the project's own repository which files matter. It is on the path of a `sync` with nothing to do."""
+
+import os
+import subprocess
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from plugin_loom.errors import failure
+from plugin_loom.files import AGENT_FILE, CONFIG, HOME, SKILL_FILE, basename, is_within_any, join
+from plugin_loom.git import REPOSITORY_VARIABLES, git_missing
+
+_NAMES = (AGENT_FILE, CONFIG, SKILL_FILE)
+_UNWANTED = {*REPOSITORY_VARIABLES, *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))}
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Of the files that git tracks or would track: agent files, configs, SKILL.md files, and all in `folders`."""
+
+    folders: tuple[str, ...]
+    in_git: bool
+    present: frozenset[str]
+    tracked: frozenset[str] = frozenset()
+    left_out: frozenset[str] = frozenset()
+    """By a sparse checkout."""
+    executable: frozenset[str] = frozenset()
+    """By the index."""
+
+    def named(self, name: str) -> list[str]:
+        return sorted(path for path in self.present | self.left_out if basename(path) == name)
+
+
+def survey(root: Path, folders: Sequence[str]) -> Survey:
+    patterns = [f"*{name}" for name in _NAMES] + ["*.loom/skills/*.md"] + [f":(literal){path}" for path in folders]
+    listing = _git(root, "ls-files", "-z", "-t", "-s", "--cached", "--others", "--exclude-standard", "--", *patterns)
+    rows = {}
+    for row in filter(None, (listing or "").split("\0")):
+        path = row[2:] if row[0] == "?" else row.partition("\t")[2]
+        rows[path] = row[:8]
+    if listing is None or (CONFIG not in rows and ignored(root, [AGENT_FILE, CONFIG]) == [AGENT_FILE, CONFIG]):
+        return Survey(tuple(folders), False, frozenset(_walk(root, folders)))
+    present = frozenset(path for path in rows if os.path.lexists(f"{root}/{path}"))
+    return Survey(
+        tuple(folders),
+        True,
+        present,
+        tracked=frozenset(path for path, row in rows.items() if row[0] != "?"),
+        left_out=frozenset(path for path, row in rows.items() if row[0] == "S") - present,
+        executable=frozenset(path for path, row in rows.items() if row[1:] == " 100755"),
+    )
+
+
+def has_modes(root: Path) -> bool:
+    """Whether the file system keeps the executable bit."""
+    return os.name != "nt" and (_git(root, "config", "--bool", "core.fileMode") or "").strip() != "false"
+
+
+def ignored(root: Path, paths: Iterable[str]) -> list[str]:
+    found = _git(root, "check-ignore", "-z", "--stdin", stdin="".join(f"./{path}\0" for path in paths))
+    return [path.removeprefix("./") for path in (found or "").split("\0") if path]
+
+
+def _git(root: Path, *arguments: str, stdin: str = "") -> str | None:
+    """Git's output, or None outside a repository. A hook's variables go: they assume the top of the work tree."""
+    env = {name: value for name, value in os.environ.items() if name not in _UNWANTED} | {"LC_ALL": "C"}
+    try:
+        done = subprocess.run(["git", *arguments], cwd=root, env=env, input=os.fsencode(stdin), capture_output=True)
+    except FileNotFoundError:
+        raise git_missing() from None
+    if done.returncode in (0, 1):
+        return os.fsdecode(done.stdout)
+    if b"not a git repository" in done.stderr:
+        return None
+    said = done.stderr.decode(errors="replace").strip().splitlines()
+    raise failure("git-failed", "git cannot read the project's repository", details=said)
+
+
+def _walk(root: Path, folders: Collection[str]) -> Iterable[str]:
+    for where, children, names in os.walk(root):
+        folder = Path(where).relative_to(root).as_posix()
+        children[:] = [name for name in children if name not in (".git", "node_modules", HOME)]
+        yield from (join(folder, name) for name in names if name in _NAMES and not is_within_any(folder, folders))

@@ -1,0 +1,1 @@
+"""One skill: its name, frontmatter, validation and cost."""

@@ -1,0 +1,1 @@
+"""The only code that fetches: locators, refs, the object store, skill discovery."""

@@ -1,0 +1,117 @@
+"""The cache: a store for each repository, and the snapshots read from them."""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from plugin_loom.errors import failure, suggest
+from plugin_loom.files import CACHE, HOME, real, sha256
+from plugin_loom.git import Git
+from plugin_loom.model import Pin
+from plugin_loom.project.remote import is_url
+from plugin_loom.skills.names import slug
+from plugin_loom.sources.refs import HEADS, TAGS, Refs, Revision
+from plugin_loom.sources.snapshot import Snapshot
+from plugin_loom.sources.store import Store
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+_WORKERS = 8
+
+
+def is_commit(ref: str | None) -> bool:
+    return bool(ref and re.fullmatch(r"[0-9a-fA-F]{40}", ref))
+
+
+class Cache:
+    """`label` is what a repository is called in progress lines. Messages here are completed by `errors.about`."""
+
+    def __init__(self, root: Path, git: Git, offline: bool) -> None:
+        self.git, self.offline = git, offline
+        self._root = root
+        self._guard = threading.Lock()
+        self._stores: dict[str, Store] = {}
+        self._refs: dict[tuple[str, bool], Refs] = {}
+        self._tips: dict[str, str | None] = {}
+        self._snapshots: dict[tuple[str, str, str], Snapshot] = {}
+
+    def url(self, repo: str) -> str:
+        return repo if is_url(repo) else os.path.normpath(self._root / os.path.expanduser(repo))
+
+    def refs(self, repo: str, label: str, everything: bool = False) -> Refs:
+        """Branches and tags. `everything` adds HEAD, but also every pull request of a busy repository."""
+        if self.offline:
+            raise failure("offline", "cannot be asked where its refs point", hint="run it without `--offline`")
+        if not is_url(repo) and not os.path.exists(self.url(repo)):
+            on_github = re.fullmatch(r"\w[\w.-]*/[\w.-]+", repo)
+            hint = (
+                f"for GitHub, write https://github.com/{repo}.git"
+                if on_github
+                else "a path leads from the project root"
+            )
+            raise failure("fetch-failed", f"is not there: `{repo}` does not exist", hint=hint)
+        key = (repo, everything or (repo, True) in self._refs)
+        if key not in self._refs:
+            options = ["--symref"] if everything else ["--heads", "--tags"]
+            self._refs[key] = Refs.parse(self._store(repo, label).transport.list_refs(*options))
+        return self._refs[key]
+
+    def revision(self, repo: str, ref: str | None, label: str) -> Revision:
+        """Where a ref points now."""
+        if ref and is_commit(ref):
+            return Revision(ref.lower(), "commit")
+        unusual = ref is None or ref == "HEAD" or (ref.startswith("refs/") and not ref.startswith((HEADS, TAGS)))
+        refs = self.refs(repo, label, unusual)
+        if found := refs.find(ref):
+            self._tips[found.commit] = found.tip
+            return found
+        if ref and re.fullmatch(r"[0-9a-fA-F]{4,39}", ref) and (commit := self._store(repo, label).expand(ref)):
+            return Revision(commit, "commit")
+        hint = suggest(ref or "HEAD", refs.names(TAGS) + refs.names(HEADS), "branches and tags")
+        raise failure(
+            "unknown-ref", f"has no tag, branch or commit `{ref}`" if ref else "has no default branch", hint=hint
+        )
+
+    def snapshot(self, pin: Pin, label: str) -> Snapshot:
+        key = (pin.repo, pin.commit, pin.subfolder)
+        if key not in self._snapshots:
+            store = self._store(pin.repo, label)
+            self._snapshots[key] = Snapshot(store, pin, store.tree(pin.commit, self._tips.get(pin.commit)))
+        return self._snapshots[key]
+
+    def in_parallel(self, work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
+        with ThreadPoolExecutor(_WORKERS) as pool:
+            try:
+                return list(pool.map(work, items))
+            except BaseException:
+                self.git.stop()
+                raise
+
+    def close(self) -> None:
+        for store in self._stores.values():
+            store.close()
+
+    def _store(self, repo: str, label: str) -> Store:
+        url = self.url(repo)
+        with self._guard:
+            if url not in self._stores:
+                name = f"{slug(url[-40:])}-{sha256(os.fsencode(url))[:16]}"
+                self._stores[url] = Store(self.git, self._folder() / name, url, label, self.offline)
+            return self._stores[url]
+
+    def _folder(self) -> Path:
+        if moved := os.environ.get("PLUGIN_LOOM_CACHE_DIR"):
+            folder = Path(moved).expanduser().absolute() / "git"
+        elif real(self._root, f"{CACHE}/git") is None:
+            hint = "to keep the cache elsewhere, set PLUGIN_LOOM_CACHE_DIR"
+            raise failure("outside-project", f"cannot be cached: a link in `{HOME}` leaves the project", hint=hint)
+        else:
+            folder = self._root / CACHE / "git"
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (ignore := folder / ".gitignore").is_file() or not ignore.stat().st_size:
+            ignore.write_bytes(b"*\n")
+        return folder

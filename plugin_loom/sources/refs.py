@@ -1,0 +1,67 @@
+"""What a remote's refs point at."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+TAGS, HEADS = "refs/tags/", "refs/heads/"
+_VERSION = re.compile(r"(.*?)(\d{1,18}(?:\.\d{1,18})*)(-(?:alpha|beta|rc|pre|dev|next|canary)[\w.-]*)?")
+
+
+@dataclass(frozen=True)
+class Revision:
+    """Where a requested ref points now. A pin is what the lock keeps of it."""
+
+    commit: str
+    kind: Literal["tag", "branch", "commit"]
+    tip: str | None = None
+    """The object that the remote advertises: for an annotated tag, not the commit."""
+    shadows_branch: bool = False
+
+
+@dataclass(frozen=True)
+class Refs:
+    ids: Mapping[str, str]
+    default_branch: str | None
+
+    @staticmethod
+    def parse(listing: str) -> "Refs":
+        default = re.search(rf"^ref: {HEADS}(\S+)\tHEAD$", listing, re.MULTILINE)
+        ids = {name: found for found, name in re.findall(r"^([0-9a-f]{40})\t(\S+)$", listing, re.MULTILINE)}
+        return Refs(ids, default[1] if default else None)
+
+    def names(self, prefix: str) -> list[str]:
+        return [name.removeprefix(prefix) for name in self.ids if name.startswith(prefix) and not name.endswith("^{}")]
+
+    def find(self, ref: str | None) -> Revision | None:
+        """By exact name. As in git, a tag comes before a branch."""
+        ref = ref or "HEAD"
+        for name in (ref, f"refs/{ref}", TAGS + ref, HEADS + ref):
+            if name in self.ids:
+                commit = self.ids.get(f"{name}^{{}}", self.ids[name])
+                shadows = self.ids.get(HEADS + ref, commit) != commit
+                return Revision(commit, "tag" if name.startswith(TAGS) else "branch", self.ids[name], shadows)
+        return None
+
+    def newest_tag(self, ref: str | None) -> str | None:
+        """The highest release in the style of the tag `ref`, or in the style `v1.2.3` for a branch or a commit."""
+        own = _VERSION.fullmatch(ref.removeprefix(TAGS)) if ref and TAGS + ref.removeprefix(TAGS) in self.ids else None
+        releases = [
+            (_numbers(found[2]), found[0])
+            for tag in self.names(TAGS)
+            if (found := _VERSION.fullmatch(tag)) and not found[3]
+            if (
+                found[1] == own[1] and ("." in found[2]) == ("." in own[2])
+                if own
+                else found[1] in ("", "v") and "." in found[2]
+            )
+        ]
+        newest = max(releases, default=None)
+        if own and (newest is None or newest[0] < _numbers(own[2]) or (newest[0] == _numbers(own[2]) and not own[3])):
+            return ref
+        return newest[1] if newest else None
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))

@@ -1,0 +1,114 @@
+"""A source's mcp.json, judged by the Agent Plugins specification. Messages are completed by `errors.about`."""
+
+import ipaddress
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from plugin_loom import schema
+from plugin_loom.errors import about, failure, suggest
+from plugin_loom.model import ROOT_VARIABLE, plugin_file
+from plugin_loom.sources.discovery import Shelf
+from plugin_loom.sources.manifest import schema_url
+
+MCP_FILE = "mcp.json"
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
+_PROJECT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "deno", "make", "cargo", "go", "uv", "poetry"}
+
+
+def read_servers(shelf: Shelf) -> Mapping[str, Any]:
+    """Every entry, valid or not: one that nothing selects must not get in the way."""
+    snapshot = shelf.snapshot
+    if MCP_FILE not in snapshot.entries:
+        return {}
+    with about(f"has an {MCP_FILE} that"):
+        if (entry := snapshot.file(MCP_FILE)) is None:
+            raise failure("server-invalid", "is not a file inside the source")
+        try:
+            document = schema.parse_json(snapshot.read(entry))
+        except ValueError as bad:
+            raise failure("server-invalid", f"is not JSON: {bad}") from None
+        if found := schema.violations("mcp", document, "envelope"):
+            raise failure("server-invalid", "breaks the specification", details=[item.message for item in found])
+        if (version := shelf.manifest.version) and document["$schema"] != schema_url("mcp", version):
+            raise failure("server-invalid", f"is not for version {version} of the specification, as its plugin.json is")
+    servers: Mapping[str, Any] = document["mcpServers"]
+    return servers
+
+
+def find_server(shelf: Shelf, name: str) -> Mapping[str, Any]:
+    servers = read_servers(shelf)
+    if name not in servers:
+        message = f"has no MCP server `{name}` at {shelf.snapshot.pin}"
+        raise failure("unknown-server", message, hint=suggest(name, servers, "servers"))
+    config: Mapping[str, Any] = servers[name]
+    faults = [found.message.replace("the file", "it") for found in schema.violations("mcp", config, "entry")]
+    faults = faults or list(_process_faults(shelf, config) if config["type"] == "stdio" else _endpoint_faults(config))
+    if faults:
+        hint = "ask its maintainers to mend it, or stop selecting it"
+        raise failure("server-invalid", f"has an invalid MCP server `{name}`", hint=hint, details=faults)
+    return config
+
+
+def uses_plugin_files(shelf: Shelf, config: Mapping[str, Any]) -> bool:
+    """A server starts in its plugin's root, so `node server.js` and `npm start` use files without saying so."""
+    if config["type"] != "stdio":
+        return False
+    values = [*config.get("args", ()), *config.get("env", {}).values(), config.get("cwd", "")]
+    if config["command"].startswith("./") or any(ROOT_VARIABLE in value for value in values):
+        return True
+    if "cwd" in config:
+        return bool(config["cwd"].startswith("./"))
+    modules = [word.partition(".")[0] + end for word in config.get("args", ()) for end in ("", ".py")]
+    named = any(plugin_file(value, shelf.snapshot.entries) for value in (*values, *modules))
+    return named or config["command"] in _PROJECT_RUNNERS
+
+
+def _process_faults(shelf: Shelf, config: Mapping[str, Any]) -> Iterator[str]:
+    command = config["command"]
+    if command.startswith("./"):
+        if _escapes(command):
+            yield "`command` leaves the plugin"
+        elif not shelf.snapshot.file(command):
+            yield f"`command` must be one token, and `{command}` is not a file of the plugin"
+    elif re.search(r"[\s/\\\0]|\$\{", command) or command in (".", ".."):
+        yield "`command` must be one token: a bare name, or a path that starts with ./"
+    if "cwd" in config and _escapes(config["cwd"].partition("/")[2]):
+        yield "`cwd` leaves its folder"
+    for name in config.get("env", ()):
+        if name.upper() in ("PLUGIN_ROOT", "PLUGIN_DATA"):
+            yield f"`env` sets `{name}`, which on Windows is reserved for the client"
+
+
+def _escapes(path: str) -> bool:
+    return posixpath.normpath("./" + path.replace("\\", "/")).split("/")[0] == ".."
+
+
+def _endpoint_faults(config: Mapping[str, Any]) -> Iterator[str]:
+    try:
+        url = urlsplit(config["url"])
+        host, _ = url.hostname, url.port
+    except ValueError:
+        host = None
+    if not host or url.scheme not in ("http", "https") or re.search(r"[\x00-\x20\\]", config["url"]):
+        yield "`url` must be an absolute HTTP or HTTPS URL"
+    elif "@" in url.netloc or "#" in config["url"]:
+        yield "`url` must have no user information and no fragment"
+    elif url.scheme == "http" and not _is_loopback(host):
+        yield "`url` must use HTTPS, except on loopback"
+    headers = config.get("headers", {})
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name) or not _HEADER_VALUE.fullmatch(value):
+            yield f"`{name}` is not a valid HTTP header"
+    if len({name.lower() for name in headers}) < len(headers):
+        yield "`headers` has one name twice, in different letter case"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,112 @@
+"""Talking to a remote. Each fetch goes into a new empty repository, so one that dies leaves nothing half-done."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+
+from plugin_loom.errors import PluginLoomError, failure
+from plugin_loom.git import Finished, Git, make_repository
+
+REFUSED = "fetch-refused"
+INCOMING = "incoming-"
+
+_NEEDS_CREDENTIALS = re.compile(
+    r"could not read (Username|Password)|Authentication failed|Permission denied \("
+    r"|Host key verification|prompts disabled"
+)
+_REFUSAL = re.compile(
+    r"not our ref|unadvertised object|does not support shallow|couldn't find remote ref|did not send all|bad object"
+    r"|filter '[^']*' not supported|filtering capability not negotiated|Unable to find \w{40}"
+)
+_PROGRESS = re.compile(r"(remote: )?([A-Z][a-z]+ (objects|deltas): |Total \d)|warning: filtering not recognized")
+_STALL = {"GIT_HTTP_LOW_SPEED_LIMIT": "100", "GIT_HTTP_LOW_SPEED_TIME": "30"}
+_SETTINGS = ("fetch.unpackLimit=1", "fetch.negotiationAlgorithm=noop", "fetch.writeCommitGraph=false")
+
+
+class Transport:
+    """Messages here are completed by `errors.about`."""
+
+    def __init__(self, git: Git, url: str, label: str, store: Path, offline: bool) -> None:
+        self._git, self._url, self._label, self._store, self._offline = git, url, label, store, offline
+        self._prompts = False
+
+    def list_refs(self, *options: str) -> str:
+        return self._contact(self._store, ["ls-remote", *options, "origin"]).stdout.decode(errors="replace")
+
+    def fetch(self, wanted: Sequence[str], *options: str) -> None:
+        """Fetch objects or refspecs, and move what came into the store."""
+        with self._incoming() as incoming:
+            quiet = ["--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--no-auto-gc", "--progress"]
+            self._contact(incoming, ["fetch", *quiet, *options, "--stdin", "origin"], "".join(f"{w}\n" for w in wanted))
+            # Git sees a pack by its index, so that goes last.
+            for file in sorted((incoming / "objects").glob("*/*"), key=lambda path: path.suffix == ".idx"):
+                if file.suffix in (".pack", ".idx") or len(file.parent.name) == 2:
+                    target = self._store / file.relative_to(incoming)
+                    target.parent.mkdir(exist_ok=True)
+                    file.chmod(0o644)
+                    file.replace(target)
+
+    @contextmanager
+    def _incoming(self) -> Iterator[Path]:
+        folder = Path(tempfile.mkdtemp(prefix=INCOMING, dir=self._store))
+        try:
+            make_repository(folder)
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _contact(self, repository: Path, arguments: list[str], stdin: str = "") -> Finished:
+        """Sources are fetched side by side and without a terminal. One that needs a prompt tries again, alone."""
+        if self._offline:
+            raise failure("offline", "is not in the cache", hint="run it once without `--offline`")
+        done = self._run(repository, arguments, stdin)
+        if (
+            done.status
+            and _NEEDS_CREDENTIALS.search(done.stderr)
+            and self._git.observer.can_prompt
+            and not self._prompts
+        ):
+            self._prompts = True
+            done = self._run(repository, arguments, stdin)
+        if done.status:
+            raise self._explain(done.stderr)
+        return done
+
+    def _run(self, repository: Path, arguments: list[str], stdin: str) -> Finished:
+        observer = self._git.observer
+        settings = [word for setting in (f"remote.origin.url={self._url}", *_SETTINGS) for word in ("-c", setting)]
+        env = {name: value for name, value in _STALL.items() if name not in os.environ}
+        observer.fetching(self._label, 0)
+        with (
+            observer.prompting() if self._prompts else nullcontext(),
+            self._git.start(repository, [*settings, *arguments], env, self._prompts) as running,
+        ):
+            if stdin:
+                with suppress(BrokenPipeError), running.stdin:
+                    running.stdin.write(stdin.encode())
+                stdout = stderr = b""
+                while chunk := os.read(running.stderr.fileno(), 4096):
+                    stderr = stderr[-65536:] + chunk
+                    for percent in re.findall(rb"Receiving objects: +(\d+)%", chunk)[-1:]:
+                        observer.fetching(self._label, int(percent) / 100)
+            else:
+                stdout, stderr = running.process.communicate()
+            status = running.process.wait()
+        self._git.raise_if_stopped()
+        observer.fetching(self._label, 1)
+        return Finished(status, stdout, stderr.decode(errors="replace"))
+
+    def _explain(self, stderr: str) -> PluginLoomError:
+        said = [line.strip() for line in stderr.splitlines() if line.strip() and not _PROGRESS.match(line)][-6:]
+        if _NEEDS_CREDENTIALS.search(stderr):
+            hint = "check the URL; for a private repository, set up a git credential helper or an SSH key"
+            return failure("fetch-credentials", f"needs credentials for {self._url}", hint=hint, details=said)
+        if re.search(r"No space left|Disk quota|File too large|unable to write|write error", stderr):
+            return failure("io-error", "could not be written to the cache", hint="free some disk space", details=said)
+        hint = "check `repo`, and that `git ls-remote` reaches it from here"
+        code = REFUSED if _REFUSAL.search(stderr) else "fetch-failed"
+        return failure(code, f"could not be fetched from {self._url}", hint=hint, details=said)

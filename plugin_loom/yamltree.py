@@ -1,0 +1,163 @@
+"""YAML read as typed: scalars stay text, and every node knows where it stands.
+
+The tree is built from the parser's events, because PyYAML's own composer recurses without limit, gives an alias the
+position of its anchor, and lets a duplicate key win.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import yaml
+
+MAX_DEPTH = 32
+MAX_NODES = 1_000_000
+_PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+class YamlError(Exception):
+    def __init__(self, reason: str, line: int, too_large: bool = False) -> None:
+        super().__init__(reason)
+        self.line = line
+        self.too_large = too_large
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    value: "str | list[Node] | dict[str, Node]"
+    start: int
+    end: int
+    line: int
+    style: str
+    """Empty for a plain scalar, else its quote or block indicator; `flow` or `block` for a collection."""
+    written: "tuple[Node, ...]" = ()
+    """The children as they stand in the text: keys and values in turn, and nothing merged in."""
+    size: int = 1
+    height: int = 0
+    alias: bool = False
+
+    @property
+    def is_null(self) -> bool:
+        return not self.style and self.value in ("", "~", "null", "Null", "NULL")
+
+    def key(self, name: str) -> "Node | None":
+        return next((key for key in self.written[::2] if key.value == name), None)
+
+    def child(self, step: str | int) -> "Node | None":
+        if isinstance(self.value, dict):
+            return self.value.get(str(step))
+        if isinstance(self.value, list) and isinstance(step, int) and step < len(self.value):
+            return self.value[step]
+        return None
+
+    def line_of(self, *path: str | int) -> int:
+        """The line of the key or item at a path, or of the nearest one above it that exists."""
+        node, line = self, self.line
+        for step in path:
+            if (child := node.child(step)) is None:
+                break
+            key = node.key(step) if isinstance(step, str) else None
+            node, line = child, (key or child).line
+        return line
+
+    def data(self) -> Any:
+        if isinstance(self.value, dict):
+            return {key: None if node.is_null else node.data() for key, node in self.value.items()}
+        return [node.data() for node in self.value] if isinstance(self.value, list) else self.value
+
+
+def parse(text: str) -> Node:
+    """Positions count characters of `text`, which must not start with a BOM."""
+    try:
+        events: Iterator[Any] = yaml.parse(text, _PARSER)
+        next(events)
+        if isinstance(next(events), yaml.StreamEndEvent):
+            return Node("", len(text), len(text), 1, "")
+        root = _compose(next(events), events, {}, 0)
+        next(events)
+        after: Any = next(events)
+        if not isinstance(after, yaml.StreamEndEvent):
+            raise YamlError("a second document starts here", after.start_mark.line + 1)
+        return root
+    except yaml.MarkedYAMLError as bad:
+        mark = bad.problem_mark or bad.context_mark
+        line = mark.line + 1 if mark else 1
+        tabbed = any(re.match(r" *\t", row) for row in text.split("\n")[line - 1 : line])
+        reason = "it is indented with a tab" if tabbed else " ".join(filter(None, [bad.problem, bad.context]))
+        raise YamlError(reason, line) from None
+    except yaml.reader.ReaderError:
+        control = yaml.reader.Reader.NON_PRINTABLE.search(text)
+        line = text.count("\n", 0, control.start() if control else 0) + 1
+        raise YamlError("it holds a control character", line) from None
+    except UnicodeError:
+        raise YamlError("it holds an escape that is not a character", 1) from None
+
+
+def _compose(event: Any, events: Iterator[Any], anchors: dict[str, Node], depth: int) -> Node:
+    start, end, line = event.start_mark.index, event.end_mark.index, event.start_mark.line + 1
+    if isinstance(event, yaml.AliasEvent):
+        if event.anchor not in anchors:
+            raise YamlError(f"`*{event.anchor}` has no anchor before it", line)
+        node = replace(anchors[event.anchor], start=start, end=end, line=line, alias=True)
+        _check_depth(depth + node.height, line)
+        return node
+    if isinstance(event, yaml.ScalarEvent):
+        # Long text weighs more, or a few aliases of it would multiply unnoticed.
+        node = Node(event.value, start, end, line, event.style or "", size=1 + len(event.value) // 64)
+    else:
+        _check_depth(depth + 1, line)
+        children: list[Node] = []
+        size = 1
+        while not isinstance(inner := next(events), yaml.CollectionEndEvent):
+            children.append(_compose(inner, events, anchors, depth + 1))
+            size += children[-1].size
+            if size > MAX_NODES:
+                raise YamlError(f"it has over {MAX_NODES:,} nodes once aliases are expanded", line, too_large=True)
+        # The end mark of a block collection lies beyond the comments that follow it.
+        closing: Any = inner
+        end = closing.end_mark.index if event.flow_style else children[-1].end
+        value = _mapping(children) if isinstance(event, yaml.MappingStartEvent) else children
+        height = 1 + max((child.height for child in children), default=0)
+        node = Node(value, start, end, line, "flow" if event.flow_style else "block", tuple(children), size, height)
+    if event.anchor:
+        anchors[event.anchor] = node
+    return node
+
+
+def _check_depth(depth: int, line: int) -> None:
+    if depth > MAX_DEPTH:
+        raise YamlError(f"it is nested over {MAX_DEPTH} levels deep", line, too_large=True)
+
+
+def _mapping(children: list[Node]) -> dict[str, Node]:
+    own: dict[str, Node] = {}
+    merged: dict[str, Node] = {}
+    for key, value in zip(children[::2], children[1::2], strict=True):
+        if not isinstance(key.value, str):
+            raise YamlError("a key must be text", key.line)
+        if key.value == "<<" and not key.style:
+            for other in value.value if isinstance(value.value, list) else [value]:
+                if not isinstance(other.value, dict):
+                    raise YamlError("`<<` merges only mappings", key.line)
+                merged = other.value | merged
+        elif key.value in own:
+            raise YamlError(f"duplicate key `{key.value}`, first on line {own[key.value].line}", key.line)
+        else:
+            own[key.value] = value
+    return merged | own
+
+
+def scalar(text: str, flow: bool = False) -> str:
+    """Text as a one-line scalar that every YAML reader takes for that text: plain where possible."""
+    plain = r"[\w./][\w./@+~-]*" if flow else r"[\w./]([\w./@+~,'() -]|:(?=[^ ]))*(?<! )"
+    resolver: Any = yaml.resolver.Resolver()
+    is_string = resolver.resolve(yaml.ScalarNode, text, (True, False)).endswith(":str")
+    number_in_yaml_1_2 = re.fullmatch(r"[\d.]+(e[-+]?\d+)?|0o\d+", text, re.IGNORECASE)
+    return text if re.fullmatch(plain, text) and is_string and not number_in_yaml_1_2 else quoted(text)
+
+
+def quoted(text: str) -> str:
+    unprintable = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]"
+    return re.sub(unprintable, lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))

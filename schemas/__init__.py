@@ -1,0 +1,1 @@
+"""The JSON Schemas, installed as `plugin_loom.schemas`."""
