@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: demo test lint test-clients bench fuzz
+
+demo: $(VENV)/installed
+	$(BIN)/python docs/example/demo.py .demo
+
+test: $(VENV)/installed
+	$(BIN)/python -m pytest -q -n auto
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test-clients: $(VENV)/installed
+	$(BIN)/python -m pytest -q -rs -o addopts= tests/clients
+
+bench: $(VENV)/installed
+	$(BIN)/python tests/bench/run.py $(ARGS)
+
+fuzz: $(VENV)/installed
+	$(BIN)/python tests/fuzz.py $(ARGS)
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
