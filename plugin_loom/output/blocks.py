@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from plugin_loom.files import lines_of, newline_of
 
@@ -20,14 +20,14 @@ def listed(data: bytes | None) -> list[str]:
     return [found[1] for line in lines if (found := _OURS.fullmatch(line)) and found[1] != IGNORE]
 
 
-def rules(file: str, names: Sequence[str]) -> list[str]:
+def _rules(file: str, names: Sequence[str]) -> list[str]:
     if file == IGNORE:
         return [f"/{name}" for name in sorted(names)]
     return [f"/{name} -text" if name.endswith(".md") else f"/{name}/** -text" for name in sorted(names)]
 
 
-def with_block(file: str, data: bytes | None, names: Sequence[str]) -> bytes | None:
-    """The file with its block covering `names`, or None if there should be no file.
+def with_block(file: str, data: bytes | None, names: Sequence[str], former: Collection[str] = ()) -> bytes | None:
+    """The file with its block covering `names` in place of the `former` ones. None is no file.
 
     A `.gitignore` that holds only our block ignores itself. One with the user's rules stays visible to git.
     """
@@ -36,13 +36,14 @@ def with_block(file: str, data: bytes | None, names: Sequence[str]) -> bytes | N
     if not old and not names:
         return data
     before, after = (text[: old.start()], _BLOCK.sub("", text[old.end() :])) if old else (text, "")
+    ours = {_BEGIN, _SELF, *_rules(file, [*names, *former])}
     inside = [line for block in _BLOCK.findall(text) for line in lines_of(block)]
-    after = "".join(line for line in inside if not _OURS.fullmatch(line) and not line.startswith(_BEGIN)) + after
+    after = "".join(line for line in inside if line.strip() not in ours) + after
     only_ours = not (before + after).strip() and (data is None or file != IGNORE or _SELF in map(str.strip, inside))
     newline = newline_of(text)
     if not names:
         return None if only_ours else _bytes(data, before + after)
-    lines = [_BEGIN, *[_SELF] * (only_ours and file == IGNORE), *rules(file, names), _END]
+    lines = [_BEGIN, *[_SELF] * (only_ours and file == IGNORE), *_rules(file, names), _END]
     before += newline * (bool(before) and not before.endswith("\n"))
     return _bytes(data, before + "".join(line + newline for line in lines) + after)
 

@@ -48,12 +48,17 @@ class Ownership:
         former = {parent(path) for path in remembered | self._committed if not is_within(path, HOME)}
         self.folders = {*target_folders, *former} - {"."}
         """The target folders of now and before."""
-        self._marked = {
+        listed = {
             f"{folder}/{name}"
             for folder in self.folders
             for file in (blocks.IGNORE, blocks.ATTRIBUTES)
             for name in blocks.listed(workspace.read(f"{folder}/{file}"))
-            if self._could_be_output(f"{folder}/{name}")
+        }
+        # Someone may have typed a name into a block. Only if the state is lost is every line there taken for ours.
+        self._marked = {
+            path
+            for path in filter(self._could_be_output, listed)
+            if state.package is None or path in state.written or self._locked[_locked_name(path)]
         }
         self.paths = remembered | self._marked | {*claimed, *self._in_package()}
         """All that may be ours."""

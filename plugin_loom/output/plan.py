@@ -187,20 +187,25 @@ def _block_steps(
     members: dict[str, list[Output]] = defaultdict(list)
     for path, output in wanted.items():
         members[parent(path)].append(output)
+    former: dict[str, list[str]] = defaultdict(list)
+    for path in ownership.paths:
+        former[parent(path)].append(basename(path))
     growing: list[Step] = []
     shrinking: list[Step] = []
     for folder in sorted(ownership.folders):
         names = [basename(output.path) for output in members[folder]]
         target = members[folder][0].target if names else folder
         for file, used in ((blocks.IGNORE, not committed), (blocks.ATTRIBUTES, committed)):
-            steps = _block_step(workspace, folder, file, names if used else [])
+            steps = _block_step(workspace, folder, file, names if used else [], [*names, *former[folder]])
             (growing if names else shrinking).extend(replace(step, target=target) for step in steps)
     return growing, shrinking
 
 
-def _block_step(workspace: Workspace, folder: str, file: str, names: Sequence[str]) -> Iterator[Step]:
+def _block_step(
+    workspace: Workspace, folder: str, file: str, names: Sequence[str], former: Sequence[str] = ()
+) -> Iterator[Step]:
     path = f"{folder}/{file}"
-    if (data := blocks.with_block(file, old := workspace.read(path), names)) != old:
+    if (data := blocks.with_block(file, old := workspace.read(path), names, former)) != old:
         if (workspace.root / path).is_symlink():
             raise failure("unsafe-path", f"`{path}` is a link, which git does not read", Place(path), "make it a file")
         yield from file_step(workspace, path, data, "block")
