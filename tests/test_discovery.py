@@ -45,7 +45,7 @@ def test_a_repeated_name_prefers_skills_then_visible_folders(source):
 
 def test_dot_folders_are_listed_only_if_there_is_nothing_else(source):
     assert source(".claude/skills/a", ".agents/skills/a", ".other/b") == [("a", ".agents/skills/a"), ("b", ".other/b")]
-    assert source("skills/.curated/c", "skills/.system/d") == [("c", "skills/.curated/c")]
+    assert source("skills/.curated/c", "skills/.system/d") == [("c", "skills/.curated/c"), ("d", "skills/.system/d")]
 
 
 def test_identical_trees_are_one_skill(source):

@@ -196,3 +196,10 @@ def test_init_keeps_an_existing_config_even_when_forced(project):
 @pytest.mark.parametrize("options", [["--repo=--upload-pack=x"], ["--repo", "https://u:secret@h.invalid/r"]])
 def test_init_refuses_an_unsafe_repository(project, options):
     assert "secret" not in project.fails("init", *options)
+
+
+@pytest.mark.parametrize("heading", ["##Plugin Loom", "**Plugin Loom**", "## Plugin Loom catalogs"])
+def test_a_catalog_under_a_mistyped_heading_warns(acme, project, heading):
+    project.use(CATALOGS)
+    project.write({"AGENTS.md": f"{heading}\n\n- acme/qa\n"})
+    assert "is not under a `Plugin Loom` heading" in project.ok("sync").err

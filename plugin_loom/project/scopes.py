@@ -151,8 +151,11 @@ def _read_activations(workspace: Workspace, config: Config, file: str, problems:
     section = agentfile.read(decode(data, file), file, config.sources)
     for item in section.mentions:
         if item.catalog in config.catalogs and all(item.catalog != other.catalog for other in section.activations):
-            message = f"`{item.catalog}` starts a sentence here, so it is not enabled"
+            message = f"`{item.catalog}` is not alone on its line, so it is not enabled"
             problems.append(warning("catalog-in-prose", message, item.at, "to enable it, leave it alone on its line"))
+    if stray := next((item for item in section.strays if item.catalog in config.catalogs), None):
+        message = f"`{stray.catalog}` is not under a `Plugin Loom` heading, so it is not enabled"
+        problems.append(warning("catalog-in-prose", message, stray.at, "put the line `## Plugin Loom` above the list"))
     return section.activations
 
 

@@ -127,6 +127,9 @@ class Shelf:
 
 
 def _rank(path: str) -> int:
-    if not any(part.startswith(".") for part in path.replace("skills/.curated/", "skills/").split("/")):
-        return 0 if path.startswith("skills/") else 1
+    """Whatever is below `skills/` is meant to be seen, `skills/.curated` and `skills/.system` included."""
+    if path.startswith("skills/"):
+        return 0
+    if "/." not in f"/{path}":
+        return 1
     return _HIDDEN + (0 if path.startswith(".agents/skills/") else 1 if path.startswith(".claude/skills/") else 2)
