@@ -1,0 +1,241 @@
+"""The cases. Each is a function of a `Bench` that yields the rows of the table."""
+
+import sys
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+import sources
+from gitserver import GitServer
+from report import Goal, Row, seconds
+from timing import TARGET, Project, Wrong, race
+from tools import APM, LOOM, PEERS, loom_config
+
+SYNC, CHECK = ["plugin-loom", "sync"], ["plugin-loom", "check"]
+CLONES = "git clone"
+
+
+@dataclass
+class Bench:
+    folder: Path
+    runs: int
+    repositories: list[Path]
+    skipped: dict[str, str]
+    """Why each peer that takes no part does not."""
+    races: dict = field(default_factory=dict)
+    """The times of each entrant, by the race's title."""
+
+    @property
+    def remotes(self):
+        return self.folder / "remotes"
+
+    @cached_property
+    def sources(self):
+        if self.repositories:
+            return sources.link(self.remotes, self.repositories)
+        return [sources.generate(self.remotes, f"team-{letter}") for letter in "abcde"]
+
+    @property
+    def skills(self):
+        return {name: files for source in self.sources for name, files in source.chosen.items()}
+
+    @property
+    def tools(self):
+        return [LOOM, *(peer for peer in PEERS if peer.name not in self.skipped)]
+
+    def project(self, name, files=None):
+        return Project(self.folder / name.replace(" ", "-"), self.remotes, files)
+
+    def configured(self, case, tool):
+        return self.project(f"{case}/{tool.name}", tool.config(self.sources))
+
+    def install(self, tool, project):
+        taken = project.run(*tool.commands(self.sources))
+        project.verify(self.skills)
+        return taken
+
+    def race(self, title, entrants):
+        self.races[title] = race(entrants, self.runs, self._drop)
+        return self.races[title]
+
+    def _drop(self, name, wrong):
+        if name not in {peer.name for peer in PEERS}:
+            raise wrong
+        print(f"{name}: {wrong}", file=sys.stderr)
+        self.skipped[name] = str(wrong).splitlines()[0]
+
+
+def _against_peers(case, times, must, aim=None, ours=LOOM.name):
+    taken = times[ours].wall
+    peers = {peer.name: times[peer.name].wall for peer in PEERS if peer.name in times}
+    if not peers:
+        return Row(case, f"{seconds(taken)}; no peer to compare with")
+    best = min(peers, key=peers.get)
+    ratio = peers[best] / taken
+    said = f"{seconds(taken)}, {ratio:.1f} times as fast as {best} ({seconds(peers[best])})"
+    goals = (n and Goal(f"{n} times", ratio >= n, f"needs {seconds(peers[best] / n)}") for n in (must, aim))
+    return Row(case, said, *goals)
+
+
+def cold(bench):
+    """No lock, no cache and a new home for every run."""
+
+    def install(tool):
+        return bench.install(tool, bench.configured("cold", tool))
+
+    def clone():
+        commands = (["git", "clone", "-q", "--depth=1", source.url] for source in bench.sources)
+        return bench.project("cold/git", {}).run(*commands)
+
+    entrants = {tool.name: partial(install, tool) for tool in bench.tools}
+    times = bench.race("Cold install", entrants | {CLONES: clone})
+    yield _against_peers("Cold `sync`", times, 3)
+    ratio, clones = times[LOOM.name].wall / times[CLONES].wall, times[CLONES].wall
+    yield Row(
+        f"Cold `sync`, against {len(bench.sources)} of `git clone --depth=1`",
+        f"{ratio:.1f} times their {seconds(clones)}",
+        aim=Goal("within 1.5 times", ratio <= 1.5, f"needs {seconds(clones * 1.5)}"),
+    )
+
+
+def idle(bench):
+    """The round that is not counted installs, and the others find nothing to do."""
+    projects = {tool.name: bench.configured("idle", tool) for tool in bench.tools}
+    times = bench.race("Nothing to do", {t.name: partial(bench.install, t, projects[t.name]) for t in bench.tools})
+    _notices_damage(bench, projects[LOOM.name])
+    yield _against_peers("`sync` with nothing to do", times, 15, 25)
+
+
+def _notices_damage(bench, project):
+    project.tamper(bench.skills)
+    bench.install(LOOM, project)
+    (project.path / TARGET / max(bench.skills) / "SKILL.md").unlink()
+    bench.install(LOOM, project)
+
+
+def check(bench):
+    """In a clone, as in CI. A clone of ours has no output to verify until `sync` runs, so both states are timed."""
+
+    @cache
+    def clone(name, tool, synced):
+        origin, project = bench.configured("check/origin", tool), bench.project(f"check/{name}")
+        bench.install(tool, origin)
+        origin.commit()
+        sources.git(bench.folder, "clone", "-q", origin.path, project.path)
+        if synced:
+            bench.install(tool, project)
+        return project
+
+    synced = f"{LOOM.name}, synced"
+    entrants = {
+        LOOM.name: lambda: clone(LOOM.name, LOOM, False).run(CHECK),
+        synced: lambda: clone("synced", LOOM, True).run(CHECK),
+    }
+    if APM in bench.tools:
+        entrants[APM.name] = lambda: clone(APM.name, APM, True).run(["apm", "audit", "--ci"])
+    times = bench.race("Check, warm cache", entrants)
+    project = clone("synced", LOOM, True)
+    project.tamper(bench.skills)
+    if project.start(CHECK).returncode != 1:
+        raise Wrong("`check` did not notice an edited file")
+    bench.install(LOOM, project)
+    yield _against_peers("`check` in a clone, warm cache", times, 6, 15)
+    yield _against_peers("The same after `sync`, with output to verify", times, 6, 15, synced)
+
+
+def _over_http(bench, server, name, source):
+    project = bench.project(name, loom_config([source], url=lambda source: server.url(f"{source.name}.git")))
+    return project, _served(server, project, source)
+
+
+def _served(server, project, source):
+    server.reset()
+    project.run(SYNC)
+    project.verify(source.chosen)
+    return len(server.requests)
+
+
+def transfer(bench):
+    source = sources.generate(bench.remotes, "heavy", chosen=1, ballast=100)
+    with GitServer(bench.remotes) as server:
+        _over_http(bench, server, "transfer", source)
+    goal = Goal("under 1 MB", server.sent < 10**6)
+    yield Row("One skill from a source with 100 MB of other files", f"{server.sent / 1000:,.0f} kB transferred", goal)
+
+
+def requests(bench):
+    every = sources.generate(bench.remotes, "wide", skills=100, chosen=100)
+    single = sources.Source(every.name, every.ref, dict([min(every.chosen.items())]))
+    with GitServer(bench.remotes) as server:
+        _, one = _over_http(bench, server, "requests/one", single)
+        project, hundred = _over_http(bench, server, "requests/hundred", every)
+        # With the output gone, `sync` cannot take its short cut and has to read the cache.
+        project.run(["rm", "-r", TARGET, ".plugin-loom/effective"])
+        warm = _served(server, project, every)
+    goal = Goal("the same; none when warm", one == hundred and not warm)
+    yield Row("Requests for a cold source", f"{one} for 1 skill, {hundred} for 100; {warm} when warm", goal)
+
+
+def scale(bench):
+    """Five sources. Each scope enables a catalog of its own with five skills."""
+    sizes, projects = (20, 200), {}
+    made = {n: [sources.generate(bench.remotes, f"of{n}-{letter}", n, n) for letter in "abcde"] for n in sizes}
+
+    def catalogs(source):
+        names = list(source.chosen)
+        return {f"group-{start // 5}": names[start : start + 5] for start in range(0, len(names), 5)}
+
+    def scopes(size):
+        for source in made[size]:
+            for catalog, names in catalogs(source).items():
+                yield f"{source.name}/{catalog}", {name: source.chosen[name] for name in names}
+
+    def new(size):
+        files = {f"{s}/AGENTS.md": f"## Plugin Loom\n\nEnable catalogs:\n\n- {s}\n" for s, _ in scopes(size)}
+        files |= loom_config(made[size], lambda source: {"catalogs": catalogs(source)})
+        projects[size] = bench.project(f"scale/{size}", files)
+        return projects[size]
+
+    def timed(project_of, command, size):
+        taken = project_of(size).run(command)
+        for scope, skills in scopes(size):
+            projects[size].verify(skills, scope)
+        return taken
+
+    steps = (("cold `sync`", new, SYNC), ("nothing to do", projects.get, SYNC), ("`check`", projects.get, CHECK))
+    for step, project_of, command in steps:
+        entrants = {f"{size} scopes": partial(timed, project_of, command, size) for size in sizes}
+        small, large = (times.wall for times in bench.race(f"Scale: {step}", entrants).values())
+        peak = project_of(sizes[1]).peak_bytes(command) / 10**6
+        yield Row(
+            f"200 scopes and 1,000 skills against 20 and 100: {step}",
+            f"{large / small:.1f} times ({seconds(large)} against {seconds(small)}), {peak:.0f} MB",
+            Goal("at most 12 times, under 250 MB", large <= 12 * small and peak < 250),
+        )
+
+
+def monorepo(bench):
+    """Start-up is importing the entry point: `--version` would load Typer, which this `sync` does not."""
+    project = bench.project("monorepo")
+    files = ((f"src/{n // 2000}/{n // 20 % 100}/file{n}.py", b"value = %d\n" % n) for n in range(100_000))
+    sources.commit(project.path, files, bare=False)
+    project.run(["git", "reset", "-q", "--hard"])
+    project.write(loom_config(bench.sources))
+    bench.install(LOOM, project)
+    project.commit()
+    entrants = {
+        LOOM.name: partial(bench.install, LOOM, project),
+        "git status": partial(project.run, ["git", "status"]),
+        "start-up": partial(project.run, ["python", "-Pc", "import plugin_loom.cli.main"]),
+    }
+    ours, status, start = (times.wall for times in bench.race("100,000 tracked files", entrants).values())
+    _notices_damage(bench, project)
+    yield Row(
+        "Nothing to do among 100,000 tracked files",
+        f"{seconds(ours)}; `git status` takes {seconds(status)} and start-up {seconds(start)}",
+        Goal("within 0.3 s of their sum", ours <= status + start + 0.3, f"needs {seconds(status + start + 0.3)}"),
+    )
+
+
+WITH_PEERS = {case.__name__: case for case in (cold, idle, check)}
+ALONE = {case.__name__: case for case in (transfer, requests, scale, monorepo)}

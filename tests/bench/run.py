@@ -1,0 +1,139 @@
+"""Time plugin-loom against its peers and its own goals. docs/performance.md describes the method."""
+
+import argparse
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+import report
+import tools
+from cases import ALONE, WITH_PEERS, Bench
+from timing import Wrong
+
+CASES = [*WITH_PEERS, *ALONE, "kills"]
+DOCS = tools.CHECKOUT / "docs"
+MARK = ".plugin-loom-bench"
+
+
+def parse():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; default: all")
+    add("--runs", type=int, default=9, metavar="N", help="timed runs of each command (default: 9)")
+    add("--kills", type=int, default=200, metavar="N", help="how many times the kills case kills (default: 200)")
+    add("--repo", type=Path, nargs="+", default=[], metavar="PATH", help="local clones to use as the sources")
+    add("--folder", type=Path, default=tools.CHECKOUT / ".bench", help="where to work (default: .bench)")
+    add("--chart", type=Path, metavar="FILE", help="write an SVG chart of the races with peers")
+    add("--publish", action="store_true", help="put the tables and the chart in docs/")
+    add("--installed", type=json.loads, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if unknown := set(options.cases) - set(CASES):
+        parser.error(f"no case `{min(unknown)}`: choose from {', '.join(CASES)}")
+    if min(options.runs, options.kills) < 1:
+        parser.error("--runs and --kills must be at least 1")
+    if options.publish and options.cases:
+        parser.error("--publish replaces whole tables, so it takes no choice of cases")
+    options.cases = options.cases or list(WITH_PEERS if options.repo else CASES)
+    options.peers = bool(WITH_PEERS.keys() & options.cases)
+    if options.chart and not options.peers:
+        parser.error(f"--chart needs one of {', '.join(WITH_PEERS)}")
+    options.folder, options.repo = options.folder.resolve(), [path.resolve() for path in options.repo]
+    for path in options.repo:
+        if not (path / ".git").exists() and not (path / "objects").is_dir():
+            parser.error(f"{path} is not a git repository")
+    if any(options.folder.glob("*")) and not (options.folder / MARK).exists():
+        parser.error(f"{options.folder} holds other files, and the benchmark deletes what it finds")
+    return options
+
+
+def install_and_restart(options):
+    """Installing needs the network and the caller's set-up. What follows starts anew, without either."""
+    options.folder.mkdir(parents=True, exist_ok=True)
+    (options.folder / MARK).touch()
+    print("installing", file=sys.stderr)
+    versions, skipped = tools.install(options.folder / "tools", options.peers)
+    env = {
+        "PATH": os.pathsep.join([*map(str, tools.programs(options.folder / "tools")), os.environ["PATH"]]),
+        "HOME": str(options.folder / "cases"),
+        "LANG": "C.UTF-8",
+        "CI": "1",
+        "DO_NOT_TRACK": "1",
+        "DISABLE_TELEMETRY": "1",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CEILING_DIRECTORIES": str(options.folder),
+        # Node's compiled code outlives a cold run, as Python's does.
+        "NODE_COMPILE_CACHE": str(options.folder / "tools/node-cache"),
+    }
+    prefix = loopback_only()
+    installed = json.dumps({"versions": versions, "skipped": skipped, "isolated": bool(prefix)})
+    words = [*prefix, sys.executable, __file__, "--installed", installed, *sys.argv[1:]]
+    os.execvpe(words[0], words, env)
+
+
+def loopback_only():
+    """The words that start a command in a network of its own, if this machine allows that."""
+    for flags in ("-n", "-rn") if shutil.which("unshare") else ():
+        words = ["unshare", flags, "sh", "-c", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', "sh"]
+        if not subprocess.run([*words, "true"], capture_output=True).returncode:
+            return words
+    return []
+
+
+def kills(count):
+    import kills
+
+    kills.main(count)
+    yield report.Row("SIGKILL at random moments", f"{count} kills", report.Goal("the next `sync` recovers", True))
+
+
+def setting(options, bench, load):
+    cpus = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", cpus.read_text()) if cpus.exists() else None
+    git = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout.split()[2]
+    versions = ", ".join(f"{name} {version}" for name, version in options.installed["versions"].items())
+    said = [
+        f"Medians of {options.runs} runs on {platform.system()}, {os.cpu_count()} cores",
+        f"({model[1] if model else platform.machine()}), load average {load:.1f} at the start,",
+        "loopback only." if options.installed["isolated"] else "with the network in reach.",
+        f"Python {platform.python_version()}, git {git}, {versions}.",
+        *(f"Skipped {name}: {reason}." for name, reason in bench.skipped.items()),
+    ]
+    if options.repo:
+        names = ", ".join(f"{path.parent.name}/{path.name.removesuffix('.git')}" for path in options.repo)
+        said.append(f"{len(bench.skills)} skills from {names}.")
+    return textwrap.fill(" ".join(said), 120, break_on_hyphens=False)
+
+
+def measure(options):
+    folder, load = options.folder / "cases", os.getloadavg()[0]
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    bench, rows = Bench(folder, options.runs, options.repo, options.installed["skipped"]), []
+    for name in sorted(set(options.cases), key=CASES.index):
+        print(name, file=sys.stderr)
+        try:
+            rows += kills(options.kills) if name == "kills" else (WITH_PEERS | ALONE)[name](bench)
+        except Wrong as wrong:
+            rows.append(report.Row(name, "**went wrong**"))
+            print(f"error: {wrong}", file=sys.stderr)
+    text = report.markdown(setting(options, bench, load), rows, bench.races)
+    print(text)
+    if any(row.measured == "**went wrong**" for row in rows):
+        sys.exit(1)
+    if options.publish:
+        report.paste(DOCS / "performance.md", "real" if options.repo else "generated", text)
+    if chart := options.chart or (options.publish and not options.repo and DOCS / "performance.svg"):
+        chart.write_text(report.chart(bench.races, tools.LOOM.name), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    options = parse()
+    (measure if options.installed else install_and_restart)(options)
