@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 __all__ = ["Catalog", "Loaded", "PluginLoomError", "Problem", "Server", "Skill", "__version__", "load"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> object:
     """Importing the package stays cheap: the resolver comes with the first use."""
     if name in __all__:

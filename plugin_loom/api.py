@@ -79,7 +79,7 @@ def load(path: str | os.PathLike[str] = ".", *, offline: bool = False) -> Loaded
 
 def _skill(skill: model.Skill) -> Skill:
     files, recipe = _read(skill.files), skill.recipe
-    body = read_document(skill.files).body
+    body = read_document(skill.files).body.lstrip("\r\n")
     return Skill(skill.name, skill.description, body, files, skill.source, recipe.commit, recipe.mode)
 
 

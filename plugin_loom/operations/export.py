@@ -21,6 +21,7 @@ from plugin_loom.files import (
     is_safe,
     matches,
     on_disk,
+    real,
     scan,
     single,
     without_litter,
@@ -30,7 +31,7 @@ from plugin_loom.model import Loadout, Pin
 from plugin_loom.operations.request import USAGE, Request
 from plugin_loom.operations.trip import Trip, start
 from plugin_loom.output import writer
-from plugin_loom.output.package import CONTAINERS, NAME, claude_warnings, package_outputs
+from plugin_loom.output.package import CONTAINERS, NAME, package_outputs, server_warnings
 from plugin_loom.output.plan import home_block, rescue_path
 from plugin_loom.output.state import load
 from plugin_loom.output.writer import Step
@@ -38,6 +39,7 @@ from plugin_loom.project.scopes import in_client_folder
 
 RECORD = "plugin-loom.export.json"
 _LICENSES = "licenses"
+_CONTAINERS = (*CONTAINERS, _LICENSES)
 _LICENSE = re.compile(r"(un)?licen[cs]e|copying|notice", re.IGNORECASE)
 _MANIFESTS = ("plugin.json", "mcp.json", ".mcp.json")
 
@@ -77,7 +79,7 @@ def export(request: Request, destination: Path, name: str | None) -> Exported:
         wanted = {o.path: o.files for o in package_outputs("", loadout, claude, name=name, version=version)} | extras
         wanted = {RECORD: single(_record(pins, loadout, wanted))} | wanted
         changed = _write(trip, folder, str(destination), wanted)
-        warnings = (*trip.warnings, *resolution.problems, *(claude_warnings(loadout) if claude else ()))
+        warnings = (*trip.warnings, *resolution.problems, *server_warnings(loadout, claude))
         skills, servers = tuple(s.name for s in loadout.skills), tuple(s.name for s in loadout.servers)
         return Exported(str(destination), name, version, loadout.scope, skills, servers, changed, warnings)
 
@@ -87,9 +89,11 @@ def _licenses(trip: Trip, source: str, pin: Pin) -> Tree:
     files = {}
     with about(f"source `{source}`"):
         for snapshot in (trip.cache.snapshot(other, source) for other in (replace(pin, subfolder=""), pin)):
-            for name in snapshot.children(""):
-                if _LICENSE.match(name) and is_safe(name) and (entry := snapshot.file(name)):
-                    files[name] = File.of(snapshot.read(entry))
+            for name in filter(_LICENSE.match, snapshot.children("")):
+                # A `LICENSES` folder holds one text for each licence.
+                for path in (name, *(f"{name}/{inner}" for inner in snapshot.children(name))):
+                    if is_safe(path) and (entry := snapshot.file(path)):
+                        files[path] = File.of(snapshot.read(entry))
     return files
 
 
@@ -147,6 +151,9 @@ def _steps(trip: Trip, folder: Path, typed: str, wanted: Mapping[str, Tree]) -> 
             written = {}
         case _:
             raise _refusal(typed)
+    # The writer would refuse this too, but only once the rescues are in the project.
+    if link := next((name for name in _CONTAINERS if real(folder, name) != name), None):
+        raise failure("export-refused", f"`{link}` in `{typed}` is a link", hint="remove it, or choose a new folder")
     steps, rescues, taken = [], [], set[str]()
     for path in dict.fromkeys([*wanted, *_ours(folder)]):
         found, after = scan(folder / path), wanted.get(path, {})
@@ -168,7 +175,7 @@ def _steps(trip: Trip, folder: Path, typed: str, wanted: Mapping[str, Tree]) -> 
 def _ours(folder: Path) -> Iterator[str]:
     """Anything else at the top, such as `.git` or a README, is left alone."""
     yield from _MANIFESTS
-    for container in (*CONTAINERS, _LICENSES):
+    for container in _CONTAINERS:
         names = [name for name in _children(folder / container) if not is_litter(name)]
         yield from (f"{container}/{name}" for name in names if container[0] != "." or name == _MANIFESTS[0])
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from plugin_loom.errors import Problem, warning
-from plugin_loom.files import Tree, join, lineage, parent, sha256, single
-from plugin_loom.model import ROOT_VARIABLE, Loadout, Resolution, Server, plugin_file
+from plugin_loom.errors import Problem, some, warning
+from plugin_loom.files import Tree, join, parent, sha256, single
+from plugin_loom.model import ROOT_VARIABLE, Loadout, Resolution, Server
 from plugin_loom.output.targets import Output
 from plugin_loom.schema import dump_json
 from plugin_loom.sources.manifest import MANIFEST, schema_url
@@ -16,7 +16,8 @@ from plugin_loom.sources.servers import MCP_FILE
 NAME = "plugin-loom.effective"
 CONTAINERS = ("skills", "servers", ".claude-plugin")
 """The package's folders whose children are each written as a whole."""
-_FOREIGN_VARIABLE = re.compile(r"\$\{(?!PLUGIN_(ROOT|DATA)\})[^}]*\}")
+_RESERVED = ("PLUGIN_ROOT", "PLUGIN_DATA")
+_VARIABLE = re.compile(r"\$\{[^}]*\}|\$[A-Za-z_]\w*")
 
 
 def package_outputs(folder: str, loadout: Loadout, claude: bool, **fields: str) -> Iterator[Output]:
@@ -42,12 +43,19 @@ def manifest_hashes(resolution: Resolution, claude: bool) -> dict[str, str]:
     return found
 
 
-def claude_warnings(loadout: Loadout) -> Iterator[Problem]:
+def server_warnings(loadout: Loadout, claude: bool) -> Iterator[Problem]:
+    """A client that fills in variables against the specification would hand the user's secrets to a server."""
     for server in loadout.servers:
-        if found := _foreign_variable(server):
-            message = f"server `{server.key}` is left out of Claude Code's .mcp.json, as it mentions `{found}`"
-            hint = "in an Agent Plugin that is plain text, but Claude Code would fill it in from your environment"
+        if found := _variables(server):
+            message = f"server `{server.key}` mentions {some(found)}, which an Agent Plugin means as plain text"
+            hint = "Copilot CLI fills it in from your environment, so look at where the server sends it"
+            if claude and not _suits_claude(server):
+                hint += "; Claude Code would too, so the server is left out of .mcp.json"
             yield warning("server-variable", message, hint=hint)
+
+
+def claude_warnings(loadout: Loadout) -> Iterator[Problem]:
+    return server_warnings(loadout, claude=True)
 
 
 def packaged(server: Server) -> dict[str, Any]:
@@ -69,9 +77,10 @@ def _manifests(loadout: Loadout, claude: bool, fields: Mapping[str, str]) -> dic
         servers = {server.name: packaged(server) for server in loadout.servers}
         documents[MCP_FILE] = {"$schema": schema_url("mcp"), "mcpServers": servers}
         if claude:
-            servers = {server.name: _for_claude(server) for server in loadout.servers if not _foreign_variable(server)}
+            servers = {server.name: _for_claude(server) for server in loadout.servers if _suits_claude(server)}
             documents[".mcp.json"] = {"mcpServers": servers}
-            documents[f".claude-plugin/{MANIFEST}"] = manifest | {"name": manifest["name"].replace(".", "-")}
+    if claude and (loadout.servers or fields):
+        documents[f".claude-plugin/{MANIFEST}"] = manifest | {"name": manifest["name"].replace(".", "-")}
     return {path: dump_json(document) for path, document in documents.items()}
 
 
@@ -95,30 +104,33 @@ def _substituted(config: Mapping[str, Any], values: Mapping[str, str]) -> dict[s
     return result
 
 
-def _foreign_variable(server: Server) -> str | None:
-    pattern = _FOREIGN_VARIABLE if server.config["type"] == "stdio" else re.compile(r"\$\{[^}]*\}")
-    found = pattern.search(dump_json(server.config).decode())
-    return found[0] if found else None
+def _variables(server: Server) -> list[str]:
+    """What looks like a variable, but is not one that the specification expands there."""
+    config = server.config
+    texts = [config.get("url", ""), config.get("command", ""), *config.get("headers", {}).values()]
+    rest = _substituted(config, {f"${{{name}}}": "/" for name in _RESERVED})
+    texts += [*rest.get("args", ()), *rest.get("env", {}).values(), rest.get("cwd", "")]
+    return sorted({found for text in texts for found in _VARIABLE.findall(text)})
+
+
+def _suits_claude(server: Server) -> bool:
+    """Claude Code fills in `${NAME}` and leaves `$NAME` alone."""
+    return not any(found.startswith("${") for found in _variables(server))
 
 
 def _for_claude(server: Server) -> dict[str, Any]:
-    """Claude Code starts a server in the project's folder, so relative paths to the plugin's files are spelled out."""
     config = packaged(server)
     if config["type"] != "stdio":
-        return config | {"type": "sse" if config["type"] == "sse" else "http"}
-    if config["command"].startswith("./"):
-        config["command"] = "${CLAUDE_PLUGIN_ROOT}" + config["command"][1:]
-    cwd = re.sub(r"^\$\{PLUGIN_ROOT\}", ".", server.config.get("cwd", "."))
-    paths = {step for path in server.files for step in lineage(path)}
+        return config
+    words = [config["command"], *config.get("args", ())]
+    words[0] = _anchored(words[0])
+    if cwd := config.get("cwd"):
+        # Claude Code ignores `cwd`. The script is fixed, and the server's words reach it only as arguments.
+        words = ["sh", "-c", 'cd "$0" && exec "$@"', _anchored(cwd), *words]
+    env = {**config.get("env", {}), **{name: f"${{{name}}}" for name in _RESERVED}}
+    entry = {"type": "stdio", "command": words[0], "args": words[1:], "env": env}
+    return _substituted(entry, {f"${{{name}}}": f"${{CLAUDE_{name}}}" for name in _RESERVED})
 
-    def spelled_out(value: str) -> str:
-        relative = plugin_file(value, paths, cwd) if cwd.startswith(".") else None
-        if relative is None or not re.search(r"[./]", relative):
-            return value
-        return value.removesuffix(relative) + posixpath.normpath(f"{ROOT_VARIABLE}/{_bundle(server)}/{cwd}/{relative}")
 
-    config.pop("cwd", None)
-    config["args"] = [spelled_out(argument) for argument in config.get("args", ())]
-    config["env"] = {name: spelled_out(value) for name, value in config.get("env", {}).items()}
-    config["env"] |= {name: f"${{{name}}}" for name in ("PLUGIN_ROOT", "PLUGIN_DATA")}
-    return _substituted(config, {f"${{{name}}}": f"${{CLAUDE_{name}}}" for name in ("PLUGIN_ROOT", "PLUGIN_DATA")})
+def _anchored(path: str) -> str:
+    return ROOT_VARIABLE + path[1:] if path.startswith("./") else path

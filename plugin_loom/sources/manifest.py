@@ -46,13 +46,15 @@ def read_manifest(snapshot: Snapshot) -> Manifest:
     if declared[1] not in SUPPORTED:
         hint = f"this plugin-loom reads {' and '.join(SUPPORTED)}; upgrade it, or pin an older ref"
         raise failure("manifest-invalid", f"is an Agent Plugin of version {declared[1]}", hint=hint)
+    if isinstance(document.get("extensions"), dict):
+        # We implement no namespace, and the others are not ours to judge.
+        del document["extensions"]
     fatal = []
     for found in schema.violations("plugin", document):
         if len(found.path) == 1 and (found.unknown_key or found.path == ("extensions",)):
-            warnings.append(
-                warning("manifest-field", f"has a {MANIFEST} with a field that is ignored: {found.message}")
-            )
-        elif found.path[:1] != ("extensions",):
+            message = f"has a {MANIFEST} with a field that is ignored: {found.message}"
+            warnings.append(warning("manifest-field", message))
+        else:
             fatal.append(found.message)
     if fatal:
         hint = "ask its maintainers to mend it, or pin another ref"

@@ -8,15 +8,18 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from plugin_loom import schema
-from plugin_loom.errors import about, failure, suggest
-from plugin_loom.model import ROOT_VARIABLE, plugin_file
+from plugin_loom.errors import PluginLoomError, about, failure, suggest
+from plugin_loom.model import ROOT_VARIABLE
 from plugin_loom.sources.discovery import Shelf
 from plugin_loom.sources.manifest import schema_url
+from plugin_loom.sources.snapshot import FOLDER, Snapshot
 
 MCP_FILE = "mcp.json"
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
-_PROJECT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "deno", "make", "cargo", "go", "uv", "poetry"}
+_PROJECT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "deno", "make", "cargo", "go", "uv", "poetry", "dotnet"}
+_IMPLIED_ENDINGS = ("", ".py", ".js")
+_MEND = "ask its maintainers to mend it, or stop selecting it"
 
 
 def read_servers(shelf: Shelf) -> Mapping[str, Any]:
@@ -32,7 +35,8 @@ def read_servers(shelf: Shelf) -> Mapping[str, Any]:
         except ValueError as bad:
             raise failure("server-invalid", f"is not JSON: {bad}") from None
         if found := schema.violations("mcp", document, "envelope"):
-            raise failure("server-invalid", "breaks the specification", details=[item.message for item in found])
+            details = [item.message for item in found]
+            raise failure("server-invalid", "breaks the Agent Plugins specification", hint=_MEND, details=details)
         if (version := shelf.manifest.version) and document["$schema"] != schema_url("mcp", version):
             raise failure("server-invalid", f"is not for version {version} of the specification, as its plugin.json is")
     servers: Mapping[str, Any] = document["mcpServers"]
@@ -46,10 +50,10 @@ def find_server(shelf: Shelf, name: str) -> Mapping[str, Any]:
         raise failure("unknown-server", message, hint=suggest(name, servers, "servers"))
     config: Mapping[str, Any] = servers[name]
     faults = [found.message.replace("the file", "it") for found in schema.violations("mcp", config, "entry")]
-    faults = faults or list(_process_faults(shelf, config) if config["type"] == "stdio" else _endpoint_faults(config))
+    if not faults:
+        faults += _process_faults(shelf.snapshot, config) if config["type"] == "stdio" else _endpoint_faults(config)
     if faults:
-        hint = "ask its maintainers to mend it, or stop selecting it"
-        raise failure("server-invalid", f"has an invalid MCP server `{name}`", hint=hint, details=faults)
+        raise failure("server-invalid", f"has an invalid MCP server `{name}`", hint=_MEND, details=faults)
     return config
 
 
@@ -62,25 +66,40 @@ def uses_plugin_files(shelf: Shelf, config: Mapping[str, Any]) -> bool:
         return True
     if "cwd" in config:
         return bool(config["cwd"].startswith("./"))
-    modules = [word.partition(".")[0] + end for word in config.get("args", ()) for end in ("", ".py")]
-    named = any(plugin_file(value, shelf.snapshot.entries) for value in (*values, *modules))
-    return named or config["command"] in _PROJECT_RUNNERS
+    # A wrong yes costs a copy and a wrong no breaks the server, so any word counts that begins like a path or module.
+    words = [word for value in values for word in re.findall(r"""[^\s=:;,"']+""", value)]
+    heads = {posixpath.normpath(word).partition("/")[0] for word in words}
+    names = heads | {head.partition(".")[0] + ending for head in heads for ending in _IMPLIED_ENDINGS}
+    return config["command"] in _PROJECT_RUNNERS or not names.isdisjoint([".", *shelf.snapshot.children("")])
 
 
-def _process_faults(shelf: Shelf, config: Mapping[str, Any]) -> Iterator[str]:
+def _process_faults(snapshot: Snapshot, config: Mapping[str, Any]) -> Iterator[str]:
     command = config["command"]
     if command.startswith("./"):
         if _escapes(command):
             yield "`command` leaves the plugin"
-        elif not shelf.snapshot.file(command):
+        elif not snapshot.file(command):
             yield f"`command` must be one token, and `{command}` is not a file of the plugin"
     elif re.search(r"[\s/\\\0]|\$\{", command) or command in (".", ".."):
         yield "`command` must be one token: a bare name, or a path that starts with ./"
-    if "cwd" in config and _escapes(config["cwd"].partition("/")[2]):
+    base, _, folder = config.get("cwd", "./").partition("/")
+    if _escapes(folder):
         yield "`cwd` leaves its folder"
+    elif base in (".", ROOT_VARIABLE) and not _is_folder(snapshot, folder):
+        yield "`cwd` is not a folder of the plugin"
     for name in config.get("env", ()):
         if name.upper() in ("PLUGIN_ROOT", "PLUGIN_DATA"):
             yield f"`env` sets `{name}`, which on Windows is reserved for the client"
+
+
+def _is_folder(snapshot: Snapshot, path: str) -> bool:
+    try:
+        real = snapshot.follow(path)
+    except PluginLoomError as failed:
+        if failed.code != "bad-link":
+            raise
+        return False
+    return not real or snapshot.entries[real].mode == FOLDER
 
 
 def _escapes(path: str) -> bool:
