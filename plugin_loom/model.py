@@ -1,7 +1,6 @@
 """The values that pass between layers."""
 
-import posixpath
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -25,12 +24,6 @@ def describe_scope(scope: str) -> str:
 def launch_line(config: Mapping[str, Any]) -> str:
     """A server's command, or its URL."""
     return " ".join(map(str, [config.get("command") or config.get("url"), *config.get("args", ())]))
-
-
-def plugin_file(argument: str, paths: Container[str], cwd: str = "") -> str | None:
-    """The part of a server's argument (`x.js`, `--config=./x.json`) that is the relative path of a plugin's file."""
-    value = argument.partition("=")[2] if argument.startswith("-") else argument
-    return value if value and (value == "." or posixpath.normpath(posixpath.join(cwd, value)) in paths) else None
 
 
 @dataclass(frozen=True)

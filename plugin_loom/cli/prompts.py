@@ -1,6 +1,8 @@
 """What `add`, `remove` and `import` show and ask before they write."""
 
 import sys
+import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -31,9 +33,8 @@ def show_offer(terminal: Terminal, offer: Offer) -> None:
         pin = {"repo": offer.pin.repo, "ref": offer.pin.ref, "commit": offer.pin.commit}
         terminal.json({"ok": True, **pin, "skills": skills, "servers": servers})
     elif terminal.is_screen:
-        names = [candidate.name for candidate in offer.skills]
         rows = [
-            (c.name if names.count(c.name) == 1 else c.path, str(c.cost.chars), c.description) for c in offer.skills
+            (label, str(c.cost.chars), c.description) for label, c in zip(_labels(offer), offer.skills, strict=True)
         ]
         rows += [(name, "-", line) for name, _, line in _server_rows(offer)]
         table(terminal, ("Name", ">Chars", "Description"), rows, cut="Description")
@@ -41,6 +42,12 @@ def show_offer(terminal: Terminal, offer: Offer) -> None:
     else:
         for row in [*((c.name, c.path or ".", c.description) for c in offer.skills), *_server_rows(offer)]:
             terminal.row(*row)
+
+
+def _labels(offer: Offer) -> list[str]:
+    """What `--skill` takes for each: the name, or the path where the name is ambiguous."""
+    rivals = Counter(candidate.name for candidate in offer.skills)
+    return [candidate.name if rivals[candidate.name] == 1 else candidate.path for candidate in offer.skills]
 
 
 def _server_rows(offer: Offer) -> Iterator[tuple[str, str, str]]:
@@ -63,13 +70,16 @@ class Prompter:
         import questionary
 
         self.terminal.settle()
-        width = min(36, max(len(candidate.name) for candidate in offer.skills))
+        labels = _labels(offer)
+        width = min(36, max(map(len, labels)))
         room = console(sys.stderr).width - 6
         choices = [
             questionary.Choice(
-                clean(f"{c.name:<{width}} {c.cost.chars:>5} chars  {one_line(c.description)}")[:room],
+                clean(f"{labels[index]:<{width}} {c.cost.chars:>5} chars  {one_line(c.description)}")[:room],
                 value=index,
-                description=clean(f"{c.path or '.'}: {one_line(c.description)}")[: 3 * room],
+                description=textwrap.fill(
+                    clean(one_line(c.description)), room - 10, max_lines=4, subsequent_indent="  "
+                ),
             )
             for index, c in enumerate(offer.skills)
         ]

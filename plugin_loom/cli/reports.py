@@ -80,7 +80,7 @@ def show_everything(terminal: Terminal, listing: Listing) -> None:
             if not keys
         ]
         if terminal.is_screen:
-            terminal.data((name, "bold cyan"), f"  {about}")
+            _indented(terminal, "", [(name, "bold cyan"), f"  {about}"])
             if rows:
                 table(terminal, ("Skill", "Catalog", "Mode", ">Chars", ">~Tokens", "Active in"), rows)
             terminal.data()

@@ -142,7 +142,9 @@ class Terminal(Observer):
             if stream is sys.stderr:
                 sys.stdout.flush()
             if stream.isatty() and not all(isinstance(part, str) for part in parts):
-                console(stream).print(styled(*parts), soft_wrap=True)
+                text = styled(*parts)
+                # Messages wrap between words, unless there is a command in them to copy.
+                console(stream).print(text, soft_wrap=stream is sys.stdout or "`plugin-loom " in text.plain)
             else:
                 stream.write("".join(clean(part if isinstance(part, str) else part[0]) for part in parts) + end)
 

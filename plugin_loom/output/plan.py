@@ -35,7 +35,7 @@ from plugin_loom.lock.stored import StoredLock
 from plugin_loom.model import Resolution
 from plugin_loom.output import blocks, neighbours
 from plugin_loom.output.ownership import Ownership, is_flat
-from plugin_loom.output.package import claude_warnings, manifest_hashes, package_outputs
+from plugin_loom.output.package import manifest_hashes, package_outputs, server_warnings
 from plugin_loom.output.state import Base, State, read_state
 from plugin_loom.output.targets import Output, target_outputs
 from plugin_loom.output.writer import Kind, Step
@@ -75,7 +75,7 @@ def make_plan(
     root, config, loadout = workspace.root, project.config, resolution.loadout(folder)
     if real(root, PACKAGE) != PACKAGE:
         raise failure("unsafe-path", f"`{HOME}` or `{PACKAGE}` is a link", Place(HOME), "make it a real folder")
-    problems = list(claude_warnings(loadout)) if config.has_target("claude") else []
+    problems = list(server_warnings(loadout, config.has_target("claude")))
     nominal = [o for o in target_outputs(config, resolution) if resolution.loadouts[o.scope].checked_out]
     in_targets = neighbours.place(workspace, project, nominal, problems)
     wanted = in_targets | {o.path: o for o in package_outputs(PACKAGE, loadout, config.has_target("claude"))}
