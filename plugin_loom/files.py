@@ -12,6 +12,7 @@ from plugin_loom.errors import Place, failure
 
 CONFIG = "plugin-loom.yaml"
 LOCK = "plugin-loom.lock"
+EXPORT_RECORD = "plugin-loom.export.json"
 AGENT_FILE = "AGENTS.md"
 SKILL_FILE = "SKILL.md"
 HOME = ".plugin-loom"

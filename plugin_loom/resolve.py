@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from plugin_loom.errors import Place, PluginLoomError, Problem, about, collecting, error, failure, placed, warning
-from plugin_loom.files import LOCK
+from plugin_loom.files import LOCK, Tree
 from plugin_loom.loadouts import assemble
 from plugin_loom.lock.freshness import recipe_detail
 from plugin_loom.lock.stored import StoredLock
@@ -166,10 +166,20 @@ class _SourceResolver:
             raise failure("config-invalid", f"cannot give `{name}` an alias or an override: only skills have them")
         config = find_server(shelf, name.removeprefix(SERVER_PREFIX))
         if (key := f"{self.source.id}/{name}") in self.active:
-            twin = next((server.files for server in self.servers.values() if server.files), None)
-            files = twin or shelf.snapshot.tree("") if uses_plugin_files(shelf, config) else {}
-            check_paths(files)
+            files = self.plugin_files(shelf, name) if uses_plugin_files(shelf, config) else {}
             self.servers[key] = Server(key, self.commit, config, files)
+
+    def plugin_files(self, shelf: Shelf, name: str) -> Tree:
+        try:
+            files = next((s.files for s in self.servers.values() if s.files), None) or shelf.snapshot.tree("")
+            check_paths(files)
+        except PluginLoomError as failed:
+            if failed.code not in ("bad-link", "limit", "unsafe-path"):
+                raise
+            detail = f"MCP server `{name.removeprefix(SERVER_PREFIX)}` needs a copy of the whole plugin"
+            hint = "ask its maintainers to mend it, or stop selecting the server"
+            raise PluginLoomError(replace(failed.problems[0], details=(detail,), hint=hint)) from None
+        return files
 
     def check_idle_override(self, pick: Pick, folders: Mapping[str, str], is_picked: bool) -> None:
         keys = (f"{pick.source}/{name}" for name, folder in folders.items() if folder == folders[pick.name])

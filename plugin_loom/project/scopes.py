@@ -7,6 +7,7 @@ from plugin_loom.errors import Place, Problem, collecting, error, suggest, warni
 from plugin_loom.files import (
     AGENT_FILE,
     CONFIG,
+    EXPORT_RECORD,
     HOME,
     LOCAL_SKILLS,
     MIB,
@@ -117,7 +118,7 @@ def _agent_files(
     workspace: Workspace, config: Config, survey: Survey, generated: Collection[str]
 ) -> Iterator[tuple[str, str]]:
     yield ".", config.root_agent_file
-    projects = {parent(path) for path in survey.named(CONFIG)} - {"."}
+    projects = {parent(path) for name in (CONFIG, EXPORT_RECORD) for path in survey.named(name)} - {"."}
     skills = {parent(path) for path in survey.named(SKILL_FILE)}
     overlays = {override.path for override in config.overrides.values()}
     for file in sorted(survey.named(AGENT_FILE), key=lambda path: path.split("/")[:-1]):
@@ -125,7 +126,7 @@ def _agent_files(
         if folder == "." or file == config.root_agent_file or in_client_folder(folder):
             continue
         above = lineage(folder)[1:]
-        if any(step in projects or step in overlays or (workspace.root / step / ".git").exists() for step in above):
+        if any(step in projects or step in overlays or workspace.watch(f"{step}/.git") for step in above):
             continue
         if not any(step in skills and _is_in_target(workspace, config, step, generated) for step in above):
             yield folder, file

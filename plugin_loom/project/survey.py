@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plugin_loom.errors import failure
-from plugin_loom.files import AGENT_FILE, CONFIG, HOME, SKILL_FILE, basename, is_within_any, join
+from plugin_loom.files import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, SKILL_FILE, basename, is_within_any, join
 from plugin_loom.git import REPOSITORY_VARIABLES, git_missing
 
-_NAMES = (AGENT_FILE, CONFIG, SKILL_FILE)
+_NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, SKILL_FILE)
 _UNWANTED = {*REPOSITORY_VARIABLES, *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))}
 
 
 @dataclass(frozen=True)
 class Survey:
-    """Of the files that git tracks or would track: agent files, configs, SKILL.md files, and all in `folders`."""
+    """Of the files that git tracks or would track: those with one of our names, and all in `folders`."""
 
     folders: tuple[str, ...]
     in_git: bool

@@ -37,9 +37,11 @@ class Workspace:
     def has_modes(self) -> bool:
         return has_modes(self.root)
 
-    def watch(self, path: str) -> None:
+    def watch(self, path: str) -> bool:
+        """Whether anything is there."""
         if path not in self.seen:
             self.seen[path] = observe(self.root / path)
+        return bool(self.seen[path])
 
     def read(self, path: str, limit: int = 5 * MIB) -> bytes | None:
         # Two agent files can be one, through a link.

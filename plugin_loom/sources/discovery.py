@@ -94,9 +94,13 @@ class Shelf:
     @cached_property
     def _candidates(self) -> list[Candidate]:
         if self.manifest.version:
-            entries = (
-                self.snapshot.children(self.snapshot.follow("skills")) if "skills" in self.snapshot.entries else []
-            )
+            entries = []
+            try:
+                entries = self.snapshot.children(self.snapshot.follow("skills"))
+            except PluginLoomError as failed:
+                # By the specification, a plugin whose `skills` is absent or broken still has its servers.
+                if failed.code != "bad-link":
+                    raise
             folders = [f"skills/{name}" for name in entries if self.snapshot.file(f"skills/{name}/{SKILL_FILE}")]
         else:
             found = {path.rpartition("/")[0] for path in self.snapshot.entries if basename(path) == SKILL_FILE}
