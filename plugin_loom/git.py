@@ -2,6 +2,7 @@
 
 import os
 import signal
+import stat
 import subprocess
 import sys
 import threading
@@ -55,7 +56,26 @@ def make_repository(folder: Path) -> None:
         (folder / name).mkdir(parents=True, exist_ok=True)
     for name, content in _SKELETON.items():
         if not (folder / name).is_file() or (folder / name).read_bytes() != content:
-            (folder / name).write_bytes(content)
+            # Never emptied on the way: another process may have just written it, and have git reading it.
+            with open(
+                folder / name, "wb", opener=lambda path, flags: os.open(path, flags & ~os.O_TRUNC, 0o666)
+            ) as file:
+                file.write(content)
+                file.truncate()
+
+
+def discard(path: str | Path) -> None:
+    """Remove whatever is at a path without following links, even if it is read-only, as git's own files are."""
+    with suppress(FileNotFoundError):
+        status = os.lstat(path)
+        is_folder = stat.S_ISDIR(status.st_mode) and not getattr(status, "st_reparse_tag", 0)
+        if is_folder and ~status.st_mode & stat.S_IRWXU:
+            os.chmod(path, stat.S_IRWXU)
+        elif sys.platform == "win32" and stat.S_ISREG(status.st_mode):
+            os.chmod(path, stat.S_IWRITE)
+        for name in os.listdir(path) if is_folder else ():
+            discard(os.path.join(path, name))
+        (os.rmdir if is_folder else os.unlink)(path)
 
 
 class Git:
@@ -114,6 +134,19 @@ class Git:
         return Finished(running.process.returncode, stdout, stderr.decode(errors="replace"))
 
     @contextmanager
+    def stream(self, repository: Path, arguments: Sequence[str]) -> Iterator[Running]:
+        """For callers that read only stdout. Left unread, a flood of complaints on stderr would block git."""
+
+        def drain(descriptor: int) -> None:
+            while os.read(descriptor, 65536):
+                pass
+            os.close(descriptor)
+
+        with self.start(repository, arguments) as running:
+            threading.Thread(target=drain, args=[os.dup(running.stderr.fileno())], daemon=True).start()
+            yield running
+
+    @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A throwaway repository, so that git does not find the user's around it."""
         from tempfile import TemporaryDirectory
@@ -129,6 +162,10 @@ class Git:
         env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
         return self.run(scratch, arguments, stdin, env | {"GIT_CONFIG_PARAMETERS": ""})
 
+    def kill(self, running: Running) -> None:
+        with self._guard:
+            _kill(running.process, self._running.get(running.process, False))
+
     def stop(self) -> None:
         """Kill what is running and start nothing more: the threads that wait for git then end."""
         with self._guard:
@@ -142,9 +179,12 @@ class Git:
 
 
 def _kill(process: "subprocess.Popen[bytes]", own_session: bool) -> None:
+    """With the helpers that git started, which hold its pipes open."""
     if process.returncode is None:
         with suppress(OSError):
-            if sys.platform != "win32" and own_session:
+            if sys.platform == "win32":
+                subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+            elif own_session:
                 os.killpg(process.pid, signal.SIGKILL)
             else:
-                process.kill()
+                process.terminate()

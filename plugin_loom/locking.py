@@ -1,5 +1,6 @@
 """Locks between processes, which the system releases when their holder dies."""
 
+import errno
 import os
 import sys
 import time
@@ -42,6 +43,11 @@ def locked(folder: Path, while_waiting: Callable[[], None], shared: bool = False
             except (BlockingIOError, PermissionError):
                 while_waiting()
                 time.sleep(0.03)
+            except OSError as failed:
+                # Some network and container file systems have no locks. Work goes on there without one.
+                if failed.errno not in (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP):
+                    raise
+                break
         yield
     finally:
         os.close(descriptor)

@@ -4,13 +4,13 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TypeVar
 
 from plugin_loom.errors import failure, suggest
 from plugin_loom.files import CACHE, HOME, real, sha256
-from plugin_loom.git import Git
+from plugin_loom.git import Git, discard
 from plugin_loom.model import Pin
 from plugin_loom.project.remote import is_url
 from plugin_loom.skills.names import slug
@@ -36,7 +36,7 @@ class Cache:
         self._guard = threading.Lock()
         self._stores: dict[str, Store] = {}
         self._refs: dict[tuple[str, bool], Refs] = {}
-        self._tips: dict[str, str | None] = {}
+        self._tips: dict[tuple[str, str], str | None] = {}
         self._snapshots: dict[tuple[str, str, str], Snapshot] = {}
 
     def url(self, repo: str) -> str:
@@ -67,7 +67,7 @@ class Cache:
         unusual = ref is None or ref == "HEAD" or (ref.startswith("refs/") and not ref.startswith((HEADS, TAGS)))
         refs = self.refs(repo, label, unusual)
         if found := refs.find(ref):
-            self._tips[found.commit] = found.tip
+            self._tips[repo, found.commit] = found.tip
             return found
         if ref and re.fullmatch(r"[0-9a-fA-F]{4,39}", ref) and (commit := self._store(repo, label).expand(ref)):
             return Revision(commit, "commit")
@@ -80,13 +80,17 @@ class Cache:
         key = (pin.repo, pin.commit, pin.subfolder)
         if key not in self._snapshots:
             store = self._store(pin.repo, label)
-            self._snapshots[key] = Snapshot(store, pin, store.tree(pin.commit, self._tips.get(pin.commit)))
+            self._snapshots[key] = Snapshot(store, pin, store.tree(pin.commit, self._tips.get((pin.repo, pin.commit))))
         return self._snapshots[key]
 
     def in_parallel(self, work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
         with ThreadPoolExecutor(_WORKERS) as pool:
             try:
-                return list(pool.map(work, items))
+                futures = [pool.submit(work, item) for item in items]
+                # On Windows, Ctrl-C does not end a wait that has no timeout.
+                while wait(futures, timeout=0.1).not_done:
+                    pass
+                return [future.result() for future in futures]
             except BaseException:
                 self.git.stop()
                 raise
@@ -106,12 +110,14 @@ class Cache:
     def _folder(self) -> Path:
         if moved := os.environ.get("PLUGIN_LOOM_CACHE_DIR"):
             folder = Path(moved).expanduser().absolute() / "git"
-        elif real(self._root, f"{CACHE}/git") is None:
+        elif real(self._root, f"{CACHE}/git") != f"{CACHE}/git":
             hint = "to keep the cache elsewhere, set PLUGIN_LOOM_CACHE_DIR"
-            raise failure("outside-project", f"cannot be cached: a link in `{HOME}` leaves the project", hint=hint)
+            raise failure("outside-project", f"cannot be cached: a link in `{HOME}` leads elsewhere", hint=hint)
         else:
             folder = self._root / CACHE / "git"
         folder.mkdir(parents=True, exist_ok=True)
-        if not (ignore := folder / ".gitignore").is_file() or not ignore.stat().st_size:
+        if (ignore := folder / ".gitignore").is_symlink() or ignore.is_dir():
+            discard(ignore)
+        if not ignore.is_file() or ignore.read_bytes() != b"*\n":
             ignore.write_bytes(b"*\n")
         return folder

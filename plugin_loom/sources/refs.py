@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 TAGS, HEADS = "refs/tags/", "refs/heads/"
-_VERSION = re.compile(r"(.*?)(\d{1,18}(?:\.\d{1,18})*)(-(?:alpha|beta|rc|pre|dev|next|canary)[\w.-]*)?")
+_VERSION = re.compile(
+    r"(?P<prefix>.*?)(?P<number>\d{4}-\d\d-\d\d|\d{1,18}(?:\.\d{1,18})*)"
+    r"(?P<prerelease>[-.]?(?:alpha|beta|rc|pre|preview|dev|next|canary|nightly|snapshot)(?:[-.]?\d[\w.-]*|\.[\w.-]+)?)?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -47,21 +51,18 @@ class Refs:
     def newest_tag(self, ref: str | None) -> str | None:
         """The highest release in the style of the tag `ref`, or in the style `v1.2.3` for a branch or a commit."""
         own = _VERSION.fullmatch(ref.removeprefix(TAGS)) if ref and TAGS + ref.removeprefix(TAGS) in self.ids else None
-        releases = [
-            (_numbers(found[2]), found[0])
-            for tag in self.names(TAGS)
-            if (found := _VERSION.fullmatch(tag)) and not found[3]
-            if (
-                found[1] == own[1] and ("." in found[2]) == ("." in own[2])
-                if own
-                else found[1] in ("", "v") and "." in found[2]
-            )
-        ]
-        newest = max(releases, default=None)
-        if own and (newest is None or newest[0] < _numbers(own[2]) or (newest[0] == _numbers(own[2]) and not own[3])):
+        styles = [_style(own)] if own else [("v", "."), ("", ".")]
+        versions = filter(None, map(_VERSION.fullmatch, self.names(TAGS)))
+        newest = max((v for v in versions if not v["prerelease"] and _style(v) in styles), key=_rank, default=None)
+        if own and (newest is None or _rank(newest) <= _rank(own)):
             return ref
-        return newest[1] if newest else None
+        return newest[0] if newest else None
 
 
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.split(".")))
+def _style(version: re.Match[str]) -> tuple[str, str]:
+    """The prefix, and what separates the numbers: neither `v2` nor `20240222` follows `v1.9.0`."""
+    return version["prefix"], re.sub(r"\d", "", version["number"])[:1]
+
+
+def _rank(version: re.Match[str]) -> tuple[list[int], bool]:
+    return [int(part) for part in re.findall(r"\d+", version["number"])], not version["prerelease"]

@@ -5,24 +5,31 @@ whole or not at all. Readers therefore need no lock. Messages here are completed
 """
 
 import hashlib
-import os
 import re
-import shutil
+import stat
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from plugin_loom.errors import PluginLoomError, failure
-from plugin_loom.files import MIB
-from plugin_loom.git import Git, Running, make_repository
+from plugin_loom.files import MIB, is_litter
+from plugin_loom.git import Git, Running, discard, make_repository
 from plugin_loom.locking import locked
 from plugin_loom.sources.transport import INCOMING, REFUSED, Transport
 
 _FILTER = "--filter=blob:none"
 _HISTORY = ("+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*")
+# A depth makes a server of static files refuse. Given only the filter, git would call itself there without end.
+_WHOLE_HISTORY = ((_HISTORY, "--depth=2147483647", _FILTER), (_HISTORY,))
+_OUR_FOLDERS = re.compile(r"\.|refs|objects(/pack|/[0-9a-f]{2})?")
+_OUR_FILES = re.compile(r"HEAD|config|objects/(pack/pack-\w+\.(pack|idx)|[0-9a-f]{2}/\w{38})")
 _MAX_LISTING = 128 * MIB
+_MAX_CHECKED = 32 * MIB
+"""Damage to a larger pack is left to show when an object is read, which checks its hash."""
+
+_T = TypeVar("_T")
 
 
 class Entry(NamedTuple):
@@ -32,6 +39,8 @@ class Entry(NamedTuple):
 
 class Store:
     def __init__(self, git: Git, folder: Path, url: str, label: str, offline: bool) -> None:
+        for path in _strays(folder):
+            discard(path)
         make_repository(folder)
         self.transport = Transport(git, url, label, folder, offline)
         self._git, self._folder, self._label, self._offline = git, folder, label, offline
@@ -49,51 +58,47 @@ class Store:
             with self._writing() as waited:
                 if waited and (entries := self._list(commit)) is not None:
                     return entries
-                for _ in range(2):
+                self._fetch_commit(commit, tip)
+                if (entries := self._list(commit)) is None and self._sizes([commit], "commit"):
+                    self._empty()
                     self._fetch_commit(commit, tip)
-                    if (entries := self._list(commit)) is not None:
-                        return entries
-                    if not self._sizes([commit]):
-                        break
-                    self._rebuild()
+                    entries = self._list(commit)
+                if entries is not None:
+                    return entries
             hint = "if upstream rewrote its history, pin it anew with `plugin-loom update`"
             raise failure("unknown-ref", f"has no commit {commit[:12]}", hint=hint)
 
     def expand(self, short: str) -> str | None:
         """The commit that an abbreviation stands for. No server looks one up, so this takes the whole history."""
-
-        def look() -> str | None:
+        with self._guard, self._writing():
+            self._first_accepted(*_WHOLE_HISTORY)
             done = self._git.run(self._folder, ["rev-parse", "--verify", "--quiet", f"{short}^{{commit}}"])
             return done.stdout.decode().strip() or None
 
-        with self._guard, self._writing():
-            if not self._offline or not look():
-                self._first_accepted((_HISTORY, _FILTER), (_HISTORY,))
-            return look()
-
     def ensure(self, commit: str, blobs: Collection[str]) -> dict[str, int]:
         """Fetch the blobs that are missing in one batch, and give the size of each."""
+
+        def complete() -> dict[str, int] | None:
+            return sizes if len(sizes := self._sizes(blobs)) == len(blobs) else None
+
         with self._guard:
             self._promised.setdefault(commit, set()).update(blobs)
-            sizes = self._sizes(blobs)
-            if len(sizes) < len(blobs):
-                with self._writing() as waited:
-                    sizes = self._fetch_blobs(commit, blobs, self._sizes(blobs) if waited else sizes)
-                    if len(sizes) < len(blobs):
-                        self._rebuild()
-                        sizes = self._sizes(blobs)
-            if len(sizes) < len(blobs):
-                raise failure("fetch-failed", f"lacks some files of commit {commit[:12]}")
-            return sizes
+            if len(have := self._sizes(blobs)) == len(blobs):
+                return have
+            with self._writing() as waited:
+                self._fetch_blobs(commit, blobs, self._sizes(blobs) if waited else have)
+                if (sizes := complete() or self._mended(complete)) is None:
+                    raise failure("fetch-failed", f"lacks some files of commit {commit[:12]}")
+                return sizes
 
     def read(self, blob: str) -> bytes:
         with self._guard:
             if (data := self._read(blob)) is None:
                 with self._writing():
-                    self._rebuild()
-                if (data := self._read(blob)) is None:
-                    hint = "delete the cache and try again"
-                    raise failure("cache-damaged", f"the cache of `{self._label}` cannot be read", hint=hint)
+                    data = self._mended(lambda: self._read(blob))
+            if data is None:
+                hint = "delete the cache and try again"
+                raise failure("cache-damaged", f"the cache of `{self._label}` cannot be read", hint=hint)
             return data
 
     def close(self) -> None:
@@ -103,24 +108,25 @@ class Store:
     def _list(self, commit: str) -> dict[str, Entry] | None:
         if not any((self._folder / "objects").glob("*/*")):
             return None
-        with self._git.start(self._folder, ["ls-tree", "-r", "-t", "-z", f"{commit}^{{commit}}"]) as running:
+        with self._git.stream(self._folder, ["ls-tree", "-r", "-t", "-z", f"{commit}^{{commit}}"]) as running:
             listing = running.stdout.read(_MAX_LISTING + 1)
             if len(listing) > _MAX_LISTING:
                 raise failure("limit", f"has a file listing of over {_MAX_LISTING // MIB} MiB")
             if running.process.wait():
+                self._git.raise_if_stopped()
                 return None
         rows = (row.partition("\t") for row in listing.decode(errors="surrogateescape").split("\0")[:-1])
         return {path: Entry(about[:6], about[-40:]) for about, _, path in rows}
 
-    def _sizes(self, objects: Collection[str]) -> dict[str, int]:
+    def _sizes(self, objects: Collection[str], kind: str = "blob") -> dict[str, int]:
         if not objects:
             return {}
         done = self._git.run(self._folder, ["cat-file", "--batch-check", "--buffer"], "\n".join(objects).encode())
-        return {name: int(size) for name, size in re.findall(r"^(\w{40}) \w+ (\d+)$", done.stdout.decode(), re.M)}
+        return {name: int(size) for name, size in re.findall(rf"^(\w{{40}}) {kind} (\d+)$", done.stdout.decode(), re.M)}
 
     def _read(self, blob: str) -> bytes | None:
         if self._reader is None:
-            self._reader = self._closing.enter_context(self._git.start(self._folder, ["cat-file", "--batch"]))
+            self._reader = self._closing.enter_context(self._git.stream(self._folder, ["cat-file", "--batch"]))
         with suppress(OSError, ValueError):
             self._reader.stdin.write(f"{blob}\n".encode())
             self._reader.stdin.flush()
@@ -136,12 +142,11 @@ class Store:
 
     def _fetch_commit(self, commit: str, tip: str | None) -> None:
         wanted = [tip or commit]
-        self._first_accepted((wanted, "--depth=1", _FILTER), (wanted, "--depth=1"), (_HISTORY, _FILTER), (_HISTORY,))
+        self._first_accepted((wanted, "--depth=1", _FILTER), (wanted, "--depth=1"), *_WHOLE_HISTORY)
 
-    def _fetch_blobs(self, commit: str, blobs: Collection[str], have: dict[str, int]) -> dict[str, int]:
+    def _fetch_blobs(self, commit: str, blobs: Collection[str], have: Collection[str]) -> None:
         if missing := sorted(blob for blob in blobs if blob not in have):
             self._first_accepted((missing, _FILTER), ([commit], "--depth=1"), (_HISTORY,))
-        return self._sizes(blobs)
 
     def _first_accepted(self, *requests: tuple[Collection[str], *tuple[str, ...]]) -> None:
         """Ask for little first. Old and plain servers refuse filters, depth, or objects that are not a tip."""
@@ -153,15 +158,24 @@ class Store:
                     raise
         return None
 
-    def _rebuild(self) -> None:
+    def _mended(self, attempt: Callable[[], _T | None]) -> _T | None:
+        """Bring back what is gone. Only if that is not enough is the store emptied, as other processes read it too."""
+        for prepare in (self.close, self._empty):
+            prepare()
+            for commit, blobs in self._promised.items():
+                self._fetch_blobs(commit, blobs, self._sizes(blobs))
+                if not self._sizes([commit], "commit"):
+                    self._fetch_commit(commit, None)
+            if (result := attempt()) is not None:
+                return result
+        return None
+
+    def _empty(self) -> None:
         if self._offline:
             raise failure("offline", "is damaged in the cache", hint="run it once without `--offline`")
         self.close()
-        shutil.rmtree(self._folder / "objects")
+        discard(self._folder / "objects")
         make_repository(self._folder)
-        for commit, blobs in self._promised.items():
-            self._fetch_commit(commit, None)
-            self._fetch_blobs(commit, blobs, self._sizes(blobs))
 
     @contextmanager
     def _writing(self) -> Iterator[bool]:
@@ -174,8 +188,30 @@ class Store:
             self._git.raise_if_stopped()
             self._git.observer.waiting(f"another process to fetch `{self._label}`")
 
+        make_repository(self._folder)
         with locked(self._folder, wait):
-            for name in os.listdir(self._folder):
-                if name.startswith(INCOMING):
-                    shutil.rmtree(self._folder / name, ignore_errors=True)
+            for leftover in self._folder.glob(f"{INCOMING}*"):
+                # The git of a killed command may still be writing there.
+                with suppress(OSError):
+                    discard(leftover)
             yield waited
+
+
+def _strays(store: Path) -> Iterator[Path]:
+    """What is damaged, or is not ours. A cache can arrive with a clone, holding links and files that steer git."""
+    pending = [store]
+    while pending:
+        name = (path := pending.pop()).relative_to(store).as_posix()
+        with suppress(FileNotFoundError):
+            status = path.lstat()
+            if stat.S_ISDIR(status.st_mode) and _OUR_FOLDERS.fullmatch(name):
+                pending += path.iterdir()
+            elif not (stat.S_ISREG(status.st_mode) and _OUR_FILES.fullmatch(name)):
+                yield from [] if name.startswith(INCOMING) or is_litter(name) else [path]
+            elif path.suffix and status.st_size <= _MAX_CHECKED and not _is_whole(path.read_bytes()):
+                yield from (path.with_suffix(".idx"), path.with_suffix(".pack"))
+
+
+def _is_whole(data: bytes) -> bool:
+    """A pack and its index each end with the hash of the rest."""
+    return hashlib.sha1(memoryview(data)[:-20], usedforsecurity=False).digest() == data[-20:]

@@ -2,28 +2,34 @@
 
 import os
 import re
-import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from plugin_loom.errors import PluginLoomError, failure
-from plugin_loom.git import Finished, Git, make_repository
+from plugin_loom.git import Finished, Git, Running, discard, make_repository
 
 REFUSED = "fetch-refused"
 INCOMING = "incoming-"
+PATIENCE = 120.0
+"""Seconds that git may be silent when nobody is there to interrupt it. It has a limit of its own only for HTTP."""
 
+# Not `origin`, to which a user's own config may give a URL or refspecs.
+_REMOTE = "plugin-loom"
 _NEEDS_CREDENTIALS = re.compile(
     r"could not read (Username|Password)|Authentication failed|Permission denied \("
-    r"|Host key verification|prompts disabled"
+    r"|Host key verification|prompts disabled|unable to get password"
 )
 _REFUSAL = re.compile(
     r"not our ref|unadvertised object|does not support shallow|couldn't find remote ref|did not send all|bad object"
     r"|filter '[^']*' not supported|filtering capability not negotiated|Unable to find \w{40}"
 )
+_DISK_FULL = re.compile(r"^(?!remote: ).*(No space left|Out of diskspace|Disk quota|File too large)", re.MULTILINE)
 _PROGRESS = re.compile(r"(remote: )?([A-Z][a-z]+ (objects|deltas): |Total \d)|warning: filtering not recognized")
-_STALL = {"GIT_HTTP_LOW_SPEED_LIMIT": "100", "GIT_HTTP_LOW_SPEED_TIME": "30"}
+_DEFAULTS = {"GIT_HTTP_LOW_SPEED_LIMIT": "100", "GIT_HTTP_LOW_SPEED_TIME": "30", "GIT_NO_LAZY_FETCH": "1"}
 _SETTINGS = ("fetch.unpackLimit=1", "fetch.negotiationAlgorithm=noop", "fetch.writeCommitGraph=false")
 
 
@@ -35,20 +41,25 @@ class Transport:
         self._prompts = False
 
     def list_refs(self, *options: str) -> str:
-        return self._contact(self._store, ["ls-remote", *options, "origin"]).stdout.decode(errors="replace")
+        return self._contact(self._store, ["ls-remote", *options, _REMOTE]).stdout.decode(errors="replace")
 
     def fetch(self, wanted: Sequence[str], *options: str) -> None:
         """Fetch objects or refspecs, and move what came into the store."""
         with self._incoming() as incoming:
             quiet = ["--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--no-auto-gc", "--progress"]
-            self._contact(incoming, ["fetch", *quiet, *options, "--stdin", "origin"], "".join(f"{w}\n" for w in wanted))
+            self._contact(incoming, ["fetch", *quiet, *options, "--stdin", _REMOTE], "".join(f"{w}\n" for w in wanted))
             # Git sees a pack by its index, so that goes last.
             for file in sorted((incoming / "objects").glob("*/*"), key=lambda path: path.suffix == ".idx"):
                 if file.suffix in (".pack", ".idx") or len(file.parent.name) == 2:
                     target = self._store / file.relative_to(incoming)
                     target.parent.mkdir(exist_ok=True)
                     file.chmod(0o644)
-                    file.replace(target)
+                    try:
+                        file.replace(target)
+                    except PermissionError:
+                        # Windows keeps a file that is being read. Its name is its hash, so it will do.
+                        if not target.exists():
+                            raise
 
     @contextmanager
     def _incoming(self) -> Iterator[Path]:
@@ -57,7 +68,8 @@ class Transport:
             make_repository(folder)
             yield folder
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):
+                discard(folder)
 
     def _contact(self, repository: Path, arguments: list[str], stdin: str = "") -> Finished:
         """Sources are fetched side by side and without a terminal. One that needs a prompt tries again, alone."""
@@ -78,18 +90,20 @@ class Transport:
 
     def _run(self, repository: Path, arguments: list[str], stdin: str) -> Finished:
         observer = self._git.observer
-        settings = [word for setting in (f"remote.origin.url={self._url}", *_SETTINGS) for word in ("-c", setting)]
-        env = {name: value for name, value in _STALL.items() if name not in os.environ}
+        settings = [word for setting in (f"remote.{_REMOTE}.url={self._url}", *_SETTINGS) for word in ("-c", setting)]
+        env = {name: value for name, value in _DEFAULTS.items() if name not in os.environ}
         observer.fetching(self._label, 0)
         with (
             observer.prompting() if self._prompts else nullcontext(),
             self._git.start(repository, [*settings, *arguments], env, self._prompts) as running,
+            self._watching(running) as heard,
         ):
             if stdin:
                 with suppress(BrokenPipeError), running.stdin:
                     running.stdin.write(stdin.encode())
                 stdout = stderr = b""
                 while chunk := os.read(running.stderr.fileno(), 4096):
+                    heard()
                     stderr = stderr[-65536:] + chunk
                     for percent in re.findall(rb"Receiving objects: +(\d+)%", chunk)[-1:]:
                         observer.fetching(self._label, int(percent) / 100)
@@ -100,12 +114,37 @@ class Transport:
         observer.fetching(self._label, 1)
         return Finished(status, stdout, stderr.decode(errors="replace"))
 
+    @contextmanager
+    def _watching(self, running: Running) -> Iterator[Callable[[], None]]:
+        """End a git that has gone silent. Yields what to call at each sign of life."""
+        last, done, silent = time.monotonic(), threading.Event(), threading.Event()
+
+        def heard() -> None:
+            nonlocal last
+            last = time.monotonic()
+
+        def watch() -> None:
+            while not done.wait(last + PATIENCE - time.monotonic()):
+                if time.monotonic() - last >= PATIENCE:
+                    silent.set()
+                    return self._git.kill(running)
+            return None
+
+        if not self._git.observer.can_prompt:
+            threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield heard
+        finally:
+            done.set()
+        if silent.is_set():
+            raise self._explain(f"no answer for {PATIENCE:g} seconds")
+
     def _explain(self, stderr: str) -> PluginLoomError:
         said = [line.strip() for line in stderr.splitlines() if line.strip() and not _PROGRESS.match(line)][-6:]
         if _NEEDS_CREDENTIALS.search(stderr):
             hint = "check the URL; for a private repository, set up a git credential helper or an SSH key"
             return failure("fetch-credentials", f"needs credentials for {self._url}", hint=hint, details=said)
-        if re.search(r"No space left|Disk quota|File too large|unable to write|write error", stderr):
+        if _DISK_FULL.search(stderr):
             return failure("io-error", "could not be written to the cache", hint="free some disk space", details=said)
         hint = "check `repo`, and that `git ls-remote` reaches it from here"
         code = REFUSED if _REFUSAL.search(stderr) else "fetch-failed"
