@@ -6,7 +6,6 @@ A failure or Ctrl-C undoes the renames. After a kill, `recover` finishes them.
 import errno
 import os
 import shutil
-import stat
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,6 +29,7 @@ from plugin_loom.files import (
     scan,
     sha256,
 )
+from plugin_loom.git import discard
 from plugin_loom.output.state import dump, load
 
 JOURNAL = f"{STAGING}/journal.json"
@@ -61,13 +61,21 @@ class _Move(NamedTuple):
     path: str
     before: str
     after: str | None
+    """Of the contents alone, as a file system may not keep modes."""
     rescue: str | None
+    is_input: bool
+    """Whether the moves after it follow from it, as the output does from the config and the lock."""
+
+    @staticmethod
+    def of(step: Step) -> "_Move":
+        after = _contents(hashes(step.after)) if step.after else None
+        return _Move(step.path, digest(step.before), after, step.rescue, step.kind in ("authored", "lock"))
 
 
 def apply(root: Path, steps: Sequence[Step]) -> None:
     if not steps:
         return
-    moves = [_Move(s.path, digest(s.before), digest(hashes(s.after)) if s.after else None, s.rescue) for s in steps]
+    moves = [_Move.of(step) for step in steps]
     for move in moves:
         if not _is_contained(root, move):
             raise failure(
@@ -88,8 +96,9 @@ def apply(root: Path, steps: Sequence[Step]) -> None:
             _make(root, number, move, undo)
     except BaseException:
         (root / JOURNAL).unlink(missing_ok=True)
-        for action in reversed(undo):
-            with suppress(OSError):
+        # One that fails ends the undoing: `sync` can finish any first part of the steps, not any choice of them.
+        with suppress(OSError):
+            for action in reversed(undo):
                 action()
         _close_staging(root)
         raise
@@ -104,28 +113,50 @@ def recover(root: Path) -> list[Problem]:
     _refuse_links(root)
     moves, skipped = _read_journal(root), []
     for number, move in enumerate(moves):
-        staged, found = root / STAGING / f"new-{number}", scan(root / move.path)
-        if (move.after and not os.path.lexists(staged)) or (not move.after and not found):
-            continue
-        half_made = not found and os.path.lexists(root / (move.rescue or f"{STAGING}/old-{number}"))
-        if _is_contained(root, move) and (half_made or digest(found) == move.before):
-            _make(root, number, move, [])
-        else:
-            skipped.append(move.path)
+        if not _resume(root, number, move):
+            skipped.append(move)
+            if move.is_input:
+                break
     _prune(root, moves)
     _close_staging(root)
-    details = [f"the edited `{move.path}` is saved in `{move.rescue}`" for move in moves if move.rescue]
-    details += [f"changed since, and left alone: {some(skipped)}"] * bool(skipped)
-    return [warning("interrupted", "finished the writes of a command that was killed", details=details)] * bool(moves)
+    rescued = [move for move in moves if move.rescue and move not in skipped and os.path.lexists(root / move.rescue)]
+    details = [f"the edited `{move.path}` is saved in `{move.rescue}`" for move in rescued]
+    details += [f"changed since, and left alone: {some(move.path for move in skipped)}"] * bool(skipped)
+    verb = "dropped the remaining" if any(move.is_input for move in skipped) else "finished the"
+    return [warning("interrupted", f"{verb} writes of a command that was killed", details=details)] * bool(moves)
+
+
+def _resume(root: Path, number: int, move: _Move) -> bool:
+    """Make a move unless it is made. One that cannot be is left to the next plan, which will say why."""
+    path, (staged, aside) = root / move.path, _places(root, number, move)
+    with suppress(OSError):
+        if not _is_contained(root, move):
+            return False
+        for place in (path, aside):
+            discard(_beside(place))
+        found, begun = scan(path), os.path.lexists(aside)
+        if not (os.path.lexists(staged) if move.after else found):
+            return True
+        if digest(found) != move.before and (found or not begun):
+            return _contents(found) == move.after
+        # After a power cut, what was staged may not be whole.
+        if (move.after and _contents(scan(staged)) != move.after) or (found and begun and move.rescue):
+            return False
+        if found:
+            discard(aside)
+        _make(root, number, move, [])
+        return True
+    return False
 
 
 def remember(root: Path, path: str, data: bytes) -> None:
     """Write a file that only saves time, so failing to is no failure."""
     with suppress(OSError):
         if not (root / path).is_file() or (root / path).read_bytes() != data:
+            draft = _open_staging(root) / "draft"
             try:
-                (_open_staging(root) / "draft").write_bytes(data)
-                os.replace(root / STAGING / "draft", root / path)
+                draft.write_bytes(data)
+                os.replace(draft, root / path)
             finally:
                 _close_staging(root)
 
@@ -136,12 +167,16 @@ def _read_journal(root: Path) -> list[_Move]:
             moves = []
             for row in rows:
                 match row:
-                    case [str(path), str(before), str() | None as after, str() | None as rescue] if is_safe(path):
-                        moves.append(_Move(path, before, after, rescue))
+                    case [str(path), str(before), str() | None as after, str() | None as rescue, bool(is_input)]:
+                        moves.append(_Move(path, before, after, rescue, is_input))
                     case _:
                         return []
-            return moves
+            return moves if all(is_safe(move.path) and is_safe(move.rescue or RESCUED) for move in moves) else []
     return []
+
+
+def _contents(found: Hashes) -> str:
+    return digest({name: value.removesuffix("+x") for name, value in found.items()})
 
 
 def _is_contained(root: Path, move: _Move) -> bool:
@@ -158,9 +193,11 @@ def _refuse_links(root: Path) -> None:
 
 def _open_staging(root: Path) -> Path:
     _refuse_links(root)
-    (root / STAGING).mkdir(parents=True)
     try:
+        (root / STAGING).mkdir(parents=True)
         (root / STAGING / ".gitignore").write_bytes(b"*\n")
+    except FileExistsError:
+        raise
     except BaseException:
         _close_staging(root)
         raise
@@ -168,32 +205,23 @@ def _open_staging(root: Path) -> Path:
 
 
 def _close_staging(root: Path) -> None:
-    # The journal goes first: without its staged files it would mislead.
-    for path in (JOURNAL, STAGING):
-        with suppress(OSError):
-            (root / path).unlink()
-    shutil.rmtree(root / STAGING, onerror=_force_removal)
+    with suppress(OSError):
+        # The journal goes first: without its staged files it would mislead.
+        if (root / STAGING).is_dir():
+            discard(root / JOURNAL)
+        discard(root / STAGING)
     with suppress(OSError):
         (root / HOME).rmdir()
-
-
-def _force_removal(_function: object, path: str, _error: object) -> None:
-    """A replaced copy may hold what someone made read-only."""
-    with suppress(OSError):
-        for where in (os.path.dirname(path), path):
-            if STAGING in Path(where).as_posix() and not os.path.islink(where):
-                os.chmod(where, stat.S_IRWXU)
-        os.unlink(path)
 
 
 def _stage(staged: Path, step: Step, current: Path) -> None:
     folders = {""}
     for name, file in step.after.items():
+        if sha256(data := file.read()) != file.digest:
+            raise failure("changed-meanwhile", f"an input of `{step.path}` changed while the command ran")
         if (folder := f"{staged}/{name}".rpartition("/")[0] if name else "") not in folders:
             os.makedirs(folder, exist_ok=True)
             folders.add(folder)
-        if sha256(data := file.read()) != file.digest:
-            raise failure("changed-meanwhile", f"an input of `{step.path}` changed while the command ran")
         opener = partial(os.open, mode=0o777 if file.executable else 0o666)
         with open(f"{staged}/{name}" if name else staged, "xb", opener=opener) as stream:
             stream.write(data)
@@ -204,21 +232,24 @@ def _stage(staged: Path, step: Step, current: Path) -> None:
         shutil.copymode(current, staged)
 
 
+def _places(root: Path, number: int, move: _Move) -> tuple[Path, Path]:
+    """Where the new version waits, and where the old one goes."""
+    return root / STAGING / f"new-{number}", root / (move.rescue or f"{STAGING}/old-{number}")
+
+
 def _make(root: Path, number: int, move: _Move, undo: Undo) -> None:
     """Each way back is noted before its change is made, as Ctrl-C can come between any two lines."""
-    path, staged = root / move.path, root / STAGING / f"new-{number}"
-    aside = root / (move.rescue or f"{STAGING}/old-{number}")
+    path, (staged, aside) = root / move.path, _places(root, number, move)
     if staged.is_file() and path.is_file() and not move.rescue:
         # A file is replaced in one rename, so that it is never absent.
-        aside.unlink(missing_ok=True)
         shutil.copy2(path, aside, follow_symlinks=False)
-        undo.append(partial(_rename, aside, path))
+        undo.append(lambda: None if os.path.lexists(staged) else _rename(aside, path))
         _rename(staged, path)
         return
     for source, destination in ((path, aside), (staged, path)):
         if os.path.lexists(source) and (source is path or move.after):
             for folder in reversed([folder for folder in destination.parents if not folder.exists()]):
-                undo.append(folder.rmdir)
+                undo.append(partial(_remove_if_empty, folder))
                 folder.mkdir()
             undo.append(partial(_rename_back, destination, source))
             _rename(source, destination)
@@ -235,14 +266,34 @@ def _rename(source: Path, destination: Path) -> None:
     except OSError as failed:
         if failed.errno != errno.EXDEV:
             raise
-        shutil.move(source, destination)
+        # A mount lies between them. Copying and deleting take many steps, so each happens under a hidden name.
+        try:
+            if source.is_dir() and not source.is_symlink():
+                shutil.copytree(source, _beside(destination), symlinks=True)
+            else:
+                shutil.copy2(source, _beside(destination), follow_symlinks=False)
+            os.replace(_beside(destination), destination)
+            os.replace(source, _beside(source))
+        finally:
+            discard(_beside(destination))
+            discard(_beside(source))
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f".{path.name}.plugin-loom")
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _prune(root: Path, moves: Sequence[_Move]) -> None:
     """Remove folders that only held what is gone: its own, and those up to a dot folder such as `.agents`."""
-    for folder in sorted({parent(move.path) for move in moves if not move.after}, reverse=True):
+    for folder in sorted(
+        {parent(move.path) for move in moves if not move.after and _is_contained(root, move)}, reverse=True
+    ):
         steps = lineage(folder)[1:]
         first = max((index for index, step in enumerate(steps) if f"/{step}".rpartition("/")[2][0] == "."), default=-1)
-        with suppress(OSError):
-            for step in reversed(steps[first:]):
-                (root / step).rmdir()
+        for step in reversed(steps[first:]):
+            _remove_if_empty(root / step)
