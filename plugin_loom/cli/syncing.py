@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from plugin_loom.cli.terminal import Part, Terminal, clean, problems_json
 from plugin_loom.errors import Problem, count, errors_in, some
-from plugin_loom.files import PACKAGE, is_within, join, parent
+from plugin_loom.files import PACKAGE, is_within, join, lineage, parent
 from plugin_loom.model import describe_scope
 from plugin_loom.operations.request import Outcome, Request
 from plugin_loom.operations.sync import sync
@@ -47,9 +47,11 @@ def show_outcome(
     for notice in outcome.notices:
         terminal.note(("note:", "bold cyan"), f" {notice}")
     if summary and summary.servers:
+        package = "../" * (len(lineage(summary.scope)) - 1) + PACKAGE
+        where = "the project root" if summary.scope == "." else f"`{summary.scope}`"
+        clients = "Copilot CLI (or, with the `claude` target, Claude Code)"
         terminal.note(
-            ("hint:", "bold cyan"),
-            f" to load the servers, start Claude Code or Copilot CLI with `--plugin-dir {PACKAGE}`",
+            ("hint:", "bold cyan"), f" to load the servers, start {clients} in {where} with `--plugin-dir {package}`"
         )
     if summary and written and not summary.has_targets:
         terminal.note(
