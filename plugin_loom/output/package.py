@@ -44,7 +44,7 @@ def manifest_hashes(resolution: Resolution, claude: bool) -> dict[str, str]:
 
 
 def server_warnings(loadout: Loadout, claude: bool) -> Iterator[Problem]:
-    """A client that fills in variables against the specification would hand the user's secrets to a server."""
+    """Where a client departs from the specification so as to hand out secrets, or to run what is not pinned."""
     for server in loadout.servers:
         if found := _variables(server):
             message = f"server `{server.key}` mentions {some(found)}, which an Agent Plugin means as plain text"
@@ -52,10 +52,10 @@ def server_warnings(loadout: Loadout, claude: bool) -> Iterator[Problem]:
             if claude and not _suits_claude(server):
                 hint += "; Claude Code would too, so the server is left out of .mcp.json"
             yield warning("server-variable", message, hint=hint)
-
-
-def claude_warnings(loadout: Loadout) -> Iterator[Problem]:
-    return server_warnings(loadout, claude=True)
+        if server.files and server.config["command"] == "python" and "-m" in server.config.get("args", ()):
+            message = f"server `{server.key}` starts with `python -m`, which Copilot CLI turns into `pipx run`"
+            hint = "there it would run a published package of that name; ask its maintainers for `python3 -m` or a path"
+            yield warning("server-rewritten", message, hint=hint)
 
 
 def packaged(server: Server) -> dict[str, Any]:
