@@ -59,9 +59,11 @@ def _explain(raw: Any) -> Iterator[Violation]:
         case "required":
             for key in rule:
                 if key not in raw.instance:
-                    yield Violation(path, f"{subject} has no `{key}`")
+                    only = raw.schema.get("properties", {}).get(key, {}).get("const")
+                    yield Violation(path, f"{subject} has no `{key}`", only and f"add `{key}: {only}`")
         case "type":
-            yield Violation(path, f"{subject} must be {_TYPES[rule if isinstance(rule, str) else rule[0]]}")
+            wanted = rule if isinstance(rule, str) else rule[0]
+            yield Violation(path, f"{subject} must be {_TYPES[wanted]}", _respelling(raw.instance, wanted))
         case "enum":
             typed = raw.instance[:80] if isinstance(raw.instance, str) else ""
             yield Violation(path, f"{subject} cannot be `{typed}`", suggest(typed, rule, "choices"))
@@ -71,6 +73,14 @@ def _explain(raw: Any) -> Iterator[Violation]:
             yield Violation(path, f"{subject} must be at least {rule}")
         case _:
             yield Violation(path, f"{subject} {raw.schema.get('patternErrorMessage', 'is not valid')}")
+
+
+def _respelling(typed: object, wanted: str) -> str | None:
+    if wanted == "array" and isinstance(typed, str):
+        return f"put it in brackets: `[{typed[:80]}]`"
+    if wanted == "string" and isinstance(typed, dict) and isinstance(server := typed.get("mcp"), str):
+        return f"write `mcp:{server[:80]}`, with no space"
+    return None
 
 
 def parse_json(data: bytes | str) -> Any:

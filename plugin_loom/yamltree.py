@@ -6,7 +6,7 @@ position of its anchor, and lets a duplicate key win.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,13 +15,19 @@ import yaml
 MAX_DEPTH = 32
 MAX_NODES = 1_000_000
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map|set|omap|pairs|binary|timestamp)")
 
 
 class YamlError(Exception):
-    def __init__(self, reason: str, line: int, too_large: bool = False) -> None:
+    def __init__(self, reason: str, line: int, too_large: bool = False, first_line: int | None = None) -> None:
         super().__init__(reason)
         self.line = line
         self.too_large = too_large
+        self.first_line = first_line
+        """Of a duplicate key."""
+
+    def reason(self, lines_above: int = 0) -> str:
+        return f"{self}, first on line {lines_above + self.first_line}" if self.first_line else str(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +43,14 @@ class Node:
     size: int = 1
     height: int = 0
     alias: bool = False
+    keys: "Mapping[str, Node] | None" = None
 
     @property
     def is_null(self) -> bool:
         return not self.style and self.value in ("", "~", "null", "Null", "NULL")
 
     def key(self, name: str) -> "Node | None":
-        return next((key for key in self.written[::2] if key.value == name), None)
+        return self.keys.get(name) if self.keys else None
 
     def child(self, step: str | int) -> "Node | None":
         if isinstance(self.value, dict):
@@ -84,6 +91,8 @@ def parse(text: str) -> Node:
     except yaml.MarkedYAMLError as bad:
         mark = bad.problem_mark or bad.context_mark
         line = mark.line + 1 if mark else 1
+        # The scanner of PyYAML 6.0.5 reads ahead, and can reach a limit of its own first.
+        _check_depth(MAX_DEPTH + ("nesting depth" in str(bad.problem)), line)
         tabbed = any(re.match(r" *\t", row) for row in text.split("\n")[line - 1 : line])
         reason = "it is indented with a tab" if tabbed else " ".join(filter(None, [bad.problem, bad.context]))
         raise YamlError(reason, line) from None
@@ -103,6 +112,8 @@ def _compose(event: Any, events: Iterator[Any], anchors: dict[str, Node], depth:
         node = replace(anchors[event.anchor], start=start, end=end, line=line, alias=True)
         _check_depth(depth + node.height, line)
         return node
+    if event.tag and not _TAGS.fullmatch(event.tag):
+        raise YamlError("a value that starts with `!` needs quotes", line)
     if isinstance(event, yaml.ScalarEvent):
         # Long text weighs more, or a few aliases of it would multiply unnoticed.
         node = Node(event.value, start, end, line, event.style or "", size=1 + len(event.value) // 64)
@@ -118,9 +129,10 @@ def _compose(event: Any, events: Iterator[Any], anchors: dict[str, Node], depth:
         # The end mark of a block collection lies beyond the comments that follow it.
         closing: Any = inner
         end = closing.end_mark.index if event.flow_style else children[-1].end
-        value = _mapping(children) if isinstance(event, yaml.MappingStartEvent) else children
+        value, keys = _mapping(children) if isinstance(event, yaml.MappingStartEvent) else (children, None)
         height = 1 + max((child.height for child in children), default=0)
-        node = Node(value, start, end, line, "flow" if event.flow_style else "block", tuple(children), size, height)
+        style = "flow" if event.flow_style else "block"
+        node = Node(value, start, end, line, style, tuple(children), size, height, keys=keys)
     if event.anchor:
         anchors[event.anchor] = node
     return node
@@ -131,7 +143,9 @@ def _check_depth(depth: int, line: int) -> None:
         raise YamlError(f"it is nested over {MAX_DEPTH} levels deep", line, too_large=True)
 
 
-def _mapping(children: list[Node]) -> dict[str, Node]:
+def _mapping(children: list[Node]) -> tuple[dict[str, Node], dict[str, Node]]:
+    """The values by name, merged ones included, and the keys that are written here."""
+    keys: dict[str, Node] = {}
     own: dict[str, Node] = {}
     merged: dict[str, Node] = {}
     for key, value in zip(children[::2], children[1::2], strict=True):
@@ -141,12 +155,12 @@ def _mapping(children: list[Node]) -> dict[str, Node]:
             for other in value.value if isinstance(value.value, list) else [value]:
                 if not isinstance(other.value, dict):
                     raise YamlError("`<<` merges only mappings", key.line)
-                merged = other.value | merged
+                merged |= {name: node for name, node in other.value.items() if name not in merged}
         elif key.value in own:
-            raise YamlError(f"duplicate key `{key.value}`, first on line {own[key.value].line}", key.line)
+            raise YamlError(f"duplicate key `{key.value[:80]}`", key.line, first_line=keys[key.value].line)
         else:
-            own[key.value] = value
-    return merged | own
+            keys[key.value], own[key.value] = key, value
+    return merged | own, keys
 
 
 def scalar(text: str, flow: bool = False) -> str:

@@ -14,6 +14,11 @@ from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.skills import names
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_CAUSES = (
+    (r"^<{7} ", "conflict markers", "resolve the merge conflict in it"),
+    (r"^```", "a Markdown code fence", "delete the lines that start with ```"),
+    (r"^[ \w-]*:?\xa0", "a no-break space, as text copied from a web page can", "type plain spaces instead"),
+)
 
 
 @dataclass(frozen=True)
@@ -109,9 +114,20 @@ def parse_yaml(text: str) -> yamltree.Node:
     except yamltree.YamlError as bad:
         if bad.too_large:
             raise failure("limit", f"{CONFIG} is past a limit: {bad}", Place(CONFIG, bad.line)) from None
-        conflicted = re.search(r"^<{7} ", text, re.MULTILINE)
-        hint = "resolve the merge conflict in it" if conflicted else "mend that line, or a bracket or quote above it"
-        raise failure("config-syntax", f"{CONFIG} is not valid YAML: {bad}", Place(CONFIG, bad.line), hint) from None
+        _refuse_known_causes(text)
+        hint = (
+            "keep one, with the content of both" if bad.first_line else "mend that line, or a bracket or quote above it"
+        )
+        message = f"{CONFIG} is not valid YAML: {bad.reason()}"
+        raise failure("config-syntax", message, Place(CONFIG, bad.line), hint) from None
+
+
+def _refuse_known_causes(text: str) -> None:
+    """For a config that has failed: these give errors that point away from the cause."""
+    for pattern, cause, hint in _CAUSES:
+        if found := re.search(pattern, text, re.MULTILINE):
+            at = Place(CONFIG, text.count("\n", 0, found.start()) + 1)
+            raise failure("config-syntax", f"{CONFIG} is not valid YAML: it has {cause}", at, hint) from None
 
 
 def read_config(text: str) -> Config:
@@ -125,6 +141,7 @@ def read_config(text: str) -> Config:
         for found in schema.violations("config", data)
     ]
     if problems:
+        _refuse_known_causes(text)
         raise PluginLoomError(*sorted(problems, key=lambda problem: problem.line or 0))
     return _Reader(tree).config(data)
 
@@ -168,8 +185,9 @@ class _Reader:
 
     def config(self, data: Mapping[str, Any]) -> Config:
         sources: dict[str, Source] = {}
+        first_uses: dict[str, int] = {}
         for index, entry in enumerate(data.get("sources") or []):
-            if any(other.casefold() == entry["id"].casefold() for other in sources):
+            if first_uses.setdefault(entry["id"].casefold(), index) != index:
                 message = f"two sources have the id `{entry['id']}`"
                 self.fatal.append(error("config-invalid", message, self.at("sources", index, "id"), "rename one"))
             sources[entry["id"]] = self.source(entry, index)
@@ -244,6 +262,10 @@ class _Reader:
     def is_well_named(self, pick: Pick) -> bool:
         if names.is_valid(pick.name) or ("/" not in pick.name and is_server(pick.name)):
             return True
+        if is_server(pick.name.partition("/")[0]):
+            message = f"`{pick.name}` cannot be selected: it is an MCP server with a `/` in its name"
+            self.problems.append(error("skill-name", message, pick.at))
+            return False
         better = names.slug(posixpath.basename(pick.name.rstrip("/"))) or "new-name"
         hint = (
             f"select it as `{better}`, if need be through `aliases: {{{better}: {yamltree.scalar(pick.name, True)}}}`"

@@ -36,8 +36,9 @@ def check_ref(ref: str | None, at: Place = NOWHERE) -> list[Problem]:
 def _holds_secret(repo: str) -> bool:
     if re.search(r"[?&](\w*token|password)=", repo, re.IGNORECASE) or re.match(r"[^/:@]+:[^/:@]+@[^/]+[:/]", repo):
         return True
-    if not (found := re.search(r"(\w+)://([^/]*)@|https?://[^/:\[]*:(?!\d*/)[^@]*@", repo)):
+    if not (found := re.search(r"\b(\w+)://([^/]*)@|https?://[^/:\[]*:(?!\d*/)[^@]*@", repo)):
         return False
-    # A bare user name is how Azure DevOps and Bitbucket spell their URLs.
+    # A bare user name is how Azure DevOps and Bitbucket spell their URLs, and the path often repeats it.
     user = unquote(found[2] or ":")
-    return ":" in user or (found[1].lower().startswith("http") and bool(_TOKEN.match(user)))
+    is_token = _TOKEN.match(user) and f"/{user}/" not in repo
+    return ":" in user or bool(is_token and found[1].lower().startswith("http"))

@@ -47,7 +47,7 @@ def _edit(original: str, path: Path, value: Value | None, change: Callable[[Any]
     except PluginLoomError:
         pass
     name = ".".join(str(step) for step in path)
-    lines = [] if value is None else _block({str(path[-1]): value})
+    lines = [] if value is None else _block({str(path[-1]): _to_paste(intended, path, value)})
     hint = f"take `{name}` out by hand" if value is None else "paste the lines above into it by hand"
     message = f"cannot change `{name}` alone: it is shared through an anchor, or laid out in an unusual way"
     raise failure(
@@ -61,6 +61,12 @@ def _holder(data: Any, path: Path) -> Any:
             data[step] = {}
         data = data[step]
     return data
+
+
+def _to_paste(intended: Any, path: Path, value: Value) -> Value:
+    """A list of names is given whole, as it may have to replace an alias."""
+    whole: Value = _holder(intended, path)[path[-1]]
+    return whole if all(isinstance(item, str) for item in whole) else value
 
 
 def _without_empties(data: Any) -> Any:
@@ -138,10 +144,18 @@ class _Splicer:
 
     def replace_scalar(self, node: Node, value: str, in_flow: bool) -> str:
         anchor = re.match(r"(&\S+\s+)?", self.text[node.start : node.end])
-        written = {"'": "'" + value.replace("'", "''") + "'", '"': quoted(value)}.get(
-            node.style, scalar(value, in_flow)
-        )
-        return self.splice(node.start + (anchor.end() if anchor else 0), self.end(node), written)
+        if node.style == "'" and value.isprintable():
+            written = "'" + value.replace("'", "''") + "'"
+        else:
+            written = quoted(value) if node.style in ("'", '"') else scalar(value, in_flow)
+        start = node.start + (anchor.end() if anchor else 0)
+        return self.splice(start, self.end(node), written + self.header_comment(node))
+
+    def header_comment(self, node: Node) -> str:
+        """The one comment that can stand within a scalar: after its `|` or `>`."""
+        is_block = node.style in ("|", ">") and not node.alias
+        found = re.search(r"[ \t]+#[^\r\n]*", self.text[node.start : self.line_end(node.start)]) if is_block else None
+        return found[0] if found else ""
 
     def fill(self, key: Node, empty: Node, value: Value, in_flow: bool) -> str:
         start = len(self.text[: empty.start].rstrip(" \t"))
@@ -197,7 +211,8 @@ class _Splicer:
         text = list(self.text[start:end])
         for leaf in _scalars(node):
             if start <= leaf.start < end:
-                text[leaf.start - start : self.end(leaf) - start] = "x" * (self.end(leaf) - leaf.start)
+                size = self.end(leaf) - leaf.start
+                text[leaf.start - start : self.end(leaf) - start] = self.header_comment(leaf).ljust(size, "\n")
         comments = re.findall(r"#[^\r\n]*", "".join(text))
         return before * bool(comments) + "".join(margin + comment + self.newline for comment in comments)
 
