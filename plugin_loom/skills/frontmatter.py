@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from plugin_loom import yamltree
-from plugin_loom.errors import failure
+from plugin_loom.errors import PluginLoomError, failure
 from plugin_loom.files import lines_of, newline_of
 from plugin_loom.model import Cost
 
@@ -49,7 +49,7 @@ class Document:
 
 def split(text: str) -> tuple[str, list[str], str] | None:
     """The BOM and blank lines above the frontmatter, its lines with both fences, and the body."""
-    above = re.match(r"\ufeff?([ \t\r]*\n)*", text)
+    above = re.match(r"\ufeff?([ \t\r\n]*\n)?", text)
     start = above.end() if above else 0
     lines = lines_of(text[start:])
     if not lines or not _FENCE.fullmatch(lines[0]):
@@ -66,26 +66,37 @@ def has_fields(lines: list[str]) -> bool:
 def read(text: str, name: str | None = None) -> Document:
     """Read a SKILL.md, and give it `name` if there is one."""
     if (parts := split(text)) is None:
-        hint = "start the file with a `---` line, then `name:` and `description:`, then another `---` line"
-        raise failure("skill-frontmatter", "does not start with frontmatter, so it has no description", hint=hint)
+        raise _missing(text)
     above, originals, body = parts
     lines = list(originals)
     originals[0] = above + originals[0]
     try:
         try:
             fields = _parse(lines)
-        except yamltree.YamlError:
+        except yamltree.YamlError as bad:
+            if bad.too_large:
+                raise
             lines = _quote_values(lines)
             fields = _parse(lines)
         if name is not None:
             fields = _rename(lines, originals, fields, name)
     except yamltree.YamlError as bad:
-        line = above.count("\n") + bad.line + 1
-        hint = "quote the value, or mend the line with a `patch` override"
-        raise failure(
-            "skill-frontmatter", f"has frontmatter that is not valid YAML: {bad} (line {line})", hint=hint
-        ) from None
+        skipped = above.count("\n") + 1
+        reason = f"{bad.reason(skipped)} (line {skipped + bad.line})"
+        if bad.too_large:
+            raise failure("limit", f"has frontmatter that is past a limit: {reason}") from None
+        hint = "quote the value or mend the line, if need be with a `patch` override"
+        raise failure("skill-frontmatter", f"has frontmatter that is not valid YAML: {reason}", hint=hint) from None
     return Document(tuple(lines), tuple(originals), body, fields)
+
+
+def _missing(text: str) -> PluginLoomError:
+    hint = "start the file with a `---` line, then `name:` and `description:`, then another `---` line"
+    if not (opening := re.match(r"\ufeff?[ \t\r\n]*(?<![ \t])---[ \t]*(\r*\n|\r)", text)):
+        return failure("skill-frontmatter", "does not start with frontmatter, so it has no description", hint=hint)
+    if opening[1] == "\r":
+        return failure("skill-frontmatter", "has bare carriage returns as line ends", hint="save it with LF or CRLF")
+    return failure("skill-frontmatter", "has no `---` line to end its frontmatter", hint=hint)
 
 
 def undo_repairs(document: Document, edited: str) -> str:
@@ -94,7 +105,7 @@ def undo_repairs(document: Document, edited: str) -> str:
     if parts is None or document.lines == document.originals:
         return edited
     above, lines, body = parts
-    matcher = SequenceMatcher(None, [s.rstrip() for s in document.lines], [s.rstrip() for s in lines], autojunk=False)
+    matcher = SequenceMatcher(None, [s.rstrip() for s in document.lines], [s.rstrip() for s in lines])
     for ours, theirs, size in matcher.get_matching_blocks():
         for offset in range(size):
             if document.lines[ours + offset] != document.originals[ours + offset]:
@@ -113,7 +124,8 @@ def _parse(lines: list[str]) -> yamltree.Node:
 def _quote_values(lines: list[str]) -> list[str]:
     """Quote each one-line value that is not YAML by itself. Lines that continue a value are not looked into."""
     repaired = list(lines)
-    filled = [index for index, line in enumerate(lines[:_MOST_LINES_TO_REPAIR]) if line.strip()]
+    filled = [index for index, line in enumerate(lines[:_MOST_LINES_TO_REPAIR]) if line.strip()[:1] not in ("", "#")]
+    aliases = {f"*{name}" for index in filled for name in re.findall(r": +&(\S+)", lines[index])}
     value_indent = None
     for index, following in pairwise(filled[1:]):
         indent = _indent(lines[index])
@@ -121,7 +133,7 @@ def _quote_values(lines: list[str]) -> list[str]:
             continue
         pair = _PAIR.fullmatch(lines[index])
         value_indent = indent if pair and not pair[2].startswith(("#", "&")) else None
-        if pair and _indent(lines[following]) <= indent:
+        if pair and _indent(lines[following]) <= indent and pair[2].split()[0] not in aliases:
             try:
                 yamltree.parse(f"key: {pair[2]}")
             except yamltree.YamlError:
@@ -143,8 +155,11 @@ def _rename(lines: list[str], originals: list[str], fields: yamltree.Node, name:
         end = len(text[: node.end].rstrip())
         first, last = 1 + text.count("\n", 0, key.start), 1 + text.count("\n", 0, end)
         before, after = text[: key.start].rpartition("\n")[2], text[end:].partition("\n")[0]
-        lines[first : last + 1] = [f"{before}name: {written}{after}\n"]
+        lines[first : last + 1] = [f"{before}name: {written}{' ' * after.startswith('#')}{after}\n"]
         originals[first : last + 1] = ["".join(originals[first : last + 1])]
+    elif fields.style == "flow":
+        row = 1 + text.count("\n", 0, fields.start)
+        lines[row] = lines[row].replace("{", f"{{name: {written}, ", 1)
     else:
         margin = text[: fields.start].rpartition("\n")[2] if fields.style == "block" else ""
         lines.insert(1, f"{margin}name: {written}{newline}")

@@ -14,6 +14,7 @@ MAX_SKILL = 250 * MIB
 MAX_FILES = 10_000
 MAX_DESCRIPTION = 1024
 
+_LONGEST_NAME = 255
 _MAY_HIDE_TEXT = re.compile(rb"\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]|\xf3\xa0[\x80\x81]")
 _FLAG = "\U0001f3f4[\U000e0030-\U000e0039\U000e0061-\U000e007a]{3,7}\U000e007f"
 _HIDDEN = re.compile(f"{_FLAG}|([\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f])")
@@ -39,7 +40,7 @@ def check_paths(paths: Iterable[str]) -> None:
     spellings: dict[str, str] = {}
     files = set(paths)
     for path in sorted(files):
-        if not is_safe(path):
+        if not is_safe(path) or any(len(name.encode()) > _LONGEST_NAME for name in path.split("/")):
             raise failure("unsafe-path", f"has a path that cannot be written safely: `{path}`")
         for step in lineage(path)[1:]:
             if step != path and step in files:

@@ -1,0 +1,202 @@
+"""What makes a selected skill an error or a warning, and that no source reaches outside its folder."""
+
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from kit import PACKAGE, Link, Project, Repo, posix_only, skill
+
+LOCAL = ".plugin-loom/local-skills/mine"
+SCOTLAND = "\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"
+
+
+def plumb(repo, entries):
+    """Tag a commit whose `skills/review` has these (name, content) entries, which `git add` might refuse."""
+
+    def store(kind, data):
+        command = ["git", "hash-object", "-w", "--literally", "--stdin", "-t", kind]
+        return (
+            subprocess.run(command, cwd=repo.path, input=data, capture_output=True, check=True).stdout.decode().strip()
+        )
+
+    def entry(content):
+        if isinstance(content, list):
+            rows = []
+            for name, inner in sorted(content, key=lambda pair: pair[0] + "/" * isinstance(pair[1], list)):
+                mode, object_id = entry(inner)
+                rows.append(f"{mode} {name}\0".encode(errors="surrogateescape") + bytes.fromhex(object_id))
+            return "40000", store("tree", b"".join(rows))
+        if isinstance(content, Link):
+            return "120000", store("blob", content.target.encode())
+        return ("160000", "1" * 40) if content is None else ("100644", store("blob", content.encode()))
+
+    review = [("SKILL.md", skill("review")), *entries]
+    tree = entry([("shared", [("a.md", "shared")]), ("skills", [("review", review)])])[1]
+    repo.git("tag", "-f", "v1.0.0", repo.git("commit-tree", "-m", "Odd", tree))
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        ([("x", Link("../../../outside"))], "a link that leaves the source: `skills/review/x`"),
+        ([("x", Link("/outside"))], "a link that leaves the source"),
+        ([("x", Link("nothing"))], "a link that dangles"),
+        ([("x", Link("y")), ("y", Link("x"))], "a link that loops"),
+        ([("x", Link(".."))], "a link that loops"),
+        ([("..", [("x", "")])], "cannot be written safely: `../x`"),
+        ([(".git", [("config", "")])], "cannot be written safely: `.git/config`"),
+        ([("a", [(".GIT", "")])], "cannot be written safely"),
+        ([("git~1", "")], "cannot be written safely"),
+        ([(".g\u200cit", "")], "cannot be written safely"),
+        ([("..\\x", "")], "cannot be written safely"),
+        ([("\udce9", "")], "cannot be written safely"),
+        ([("n" * 256, "")], "cannot be written safely"),
+        ([("skill.md", "")], "`SKILL.md` and `skill.md`, which differ only by letter case"),
+        ([("A", [("x", "")]), ("a", [("y", "")])], "`A` and `a`, which differ only by letter case"),
+        ([("é", ""), ("e\u0301", "")], "differ only by letter case"),
+        ([("a.md", "one\nt\u202ewo")], "hidden text (U+202E) in `a.md`, line 2"),
+        ([("run.sh", "\u2066")], "hidden text (U+2066) in `run.sh`"),
+        ([("a.md", "hi\U000e0041")], "hidden text (U+E0041)"),
+        ([("a.md", SCOTLAND[:-1] + "\U000e0061" * 9 + SCOTLAND[-1])], "hidden text"),
+    ],
+)
+def test_an_unsafe_skill_is_refused(acme, project, entries, message):
+    plumb(acme, entries)
+    project.use()
+    err = project.fails("sync")
+    assert err.count("error: skill `acme/review` has ") == 1
+    assert message in err
+    assert "  at plugin-loom.yaml:6\n" in err
+
+
+def test_a_link_inside_the_source_becomes_its_content(acme, project):
+    plumb(acme, [("file", Link("../../shared/a.md")), ("folder", Link("../../shared"))])
+    project.use()
+    project.ok("sync")
+    assert project.woven("review", "file") == project.woven("review", "folder/a.md") == "shared"
+    assert not any(path.is_symlink() for path in (project.path / PACKAGE).rglob("*"))
+
+
+def test_a_fault_in_a_skill_that_is_not_selected_does_not_matter(acme, project):
+    acme.commit({"skills/testing/SKILL.md": "No frontmatter.\u202e"}, tag="v1.0.0")
+    project.use()
+    project.ok("sync")
+    assert project.codes() == []
+
+
+def test_flags_and_binaries_are_not_hidden_text(acme, project):
+    files = {"skills/review/a.md": SCOTLAND, "skills/review/a.png": b"\x89\0\xff\0" + "\u202e".encode()}
+    acme.commit(files, tag="v1.0.0")
+    project.use()
+    project.ok("sync")
+    assert project.woven("review", "a.md") == SCOTLAND
+
+
+def test_a_source_can_be_trusted_with_hidden_text(acme, project):
+    acme.commit({"skills/review/a.md": "\u202e"}, tag="v1.0.0")
+    project.use("core: [review]\nallowHiddenText: true")
+    project.ok("sync")
+    assert project.woven("review", "a.md") == "\u202e"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("---\nname: mine\n---\n", "has no description"),
+        ("---\nname: mine\ndescription: ' '\n---\n", "has no description"),
+        ("---\nname: mine\ndescription: [a]\n---\n", "has no description"),
+        ("# Mine\n", "does not start with frontmatter"),
+        (skill("mine", description='"a\\u202eb"'), "hidden text (U+202E)"),
+        (skill("mine", "é").encode("latin-1"), "is not UTF-8 text (line 6)"),
+    ],
+)
+def test_local_skills_are_validated_too(project, text, message):
+    project.configure("")
+    project.write({f"{LOCAL}/SKILL.md": text})
+    err = project.fails("sync")
+    assert message in err
+    assert f"  at {LOCAL}/SKILL.md" in err
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"SKILL.md": skill("review", description="é" * 1025)}, "description-long"),
+        ({"a.png": "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"}, "lfs-pointer"),
+        ({"docs/a.md": "See [tests](../../testing/SKILL.md#top)."}, "sibling"),
+    ],
+)
+def test_what_may_disappoint_warns(acme, project, files, code):
+    acme.commit({f"skills/review/{name}": data for name, data in files.items()}, tag="v1.0.0")
+    project.use()
+    assert "warning: skill `acme/review`" in project.ok("sync").err
+    assert [code in found for found in project.codes()] == [True]
+    project.fails("check", "--strict")
+
+
+def test_a_submodule_is_left_out_with_a_warning(acme, project):
+    plumb(acme, [("vendor", None)])
+    project.use()
+    assert "has a submodule, left out: `vendor`" in project.ok("sync").err
+
+
+odd = st.sampled_from(["a", "A", "..", ".", ".git", "../../x", "/x", "a/b", "..\\x", "C:x", ".. ", "x\n", ".gitignore"])
+links = st.sampled_from(["..", "../../../../outside", "../../shared", "a", "."]).map(Link)
+contents = st.recursive(st.just("x") | links, lambda inner: st.lists(st.tuples(odd, inner), max_size=2), max_leaves=3)
+steps = st.sampled_from(["a", "b", "..", ".", "", ".git", "outside", "skills", "review", "..\\.."])
+
+
+def outside(top):
+    """Everything below the test's folder but what the project owns."""
+    owned = tuple(
+        f"project/{path}"
+        for path in (".plugin-loom", "plugin-loom.lock", ".agents/skills/review/", ".agents/skills/.git")
+    )
+    found = Repo(top, init=False).snapshot()
+    folders = ("project/.agents", "project/.agents/skills", "project/.agents/skills/review")
+    return {name: value for name, value in found.items() if not name.startswith(owned) and name not in folders}
+
+
+def sync_stays_inside(top, project):
+    Repo(top, init=False).write({"outside/keep": "ours"})
+    before = outside(top)
+    assert project.run("sync").code in (0, 1)
+    assert outside(top) == before
+    written = [path for folder in (PACKAGE, ".agents") for path in (project.path / folder).rglob("*")]
+    assert not [path for path in written if path.is_symlink() or path.name.lower() == ".git"]
+    assert project.names(f"{PACKAGE}/skills") in ([], ["review"])
+
+
+@posix_only
+@settings(max_examples=25)
+@given(entries=st.lists(st.tuples(odd, contents), min_size=1, max_size=3))
+def test_no_source_tree_writes_outside_its_skill(tmp_path_factory, entries):
+    top = tmp_path_factory.mktemp("tree")
+    plumb(Repo(top / "acme"), entries)
+    project = Project(top / "project")
+    project.use(rest="targets: [agents]")
+    sync_stays_inside(top, project)
+
+
+@posix_only
+@settings(max_examples=25)
+@given(
+    path=st.lists(steps, min_size=1, max_size=6).map("/".join),
+    form=st.sampled_from(
+        [
+            "--- /dev/null\n+++ b/{0}\n@@ -0,0 +1 @@\n+x\n",
+            "--- /dev/null\n+++ {0}\n@@ -0,0 +1 @@\n+x\n",
+            "diff --git a/{0} b/{0}\nnew file mode 120000\n--- /dev/null\n+++ b/{0}\n@@ -0,0 +1 @@\n+..\n",
+            "diff --git a/SKILL.md b/{0}\ncopy from SKILL.md\ncopy to {0}\n",
+            "diff --git a/SKILL.md b/x\ncopy from SKILL.md\ncopy to ../{0}\n",
+        ]
+    ),
+)
+def test_no_patch_writes_outside_its_skill(tmp_path_factory, path, form):
+    top = tmp_path_factory.mktemp("patch")
+    Repo(top / "acme").commit({"skills/review/SKILL.md": skill("review")}, tag="v1.0.0")
+    project = Project(top / "project")
+    project.use(rest="targets: [agents]\noverrides: {acme/review: {mode: patch, path: x.patch}}")
+    project.write({"x.patch": form.format(path)})
+    sync_stays_inside(top, project)
