@@ -13,6 +13,7 @@ from plugin_loom.files import File, Tree, is_text, join, lines_of, to_lf
 from plugin_loom.overlays.lineends import like, to_crlf
 
 CRLF_NOTE = "# The next file has CRLF line ends.\n"
+FROM_SKILL_NOTE = "# Paths lead from the skill.\n"
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 _CONTEXTS = (3, 6, 12, 25, 50, 1_000_000)
 
@@ -64,8 +65,10 @@ def as_edited(old: Tree, edited: Tree) -> Tree:
 def make_patch(old: Tree, new: Tree) -> bytes:
     """A patch with LF line ends that turns `old` into `as_edited(old, new)`."""
     new = as_edited(old, new)
-    sections = []
-    for path in changed_paths(old, new):
+    paths = changed_paths(old, new)
+    # Otherwise `review/notes.md` in the skill `review` could be read as leading from the source's root.
+    sections = [FROM_SKILL_NOTE] if paths and all("/" in path for path in paths) else []
+    for path in paths:
         before, after = old.get(path), new.get(path)
         was, now = _read(before), _read(after)
         new_with_crlf = before is None and to_lf(now) != now
@@ -100,8 +103,9 @@ def _unambiguous_hunks(old: str, new: str) -> list[str]:
     lines = lines_of(old)
     for context in _CONTEXTS:
         hunks = _hunks(old, new, context)
-        ranges = [found for line in hunks if (found := re.match(r"@@ -(\d+),?(\d*)", line))]
-        quoted = ["".join(lines[int(found[1]) - 1 :][: int(found[2] or 1)]) for found in ranges]
+        headers = filter(None, (re.match(r"@@ -(\d+),?(\d*)", line) for line in hunks))
+        ranges = ((int(found[1]) - 1, int(found[2] or 1)) for found in headers)
+        quoted = ("".join(lines[start : start + size]) for start, size in ranges)
         if all(old.find(text) == old.rfind(text) for text in quoted):
             break
     return hunks
