@@ -12,7 +12,7 @@ from plugin_loom.lock.format import VERSION, Lock, damaged, parse, parse_pin
 from plugin_loom.model import Pin
 from plugin_loom.project.config import Source
 
-_PIN = re.compile(r'"([^"\\]+)": (\{[^{}]*"repo"[^{}]*\})')
+_PIN = re.compile(r'"([^"\\]+)": (\{[^{}]*\})')
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,12 @@ def _read_side(text: str) -> Lock:
             raise
     # Git merges lines, so a side can be a comma short of JSON. The pins are all that cannot be rebuilt.
     pins: dict[str, Pin] = {}
-    for name, written in _PIN.findall(text):
+    # The keys are sorted, so a file or a scope named `repo` stands above this.
+    sources = text[max(0, text.find('\n  "sources": ')) :]
+    for name, written in _PIN.findall(sources):
         with suppress(ValueError):
             if not schema.violations("lock", entry := schema.parse_json(written), "pin"):
                 pins[name] = parse_pin(entry)
-    if len(pins) < text.count('"repo":'):
+    if len(pins) < sources.count('"repo": "'):
         raise damaged("a side of its merge conflict has a pin that cannot be read")
     return Lock(pins)

@@ -1,0 +1,189 @@
+"""A seeded mutation fuzzer for the readers: only `PluginLoomError` may come out, and no input may take seconds.
+
+Usage: python tests/fuzz.py [SECONDS_PER_READER] [--seed N] [--reader NAME]
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from plugin_loom.errors import PluginLoomError
+from plugin_loom.files import SKILL_FILE, File, decode
+from plugin_loom.git import Git
+from plugin_loom.lock.format import Lock, render
+from plugin_loom.lock.stored import read_lock
+from plugin_loom.model import Cost, Observer, Pin, Recipe, Selection, Server, Skill
+from plugin_loom.overlays.diff import make_patch
+from plugin_loom.overlays.extend import extend
+from plugin_loom.overlays.patch import apply_patch
+from plugin_loom.project import agentfile, splice
+from plugin_loom.project.config import read_config
+from plugin_loom.skills import frontmatter, validate
+
+SLOW = 2.0
+"""CPU seconds for one input."""
+LARGEST = 64 * 1024
+
+WORDS = [
+    *(bytes([byte]) for byte in b"\0\t\n\r !\"#%&'()*+,-./:<>?@[\\]_`{|}~\x7f\xff"),
+    *b"--- +++ ... @@ <!-- --> ``` ~~~ << <<: &a *a !!str !x |- >+ null 0 -1 1e999 2026-13-45 ../ :// .git".split(),
+    *b"\\x \\ud800 \\U00110000 \\377 <<<<<<< ======= ||||||| >>>>>>> /dev/null 120000 99999999999999999999".split(),
+    *(b"\r\n", b"- ", b": ", b"? ", b"  ", b"1. ", b"\n---\n", b"\n\\ No newline at end of file\n", b"[]", b"{}"),
+    *(text.encode() for text in "\ufeff\x85\xa0\u2028\u202eé\U0001f600"),
+]
+
+CONFIGS = [
+    (Path(__file__).parent.parent / "plugin-loom.yaml.example").read_bytes(),
+    b"{version: 1, sources: [{id: a, repo: ../a, ref: '1.10', core: [x, y]}], overrides: {}, core: [a/z]}\n",
+    b"version: 1\nsources:\n- &s\n  id: a\n  repo: git@h:a\n  core: &c\n  - x # one\n  - y\n- <<: *s\n  id: b\n"
+    b"  catalogs: {on: *c}\noverrides:\n  a/x:\n    mode: replace\n"
+    b"    path: o\n    reason: |\n      Two\n      lines.\n",
+]
+AGENT_FILES = [
+    b"# App\n\nProse.\n\n## Plugin Loom\n\nEnable catalogs:\n\n- acme/qa\n  - When to include: Tests.\n\n## Next\n",
+    b"Plugin Loom\n===\n1. `acme/qa`: tests <!-- a\n2. acme/old\n-->\n3. **acme/ui**\n   When: x\n\n```\n- a/b\n```\n",
+]
+SKILLS = [
+    b"---\nname: review\ndescription: Use for: reviews.\nmetadata:\n  a: [b] [c]\n---\n\n# Review\n[x](../a/b.md)\n",
+    b"\xef\xbb\xbf---\r\nname: 'Other' # c\r\ndescription: >-\r\n  Folded\r\n  text.\r\nallowed-tools: [a]\r\n---\r\n",
+    b"---\n{description: &d x, name: *d}\n---\nBody\n",
+]
+PIN = Pin("../acme", "v1", "a" * 40)
+TREE = {SKILL_FILE: File.of(SKILLS[0]), "é b/n.txt": File.of(b"a\r\nb\r\nc"), "x.bin": File.of(b"\0\1\2" * 99)}
+LOCK = render(
+    Lock(
+        {"acme": PIN},
+        {".": Selection(("acme/qa",), ("acme/mcp:s", "acme/review"))},
+        {"acme/review": Skill("acme/review", "skills/review", Recipe("shared", PIN.commit), Cost(1, 2), TREE)},
+        {"acme/mcp:s": Server("acme/mcp:s", PIN.commit, {"command": "x", "args": ["y"]}, {})},
+    )
+)
+LOCKS = [
+    LOCK,
+    LOCK.replace(b'      "ref": "v1",\n', b'<<<<<<< ours\n      "ref": "v1",\n=======\n      "ref": "v2"\n>>>>>>> b\n'),
+    b'{"version": 1, "sources": [{"id": "a", "repo": "../a", "ref": "v1", "commit": "%b"}]}' % (b"b" * 40),
+]
+PATCHES = [
+    make_patch(TREE, {**TREE, SKILL_FILE: File.of(SKILLS[0] + b"More.\n"), "run": File.of(b"x\r\n", True)}),
+    make_patch(TREE, {SKILL_FILE: TREE[SKILL_FILE], "x.bin": File.of(b"\0\3"), "empty": File.of(b"")}),
+    b"--- old/SKILL.md\t2026-01-01\n+++ new/SKILL.md\t2026-01-02\n@@ -1,3 +1,3 @@\n ---\n-name: review\n+name: x\n"
+    b" description: Use for: reviews.\n",
+    b"diff --git a/skills/review/x.bin b/skills/review/y.bin\nsimilarity index 100%\n"
+    b"rename from x.bin\nrename to y.bin\n",
+]
+
+
+def try_config(data):
+    config = read_config(text := decode(data))
+    edits = [
+        lambda: splice.put(text, ("overrides", "a/b"), {"mode": "patch", "path": "b.patch"}),
+        lambda: splice.extend(text, ("sources",), [{"id": "new", "repo": "../new"}]),
+    ]
+    if config.sources:
+        edits += [
+            lambda: splice.put(text, ("sources", 0, "ref"), "v2"),
+            lambda: splice.extend(text, ("sources", 0, "core"), ["new"]),
+            lambda: splice.remove(text, ("sources", 0)),
+        ]
+    for edit in edits:
+        with suppress(PluginLoomError):
+            edit()
+
+
+def try_agent_file(data):
+    text = decode(data)
+    with suppress(PluginLoomError):
+        agentfile.disable(text, "AGENTS.md", ["acme"], ["acme/qa"])
+    agentfile.enable(text, "AGENTS.md", ["acme"], "acme/ui" if len(data) % 2 else "acme/qa", text[-20:] + "x")
+
+
+def try_frontmatter(data):
+    tree = {SKILL_FILE: File.of(data)}
+    validate.inspect(tree, False)
+    extend(tree, tree)
+    document = frontmatter.read(text := decode(data), "review")
+    assert isinstance(document.allowed_tools, str)
+    assert frontmatter.read(document.text).field("name") == "review"
+    assert frontmatter.undo_repairs(document, document.text) == text
+
+
+def try_lock(data):
+    render(read_lock(data).lock)
+
+
+def try_patch(data):
+    validate.check_paths(apply_patch(Git(Observer()), TREE, data, "x.patch", ("skills/review",)))
+
+
+READERS = {
+    "config": (try_config, CONFIGS),
+    "agent-file": (try_agent_file, AGENT_FILES),
+    "frontmatter": (try_frontmatter, SKILLS),
+    "lock": (try_lock, LOCKS),
+    "patch": (try_patch, PATCHES),
+}
+
+
+def mutate(chance, data, seeds):
+    for _ in range(chance.choice([1, 1, 1, 2, 2, 3, 8])):
+        start = chance.randint(0, len(data))
+        end = start + chance.choice([0, 0, 1, 1, 2, 5, 20])
+        if chance.random() < 0.3:
+            start, end = data.rfind(b"\n", 0, start) + 1, data.find(b"\n", end) + 1 or len(data)
+        lines = chance.choice(seeds).splitlines(keepends=True)
+        new = chance.choice(
+            [b"", chance.choice(WORDS), chance.choice(WORDS), chance.choice(lines), data[start:end] * 2]
+        )
+        # A long run of one piece is what makes a pattern backtrack, or a parser recurse.
+        if chance.random() < 0.02:
+            piece = new + chance.choice([b"", chance.choice(WORDS)])
+            new = piece * (chance.choice([100, LARGEST // 2]) // (len(piece) or 1))
+        data = (data[:start] + new + data[end:])[:LARGEST]
+    return data
+
+
+def fuzz(name, seconds, seed):
+    """Gives the number of distinct faults. The input of each is kept in a temporary file."""
+    attempt, seeds = READERS[name]
+    chance, outcomes, faults = random.Random(f"{name} {seed}"), Counter(), set()
+    deadline, slowest = time.monotonic() + seconds, 0.0
+    while time.monotonic() < deadline:
+        data, fault, began = mutate(chance, chance.choice(seeds), seeds), None, time.process_time()
+        try:
+            attempt(data)
+            outcomes["read"] += 1
+        except PluginLoomError:
+            outcomes["refused"] += 1
+        except Exception as unexpected:  # noqa: BLE001
+            frame = traceback.extract_tb(unexpected.__traceback__)[-1]
+            fault = f"{type(unexpected).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+            outcomes["crashed"] += 1
+        slowest = max(slowest, took := time.process_time() - began)
+        fault = fault or (f"took {took:.0f} s" if took > SLOW else None)
+        if fault and fault not in faults:
+            faults.add(fault)
+            with tempfile.NamedTemporaryFile(prefix=f"fuzz-{name}-", delete=False) as kept:
+                kept.write(data)
+            print(f"{name}: {fault}; the input is in {kept.name}", flush=True)
+    counts = ", ".join(f"{outcomes[kind]:,} {kind}" for kind in ("read", "refused", "crashed"))
+    print(f"{name}: {outcomes.total():,} inputs: {counts}; the slowest took {slowest:.2f} s", flush=True)
+    return len(faults)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("seconds", nargs="?", type=float, default=10, help="for each reader (default: 10)")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--reader", choices=READERS, action="append")
+    options = parser.parse_args()
+    return int(any([fuzz(name, options.seconds, options.seed) for name in options.reader or READERS]))  # noqa: C419
+
+
+if __name__ == "__main__":
+    sys.exit(main())
