@@ -187,4 +187,17 @@ def _kill(process: "subprocess.Popen[bytes]", own_session: bool) -> None:
             elif own_session:
                 os.killpg(process.pid, signal.SIGKILL)
             else:
-                process.terminate()
+                # It shares our process group for the terminal's sake. SIGTERM lets a prompt turn the echo back on.
+                for member in _family(process.pid):
+                    with suppress(ProcessLookupError):
+                        os.kill(member, signal.SIGTERM)
+
+
+def _family(pid: int) -> set[int]:
+    family = {pid}
+    with suppress(OSError):
+        listing = subprocess.run(["ps", "-A", "-o", "pid=", "-o", "ppid="], capture_output=True).stdout
+        parents = {int(child): int(parent) for child, parent in map(bytes.split, listing.splitlines())}
+        while children := {child for child, parent in parents.items() if parent in family} - family:
+            family |= children
+    return family

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 from fault_kit import files
@@ -14,6 +15,7 @@ from kit import PACKAGE, Link, Repo, command, enabling, not_root, posix_only, sk
 from plugin_loom.files import digest, scan
 
 STAGING, STATE, STAMP = (f".plugin-loom/{name}" for name in ("staging", "state.json", "stamp.json"))
+needs_ps = pytest.mark.skipif(not shutil.which("ps"), reason="needs ps")
 
 
 @pytest.fixture
@@ -33,7 +35,7 @@ def outside(tmp_path):
 
 
 @posix_only
-@pytest.mark.skipif(not shutil.which("ps"), reason="needs ps")
+@needs_ps
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_during_a_fetch_exits_130_and_leaves_no_git_behind(acme, project, tmp_path, number):
     with GitServer(tmp_path, fault="stall") as server:
@@ -53,6 +55,27 @@ def test_ctrl_c_during_a_fetch_exits_130_and_leaves_no_git_behind(acme, project,
     assert len(family) > 2 and [state for state in states.split() if state[0] != "Z"] == []
     assert (process.returncode, project.snapshot()) == (130, before)
     assert not list(project.path.rglob("incoming-*"))
+
+
+@posix_only
+@needs_ps
+def test_a_terminal_is_asked_for_credentials_and_a_signal_ends_the_prompt(acme, project, tmp_path):
+    master, slave = os.openpty()
+    on_terminal = [sys.executable, "-c", f"import os, sys; os.login_tty({slave}); os.execv(sys.argv[1], sys.argv[1:])"]
+    with GitServer(tmp_path, login="ada:secret") as server, open(master, "r+b", buffering=0) as screen:
+        project.configure(f"sources: [{{id: acme, repo: '{server.url('acme')}', core: [review]}}]")
+        process = subprocess.Popen([*on_terminal, *command("sync", "--quiet")], cwd=project.path, pass_fds=[slave])
+        os.close(slave)
+        for prompt, answer in ((b"Username", b"ada\n"), (b"Password", b"secret\n"), (b"Username", b"")):
+            shown = b""
+            while prompt not in shown or not shown.endswith(b": "):
+                shown += screen.read(1)
+            screen.write(answer)
+        process.terminate()
+        shown = b""
+        while b"interrupted" not in shown:
+            shown += screen.read(1)
+        assert process.wait(60) == 130
 
 
 @not_root

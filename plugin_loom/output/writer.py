@@ -268,15 +268,22 @@ def _rename(source: Path, destination: Path) -> None:
             raise
         # A mount lies between them. Copying and deleting take many steps, so each happens under a hidden name.
         try:
-            if source.is_dir() and not source.is_symlink():
-                shutil.copytree(source, _beside(destination), symlinks=True)
-            else:
-                shutil.copy2(source, _beside(destination), follow_symlinks=False)
+            _copy(source, _beside(destination))
             os.replace(_beside(destination), destination)
             os.replace(source, _beside(source))
         finally:
             discard(_beside(destination))
             discard(_beside(source))
+
+
+def _copy(source: Path, destination: Path) -> None:
+    """Unlike `shutil.copytree`, it stops at the first error and raises that."""
+    if source.is_symlink() or not source.is_dir():
+        shutil.copy2(source, destination, follow_symlinks=False)
+        return
+    destination.mkdir()
+    for child in source.iterdir():
+        _copy(child, destination / child.name)
 
 
 def _beside(path: Path) -> Path:

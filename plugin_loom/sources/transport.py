@@ -27,7 +27,9 @@ _REFUSAL = re.compile(
     r"not our ref|unadvertised object|does not support shallow|couldn't find remote ref|did not send all|bad object"
     r"|filter '[^']*' not supported|filtering capability not negotiated|Unable to find \w{40}"
 )
-_DISK_FULL = re.compile(r"^(?!remote: ).*(No space left|Out of diskspace|Disk quota|File too large)", re.MULTILINE)
+_DISK_FULL = re.compile(
+    r"^(?!remote: ).*(No space left|Out of diskspace|Disk quota|File too large|write new config)", re.MULTILINE
+)
 _PROGRESS = re.compile(r"(remote: )?([A-Z][a-z]+ (objects|deltas): |Total \d)|warning: filtering not recognized")
 _DEFAULTS = {"GIT_HTTP_LOW_SPEED_LIMIT": "100", "GIT_HTTP_LOW_SPEED_TIME": "30", "GIT_NO_LAZY_FETCH": "1"}
 _SETTINGS = ("fetch.unpackLimit=1", "fetch.negotiationAlgorithm=noop", "fetch.writeCommitGraph=false")
