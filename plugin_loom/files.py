@@ -4,7 +4,9 @@ import hashlib
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -127,6 +129,20 @@ def _hash(where: str, mode: int) -> str:
         while chunk := stream.read(1 << 16):
             hasher.update(chunk)
     return hasher.hexdigest() + ("+x" if mode & stat.S_IXUSR else "")
+
+
+def discard(path: str | Path) -> None:
+    """Remove whatever is at a path without following links, even if it is read-only, as git's own files are."""
+    with suppress(FileNotFoundError):
+        status = os.lstat(path)
+        is_folder = stat.S_ISDIR(status.st_mode) and not getattr(status, "st_reparse_tag", 0)
+        if is_folder and ~status.st_mode & stat.S_IRWXU:
+            os.chmod(path, stat.S_IRWXU)
+        elif sys.platform == "win32" and stat.S_ISREG(status.st_mode):
+            os.chmod(path, stat.S_IWRITE)
+        for name in os.listdir(path) if is_folder else ():
+            discard(os.path.join(path, name))
+        (os.rmdir if is_folder else os.unlink)(path)
 
 
 def matches(found: Hashes, expected: Hashes, modes: bool = True) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import stat
 import subprocess
 import sys
 import threading
@@ -62,20 +61,6 @@ def make_repository(folder: Path) -> None:
             ) as file:
                 file.write(content)
                 file.truncate()
-
-
-def discard(path: str | Path) -> None:
-    """Remove whatever is at a path without following links, even if it is read-only, as git's own files are."""
-    with suppress(FileNotFoundError):
-        status = os.lstat(path)
-        is_folder = stat.S_ISDIR(status.st_mode) and not getattr(status, "st_reparse_tag", 0)
-        if is_folder and ~status.st_mode & stat.S_IRWXU:
-            os.chmod(path, stat.S_IRWXU)
-        elif sys.platform == "win32" and stat.S_ISREG(status.st_mode):
-            os.chmod(path, stat.S_IWRITE)
-        for name in os.listdir(path) if is_folder else ():
-            discard(os.path.join(path, name))
-        (os.rmdir if is_folder else os.unlink)(path)
 
 
 class Git:

@@ -242,6 +242,12 @@ def test_a_module_that_copilot_would_look_for_elsewhere_warns(acme, project):
     assert "`acme/mcp:risky` starts with `python -m`" in said and "mcp:fine" not in said
 
 
+def test_a_server_with_a_slash_in_its_name_cannot_be_selected(acme, project):
+    publish(acme, **{"io.example/search": remote()})
+    project.use("core: ['mcp:io.example/search']")
+    assert "server" in (said := project.fails("sync")) and "alias" not in said
+
+
 @posix_only
 def test_a_bad_link_among_a_servers_files_names_the_server(acme, project):
     publish(acme, BUNDLED | {"notes": Link("../elsewhere")}, probe=stdio("./bin/serve"))

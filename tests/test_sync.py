@@ -7,6 +7,8 @@ import sys
 import pytest
 from kit import PACKAGE, Executable, Link, Project, enabling, posix_only, skill
 
+from plugin_loom.output.stamp import unchanged
+
 
 def test_first_sync_says_what_it_did(acme, project):
     project.use()
@@ -238,3 +240,15 @@ def test_text_from_a_source_cannot_steer_the_terminal(acme, project):
     shown = project.ok("diff").out + project.ok("add", "../acme", "--list").out
     assert "\x1b" not in shown
     assert "\\x1b[2J[bold]Hi" in shown
+
+
+def test_a_stamp_that_was_altered_or_committed_is_not_believed(acme, project):
+    project.use()
+    project.ok("sync")
+    stamp = ".plugin-loom/stamp.json"
+    project.edit(stamp, '"skills": 1', '"skills": "many"')
+    assert "holds 1 skill" in project.ok("sync").out
+    project.git("add", "-f", stamp)
+    assert unchanged(project.path.resolve(), ".") is None
+    project.git("rm", "-q", "--cached", stamp)
+    assert unchanged(project.path.resolve(), ".").skills == 1

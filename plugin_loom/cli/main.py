@@ -14,6 +14,9 @@ _SHORTCUTS = {"sync": {"--locked", "--offline", "--quiet", "-q"}, "check": {"--s
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # File names go into the lock, which must not depend on the locale.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")

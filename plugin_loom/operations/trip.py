@@ -4,7 +4,6 @@ A command that edits does so in the workspace, in memory. Its edits are read lik
 """
 
 import os
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from plugin_loom.errors import Problem, failure, raise_errors
-from plugin_loom.files import CACHE, CONFIG, HOME, LOCK, MIB, STAMP, Hashes, lineage, observe, real
+from plugin_loom.files import CACHE, CONFIG, HOME, LOCK, MIB, STAMP, Hashes, discard, lineage, observe, real
 from plugin_loom.git import Git
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.freshness import differences, staleness
@@ -63,8 +62,8 @@ def start(request: Request, writes: bool = False, default_root: Path | None = No
             trip.cache.close()
             if not had_cache and not (root / CONFIG).exists() and real(root, CACHE) == CACHE:
                 # No project came of it, so nothing is left behind.
-                shutil.rmtree(root / CACHE, ignore_errors=True)
                 with suppress(OSError):
+                    discard(root / CACHE)
                     (root / HOME).rmdir()
 
 

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from plugin_loom.errors import Problem
-from plugin_loom.files import STAGING, STAMP, digest, is_within_any, lineage, matches, observe, real, scan
+from plugin_loom.files import STAGING, STAMP, digest, is_within_any, lineage, matches, observe, real, scan, sha256
 from plugin_loom.output.state import dump, load, read_state
 from plugin_loom.project.survey import Survey, has_modes, survey
 from plugin_loom.version import VERSION
@@ -38,7 +38,7 @@ def render(
 ) -> bytes:
     """`folders` are those whose real path matters, as a new link would send the output elsewhere."""
     modes = has_modes(root)
-    return dump(
+    return _sealed(
         {
             "version": VERSION,
             "seen": seen,
@@ -55,6 +55,8 @@ def render(
 def unchanged(root: Path, folder: str) -> Summary | None:
     """The last sync's summary, if a sync in `folder` would come to the same result and find it in place."""
     stamp = load(root / STAMP)
+    if not isinstance(stamp, dict) or _sealed(stamp) != dump(stamp):
+        return None
     try:
         said = stamp["summary"]
         warnings = tuple(Problem(**entry | {"details": tuple(entry["details"])}) for entry in said["warnings"])
@@ -69,9 +71,16 @@ def unchanged(root: Path, folder: str) -> Summary | None:
         written, modes = read_state(root).written, stamp["modes"]
         if not all(matches(scan(f"{root}/{path}"), expected, modes) for path, expected in written.items()):
             return None
-        return summary if _signature(survey(root, stamp["surveyed"]), written, modes) == stamp["survey"] else None
-    except (AttributeError, KeyError, TypeError, ValueError):
+        # A stamp that came with a clone vouches for nothing.
+        found = survey(root, stamp["surveyed"])
+        return summary if _signature(found, written, modes) == stamp["survey"] and STAMP not in found.tracked else None
+    except (AttributeError, KeyError, OSError, TypeError, ValueError):
+        # No lock is held here, so another command may be moving what is being read.
         return None
+
+
+def _sealed(stamp: Mapping[str, object]) -> bytes:
+    return dump({**stamp, "checksum": sha256(dump({**stamp, "checksum": None}))})
 
 
 def _signature(found: Survey, written: Collection[str], modes: bool) -> str:

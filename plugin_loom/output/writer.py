@@ -21,6 +21,7 @@ from plugin_loom.files import (
     Hashes,
     Tree,
     digest,
+    discard,
     hashes,
     is_safe,
     lineage,
@@ -29,7 +30,6 @@ from plugin_loom.files import (
     scan,
     sha256,
 )
-from plugin_loom.git import discard
 from plugin_loom.output.state import dump, load
 
 JOURNAL = f"{STAGING}/journal.json"

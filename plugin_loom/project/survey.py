@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plugin_loom.errors import failure
-from plugin_loom.files import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, SKILL_FILE, basename, is_within_any, join
+from plugin_loom.files import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, SKILL_FILE, STAMP, basename, is_within_any, join
 from plugin_loom.git import REPOSITORY_VARIABLES, git_missing
 
 _NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, SKILL_FILE)
@@ -32,7 +32,9 @@ class Survey:
 
 
 def survey(root: Path, folders: Sequence[str]) -> Survey:
-    patterns = [f"*{name}" for name in _NAMES] + ["*.loom/skills/*.md"] + [f":(literal){path}" for path in folders]
+    patterns = (
+        [f"*{name}" for name in _NAMES] + ["*.loom/skills/*.md", STAMP] + [f":(literal){path}" for path in folders]
+    )
     listing = _git(root, "ls-files", "-z", "-t", "-s", "--cached", "--others", "--exclude-standard", "--", *patterns)
     rows = {}
     for row in filter(None, (listing or "").split("\0")):

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from plugin_loom.errors import failure, suggest
-from plugin_loom.files import CACHE, HOME, real, sha256
-from plugin_loom.git import Git, discard
+from plugin_loom.files import CACHE, HOME, discard, real, sha256
+from plugin_loom.git import Git
 from plugin_loom.model import Pin
 from plugin_loom.project.remote import is_url
 from plugin_loom.skills.names import slug

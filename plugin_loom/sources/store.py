@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from plugin_loom.errors import PluginLoomError, failure
-from plugin_loom.files import MIB, is_litter
-from plugin_loom.git import Git, Running, discard, make_repository
+from plugin_loom.files import MIB, discard, is_litter
+from plugin_loom.git import Git, Running, make_repository
 from plugin_loom.locking import locked
 from plugin_loom.sources.transport import INCOMING, REFUSED, Transport
 

@@ -10,7 +10,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from plugin_loom.errors import PluginLoomError, failure
-from plugin_loom.git import Finished, Git, Running, discard, make_repository
+from plugin_loom.files import discard
+from plugin_loom.git import Finished, Git, Running, make_repository
 
 REFUSED = "fetch-refused"
 INCOMING = "incoming-"
