@@ -1,16 +1,19 @@
 """Carrying a patch from the commit that it was made for to another one."""
 
 import shlex
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from plugin_loom.errors import PluginLoomError, some
 from plugin_loom.files import Tree
-from plugin_loom.lock.stored import StoredLock
-from plugin_loom.model import Pin
+from plugin_loom.lock.format import Lock
+from plugin_loom.lock.stored import StoredLock, read_lock
+from plugin_loom.model import Pin, Skill
 from plugin_loom.overlays.rebase import Merge, merge
 from plugin_loom.project.config import Source
 from plugin_loom.project.remote import check_repo
+from plugin_loom.project.survey import lock_beside
 from plugin_loom.sources.cache import Cache
 from plugin_loom.sources.discovery import Shelf
 from plugin_loom.sources.snapshot import Snapshot
@@ -28,7 +31,7 @@ def earlier_shelf(cache: Cache, pin: Pin, label: str) -> Shelf | None:
 def rebased(
     cache: Cache, stored: StoredLock, source: Source, overlay: Overlay, snapshot: Snapshot, folder: str
 ) -> Merge | None:
-    """None if the lock knows no other commit that the patch fits. Messages here are completed by `errors.about`."""
+    """None if no other commit that the patch fits is known. Messages here are completed by `errors.about`."""
     if sides := _old_sides(cache, stored, source, overlay, snapshot.pin.commit):
         return merge(cache.git, *sides, snapshot.tree(folder))
     return None
@@ -55,16 +58,26 @@ def advice(
 def _old_sides(
     cache: Cache, stored: StoredLock, source: Source, overlay: Overlay, new_commit: str
 ) -> tuple[Tree, Tree] | None:
-    """After a git merge, a skill's record can be older than its source's pin, so both are tried."""
-    pick, pins = overlay.override.pick, []
-    for lock in stored.sides:
-        if pin := lock.pins.get(source.id):
-            skill = lock.skills.get(pick.key)
-            pins += [replace(pin, commit=skill.recipe.commit or pin.commit) if skill else pin, pin]
-    for pin in dict.fromkeys(pins):
-        if pin.commit != new_commit and (shelf := earlier_shelf(cache, pin, source.id)):
+    pick, tried = overlay.override.pick, {new_commit}
+    for pin, skill in _earlier_pins(cache, stored, overlay):
+        if pin.commit not in tried and (shelf := earlier_shelf(cache, pin, source.id)):
+            tried.add(pin.commit)
             with suppress(PluginLoomError):
-                locked = stored.lock.skills.get(pick.key)
-                folder = shelf.find(pick.name, locked.recipe.alias_of if locked else source.alias_of(pick.name))
+                folder = shelf.find(pick.name, skill.recipe.alias_of if skill else source.alias_of(pick.name))
                 return shelf.snapshot.tree(folder), overlaid(cache.git, shelf.snapshot, folder, overlay)
     return None
+
+
+def _earlier_pins(cache: Cache, stored: StoredLock, overlay: Overlay) -> Iterator[tuple[Pin, Skill | None]]:
+    """A git merge can pair a patch with a newer pin. Its own is then in the skill's record, or in git's history."""
+
+    def locks() -> Iterator[Lock]:
+        yield from stored.sides
+        with suppress(PluginLoomError):
+            yield from read_lock(lock_beside(cache.root, overlay.override.path)).sides
+
+    for lock in locks():
+        if pin := lock.pins.get(overlay.override.pick.source):
+            if skill := lock.skills.get(overlay.override.pick.key):
+                yield replace(pin, commit=skill.recipe.commit or pin.commit), skill
+            yield pin, skill

@@ -52,7 +52,11 @@ def read_overlay(workspace: Workspace, survey: Survey, override: Override, probl
                 raise failure("overlay-missing", f"has no `{path}/{SKILL_FILE}`", hint=hint)
             return Overlay(override, files)
         if (workspace.root / path).is_dir() or (data := workspace.read(path, 250 * MIB)) is None:
-            raise failure("overlay-missing", f"is not there: no file `{path}`", hint="for `patch`, `path` is a diff")
+            raise failure(
+                "overlay-missing",
+                f"is not there: no file `{path}`",
+                hint="restore it, mend `path`, or drop the override with `plugin-loom override remove`",
+            )
         return Overlay(override, single(to_lf(data.removeprefix(codecs.BOM_UTF8))))
 
 

@@ -136,7 +136,7 @@ def test_an_ambiguous_skill_is_chosen_by_path_or_aliased_by_all(project, tmp_pat
     ],
 )
 def test_a_failed_add_leaves_no_trace(github, project, arguments):
-    assert "error: " in project.fails("add", *arguments, "--skill", "pdf", "--yes")
+    assert "error: " in project.fails("add", *arguments, "--skill", "pdf", "--yes", code=1 + (len(arguments) > 1))
     assert [path.name for path in project.path.iterdir()] == [".git"]
 
 
@@ -184,3 +184,17 @@ def test_remove_takes_a_source_out_with_its_activations(crowded):
     assert "acme" not in crowded.read("qa/AGENTS.md")
     assert "# Ours" in crowded.read(CONFIG)
     assert not crowded.exists("qa/.agents")
+
+
+def test_remove_needs_the_agent_files_that_it_must_edit(crowded):
+    clone = crowded.clone()
+    clone.git("sparse-checkout", "set", "--cone", ".plugin-loom")
+    assert "git sparse-checkout add qa" in clone.fails("remove", "acme/testing", "--yes")
+
+
+def test_a_skill_newer_than_the_pin_points_to_update(acme, project):
+    project.use(ref="main")
+    project.ok("sync")
+    acme.commit(skills("fresh"))
+    assert "first run `plugin-loom update acme`" in project.fails("add", "acme", "--skill", "fresh", "--yes")
+    assert "is not a git repository" in project.fails("add", "../acme/skills", "--yes")

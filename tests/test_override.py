@@ -93,7 +93,11 @@ def test_an_edit_to_the_old_version_does_not_undo_an_upgrade(acme, synced, optio
     assert synced.woven("review", "new.md") == "New."
 
 
-def test_a_rescued_edit_does_not_undo_a_later_patch(synced):
+@pytest.mark.parametrize("already_patched", [False, True])
+def test_a_rescued_edit_does_not_undo_a_later_patch(synced, already_patched):
+    if already_patched:
+        synced.edit(f"{COPY}/SKILL.md", "Step 10.", "Earlier.")
+        synced.ok("override", "patch", "acme/review")
     synced.edit(f"{COPY}/SKILL.md", "Step 1.", "First.")
     synced.ok("sync")
     synced.edit(f"{COPY}/SKILL.md", "Step 20.", "Second.")
@@ -155,3 +159,50 @@ def test_remove_leaves_the_files_and_a_new_override_does_not_overwrite_them(sync
 @pytest.mark.parametrize("verb", ["patch", "extend", "remove"])
 def test_a_mistyped_skill_changes_nothing(synced, verb):
     assert "error: " in synced.fails("override", verb, "acme/reveiw")
+
+
+def test_a_folder_of_unknown_descent_is_folded_in_with_a_warning(synced):
+    synced.write({"copy/SKILL.md": skill("review", BODY.replace("Step 1.", "Copy.")), "copy/old.md": "Old.\n"})
+    synced.edit(f"{COPY}/SKILL.md", "Step 20.", "Patch.")
+    synced.ok("override", "patch", "acme/review")
+    assert "is not known" in synced.ok("override", "patch", "acme/review", "--from", "copy").err
+    assert synced.woven("review") == skill("review", BODY.replace("Step 1.", "Copy.").replace("Step 20.", "Patch."))
+    old = synced.read(PATCH)
+    synced.edit("copy/SKILL.md", "Step 20.", "Overruled.")
+    synced.ok("override", "patch", "acme/review", "--from", "copy")
+    assert "Overruled." in synced.woven("review")
+    assert synced.read(".plugin-loom/rescued/review.patch") == old
+
+
+def test_another_skills_folder_is_refused(synced):
+    synced.edit("plugin-loom.yaml", "[review]", "[review, commits]")
+    synced.ok("sync")
+    assert "holds the skill `commits`" in synced.fails(
+        "override", "patch", "acme/review", "--from", ".claude/skills/commits"
+    )
+
+
+def test_notes_above_a_patch_survive_and_ours_are_not_repeated(synced):
+    for name in "ab":
+        synced.write({f"{COPY}/skills/review/{name}.md": "New.\n"})
+        synced.ok("override", "patch", "acme/review")
+        synced.write({PATCH: f"Note {name}.\n" + synced.read(PATCH)})
+    synced.ok("sync")
+    assert synced.read(PATCH).startswith("Note b.\nNote a.\n# Paths lead from the skill.\ndiff ")
+    assert synced.names(f"{COPY}/skills/review") == ["a.md", "b.md"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "named"), [("*.patch", PATCH), (".plugin-loom/", PATCH), ("*.lock", "plugin-loom.lock")]
+)
+def test_work_that_git_ignores_warns(synced, rule, named):
+    synced.write({".gitignore": rule})
+    synced.edit(f"{COPY}/SKILL.md", "Step 1.", "One.")
+    synced.ok("override", "patch", "acme/review")
+    assert f"git ignores `{named}`" in synced.fails("check", "--strict")
+
+
+def test_a_replacement_file_that_git_ignores_warns_at_once(synced):
+    synced.write({".gitignore": "old.md"})
+    assert "without what git ignores" in synced.ok("override", "replace", "acme/review", "--reason", "Ours.").err
+    synced.clone().ok("check")

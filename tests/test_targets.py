@@ -235,3 +235,20 @@ def test_with_no_budget_a_costly_scope_warns_once(acme, project):
     project.ok("sync")
     assert project.codes() == ["context-cost"]
     project.ok("check")
+
+
+def test_a_dropped_skill_goes_even_if_git_tracks_the_copy(monorepo):
+    project = monorepo("targets: [claude]")
+    project.ok("sync")
+    project.git("add", "-f", "tests")
+    project.ok("remove", "acme/testing", "--yes")
+    assert not project.exists("tests/.claude")
+
+
+def test_output_that_moved_with_its_folder_is_still_ours(monorepo):
+    project = monorepo("targets: [claude]")
+    project.ok("sync")
+    project.commit()
+    project.git("mv", "web", "site")
+    assert "warning" not in project.ok("disable", "acme/web", "--path", "site").err
+    assert not project.exists("site/.claude")

@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 
 import pytest
 from kit import PACKAGE, Executable, Repo, posix_only, skill, skills
@@ -208,3 +209,32 @@ def test_what_cannot_be_merged_gets_a_clear_error(acme, patched, upstream, messa
     patched.ok("override", "patch", "acme/review")
     acme.commit(upstream, tag="v2.0.0")
     assert message in patched.fails(*REBASE)
+
+
+def test_a_resolution_is_finished_where_it_began_though_the_branch_moves(acme, patched):
+    patched.ok("update", "--to", "main")
+    began = acme.commit({REVIEW: review(("Step 5.", "Theirs."))})
+    assert patched.run("update", "--rebase").code == 1
+    acme.commit({REVIEW: review(("Step 5.", "Theirs."), ("Step 10.", "Later."))})
+    patched.write({CONFLICT: review(("Step 5.", "Both."))})
+    assert "update it again" in patched.ok("update", "--rebase").err
+    assert pin(patched) == ("main", began)
+
+
+def test_a_patch_from_one_branch_is_rebased_onto_anothers_update(acme, project):
+    acme.commit({REVIEW: review()})
+    project.use(ref="main")
+    project.ok("sync")
+    project.commit()
+    project.git("checkout", "-qb", "patched")
+    project.edit(f"{PACKAGE}/{REVIEW}", "Step 5.", "Ours.")
+    project.ok("override", "patch", "acme/review")
+    project.commit()
+    project.git("checkout", "-q", "main")
+    acme.commit({REVIEW: review(("Step 7.", "Theirs."))})
+    project.ok("update")
+    project.commit()
+    subprocess.run(["git", "merge", "patched"], cwd=project.path, capture_output=True)
+    assert "would merge it cleanly" in project.fails("sync")
+    project.ok("update", "acme", "--rebase")
+    assert project.woven("review") == review(("Step 5.", "Ours."), ("Step 7.", "Theirs."))

@@ -160,7 +160,9 @@ def check_(
     terminal: Terminal,
     request: Request,
     strict: Annotated[bool, flag("--strict", help="Fail on warnings too.")] = False,
-    style: Annotated[Format, flag("--format", help="github prints workflow annotations.")] = Format.TEXT,
+    style: Annotated[
+        Format, text("--format", "FORMAT", "text, json, or github for workflow annotations.")
+    ] = Format.TEXT,
 ) -> int:
     """Validate every scope, the lock and whatever output exists."""
     terminal.as_json |= style is Format.JSON

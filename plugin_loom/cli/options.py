@@ -15,7 +15,7 @@ Command = Callable[..., int | None]
 
 
 def flag(*names: str, help: str, panel: str | None = None) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False)
+    return typer.Option(*names, metavar="", help=help, rich_help_panel=panel, show_default=False)
 
 
 def text(name: str, metavar: str, help: str, panel: str | None = None) -> Any:

@@ -80,7 +80,7 @@ def show_everything(terminal: Terminal, listing: Listing) -> None:
             if not keys
         ]
         if terminal.is_screen:
-            _indented(terminal, "", [(name, "bold cyan"), f"  {about}"])
+            terminal.wrapped("", [(name, "bold cyan"), f"  {about}"])
             if rows:
                 table(terminal, ("Skill", "Catalog", "Mode", ">Chars", ">~Tokens", "Active in"), rows)
             terminal.data()
@@ -100,7 +100,7 @@ def show_tree(terminal: Terminal, tree: ScopeTree) -> None:
         below = children.get(branch.path, [])
         terminal.data((first, "dim"), (branch.path, "bold cyan"), " (not checked out)" * (not branch.checked_out))
         for parts in _branch_lines(branch, tree.budget_chars):
-            _indented(terminal, margin + ("│ " if below else "  "), parts)
+            terminal.wrapped(margin + ("│ " if below else "  "), parts)
         for child in below:
             last = child is below[-1]
             draw(child, margin + ("└── " if last else "├── "), margin + ("    " if last else "│   "))
@@ -123,22 +123,11 @@ def show_why(terminal: Terminal, why: Why) -> None:
         verdict = ("active", "green") if match.active else ("not active", "yellow")
         terminal.data((match.item.key, "bold"), " is ", verdict, f" in {where}")
         for label, text in _why_lines(match):
-            terminal.data((f"  {label:<11}", "dim"), text)
+            terminal.labelled(label, text)
 
 
 def _cost(item: Item) -> tuple[str, str]:
     return "-" if item.chars is None else str(item.chars), "-" if item.tokens is None else str(item.tokens)
-
-
-def _indented(terminal: Terminal, margin: str, parts: list[Part]) -> None:
-    """On a terminal, a long line wraps without breaking the tree's guides."""
-    if not terminal.is_screen:
-        terminal.data(margin, *parts)
-        return
-    screen = console(sys.stdout)
-    for line in styled(*parts).wrap(screen, max(20, screen.width - len(margin))):
-        line.rstrip()
-        screen.print(styled((margin, "dim")) + line, soft_wrap=True)
 
 
 def _branch_lines(branch: Branch, budget: int) -> Iterator[list[Part]]:

@@ -22,7 +22,7 @@ Part = str | tuple[str, str]
 """Text, or text and its style."""
 
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
-_SHOWN_WHEN_QUIET = ("rescued", "interrupted", "not-imported", "tag-moved")
+_SHOWN_WHEN_QUIET = ("rescued", "interrupted", "not-imported", "tag-moved", "base-unknown")
 
 
 def clean(text: str) -> str:
@@ -71,6 +71,20 @@ class Terminal(Observer):
 
     def alert(self, *parts: Part) -> None:
         self._write(sys.stderr, parts)
+
+    def wrapped(self, margin: str, parts: list[Part], hanging: str | None = None) -> None:
+        """Data that, on a terminal, wraps between words. Each further line starts with `hanging`, or the margin."""
+        if not self.is_screen:
+            self.data(margin, *parts)
+            return
+        self.settle()
+        screen = console(sys.stdout)
+        for number, line in enumerate(styled(*parts).wrap(screen, max(20, screen.width - len(margin)))):
+            line.rstrip()
+            screen.print(styled((hanging if number and hanging else margin, "dim")) + line, soft_wrap=True)
+
+    def labelled(self, label: str, *parts: Part) -> None:
+        self.wrapped(f"  {label:<11}", list(parts), " " * 13)
 
     def row(self, *cells: str) -> None:
         self.data("\t".join(map(one_line, cells)))

@@ -44,9 +44,9 @@ def _show_standing(terminal: Terminal, standing: Standing) -> None:
     if standing.removed:
         rows.append(("gone", ", ".join(standing.removed)))
     for label, text in rows:
-        terminal.data((f"  {label:<11}", "dim"), text)
+        terminal.labelled(label, text)
     for key, fit in standing.patches.items():
-        terminal.data((f"  {'patch':<11}", "dim"), f"{key} ", _FITS[fit])
+        terminal.labelled("patch", f"{key} ", _FITS[fit])
 
 
 def show_update(terminal: Terminal, request: Request, updated: Updated) -> None:

@@ -37,7 +37,9 @@ def differences(old: Lock, new: Lock, unknown: Collection[str] = ()) -> list[Dif
     found += [Difference("server", name, action) for name, action, _, _ in _pairs(old.servers, new.servers)]
     if not found and not unknown:
         if old.targets != new.targets:
-            found.append(Difference("output", "targets", "changed", "other folders are committed"))
+            found.append(
+                Difference("output", "targets", "changed", "`commitTargets` or the folders that it covers differ")
+            )
         if old.manifests != new.manifests:
             found.append(Difference("output", "package", "changed", "its manifests differ"))
     return [item for item in found if not (item.kind in ("skill", "server") and item.name in unknown)]

@@ -12,6 +12,8 @@ from plugin_loom.errors import PluginLoomError, Problem, about, failure, some
 from plugin_loom.files import is_within
 from plugin_loom.model import SERVER_PREFIX, Pin
 from plugin_loom.operations.enable import activate
+from plugin_loom.operations.init import check_word
+from plugin_loom.operations.migrate import OLD_LOCK
 from plugin_loom.operations.request import USAGE, Outcome, Request
 from plugin_loom.operations.selecting import (
     Addition,
@@ -27,7 +29,7 @@ from plugin_loom.operations.selecting import (
 from plugin_loom.operations.trip import Trip, start
 from plugin_loom.project.config import Source
 from plugin_loom.skills import names
-from plugin_loom.sources.discovery import Candidate, Shelf
+from plugin_loom.sources.discovery import UNKNOWN, Candidate, Shelf
 from plugin_loom.sources.locator import default_id, parse_locator
 from plugin_loom.sources.refs import HEADS, TAGS
 from plugin_loom.sources.servers import find_server, read_servers
@@ -69,20 +71,22 @@ def add(request: Request, wanted: Wanted, choose: Choose, confirm: Confirm) -> O
         raise failure(USAGE, "`--all` and `--skill` exclude each other")
     if (wanted.when is not None and not wanted.catalog) or (wanted.path is not None and wanted.when is None):
         raise failure(USAGE, "`--path` needs `--when`, and `--when` needs `--catalog`")
+    check_word("--as", wanted.source_id)
+    check_word("--catalog", wanted.catalog)
     with start(request, writes=True, default_root=new_root(request)) as trip:
         source, shelf, folder = _open(trip, wanted)
         with about(f"source `{source.id}`"):
             servers = {
                 name: find_server(shelf, name) for name in (s.removeprefix(SERVER_PREFIX) for s in wanted.servers)
             }
-            skills = [_named(source, shelf, typed) for typed in wanted.skills]
+            skills = [_named(source, shelf, typed, bool(trip.stored.commits(source))) for typed in wanted.skills]
         if not skills and (wanted.everything or not servers):
             skills = _offered(source, shelf, folder, wanted.everything, choose)
         select(trip, source.id, shelf, skills, [SERVER_PREFIX + name for name in servers], wanted.catalog)
         scope = None
         if wanted.when is not None:
             scope = activate(trip, f"{source.id}/{wanted.catalog}", wanted.when, wanted.path)
-        elif wanted.catalog:
+        elif wanted.catalog and not _is_enabled(trip, f"{source.id}/{wanted.catalog}"):
             trip.notices.append(
                 f"switch it on with `plugin-loom enable {source.id}/{wanted.catalog} --when TEXT --path DIR`"
             )
@@ -90,9 +94,13 @@ def add(request: Request, wanted: Wanted, choose: Choose, confirm: Confirm) -> O
             planned = trip.plan(scope if wanted.path else None)
         except PluginLoomError as failed:
             raise PluginLoomError(
-                *(_with_alias_hint(problem, source.id, skills) for problem in failed.problems)
+                *(_with_way_out(trip, problem, source.id, skills) for problem in failed.problems)
             ) from None
         return confirmed(trip, planned, confirm, [Addition(source.id, shelf.snapshot.pin, tuple(skills), servers)])
+
+
+def _is_enabled(trip: Trip, catalog: str) -> bool:
+    return any(item.catalog == catalog for scope in trip.project().scopes.values() for item in scope.activations)
 
 
 def _open(trip: Trip, wanted: Wanted, unique_id: bool = False) -> tuple[Source, Shelf, str]:
@@ -148,7 +156,7 @@ def _distinct_name(candidate: Candidate, candidates: Sequence[Candidate]) -> str
     return names.slug("-".join([*(part for part in own if part != candidate.name), candidate.name]))
 
 
-def _named(source: Source, shelf: Shelf, typed: str) -> Chosen:
+def _named(source: Source, shelf: Shelf, typed: str, was_pinned: bool) -> Chosen:
     """`--skill` takes a name or a path, with `NEW-NAME=` before it for an alias."""
     alias, _, what = (
         typed.partition("=") if names.is_valid(typed.partition("=")[0]) and "=" in typed else ("", "", typed)
@@ -157,19 +165,24 @@ def _named(source: Source, shelf: Shelf, typed: str) -> Chosen:
     try:
         folder = shelf.find(what, source.alias_of(what) if is_name else what)
     except PluginLoomError as failed:
+        problem = failed.problems[0]
+        if failed.code == UNKNOWN and was_pinned:
+            detail = f"if it is newer than that pin, first run `plugin-loom update {source.id}`"
+            raise PluginLoomError(replace(problem, details=(detail,))) from None
         if failed.code != "ambiguous-skill":
             raise
-        problem = failed.problems[0]
         raise PluginLoomError(
             replace(problem, hint=f"choose one by its path: `--skill {problem.details[0]}`")
         ) from None
     return chosen(shelf, folder, alias or (what if is_name else None))
 
 
-def _with_alias_hint(problem: Problem, source: str, skills: Sequence[Chosen]) -> Problem:
+def _with_way_out(trip: Trip, problem: Problem, source: str, skills: Sequence[Chosen]) -> Problem:
     clashing = [skill for skill in skills if f"`{source}/{skill.name}`" in problem.message]
     if problem.code not in ("duplicate-skill", "name-clash") or not clashing:
         return problem
+    if problem.code == "name-clash" and (trip.root / OLD_LOCK).exists():
+        return replace(problem, hint="if the skills CLI installed it, run `plugin-loom import` instead")
     name, path = clashing[0].name, clashing[0].candidate.path
     option = shlex.quote(f"{names.slug(f'{source}-{name}')}={path or '.'}")
     return replace(problem, hint=f"add it under an alias: `--skill {option}`")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from plugin_loom.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some
-from plugin_loom.files import CONFIG, PACKAGE, STAGING, join, parent, without_litter
+from plugin_loom.files import CONFIG, LOCK, PACKAGE, STAGING, join, parent, without_litter
 from plugin_loom.loadouts import OVER_BUDGET
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.model import Resolution, describe_scope
@@ -15,7 +15,7 @@ from plugin_loom.output.plan import Plan, make_plan
 from plugin_loom.output.state import read_state
 from plugin_loom.output.writer import JOURNAL
 from plugin_loom.project.locate import nearest
-from plugin_loom.project.scopes import Project
+from plugin_loom.project.scopes import Project, ignored_warning
 from plugin_loom.project.survey import ignored
 
 
@@ -76,7 +76,7 @@ def _output_problems(trip: Trip, project: Project, resolution: Resolution) -> It
     stale: dict[str, list[str]] = {}
     for step in plan.steps:
         if step.rescue:
-            hint = "`plugin-loom sync` saves the edit and restores the skill; `plugin-loom override patch` keeps it"
+            hint = "`plugin-loom sync` sets the edit aside, restores the skill, and says how to keep the edit"
             yield error("output-edited", f"`{step.path}` was edited by hand", Place(step.path), hint)
         elif whole and (step.kind == "output" or (step.kind == "block" and step.target)):
             exists = step.kind == "output" and step.path not in missing
@@ -89,6 +89,8 @@ def _output_problems(trip: Trip, project: Project, resolution: Resolution) -> It
             f"the package for {describe_scope(resolution.loadout(folder).scope)}" if where == PACKAGE else f"`{where}`"
         )
         yield error("output-stale", f"{what} is not what `sync` would write", Place(where), hint, details)
+    if project.survey.in_git and CONFIG in project.survey.present:
+        yield from map(ignored_warning, ignored(trip.root, [LOCK]))
     if project.survey.in_git:
         yield from _ignored(trip, plan, committed)
 

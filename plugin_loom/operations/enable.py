@@ -8,6 +8,7 @@ from plugin_loom.files import AGENT_FILE, MIB, basename, is_safe, lineage, paren
 from plugin_loom.operations.request import USAGE, Outcome, Request
 from plugin_loom.operations.trip import Trip, start
 from plugin_loom.project import agentfile
+from plugin_loom.project.scopes import Project
 from plugin_loom.project.survey import ignored
 
 
@@ -20,7 +21,7 @@ def enable(request: Request, catalog: str, when: str, path: str | None, sync: bo
 def disable(request: Request, catalog: str, path: str | None, sync: bool) -> Outcome:
     with start(request, writes=True) as trip:
         project, folder = trip.project(), _folder(trip, path)
-        if not deactivate(trip, project.agent_file(folder), {catalog}):
+        if not deactivate(trip, project, folder, {catalog}):
             _require_catalog(trip, catalog)
             scopes = [s.path for s in project.scopes.values() if any(a.catalog == catalog for a in s.activations)]
             message = f"`{catalog}` is not enabled in `{project.agent_file(folder)}`"
@@ -40,9 +41,7 @@ def activate(trip: Trip, catalog: str, when: str, path: str | None) -> str:
     file = project.agent_file(folder)
     if folder != "." and project.survey.in_git and ignored(trip.root, [file]):
         raise failure("bad-scope", f"git ignores `{file}`, so it cannot be a scope", hint="choose another `--path`")
-    if file in project.survey.left_out:
-        hint = f"run `git sparse-checkout add {parent(file)}`"
-        raise failure("sparse-checkout", f"`{file}` is not checked out", Place(file), hint)
+    _require_checked_out(project, file)
     if (text := trip.workspace.text(file, 50 * MIB)) is None:
         trip.notices.append(f"`{file}` is new" + ", and so is its folder" * (not (trip.root / parent(file)).is_dir()))
     trip.workspace.write(file, agentfile.enable(text or "", file, project.config.sources, catalog, when).encode())
@@ -52,11 +51,18 @@ def activate(trip: Trip, catalog: str, when: str, path: str | None) -> str:
     return folder
 
 
-def deactivate(trip: Trip, file: str, catalogs: set[str]) -> bool:
+def deactivate(trip: Trip, project: Project, folder: str, catalogs: set[str]) -> bool:
+    _require_checked_out(project, file := project.agent_file(folder))
     text, sources = trip.workspace.text(file, 50 * MIB) or "", trip.config.sources
     if changed := (edited := agentfile.disable(text, file, sources, catalogs)) != text:
         trip.workspace.write(file, edited.encode())
     return changed
+
+
+def _require_checked_out(project: Project, file: str) -> None:
+    if file in project.survey.left_out:
+        hint = f"run `git sparse-checkout add {parent(file)}`"
+        raise failure("sparse-checkout", f"`{file}` must be edited, but is not checked out", Place(file), hint)
 
 
 def _require_catalog(trip: Trip, catalog: str) -> None:

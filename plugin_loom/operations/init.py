@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from plugin_loom import schema
 from plugin_loom.errors import Place, failure, raise_errors
 from plugin_loom.files import CONFIG
 from plugin_loom.operations.request import USAGE, Outcome, Request
@@ -30,6 +31,7 @@ targets: [agents, claude]
 def init(request: Request, source_id: str | None, repo: str | None, ref: str | None, force: bool) -> Outcome:
     if repo is None and (source_id or ref):
         raise failure(USAGE, "`--source-id` and `--ref` need `--repo`")
+    check_word("--source-id", source_id)
     folder = request.project_root or request.cwd or Path()
     with start(replace(request, project_root=folder, cwd=None), writes=True, default_root=folder) as trip:
         if (trip.root / CONFIG).exists() and not force:
@@ -44,6 +46,12 @@ def init(request: Request, source_id: str | None, repo: str | None, ref: str | N
         steps = list(authored_steps(trip.workspace))
         if steps and steps[0].before:
             rescue = rescue_path(trip.root, CONFIG, set())
-            trip.notices.append(f"the old config is saved as `{rescue}`")
+            trip.notices.append(f"the old config goes to `{rescue}`")
             steps = [*home_block(trip.workspace), replace(steps[0], rescue=rescue)]
         return trip.write(steps)
+
+
+def check_word(option: str, value: str | None) -> None:
+    """An id or a catalog's name, by the config's rule."""
+    if value is not None and schema.violations("config", value, "id"):
+        raise failure(USAGE, f"`{option}` must be one word of letters, digits, dots, hyphens and underscores")

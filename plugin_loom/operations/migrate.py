@@ -121,7 +121,7 @@ def _repo(trip: Trip, entry: Any) -> str:
         case {"sourceType": "local" | "git", "source": str(path)} if os.path.exists(trip.root / path / ".git"):
             return path
         case {"sourceType": str(kind)}:
-            hint = f"to keep it with plugin-loom, move its folder into `{LOCAL_SKILLS}`"
+            hint = f"to keep it with plugin-loom, move it into `{LOCAL_SKILLS}` and delete its link in `.claude/skills`"
             raise failure("import-invalid", f"its source, of type `{kind}`, is not a git repository", hint=hint)
     raise failure("import-invalid", "its entry names no source")
 

@@ -14,11 +14,13 @@ from plugin_loom.files import (
     basename,
     is_litter,
     scan,
+    to_lf,
 )
 from plugin_loom.model import is_server
 from plugin_loom.operations.request import USAGE, Outcome, Request
 from plugin_loom.operations.trip import Trip, start
-from plugin_loom.overlays.diff import CRLF_NOTE
+from plugin_loom.overlays.diff import CRLF_NOTE, FROM_SKILL_NOTE
+from plugin_loom.overlays.lineends import byte_lines
 from plugin_loom.project import splice
 from plugin_loom.project.config import Override
 from plugin_loom.resolve import open_shelf, pinned_commit
@@ -68,7 +70,8 @@ def remove(request: Request, key: str) -> Outcome:
 
 def drop_override(trip: Trip, override: Override) -> None:
     trip.edit_config(lambda text: splice.remove(text, ("overrides", override.pick.key)))
-    trip.notices.append(f"the overlay of `{override.pick.key}` stays in `{override.path}`")
+    if (trip.root / override.path).exists():
+        trip.notices.append(f"the overlay of `{override.pick.key}` stays in `{override.path}`")
 
 
 def save_patch(trip: Trip, key: str, data: bytes) -> None:
@@ -80,7 +83,10 @@ def save_patch(trip: Trip, key: str, data: bytes) -> None:
     elif override:
         old = trip.workspace.read(override.path, 250 * MIB) or b""
         preamble = re.split(rb"^(?:\xef\xbb\xbf)?(?:diff |--- |Index: )", old, maxsplit=1, flags=re.MULTILINE)[0]
-        trip.workspace.write(override.path, preamble.replace(CRLF_NOTE.encode(), b"") + data)
+        notes = [
+            line for line in byte_lines(preamble) if to_lf(line).decode("latin-1") not in (CRLF_NOTE, FROM_SKILL_NOTE)
+        ]
+        trip.workspace.write(override.path, b"".join(notes) + data)
     elif data:
         path = _free_path(trip, key, ".patch", lambda path: trip.workspace.read(path, 250 * MIB) == data)
         trip.workspace.write(path, data)
@@ -95,9 +101,8 @@ def existing_override(trip: Trip, key: str, mode: str) -> Override | None:
         if key in trip.project().local_skills:
             raise failure("local-skill", f"`{key}` is a local skill", hint=f"edit it in `{LOCAL_SKILLS}/{key}`")
         known = [pick.key for other in config.sources for pick in config.picks(other) if pick.name == key]
-        raise failure(
-            USAGE, f"`{key}` is not of the form SOURCE/SKILL", hint=(known and f"did you mean `{known[0]}`?") or None
-        )
+        hint = f"did you mean `{known[0]}`?" if known else None
+        raise failure(USAGE, f"`{key}` is not of the form SOURCE/SKILL", hint=hint)
     picked = {pick.key for pick in config.picks(config.source(source).id) if not is_server(pick.name)}
     if key not in picked and key not in config.overrides:
         raise failure(

@@ -1,5 +1,7 @@
 """`update --rebase`: rewriting the patches that no longer fit, and keeping conflicts until someone resolves them."""
 
+import shlex
+
 from plugin_loom.errors import Place, PluginLoomError, Problem, about, collecting, failure, raise_errors, some
 from plugin_loom.files import CONFLICTS, Tree, digest, hashes, scan, single
 from plugin_loom.operations.capture import read_folder
@@ -14,6 +16,7 @@ from plugin_loom.overlays.rebase import marked
 from plugin_loom.project.config import Override, Source
 from plugin_loom.resolve import open_shelf, pinned_commit
 from plugin_loom.skills.validate import check_paths
+from plugin_loom.sources.cache import is_commit
 from plugin_loom.upgrade import rebased
 from plugin_loom.weave import overlaid, read_overlay
 
@@ -27,14 +30,25 @@ def rebase_patches(trip: Trip, sources: list[Source]) -> list[Step]:
     conflicts: list[Step] = []
     tidying: list[Step] = []
     for source in sources:
-        for override in trip.config.overrides.values():
-            if override.mode == "patch" and override.pick.source == source.id:
-                with collecting(problems):
-                    tidying += _rebase(trip, source, override, conflicts)
+        patches = [o for o in trip.config.overrides.values() if o.mode == "patch" and o.pick.source == source.id]
+        _hold_still(trip, source, patches)
+        for override in patches:
+            with collecting(problems):
+                tidying += _rebase(trip, source, override, conflicts)
     if conflicts:
         trip.write([*home_block(trip.workspace), *conflicts])
     raise_errors(problems)
     return tidying
+
+
+def _hold_still(trip: Trip, source: Source, patches: list[Override]) -> None:
+    """A resolution is finished at the commit that it was begun for, even if the branch has moved on."""
+    for where in (f"{CONFLICTS}/{override.pick.key}" for override in patches):
+        match load(trip.root / f"{where}.json"):
+            case {"commit": str(commit), "ref": source.ref} if is_commit(commit) and (trip.root / where).is_dir():
+                if trip.moved.get(source.id, commit) != commit:
+                    trip.moved[source.id] = commit
+                    trip.notices.append(f"`{source.id}` has moved on since the conflict; update it again for the rest")
 
 
 def _rebase(trip: Trip, source: Source, override: Override, conflicts: list[Step]) -> list[Step]:
@@ -81,8 +95,9 @@ def _resolved(trip: Trip, key: str, note: dict[str, str | None], merged: Tree, s
     began = load(trip.root / f"{where}.json")
     if not isinstance(began, dict) or any(began.get(field) != note[field] for field in ("commit", "patch")):
         message = f"`{where}` holds a resolution in progress for another commit or another patch"
-        commit = began.get("commit") if isinstance(began, dict) else None
-        finish = f"finish it with `--to {commit} --rebase`, or " if commit and commit != note["commit"] else ""
+        ref = began.get("ref") if isinstance(began, dict) else None
+        command = shlex.join(["plugin-loom", "update", key.partition("/")[0], "--to", str(ref), "--rebase"])
+        finish = f"finish it with `{command}`, or " if ref and ref != note["ref"] else ""
         raise failure("rebase-in-progress", message, Place(where), f"{finish}move that folder away to start again")
     tree = read_folder(trip, trip.root / where, merged)
     if unresolved := marked(tree, *sides):

@@ -34,7 +34,7 @@ def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
         removals = [f"{source.id}/{other}" for other in sorted(going)]
         for scope in project.scopes.values():
             if dropped := {a.catalog for a in scope.activations} & {f"{source.id}/{catalog}" for catalog in emptied}:
-                deactivate(trip, project.agent_file(scope.path), dropped)
+                deactivate(trip, project, scope.path, dropped)
         for override in overrides:
             if override.pick.name in going:
                 drop_override(trip, override)

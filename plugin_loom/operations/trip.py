@@ -121,7 +121,7 @@ class Trip:
         """For commands that only look: they show what `sync` would make, and warn if the lock says otherwise."""
         project, resolution = self.resolve()
         raise_errors(resolution.problems)
-        self.warnings += [problem.as_warning() for problem in self.staleness(project, resolution)]
+        self.warnings += [problem.as_warning() for problem in (*project.problems, *self.staleness(project, resolution))]
         return project, resolution
 
     def plan(self, folder: str | None = None, resolved: tuple[Project, Resolution] | None = None) -> Planned:
@@ -146,7 +146,7 @@ class Trip:
         rescues = [rescue_warning(step, resolution, self.request.dry_run) for step in plan.steps if step.rescue]
         changes = tuple(differences(self.stored.lock, planned.lock))
         if self.stored.condition in ("conflicted", "version 1"):
-            self.notices.append(f"{LOCK} was {self.stored.condition}; it is written anew, with its pins kept")
+            self.notices.append(f"{LOCK} was {self.stored.condition}, and is written anew")
         return Outcome(summary, (*self.warnings, *lasting, *rescues), changes, plan.steps, tuple(self.notices))
 
     def write(self, steps: Sequence[Step] | None = None) -> Outcome:

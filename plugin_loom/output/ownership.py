@@ -37,7 +37,7 @@ class Ownership:
         target_folders: Iterable[str],
         claimed: Mapping[str, Sequence[Hashes]],
     ) -> None:
-        self._workspace, self._tracked, self._state, self._claimed = workspace, tracked, state, claimed
+        self._workspace, self._tracked, self.state, self._claimed = workspace, tracked, state, claimed
         self._stored, self._locked = stored, _locked_contents(stored)
         self._committed = {
             f"{folder}/{basename(path)}"
@@ -69,23 +69,24 @@ class Ownership:
         if path in self._committed:
             return wanted or path in self.paths
         if path in self._tracked or f"{path}/{SKILL_FILE}" in self._tracked:
-            # Git has put someone's own skill where we once wrote, unless it is still exactly what we wrote.
-            return wanted and path in self.paths and not self.is_edited(path, found, None)
+            # A checkout may have put someone's own skill where we once wrote.
+            return path in self.paths and (wanted or not self.is_edited(path, found, None))
         return path in self._marked or (path in self.paths and (wanted or SKILL_FILE in found or is_flat(path)))
 
     def base(self, path: str, key: str) -> Base | None:
         """What the copy of a skill at `path` was before anyone edited it. Git keeps committed copies with the lock."""
-        if path not in self._committed and path in self._state.written and key in self._state.commits:
-            return Base(self._state.commits[key], self._state.written[path])
+        if path not in self._committed and path in self.state.written and key in self.state.commits:
+            return Base(self.state.commits[key], self.state.written[path], self.state.patches.get(key, ""))
         skill = self._stored.lock.skills.get(key)
-        known = skill and skill.recipe.commit and (path in self._committed or path in self._marked)
-        return Base(str(skill.recipe.commit), hashes(skill.files)) if skill and known else None
+        if skill and skill.recipe.commit and path in self._committed:
+            return Base(skill.recipe.commit, hashes(skill.files), self.state.patches.get(key, ""))
+        return None
 
     def is_edited(self, path: str, found: Hashes, wanted: Hashes | None) -> bool:
         """Judged file by file: a checkout leaves a mixture of two versions where it writes over ignored files."""
         width = None if self._workspace.has_modes else 64
         versions = [*self._claimed.get(path, ()), *self._locked[_locked_name(path)]]
-        versions += [version for version in (self._state.written.get(path), wanted) if version]
+        versions += [version for version in (self.state.written.get(path), wanted) if version]
         if any(name not in found and all(name in other for other in versions) for name in next(iter(versions), ())):
             return True
         return not all(

@@ -4,14 +4,16 @@ import os
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from plugin_loom.errors import Place, Problem, failure, warning
+from plugin_loom.errors import Place, PluginLoomError, Problem, failure, warning
 from plugin_loom.files import (
     HOME,
     LOCK,
+    MIB,
     PACKAGE,
     RESCUED,
     SKILL_FILE,
@@ -23,11 +25,13 @@ from plugin_loom.files import (
     basename,
     hashes,
     is_within,
+    join,
     matches,
     parent,
     real,
     scan,
     single,
+    to_lf,
     without_litter,
 )
 from plugin_loom.lock.format import Lock, render
@@ -37,7 +41,7 @@ from plugin_loom.output import blocks, neighbours
 from plugin_loom.output.ownership import Ownership, is_flat
 from plugin_loom.output.package import manifest_hashes, package_outputs, server_warnings
 from plugin_loom.output.state import Base, State, read_state
-from plugin_loom.output.targets import Output, target_outputs
+from plugin_loom.output.targets import FLAT_FILES, FLAT_SKILLS, Output, target_of, target_outputs
 from plugin_loom.output.writer import Kind, Step
 from plugin_loom.project.config import Config
 from plugin_loom.project.scopes import Project
@@ -80,7 +84,9 @@ def make_plan(
     in_targets = neighbours.place(workspace, project, nominal, problems)
     wanted = in_targets | {o.path: o for o in package_outputs(PACKAGE, loadout, config.has_target("claude"))}
     previous = read_state(root)
-    ownership = Ownership(workspace, project.survey.tracked, previous, stored, map(parent, in_targets), claimed)
+    ownership = Ownership(
+        workspace, project.survey.tracked, previous, stored, _target_folders(root, project, in_targets), claimed
+    )
     outputs, ours = _output_steps(workspace, wanted, ownership, problems)
     problems += neighbours.clashes(workspace, project, in_targets, ours)
 
@@ -92,6 +98,7 @@ def make_plan(
         loadout.scope,
         {path: hashes(output.files) for path, output in wanted.items()},
         {key: skill.recipe.commit for key, skill in resolution.skills.items() if skill.recipe.commit},
+        _patches(workspace, config),
         _rescued_bases(root, previous, outputs, ownership),
     )
     steps += [*home_block(workspace), *growing, *outputs, *shrinking]
@@ -156,6 +163,24 @@ def _output_steps(
         key, target = (output.key, output.target) if output else (None, None if is_within(path, HOME) else parent(path))
         steps.append(Step(path, found, after, "output", key, target, rescue))
     return steps, ours
+
+
+def _patches(workspace: Workspace, config: Config) -> dict[str, str]:
+    """Only the small ones, as every `sync` reads the state."""
+    found = {}
+    for key, override in config.overrides.items():
+        with suppress(PluginLoomError):
+            if override.mode == "patch" and (data := workspace.read(override.path, MIB)):
+                found[key] = to_lf(data).decode("latin-1")
+    return found
+
+
+def _target_folders(root: Path, project: Project, outputs: Mapping[str, Output]) -> set[str]:
+    """Also those beside any agent file: output travels along when its folder is moved."""
+    folders = {target_of(choice).folder for choice in project.config.targets}
+    folders |= {FLAT_FILES} if FLAT_SKILLS in folders else set()
+    beside = (join(scope, folder) for scope in project.agent_folders for folder in folders)
+    return {*map(parent, outputs), *(path for path in beside if (root / path).is_dir() and real(root, path) == path)}
 
 
 def _rescued_bases(root: Path, previous: State, steps: Sequence[Step], ownership: Ownership) -> Mapping[str, Base]:

@@ -16,6 +16,7 @@ class Base(NamedTuple):
 
     commit: str
     files: Hashes
+    patch: str = ""
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class State:
     written: Mapping[str, Hashes] = field(default_factory=dict)
     commits: Mapping[str, str] = field(default_factory=dict)
     """That each skill was built from, by key."""
+    patches: Mapping[str, str] = field(default_factory=dict)
+    """That they were built with, as Latin-1, which stands for any bytes. The file may since have changed."""
     rescued: Mapping[str, Base] = field(default_factory=dict)
 
     def render(self) -> bytes:
@@ -38,10 +41,11 @@ def read_state(root: Path) -> State:
             str(document["package"]),
             {path: _texts(found) for path, found in document["written"].items() if is_safe(path)},
             _texts(document["commits"]),
-            {path: Base(str(commit), _texts(found)) for path, (commit, found) in document["rescued"].items()},
+            _texts(document["patches"]),
+            {path: Base(str(row[0]), _texts(row[1]), str(row[2])) for path, row in document["rescued"].items()},
         )
         return state if document["version"] == _VERSION else State()
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         return State()
 
 

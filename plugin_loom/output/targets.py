@@ -7,7 +7,7 @@ from typing import Literal
 from plugin_loom.errors import NOWHERE, Place
 from plugin_loom.files import SKILL_FILE, File, Tree, join, newline_of
 from plugin_loom.model import Loadout, Resolution, Skill
-from plugin_loom.project.config import Config
+from plugin_loom.project.config import Config, TargetChoice
 
 FLAT_SKILLS, FLAT_FILES = ".loom/skills", ".loom/skill-files"
 
@@ -41,9 +41,13 @@ class Output:
     at: Place = NOWHERE
 
 
+def target_of(choice: TargetChoice) -> Target:
+    return TARGETS[choice.name] if choice.name else Target(str(choice.path))
+
+
 def target_outputs(config: Config, resolution: Resolution) -> Iterator[Output]:
     for choice in config.targets:
-        target = TARGETS[choice.name] if choice.name else Target(str(choice.path))
+        target = target_of(choice)
         for loadout in resolution.loadouts.values():
             for skill in _held(target, loadout, config.has_target("agents")):
                 for path, files in _layout(target, skill):

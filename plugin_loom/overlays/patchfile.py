@@ -104,7 +104,7 @@ def read_patch(data: bytes, tree: Tree, origins: tuple[str, ...]) -> list[FilePa
         raise invalid("has no changes in it")
     if sum(change.binary_size for change in changes) > MAX_SKILL:
         raise failure("limit", f"has a patch with over {MAX_SKILL >> 20} MiB in it, the limit for one skill")
-    if lines[0] == FROM_SKILL_NOTE:
+    if FROM_SKILL_NOTE in lines:
         return _from_skill(changes, tree, (), (1,))
     return _from_skill(changes, tree, origins, _depths(parsed))
 

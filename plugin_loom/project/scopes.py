@@ -1,9 +1,10 @@
 """A project as people wrote it: the config, the scopes that its agent files make, and its local skills."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from plugin_loom.errors import Place, Problem, collecting, error, suggest, warning
+from plugin_loom.errors import Place, PluginLoomError, Problem, collecting, error, suggest, warning
 from plugin_loom.files import (
     AGENT_FILE,
     CONFIG,
@@ -25,7 +26,7 @@ from plugin_loom.model import Selection
 from plugin_loom.project import agentfile
 from plugin_loom.project.agentfile import Activation
 from plugin_loom.project.config import Config
-from plugin_loom.project.survey import Survey
+from plugin_loom.project.survey import Survey, ignored
 from plugin_loom.project.workspace import Workspace
 from plugin_loom.skills import names
 
@@ -52,6 +53,8 @@ class Project:
     survey: Survey
     scopes: Mapping[str, Scope]
     """Parents come before their children."""
+    agent_folders: tuple[str, ...]
+    """Each folder with an agent file of this project, whether or not that makes it a scope."""
     local_skills: tuple[str, ...]
     problems: tuple[Problem, ...]
 
@@ -91,9 +94,15 @@ def read_project(
 ) -> Project:
     """`locked` stands in for agent files that are not checked out. `generated` are the paths that the lock claims."""
     problems = list(config.problems)
-    survey = replace(survey, present=survey.present | set(workspace.edits))
-    scopes = {}
-    for folder, file in _agent_files(workspace, config, survey, generated):
+    local_skills = tuple(_local_skills(workspace, problems))
+    needed = [o.path if o.mode == "patch" else f"{o.path}/{SKILL_FILE}" for o in config.overrides.values()]
+    needed += [f"{LOCAL_SKILLS}/{name}/{SKILL_FILE}" for name in local_skills]
+    hidden = _ignored(workspace, survey, [*needed, *workspace.edits])
+    survey = replace(survey, present=survey.present | (set(workspace.edits) - hidden))
+    # Whoever has git ignore the config does not mean the rest to be cloned either.
+    problems += [ignored_warning(path) for path in needed if path in hidden and CONFIG in survey.present]
+    scopes, agent_files = {}, dict(_agent_files(workspace, config, survey, generated))
+    for folder, file in agent_files.items():
         checked_out = file not in survey.left_out or file in workspace.edits
         activations = []
         if checked_out:
@@ -110,8 +119,20 @@ def read_project(
             hint = f"run `git sparse-checkout add {parent(path) if not is_within(path, HOME) else HOME}`"
             problems.append(error("sparse-checkout", f"`{path}` is needed but not checked out", Place(path), hint))
             break
-    local_skills = tuple(_local_skills(workspace, problems))
-    return Project(config, survey, scopes, local_skills, tuple(problems))
+    return Project(config, survey, scopes, tuple(agent_files), local_skills, tuple(problems))
+
+
+def ignored_warning(path: str) -> Problem:
+    hint = f"`git check-ignore -v {path}` names the rule; drop it, or add the file with `git add -f`"
+    return warning("ignored-file", f"git ignores `{path}`, so a clone would not have it", Place(path), hint)
+
+
+def _ignored(workspace: Workspace, survey: Survey, paths: list[str]) -> set[str]:
+    # Git will not say for a path that lies beyond a link or in a submodule.
+    with suppress(PluginLoomError):
+        if unlisted := [path for path in paths if survey.in_git and path not in survey.present]:
+            return set(ignored(workspace.root, unlisted))
+    return set()
 
 
 def _agent_files(
@@ -154,6 +175,9 @@ def _read_activations(workspace: Workspace, config: Config, file: str, problems:
         if item.catalog in config.catalogs and all(item.catalog != other.catalog for other in section.activations):
             message = f"`{item.catalog}` is not alone on its line, so it is not enabled"
             problems.append(warning("catalog-in-prose", message, item.at, "to enable it, leave it alone on its line"))
+        elif meant := next((name for name in config.catalogs if basename(name) == item.catalog), None):
+            message = f"`{item.catalog}` does not say of which source, so it is not enabled"
+            problems.append(warning("catalog-in-prose", message, item.at, f"write `{meant}`"))
     if stray := next((item for item in section.strays if item.catalog in config.catalogs), None):
         message = f"`{stray.catalog}` is not under a `Plugin Loom` heading, so it is not enabled"
         problems.append(warning("catalog-in-prose", message, stray.at, "put the line `## Plugin Loom` above the list"))

@@ -7,7 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plugin_loom.errors import failure
-from plugin_loom.files import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, SKILL_FILE, STAMP, basename, is_within_any, join
+from plugin_loom.files import (
+    AGENT_FILE,
+    CONFIG,
+    EXPORT_RECORD,
+    HOME,
+    LOCK,
+    SKILL_FILE,
+    STAMP,
+    basename,
+    is_within_any,
+    join,
+)
 from plugin_loom.git import REPOSITORY_VARIABLES, git_missing
 
 _NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, SKILL_FILE)
@@ -61,6 +72,13 @@ def has_modes(root: Path) -> bool:
 def ignored(root: Path, paths: Iterable[str]) -> list[str]:
     found = _git(root, "check-ignore", "-z", "--stdin", stdin="".join(f"./{path}\0" for path in paths))
     return [path.removeprefix("./") for path in (found or "").split("\0") if path]
+
+
+def lock_beside(root: Path, path: str) -> bytes | None:
+    """The lock of the commit that last changed a file, on this branch or on one that is being merged."""
+    tips = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
+    commit = (_git(root, "rev-list", "-1", "--ignore-missing", *tips, "--", f":(literal){path}") or "").strip()
+    return os.fsencode(_git(root, "cat-file", "blob", f"{commit}:./{LOCK}") or "") if commit else None
 
 
 def _git(root: Path, *arguments: str, stdin: str = "") -> str | None:

@@ -74,7 +74,7 @@ class Workspace:
         """A local skill or an overlay, as it reads in every clone and on every operating system."""
         found: dict[str, os.stat_result] = {}
         left_out: list[str] = []
-        # A clone would not have what git ignores. If that is the whole folder, it is not meant to be cloned.
+        # A clone would not have what git ignores. If that is the whole folder, `read_project` warns instead.
         listed = {_nfc(path) for path in survey.present} if join(folder, SKILL_FILE) in survey.present else None
         visible = listed and {step for path in listed if is_within(path, _nfc(folder)) for step in lineage(path)}
         pending = [(folder, visible, frozenset[str | None]())]
@@ -94,9 +94,6 @@ class Workspace:
                 found[path.removeprefix(f"{folder}/")] = where.stat()
             else:
                 self.watch(path)
-        if left_out:
-            message = f"`{folder}` is read without what git ignores: {some(sorted(left_out), 3)}"
-            problems.append(warning("ignored-file", message, Place(folder), "a clone would not have it"))
         check_sizes({name: status.st_size for name, status in found.items()})
         files = {}
         for name, status in found.items():
@@ -105,8 +102,15 @@ class Workspace:
             executable = bool(status.st_mode & stat.S_IXUSR) if self.has_modes else path in survey.executable
             files[name] = File.lazy(partial(_read_with_lf, self.root / path), executable)
         for path, file in self.edits.items():
-            if path.startswith(f"{folder}/") and not is_litter(path):
+            if not path.startswith(f"{folder}/") or is_litter(path):
+                continue
+            if visible and _nfc(path) not in visible:
+                left_out.append(path)
+            else:
                 files[path.removeprefix(f"{folder}/")] = File.of(_with_lf(file.read()), file.executable)
+        if left_out:
+            message = f"`{folder}` is read without what git ignores: {some(sorted(left_out), 3)}"
+            problems.append(warning("ignored-file", message, Place(folder), "a clone would not have it"))
         return files
 
 

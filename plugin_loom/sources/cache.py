@@ -32,7 +32,7 @@ class Cache:
 
     def __init__(self, root: Path, git: Git, offline: bool) -> None:
         self.git, self.offline = git, offline
-        self._root = root
+        self.root = root
         self._guard = threading.Lock()
         self._stores: dict[str, Store] = {}
         self._refs: dict[tuple[str, bool], Refs] = {}
@@ -40,7 +40,7 @@ class Cache:
         self._snapshots: dict[tuple[str, str, str], Snapshot] = {}
 
     def url(self, repo: str) -> str:
-        return repo if is_url(repo) else os.path.normpath(self._root / os.path.expanduser(repo))
+        return repo if is_url(repo) else os.path.normpath(self.root / os.path.expanduser(repo))
 
     def refs(self, repo: str, label: str, everything: bool = False) -> Refs:
         """Branches and tags. `everything` adds HEAD, but also every pull request of a busy repository."""
@@ -110,11 +110,11 @@ class Cache:
     def _folder(self) -> Path:
         if moved := os.environ.get("PLUGIN_LOOM_CACHE_DIR"):
             folder = Path(moved).expanduser().absolute() / "git"
-        elif real(self._root, f"{CACHE}/git") != f"{CACHE}/git":
+        elif real(self.root, f"{CACHE}/git") != f"{CACHE}/git":
             hint = "to keep the cache elsewhere, set PLUGIN_LOOM_CACHE_DIR"
             raise failure("outside-project", f"cannot be cached: a link in `{HOME}` leads elsewhere", hint=hint)
         else:
-            folder = self._root / CACHE / "git"
+            folder = self.root / CACHE / "git"
         folder.mkdir(parents=True, exist_ok=True)
         if (ignore := folder / ".gitignore").is_symlink() or ignore.is_dir():
             discard(ignore)

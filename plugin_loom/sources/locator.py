@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from plugin_loom.errors import failure, raise_errors
-from plugin_loom.files import SKILL_FILE
+from plugin_loom.files import LOCAL_SKILLS, SKILL_FILE
 from plugin_loom.project.remote import check_repo, is_url
 from plugin_loom.skills.names import slug
 
@@ -46,6 +46,9 @@ def parse_locator(typed: str, start: Path, root: Path) -> Locator:
     if not local.exists():
         hint = "give `owner/repo`, a git URL, a link to a folder on GitHub or GitLab, or the path of a repository"
         raise failure("bad-repo", f"`{typed}` is not a source", hint=hint)
+    if local.is_dir() and not any((local / name).exists() for name in (".git", "HEAD")):
+        hint = f"give a repository's top folder and `--skill PATH`; your own skills go in `{LOCAL_SKILLS}`"
+        raise failure("bad-repo", f"`{typed}` is not a git repository", hint=hint)
     if os.path.isabs(repo) or repo.startswith("~"):
         return Locator(repo, ref or None)
     relative = Path(os.path.relpath(local.resolve(), root)).as_posix()
