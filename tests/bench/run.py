@@ -1,6 +1,8 @@
 """Time plugin-loom against its peers and its own goals. docs/performance.md describes the method."""
 
 import argparse
+import contextlib
+import io
 import json
 import os
 import platform
@@ -21,6 +23,7 @@ from timing import Wrong
 CASES = [*WITH_PEERS, *ALONE, "kills"]
 DOCS = tools.CHECKOUT / "docs"
 MARK = ".plugin-loom-bench"
+WRONG = "**went wrong**"
 
 
 def parse():
@@ -87,11 +90,14 @@ def loopback_only():
     return []
 
 
-def kills(count):
-    import kills
+def kill(count):
+    import kills  # It needs the test dependencies, which the other cases do not.
 
-    kills.main(count)
-    yield report.Row("SIGKILL at random moments", f"{count} kills", report.Goal("the next `sync` recovers", True))
+    with contextlib.redirect_stdout(io.StringIO()) as said:
+        failures = kills.main(count)
+    if failures:
+        raise Wrong(said.getvalue())
+    yield report.Row("SIGKILL at random moments", said.getvalue().strip(), report.Goal("nothing wrong", True))
 
 
 def setting(options, bench, load):
@@ -120,13 +126,13 @@ def measure(options):
     for name in sorted(set(options.cases), key=CASES.index):
         print(name, file=sys.stderr)
         try:
-            rows += kills(options.kills) if name == "kills" else (WITH_PEERS | ALONE)[name](bench)
+            rows += kill(options.kills) if name == "kills" else (WITH_PEERS | ALONE)[name](bench)
         except Wrong as wrong:
-            rows.append(report.Row(name, "**went wrong**"))
+            rows.append(report.Row(name, WRONG))
             print(f"error: {wrong}", file=sys.stderr)
     text = report.markdown(setting(options, bench, load), rows, bench.races)
     print(text)
-    if any(row.measured == "**went wrong**" for row in rows):
+    if any(row.measured == WRONG for row in rows):
         sys.exit(1)
     if options.publish:
         report.paste(DOCS / "performance.md", "real" if options.repo else "generated", text)

@@ -88,7 +88,9 @@ def _plain_skills(repository):
     paths = git(repository, "ls-tree", "-r", "-z", "--name-only", "HEAD", "skills").decode().split("\0")
     paths = [Path(path) for path in paths if path.endswith("/SKILL.md")]
     uses = Counter(path.parent.name for path in paths)
-    for path in paths:
+    # APM sees only the skills that a Claude Code manifest lists.
+    manifest = subprocess.run(["git", "show", "HEAD:.claude-plugin/plugin.json"], cwd=repository, capture_output=True)
+    for path in [path for path in paths if f'{path.parent.as_posix()}"'.encode() in manifest.stdout] or paths:
         name, text = path.parent.name, git(repository, "cat-file", "blob", f"HEAD:{path.as_posix()}")
         if uses[name] == 1 and re.search(rf"^name: *['\"]?{re.escape(name)}['\"]?\s*$".encode(), text, re.M):
             yield name, text
