@@ -1,6 +1,7 @@
 """Projects with an empty home, and timing whole processes in them."""
 
 import os
+import re
 import resource
 import shutil
 import statistics
@@ -103,7 +104,7 @@ class Project:
             raise Wrong(f"it did not install the chosen skills\n{target}: {sorted(odd)}")
         for name, files in skills.items():
             for path, data in files.items():
-                if not (file := target / name / path).is_file() or file.read_bytes() != data:
+                if not (file := target / name / path).is_file() or _unlinked(file.read_bytes()) != _unlinked(data):
                     raise Wrong(f"it did not install the source's bytes\n{file}")
 
     def tamper(self, skills):
@@ -112,6 +113,11 @@ class Project:
         data, was = file.read_bytes(), file.stat()
         file.write_bytes(data[:-1] + b"!")
         os.utime(file, ns=(was.st_atime_ns, was.st_mtime_ns))
+
+
+def _unlinked(data):
+    """APM rewrites where Markdown links lead. Generated skills have none."""
+    return re.sub(rb"\]\([^)]*\)", b"]()", data)
 
 
 def race(entrants, runs, drop):
