@@ -10,7 +10,7 @@ from plugin_loom.errors import PluginLoomError, failure
 from plugin_loom.files import lines_of, newline_of
 from plugin_loom.model import Cost
 
-_FENCE = re.compile(r"---[ \t]*\r*\n?")
+_FENCE = re.compile(r"^---[ \t]*\r*(\n|\Z)", re.MULTILINE)
 _PAIR = re.compile(r"( *[\w-]+:[ \t]+)(\S(?:.*\S)?)([ \t]*\r*\n)")
 _CHARS_PER_TOKEN = 4
 _MOST_LINES_TO_REPAIR = 1000
@@ -51,11 +51,10 @@ def split(text: str) -> tuple[str, list[str], str] | None:
     """The BOM and blank lines above the frontmatter, its lines with both fences, and the body."""
     above = re.match(r"\ufeff?([ \t\r\n]*\n)?", text)
     start = above.end() if above else 0
-    lines = lines_of(text[start:])
-    if not lines or not _FENCE.fullmatch(lines[0]):
-        return None
-    end = next((index for index in range(1, len(lines)) if _FENCE.fullmatch(lines[index])), None)
-    return None if end is None else (text[:start], lines[: end + 1], "".join(lines[end + 1 :]))
+    rest = text[start:]
+    opening = _FENCE.match(rest)
+    closing = opening and _FENCE.search(rest, opening.end())
+    return (text[:start], lines_of(rest[: closing.end()]), rest[closing.end() :]) if closing else None
 
 
 def has_fields(lines: list[str]) -> bool:
