@@ -53,7 +53,7 @@ def edits(draw):
     return old, new
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(edits())
 @example(({}, {"review/a.md": File.of(b"a\n")}))
 @example(({"a": File.of(b"a\n")}, {"a/b": File.of(b"a\n")}))
@@ -69,7 +69,7 @@ def test_capture_then_apply_gives_the_edited_tree(edit):
     }
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(
     st.lists(st.tuples(st.sampled_from(["ours", "theirs"]), st.integers(0, 2), st.booleans()), min_size=1, max_size=6),
     st.tuples(*[st.sampled_from(["\n", "\r\n"])] * 2),

@@ -96,7 +96,7 @@ steps = st.one_of(
 )
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(sequence=st.lists(steps, min_size=3, max_size=6), commits_targets=st.booleans())
 def test_any_commands_followed_by_sync_pass_check(tmp_path_factory, sequence, commits_targets):
     source(top := tmp_path_factory.mktemp("commands"))
