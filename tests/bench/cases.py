@@ -120,6 +120,8 @@ def check(bench):
     def clone(name, tool, synced):
         origin, project = bench.configured("check/origin", tool), bench.project(f"check/{name}")
         bench.install(tool, origin)
+        # Only config and lock are committed: over committed output, APM drops a skill whose links it rewrote.
+        origin.run(["rm", "-r", TARGET])
         origin.commit()
         sources.git(bench.folder, "clone", "-q", origin.path, project.path)
         if synced:
