@@ -199,8 +199,10 @@ def is_within_any(path: str, folders: Collection[str]) -> bool:
 
 def real(root: Path, path: str) -> str | None:
     """Where a path from the root leads once links are followed, or None if that is outside the root."""
-    where = Path(os.path.realpath(root / path))
-    return where.relative_to(root).as_posix() if where.is_relative_to(root) else None
+    try:
+        return Path(os.path.realpath(os.path.join(root, path))).relative_to(root).as_posix()
+    except ValueError:
+        return None
 
 
 def is_text(data: bytes) -> bool:

@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import os
 import signal
 import sys
@@ -22,6 +23,8 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    # A command is short and makes few cycles. Searching the imported modules for them, now and at exit, is waste.
+    gc.set_threshold(100_000)
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()
@@ -30,6 +33,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
+    gc.freeze()
     sys.exit(status)
 
 

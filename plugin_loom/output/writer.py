@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -248,7 +249,7 @@ def _make(root: Path, number: int, move: _Move, undo: Undo) -> None:
         return
     for source, destination in ((path, aside), (staged, path)):
         if os.path.lexists(source) and (source is path or move.after):
-            for folder in reversed([folder for folder in destination.parents if not folder.exists()]):
+            for folder in reversed([*takewhile(lambda folder: not folder.exists(), destination.parents)]):
                 undo.append(partial(_remove_if_empty, folder))
                 folder.mkdir()
             undo.append(partial(_rename_back, destination, source))

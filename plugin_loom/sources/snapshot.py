@@ -30,6 +30,7 @@ class Snapshot:
         self.pin = pin
         self._store = store
         self._sizes: dict[str, int] = {}
+        self._listings: dict[str, Listing] = {}
         self.entries = entries
         if pin.subfolder:
             if pin.subfolder not in entries or entries[pin.subfolder].mode != FOLDER:
@@ -93,6 +94,11 @@ class Snapshot:
         return done
 
     def listing(self, folder: str) -> Listing:
+        if folder not in self._listings:
+            self._listings[folder] = self._walk(folder)
+        return self._listings[folder]
+
+    def _walk(self, folder: str) -> Listing:
         found, visited = Listing(), 0
         pending = [("", self.follow(folder), frozenset[str]())]
         while pending:

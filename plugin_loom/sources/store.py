@@ -8,10 +8,11 @@ import hashlib
 import re
 import stat
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import IO, NamedTuple, TypeVar
 
 from plugin_loom.errors import PluginLoomError, failure
 from plugin_loom.files import MIB, discard, is_litter
@@ -28,6 +29,8 @@ _OUR_FILES = re.compile(r"HEAD|config|objects/(pack/pack-\w+\.(pack|idx)|[0-9a-f
 _MAX_LISTING = 128 * MIB
 _MAX_CHECKED = 32 * MIB
 """Damage to a larger pack is left to show when an object is read, which checks its hash."""
+_MAX_KEPT = 4 * MIB
+"""Per store. A file is read to hash it, to inspect it and for each copy, and each time would be a round trip to git."""
 
 _T = TypeVar("_T")
 
@@ -47,6 +50,7 @@ class Store:
         self._guard = threading.RLock()
         self._closing = ExitStack()
         self._reader: Running | None = None
+        self._kept: dict[str, bytes] = {}
         self._promised: dict[str, set[str]] = {}
         """The blobs that callers count on, by commit: what a rebuild must bring back."""
 
@@ -83,15 +87,17 @@ class Store:
 
         with self._guard:
             self._promised.setdefault(commit, set()).update(blobs)
-            if len(have := self._sizes(blobs)) == len(blobs):
-                return have
-            with self._writing() as waited:
-                self._fetch_blobs(commit, blobs, self._sizes(blobs) if waited else have)
-                if (sizes := complete() or self._mended(complete)) is None:
-                    raise failure("fetch-failed", f"lacks some files of commit {commit[:12]}")
-                return sizes
+            if len(sizes := self._sizes(blobs)) < len(blobs):
+                with self._writing() as waited:
+                    self._fetch_blobs(commit, blobs, self._sizes(blobs) if waited else sizes)
+                    if not (sizes := complete() or self._mended(complete) or {}):
+                        raise failure("fetch-failed", f"lacks some files of commit {commit[:12]}")
+            self._keep(sizes)
+            return sizes
 
     def read(self, blob: str) -> bytes:
+        if blob in self._kept:
+            return self._kept[blob]
         with self._guard:
             if (data := self._read(blob)) is None:
                 with self._writing():
@@ -124,18 +130,27 @@ class Store:
         done = self._git.run(self._folder, ["cat-file", "--batch-check", "--buffer"], "\n".join(objects).encode())
         return {name: int(size) for name, size in re.findall(rf"^(\w{{40}}) {kind} (\d+)$", done.stdout.decode(), re.M)}
 
+    def _keep(self, sizes: Mapping[str, int]) -> None:
+        """Read the smallest blobs in one go, as far as there is room. A damaged one is left for `read` to mend."""
+        room = _MAX_KEPT - sum(map(len, self._kept.values()))
+        blobs = [
+            blob
+            for blob in sorted(sizes.keys() - self._kept, key=sizes.__getitem__)
+            if (room := room - sizes[blob]) >= 0
+        ]
+        if blobs:
+            answer = BytesIO(
+                self._git.run(self._folder, ["cat-file", "--batch", "--buffer"], "\n".join(blobs).encode()).stdout
+            )
+            self._kept |= {blob: data for blob in blobs if (data := _next_blob(answer, blob)) is not None}
+
     def _read(self, blob: str) -> bytes | None:
         if self._reader is None:
             self._reader = self._closing.enter_context(self._git.stream(self._folder, ["cat-file", "--batch"]))
         with suppress(OSError, ValueError):
             self._reader.stdin.write(f"{blob}\n".encode())
             self._reader.stdin.flush()
-            _, _, size = self._reader.stdout.readline().split()
-            data = self._reader.stdout.read(int(size))
-            self._reader.stdout.read(1)
-            hasher = hashlib.sha1(b"blob %b\0" % size, usedforsecurity=False)
-            hasher.update(data)
-            if hasher.hexdigest() == blob:
+            if (data := _next_blob(self._reader.stdout, blob)) is not None:
                 return data
         self._git.raise_if_stopped()
         return None
@@ -195,6 +210,17 @@ class Store:
                 with suppress(OSError):
                     discard(leftover)
             yield waited
+
+
+def _next_blob(answer: IO[bytes], blob: str) -> bytes | None:
+    """From the output of `cat-file --batch`, if it has the hash that it should."""
+    if not (header := re.fullmatch(rb"\w{40} (blob (\d+))\n", answer.readline())):
+        return None
+    data = answer.read(int(header[2]))
+    answer.read(1)
+    hasher = hashlib.sha1(header[1] + b"\0", usedforsecurity=False)
+    hasher.update(data)
+    return data if hasher.hexdigest() == blob else None
 
 
 def _strays(store: Path) -> Iterator[Path]:

@@ -33,7 +33,13 @@ _DISK_FULL = re.compile(
 )
 _PROGRESS = re.compile(r"(remote: )?([A-Z][a-z]+ (objects|deltas): |Total \d)|warning: filtering not recognized")
 _DEFAULTS = {"GIT_HTTP_LOW_SPEED_LIMIT": "100", "GIT_HTTP_LOW_SPEED_TIME": "30", "GIT_NO_LAZY_FETCH": "1"}
-_SETTINGS = ("fetch.unpackLimit=1", "fetch.negotiationAlgorithm=noop", "fetch.writeCommitGraph=false")
+# No fsync, as the store notices a pack that a power cut has damaged, and fetches it again.
+_SETTINGS = (
+    "fetch.unpackLimit=1",
+    "fetch.negotiationAlgorithm=noop",
+    "fetch.writeCommitGraph=false",
+    "core.fsync=none",
+)
 
 
 class Transport:
