@@ -180,3 +180,11 @@ def test_a_flood_of_complaints_from_git_does_not_block_a_command(acme, tmp_path,
     project.ok("sync")
     monkeypatch.setenv("GIT_TRACE_PACK_ACCESS", "1")
     assert project.codes() == []
+
+
+def test_files_that_are_not_kept_in_memory_are_written_whole(acme, project):
+    files = {f"skills/review/{name}.bin": random.Random(name).randbytes(stores._MAX_KEPT // 2) for name in "abc"}
+    acme.commit(files, tag="v1.0.0")
+    project.use()
+    project.ok("sync")
+    assert {name: (project.path / PACKAGE / name).read_bytes() for name in files} == files

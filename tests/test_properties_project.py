@@ -60,6 +60,7 @@ def test_the_lock_is_the_same_wherever_and_however_it_is_made(tmp_path):
     "env",
     [
         {"LC_ALL": "C", "TZ": "EAST-14", "PYTHONHASHSEED": "1"},
+        {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
         {"LC_ALL": "tr_TR.UTF-8", "LANGUAGE": "tr", "PYTHONHASHSEED": "2"},
     ],
 )

@@ -203,3 +203,29 @@ def test_a_catalog_under_a_mistyped_heading_warns(acme, project, heading):
     project.use(CATALOGS)
     project.write({"AGENTS.md": f"{heading}\n\n- acme/qa\n"})
     assert "is not under a `Plugin Loom` heading" in project.ok("sync").err
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("Enable catalogs: acme/qa", "write the line `- acme/qa`"),
+        ("**Enable:** `acme/web`, and `acme/qa`.", "write the line `- acme/qa`"),
+        ("acme/qa", "write the line `- acme/qa`"),
+        ("-acme/qa", "write the line `- acme/qa`"),
+        ("- acme/qa for the tests", "write the line `- acme/qa`"),
+        ("- qa", "write `acme/qa`"),
+    ],
+)
+def test_a_catalog_that_was_meant_to_be_enabled_warns(acme, project, text, hint):
+    project.use(CATALOGS)
+    project.write({"AGENTS.md": f"## Plugin Loom\n\n{text}\n"})
+    assert f"so it is not enabled\n  at AGENTS.md:3\nhint: {hint}\n" in project.ok("sync").err
+    assert project.effective() == ["review"]
+
+
+@pytest.mark.parametrize("text", ["We leave acme/qa off here.", "docs/style.md", "- notes", "- acme/qa\n- qa"])
+def test_other_prose_in_the_section_does_not_warn(acme, project, text):
+    project.use(CATALOGS)
+    project.write({"AGENTS.md": f"## Plugin Loom\n\n{text}\n"})
+    project.ok("sync")
+    assert project.codes() == []

@@ -19,6 +19,7 @@ _TITLE = re.compile(r"[\W_]*plugin[\s_-]*loom[\W_]*", re.IGNORECASE)
 _COMMENT = re.compile(r"(?<![\\`])<!--.*?(?:-->|\Z)", re.DOTALL)
 _CODE_OR_COMMENT = re.compile(r"`[^`\n]*`|\\<|(<!--(?:(?!<!--).)*?-->)", re.DOTALL)
 _REFERENCE = re.compile(r"[`*\"']*([^\s/`*:\[\]()<>\"']+/[^\s/`*:\"']*[^\s/`*:.,;\"'])[`*\"']*(?![^\s:.,;])(.*)")
+_INTRODUCTION = re.compile(r"[\s*_]*enable[^:/]{0,30}:", re.IGNORECASE)
 _BOX_OR_LINK = re.compile(r"\[[xX]\]\s+|\[([^\]]*)\]\([^)]*\)")
 _TAG = "<(?=[!/?A-Za-z])"
 _WHEN = re.compile(r"[*_]*when(?: to \w{1,20})?[*_]*\s*:[*_]*", re.IGNORECASE)
@@ -41,7 +42,7 @@ class Activation:
 class Section:
     activations: list[Activation] = field(default_factory=list)
     mentions: list[Activation] = field(default_factory=list)
-    """Items that start with a reference but go on as a sentence. They are prose."""
+    """Prose that may have been meant to enable: a reference within a sentence or outside a list, or a bare name."""
     strays: list[Activation] = field(default_factory=list)
     """In a file with no section, the items that one would enable: its heading may be mistyped."""
     end: int | None = None
@@ -66,6 +67,8 @@ def read(text: str, file: str, sources: Collection[str]) -> Section:
             own_text = bool(_TITLE.fullmatch(_COMMENT.sub("", _content(block))))
             if own_text or (level and block.tag <= level):
                 level = block.tag if own_text else None
+        elif block.type == "paragraph" and own_text:
+            section.mentions += _unlisted(block, file)
         else:
             _read_items(block, lines, file, sources, section if level else outside)
         if own_text:
@@ -117,8 +120,19 @@ def _read_items(
             activation = Activation(found[1], when, Place(file, start + 1), range(start, _rows(item).stop), when_rows)
             is_sentence = wrapped or (rest and rest[0] not in ":(-\u2013\u2014")
             (into.mentions if is_sentence else into.activations).append(activation)
+        elif not nested and re.fullmatch(r"[\w.-]+", name := first.strip("`*")):
+            into.mentions.append(Activation(name, None, Place(file, _rows(item).start + 1)))
         for child in item.children:
             _read_items(child, lines, file, sources, into, nested or found is not None)
+
+
+def _unlisted(paragraph: "SyntaxTreeNode", file: str) -> Iterator[Activation]:
+    """Lines that hold only references, such as `Enable catalogs: acme/qa, acme/web`."""
+    for number, line in enumerate(_COMMENT.sub("", _content(paragraph)).split("\n"), _rows(paragraph).start + 1):
+        rest = line.partition(":")[2] if _INTRODUCTION.match(line) else line
+        names = [word.strip("`*_-.") for word in re.split(r"[\s,]+", rest)]
+        if all("/" in name for name in names if name not in ("", "and")):
+            yield from (Activation(name, None, Place(file, number)) for name in names if "/" in name)
 
 
 def _resembles(typed: str, sources: Collection[str]) -> bool:

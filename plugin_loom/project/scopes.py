@@ -171,11 +171,12 @@ def _read_activations(workspace: Workspace, config: Config, file: str, problems:
     if not data or not agentfile.MENTION.search(data.replace(b"\0", b"").decode("latin-1")):
         return []
     section = agentfile.read(decode(data, file), file, config.sources)
+    inactive = [name for name in config.catalogs if all(name != item.catalog for item in section.activations)]
     for item in section.mentions:
-        if item.catalog in config.catalogs and all(item.catalog != other.catalog for other in section.activations):
-            message = f"`{item.catalog}` is not alone on its line, so it is not enabled"
-            problems.append(warning("catalog-in-prose", message, item.at, "to enable it, leave it alone on its line"))
-        elif meant := next((name for name in config.catalogs if basename(name) == item.catalog), None):
+        if item.catalog in inactive:
+            message = f"`{item.catalog}` is not a list item of its own, so it is not enabled"
+            problems.append(warning("catalog-in-prose", message, item.at, f"write the line `- {item.catalog}`"))
+        elif meant := next((name for name in inactive if basename(name) == item.catalog), None):
             message = f"`{item.catalog}` does not say of which source, so it is not enabled"
             problems.append(warning("catalog-in-prose", message, item.at, f"write `{meant}`"))
     if stray := next((item for item in section.strays if item.catalog in config.catalogs), None):
