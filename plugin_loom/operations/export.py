@@ -11,6 +11,7 @@ from plugin_loom import schema
 from plugin_loom.errors import PluginLoomError, Problem, about, failure, warning
 from plugin_loom.files import (
     CONFIG,
+    EXPORT_RECORD,
     File,
     Hashes,
     Tree,
@@ -37,7 +38,6 @@ from plugin_loom.output.state import load
 from plugin_loom.output.writer import Step
 from plugin_loom.project.scopes import in_client_folder
 
-RECORD = "plugin-loom.export.json"
 _LICENSES = "licenses"
 _CONTAINERS = (*CONTAINERS, _LICENSES)
 _LICENSE = re.compile(r"(un)?licen[cs]e|copying|notice", re.IGNORECASE)
@@ -77,7 +77,7 @@ def export(request: Request, destination: Path, name: str | None) -> Exported:
         # A letter leads, as a pre-release part of only digits could not start with 0.
         version = f"0.0.0-h{digest({path: digest(hashes(tree)) for path, tree in unversioned.items()})[:12]}"
         wanted = {o.path: o.files for o in package_outputs("", loadout, claude, name=name, version=version)} | extras
-        wanted = {RECORD: single(_record(pins, loadout, wanted))} | wanted
+        wanted = {EXPORT_RECORD: single(_record(pins, loadout, wanted))} | wanted
         changed = _write(trip, folder, str(destination), wanted)
         warnings = (*trip.warnings, *resolution.problems, *server_warnings(loadout, claude))
         skills, servers = tuple(s.name for s in loadout.skills), tuple(s.name for s in loadout.servers)
@@ -144,7 +144,7 @@ def _write(trip: Trip, folder: Path, typed: str, wanted: Mapping[str, Tree]) -> 
 
 def _steps(trip: Trip, folder: Path, typed: str, wanted: Mapping[str, Tree]) -> tuple[list[Step], list[Step]]:
     """Those in the export, and those that first save its hand edits in the project."""
-    match load(folder / RECORD):
+    match load(folder / EXPORT_RECORD):
         case {"version": 1, "written": dict(written)}:
             pass
         case _ if not any(not is_litter(name) for name in _children(folder)):
@@ -161,7 +161,7 @@ def _steps(trip: Trip, folder: Path, typed: str, wanted: Mapping[str, Tree]) -> 
             continue
         steps.append(Step(path, found, after, "output"))
         if (
-            path != RECORD
+            path != EXPORT_RECORD
             and without_litter(found)
             and _content(found) not in (written.get(path), _content(hashes(after)))
         ):

@@ -164,8 +164,6 @@ class Trip:
             for path, was in self.workspace.seen.items()
         }
         found = planned.project.survey
-        found = replace(
-            found, present=frozenset(p for p in found.present if p != LOCK and os.path.lexists(self.root / p))
-        )
+        found = replace(found, present=frozenset(p for p in found.present if os.path.lexists(self.root / p)))
         data = stamp.render(self.root, seen, found, plan.outputs, plan.folders, planned.project.scopes, summary)
         writer.remember(self.root, STAMP, data)
