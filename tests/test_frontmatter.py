@@ -118,3 +118,8 @@ def test_upstream_and_local_skills_are_both_repaired(acme, project):
 
 def test_the_cost_counts_characters_of_name_and_description():
     assert frontmatter.read(skill("ab", description="é" * 10)).cost("ab").chars == 12
+
+
+def test_a_no_break_space_at_the_end_of_a_value_does_not_defeat_its_repair():
+    document = frontmatter.read("---\nname: review\xa0\ndescription: Use for: reviews.\xa0\n---\n", "review")
+    assert (document.field("name"), document.description) == ("review", "Use for: reviews.")

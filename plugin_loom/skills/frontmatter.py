@@ -11,7 +11,9 @@ from plugin_loom.files import lines_of, newline_of
 from plugin_loom.model import Cost
 
 _FENCE = re.compile(r"^---[ \t]*\r*(\n|\Z)", re.MULTILINE)
-_PAIR = re.compile(r"( *[\w-]+:[ \t]+)(\S(?:.*\S)?)([ \t]*\r*\n)")
+_BLANKS = " \t\r\n\x85\u2028\u2029"
+"""To YAML, a no-break space is text."""
+_PAIR = re.compile(rf"( *[\w-]+:[ \t]+)(\S(?:.*[^{_BLANKS}])?)([ \t]*\r*\n)")
 _CHARS_PER_TOKEN = 4
 _MOST_LINES_TO_REPAIR = 1000
 
@@ -151,7 +153,7 @@ def _rename(lines: list[str], originals: list[str], fields: yamltree.Node, name:
     text, newline = "".join(lines[1:-1]), newline_of(lines[0])
     key = fields.key("name")
     if node and key:
-        end = len(text[: node.end].rstrip())
+        end = len(text[: node.end].rstrip(_BLANKS))
         first, last = 1 + text.count("\n", 0, key.start), 1 + text.count("\n", 0, end)
         before, after = text[: key.start].rpartition("\n")[2], text[end:].partition("\n")[0]
         lines[first : last + 1] = [f"{before}name: {written}{' ' * after.startswith('#')}{after}\n"]
