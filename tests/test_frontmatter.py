@@ -123,3 +123,8 @@ def test_the_cost_counts_characters_of_name_and_description():
 def test_a_no_break_space_at_the_end_of_a_value_does_not_defeat_its_repair():
     document = frontmatter.read("---\nname: review\xa0\ndescription: Use for: reviews.\xa0\n---\n", "review")
     assert (document.field("name"), document.description) == ("review", "Use for: reviews.")
+
+
+def test_a_name_that_cannot_be_made_to_match_is_an_error():
+    with pytest.raises(PluginLoomError, match="something stray follows `name`"):
+        frontmatter.read("---\n{description: &d x, name: *d\n\ufeff}\n---\n", "review")

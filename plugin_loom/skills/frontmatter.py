@@ -165,4 +165,7 @@ def _rename(lines: list[str], originals: list[str], fields: yamltree.Node, name:
         margin = text[: fields.start].rpartition("\n")[2] if fields.style == "block" else ""
         lines.insert(1, f"{margin}name: {written}{newline}")
         originals.insert(1, "")
-    return _parse(lines)
+    fields = _parse(lines)
+    if not (node := fields.child("name")) or node.value != name:
+        raise yamltree.YamlError("something stray follows `name`", 1)
+    return fields
