@@ -36,7 +36,7 @@ def refusal(path, **options):
 
 
 def python(code, *arguments):
-    return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+    return subprocess.run([sys.executable, "-P", "-c", code, *arguments], capture_output=True, text=True)
 
 
 def test_load_gives_the_woven_skills(acme, synced):
