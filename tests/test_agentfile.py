@@ -55,6 +55,7 @@ def disable(text, catalog="acme/qa"):
         HEAD + QA + "Prose right below.\n",
         HEAD + QA + "  - docs/testing.md\n",
         "".join("  " * depth + "- deep\n" for depth in range(12)) + "\n" + HEAD + QA,
+        (HEAD + QA).replace(" ", "\xa0"),
     ],
 )
 def test_what_people_type_is_read(text):
@@ -249,3 +250,10 @@ def test_an_edit_changes_only_its_item(text):
     assert active(disabled) == {catalog: when for catalog, when in active(text).items() if catalog != "acme/qa"}
     assert others(enabled) == others(text) == others(disabled) == others(disable(enabled))
     assert enable(enabled, "acme/qa", "New.") == enabled
+
+
+def test_a_section_typed_with_no_break_spaces_can_be_edited():
+    text = (HEAD + QA).replace(" ", "\xa0")
+    assert enable(text) == text + UI
+    assert active(enable(text, "acme/qa", "Other.")) == {"acme/qa": "Other."}
+    assert disable(text) == HEAD.replace(" ", "\xa0")

@@ -82,7 +82,7 @@ def _blocks(text: str) -> list["SyntaxTreeNode"]:
     """A comment that opens within a line and closes lines later is blanked out: CommonMark reads the items in it."""
     from markdown_it.tree import SyntaxTreeNode
 
-    text = re.sub(r"\r\n?", "\n", text.lstrip("\ufeff"))
+    text = re.sub(r"\r\n?", "\n", text.lstrip("\ufeff")).replace("\xa0", " ")
     tokens = _markdown().parse(text)
     code = {row for token in tokens if token.type in ("fence", "code_block") and token.map for row in range(*token.map)}
     prose = "\n".join(" " * len(line) if row in code else line for row, line in enumerate(text.split("\n")))
