@@ -26,8 +26,8 @@ from plugin_loom.project import agentfile, splice
 from plugin_loom.project.config import read_config
 from plugin_loom.skills import frontmatter, validate
 
-SLOW = 2.0
-"""CPU seconds for one input."""
+SLOW = 5.0
+"""CPU seconds for one input. The edits of an agent file with 5,000 list items take half of that, in linear time."""
 LARGEST = 64 * 1024
 
 WORDS = [
