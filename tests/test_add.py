@@ -188,7 +188,8 @@ def test_remove_takes_a_source_out_with_its_activations(crowded):
 
 def test_remove_needs_the_agent_files_that_it_must_edit(crowded):
     clone = crowded.clone()
-    clone.git("sparse-checkout", "set", "--cone", ".plugin-loom")
+    clone.git("sparse-checkout", "init", "--cone")
+    clone.git("sparse-checkout", "set", ".plugin-loom")
     assert "git sparse-checkout add qa" in clone.fails("remove", "acme/testing", "--yes")
 
 

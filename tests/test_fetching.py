@@ -166,6 +166,8 @@ def test_config_from_the_environment_is_used(acme, project, server, monkeypatch,
     variables = {"COUNT": "1", "KEY_0": key, "VALUE_0": short} if way == "count" else {"PARAMETERS": f"'{key}={short}'"}
     for name, value in variables.items():
         monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    if way == "count" and short not in project.git("config", "--list"):
+        pytest.skip("git reads these variables from 2.31 on")
     use(project, f"{short}acme")
     project.ok("sync")
     assert project.woven("review") == skill("review")

@@ -205,7 +205,8 @@ def test_a_scope_outside_a_sparse_checkout_keeps_its_entry_and_gets_no_output(ac
     project.write({"in/AGENTS.md": enabling("acme/qa"), "out/AGENTS.md": enabling("acme/qa")})
     project.ok("sync")
     clone = project.clone()
-    clone.git("sparse-checkout", "set", "--cone", "in")
+    clone.git("sparse-checkout", "init", "--cone")
+    clone.git("sparse-checkout", "set", "in")
     clone.ok("sync", "--locked")
     clone.ok("check")
     assert clone.names("in/.agents/skills") == ["testing"]

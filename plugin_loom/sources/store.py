@@ -161,7 +161,9 @@ class Store:
 
     def _fetch_blobs(self, commit: str, blobs: Collection[str], have: Collection[str]) -> None:
         if missing := sorted(blob for blob in blobs if blob not in have):
-            self._first_accepted((missing, _FILTER), ([commit], "--depth=1"), (_HISTORY,))
+            # Loose objects come only from a server of static files, which must not be given the filter alone.
+            just_these = [] if any(self._folder.glob("objects/??")) else [(missing, _FILTER)]
+            self._first_accepted(*just_these, ([commit], "--depth=1"), (_HISTORY,))
 
     def _first_accepted(self, *requests: tuple[Collection[str], *tuple[str, ...]]) -> None:
         """Ask for little first. Old and plain servers refuse filters, depth, or objects that are not a tip."""
