@@ -39,7 +39,7 @@ def capture(request: Request, key: str, origin: Path | None) -> Outcome:
     with start(request, writes=True) as trip:
         override = existing_override(trip, key, "patch")
         planned = trip.plan()
-        skill, ownership = _active(planned, key), planned.plan.ownership
+        skill = _active(planned, key)
         source = trip.config.sources[str(skill.source)]
         shelf = open_shelf(trip.cache, source, planned.resolution.pins[source.id])
         where = shelf.find(skill.name, source.alias_of(skill.name))
@@ -48,8 +48,7 @@ def capture(request: Request, key: str, origin: Path | None) -> Outcome:
         edited_copies = [step.path for step in planned.plan.steps if step.rescue and _is_copy(step, skill)]
         edits, keep_patch = {}, False
         for path in [_from(trip, planned, skill, origin)] if origin else edited_copies:
-            base = ownership.base(path, key) or ownership.state.rescued.get(path)
-            if base:
+            if base := planned.plan.ownership.base(path, key):
                 edits[path] = _with_edits(trip, skill, path, base)
             else:
                 edits[path], overruled = _without_base(trip, skill, path, upstream)

@@ -10,7 +10,6 @@ from plugin_loom.files import (
     Tree,
     basename,
     digest,
-    hashes,
     is_litter,
     is_within,
     on_disk,
@@ -22,7 +21,6 @@ from plugin_loom.operations.recall import GONE, recall
 from plugin_loom.operations.request import Request
 from plugin_loom.operations.trip import Planned, Trip, start
 from plugin_loom.output.ownership import is_flat
-from plugin_loom.output.state import Base
 from plugin_loom.output.writer import Step
 from plugin_loom.overlays.diff import FileDiff, changed_paths, compare, unknown_change
 from plugin_loom.schema import dump_json
@@ -71,13 +69,10 @@ def _each_once(trip: Trip, planned: Planned, changes: list[Difference], steps: l
 
 
 def _locked_change(trip: Trip, planned: Planned, key: str, steps: list[Step]) -> Iterator[FileDiff]:
-    was, now = trip.stored.lock.skills.get(key), planned.lock.skills.get(key)
+    was, now = planned.plan.ownership.locked_base(key), planned.lock.skills.get(key)
     new: Tree = now.files if now else {}
     copies = (on_disk(trip.root / step.path) for step in steps if basename(step.path) == basename(key))
-    old: Tree = {}
-    if was:
-        base = Base(was.recipe.commit or "", hashes(was.files), planned.plan.ownership.state.patches.get(key, ""))
-        old = recall(trip, key, base, chain([new], copies))
+    old = recall(trip, key, was, chain([new], copies)) if was else {}
     for path in changed_paths(old, new):
         try:
             yield from compare({path: old[path]} if path in old else {}, {path: new[path]} if path in new else {}, key)

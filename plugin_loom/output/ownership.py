@@ -37,7 +37,7 @@ class Ownership:
         target_folders: Iterable[str],
         claimed: Mapping[str, Sequence[Hashes]],
     ) -> None:
-        self._workspace, self._tracked, self.state, self._claimed = workspace, tracked, state, claimed
+        self._workspace, self._tracked, self._state, self._claimed = workspace, tracked, state, claimed
         self._stored, self._locked = stored, _locked_contents(stored)
         self._committed = {
             f"{folder}/{basename(path)}"
@@ -75,18 +75,23 @@ class Ownership:
 
     def base(self, path: str, key: str) -> Base | None:
         """What the copy of a skill at `path` was before anyone edited it. Git keeps committed copies with the lock."""
-        if path not in self._committed and path in self.state.written and key in self.state.commits:
-            return Base(self.state.commits[key], self.state.written[path], self.state.patches.get(key, ""))
-        skill = self._stored.lock.skills.get(key)
-        if skill and skill.recipe.commit and path in self._committed:
-            return Base(skill.recipe.commit, hashes(skill.files), self.state.patches.get(key, ""))
-        return None
+        if path not in self._committed and path in self._state.written and key in self._state.commits:
+            return Base(self._state.commits[key], self._state.written[path], self._state.patches.get(key, ""))
+        if path in self._committed and (base := self.locked_base(key)) and base.commit:
+            return base
+        return self._state.rescued.get(path)
+
+    def locked_base(self, key: str) -> Base | None:
+        """The version of a skill that the lock records. A local skill has no commit."""
+        if not (skill := self._stored.lock.skills.get(key)):
+            return None
+        return Base(skill.recipe.commit or "", hashes(skill.files), self._state.patches.get(key, ""))
 
     def is_edited(self, path: str, found: Hashes, wanted: Hashes | None) -> bool:
         """Judged file by file: a checkout leaves a mixture of two versions where it writes over ignored files."""
         width = None if self._workspace.has_modes else 64
         versions = [*self._claimed.get(path, ()), *self._locked[_locked_name(path)]]
-        versions += [version for version in (self.state.written.get(path), wanted) if version]
+        versions += [version for version in (self._state.written.get(path), wanted) if version]
         if any(name not in found and all(name in other for other in versions) for name in next(iter(versions), ())):
             return True
         return not all(
