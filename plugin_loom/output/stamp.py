@@ -38,24 +38,23 @@ def render(
 ) -> bytes:
     """`folders` are those whose real path matters, as a new link would send the output elsewhere."""
     modes = has_modes(root)
-    return _sealed(
-        {
-            "version": VERSION,
-            "seen": seen,
-            "surveyed": found.folders,
-            "survey": _signature(found, written, modes),
-            "modes": modes,
-            "folders": {folder: real(root, folder) for folder in folders},
-            "scopes": sorted(scopes),
-            "summary": asdict(summary),
-        }
-    )
+    stamp = {
+        "version": VERSION,
+        "seen": seen,
+        "surveyed": found.folders,
+        "survey": _signature(found, written, modes),
+        "modes": modes,
+        "folders": {folder: real(root, folder) for folder in folders},
+        "scopes": sorted(scopes),
+        "summary": asdict(summary),
+    }
+    return dump({**stamp, "checksum": _checksum(stamp)})
 
 
 def unchanged(root: Path, folder: str) -> Summary | None:
     """The last sync's summary, if a sync in `folder` would come to the same result and find it in place."""
     stamp = load(root / STAMP)
-    if not isinstance(stamp, dict) or _sealed(stamp) != dump(stamp):
+    if not isinstance(stamp, dict) or stamp.get("checksum") != _checksum(stamp):
         return None
     try:
         said = stamp["summary"]
@@ -79,8 +78,8 @@ def unchanged(root: Path, folder: str) -> Summary | None:
         return None
 
 
-def _sealed(stamp: Mapping[str, object]) -> bytes:
-    return dump({**stamp, "checksum": sha256(dump({**stamp, "checksum": None}))})
+def _checksum(stamp: Mapping[str, object]) -> str:
+    return sha256(dump({**stamp, "checksum": None}))
 
 
 def _signature(found: Survey, written: Collection[str], modes: bool) -> str:
