@@ -57,7 +57,7 @@ def outdated(request: Request) -> Outdated:
         def look(source: Source) -> Standing:
             standing = Standing(source.id, source.ref, next(iter(trip.stored.commits(source)), None), reachable=False)
             with collecting(problems):
-                trip.stored.commit(source)
+                trip.stored.commit(source)  # Fails if the two sides of a merge pin it differently.
                 return _standing(trip, source, standing, active, patches, problems)
             return standing
 
