@@ -17,7 +17,7 @@ lint: $(VENV)/installed
 	$(BIN)/lint-imports --no-cache
 
 test-clients: $(VENV)/installed
-	$(BIN)/python -m pytest -q -rs -o addopts= tests/clients
+	$(BIN)/python -m pytest -q -rs -o addopts= tests/real_clients
 
 bench: $(VENV)/installed
 	$(BIN)/python tests/bench/run.py $(ARGS)

@@ -5,8 +5,8 @@
 
 from typing import TYPE_CHECKING
 
-from plugin_loom.errors import PluginLoomError, Problem
-from plugin_loom.version import VERSION as __version__
+from plugin_loom.base.errors import PluginLoomError, Problem
+from plugin_loom.base.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from plugin_loom.api import Catalog, Loaded, Server, Skill, load

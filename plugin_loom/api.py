@@ -8,11 +8,11 @@ from types import MappingProxyType
 from typing import Any
 
 from plugin_loom import model
-from plugin_loom.errors import Problem
-from plugin_loom.files import Tree
-from plugin_loom.operations.request import Request
-from plugin_loom.operations.trip import start
-from plugin_loom.weave import read_document
+from plugin_loom.base.errors import Problem
+from plugin_loom.base.trees import Tree
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.trip import start
+from plugin_loom.resolve.build import read_document
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """The values that pass between layers."""
 
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from plugin_loom.errors import Problem
-from plugin_loom.files import File, Tree, basename, lineage
+from plugin_loom.base.errors import Problem
+from plugin_loom.base.paths import basename, lineage
+from plugin_loom.base.trees import File, Tree
 
 Mode = Literal["shared", "extend", "patch", "replace", "local"]
 SERVER_PREFIX = "mcp:"
@@ -140,22 +140,3 @@ class Resolution:
 
     def loadout(self, folder: str) -> Loadout:
         return next(self.loadouts[path] for path in reversed(lineage(folder)) if path in self.loadouts)
-
-
-class Observer:
-    """What the layers below tell a user interface while they work. This one is silent."""
-
-    can_prompt = False
-
-    def fetching(self, source: str, fraction: float) -> None:
-        pass
-
-    def waiting(self, what: str) -> None:
-        pass
-
-    def running(self, command: str) -> None:
-        pass
-
-    def prompting(self) -> AbstractContextManager[None]:
-        """Leave the terminal to one git process, which may ask for a credential."""
-        return nullcontext()

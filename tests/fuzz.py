@@ -13,18 +13,21 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from plugin_loom.errors import PluginLoomError
-from plugin_loom.files import SKILL_FILE, File, decode
-from plugin_loom.git import Git
+from plugin_loom.base.errors import PluginLoomError
+from plugin_loom.base.git import Git
+from plugin_loom.base.observer import Observer
+from plugin_loom.base.text import decode
+from plugin_loom.base.trees import File
+from plugin_loom.components import frontmatter, validate
+from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.lock.format import Lock, render
 from plugin_loom.lock.stored import read_lock
-from plugin_loom.model import Cost, Observer, Pin, Recipe, Selection, Server, Skill
+from plugin_loom.model import Cost, Pin, Recipe, Selection, Server, Skill
 from plugin_loom.overlays.diff import make_patch
 from plugin_loom.overlays.extend import extend
 from plugin_loom.overlays.patch import apply_patch
 from plugin_loom.project import agentfile, splice
 from plugin_loom.project.config import read_config
-from plugin_loom.skills import frontmatter, validate
 
 SLOW = 5.0
 """CPU seconds for one input. The edits of an agent file with 5,000 list items take half of that, in linear time."""

@@ -3,9 +3,10 @@
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from plugin_loom.files import File, to_lf
-from plugin_loom.git import Git
-from plugin_loom.model import Observer
+from plugin_loom.base.git import Git
+from plugin_loom.base.observer import Observer
+from plugin_loom.base.text import to_lf
+from plugin_loom.base.trees import File
 from plugin_loom.overlays.diff import as_edited, make_patch
 from plugin_loom.overlays.patch import apply_patch
 from plugin_loom.overlays.rebase import merge

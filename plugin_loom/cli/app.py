@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
+from plugin_loom.base.errors import count, errors_in
+from plugin_loom.base.version import VERSION
 from plugin_loom.cli.options import argument, command, flag, text
 from plugin_loom.cli.syncing import run_check, run_sync, show_outcome
 from plugin_loom.cli.terminal import Terminal
-from plugin_loom.errors import count, errors_in
 from plugin_loom.model import describe_scope
-from plugin_loom.operations.request import Request
-from plugin_loom.version import VERSION
+from plugin_loom.pipeline.request import Request
 
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}

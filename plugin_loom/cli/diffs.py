@@ -6,9 +6,9 @@ from dataclasses import asdict
 from difflib import SequenceMatcher
 from itertools import groupby
 
+from plugin_loom.base.text import lines_of
 from plugin_loom.cli.syncing import difference_line, step_lines, steps_json
 from plugin_loom.cli.terminal import Part, Terminal
-from plugin_loom.files import lines_of
 from plugin_loom.model import describe_scope
 from plugin_loom.operations.diff import Diffed
 from plugin_loom.overlays.diff import FileDiff

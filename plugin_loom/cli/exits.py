@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from plugin_loom.base.errors import PluginLoomError, Problem, error
 from plugin_loom.cli.terminal import Terminal, problems_json
-from plugin_loom.errors import PluginLoomError, Problem, error
-from plugin_loom.operations.request import USAGE
+from plugin_loom.pipeline.request import USAGE
 
 
 def perform(terminal: Terminal, command: Callable[[], int | None]) -> int:

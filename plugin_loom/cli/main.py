@@ -9,7 +9,7 @@ from io import TextIOWrapper
 from plugin_loom.cli import syncing
 from plugin_loom.cli.exits import perform
 from plugin_loom.cli.terminal import Terminal
-from plugin_loom.operations.request import Request
+from plugin_loom.pipeline.request import Request
 
 _SHORTCUTS = {"sync": {"--locked", "--offline", "--quiet", "-q"}, "check": {"--strict", "--offline", "--quiet", "-q"}}
 

@@ -9,7 +9,7 @@ import typer
 
 from plugin_loom.cli.exits import perform
 from plugin_loom.cli.terminal import Terminal
-from plugin_loom.operations.request import Request
+from plugin_loom.pipeline.request import Request
 
 Command = Callable[..., int | None]
 

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from plugin_loom.base.errors import count, failure, some
 from plugin_loom.cli.reports import table
 from plugin_loom.cli.syncing import step_lines
 from plugin_loom.cli.terminal import Terminal, clean, console, one_line
-from plugin_loom.errors import count, failure, some
+from plugin_loom.editing.selecting import Addition, Proposal
 from plugin_loom.model import SERVER_PREFIX, describe_scope, launch_line
 from plugin_loom.operations.add import Offer
-from plugin_loom.operations.request import USAGE
-from plugin_loom.operations.selecting import Addition, Proposal
+from plugin_loom.pipeline.request import USAGE
 from plugin_loom.sources.discovery import Candidate
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from plugin_loom.base.errors import count
+from plugin_loom.base.paths import basename
 from plugin_loom.cli.terminal import Part, Terminal, console, one_line, styled
-from plugin_loom.errors import count
-from plugin_loom.files import basename
 from plugin_loom.model import describe_scope
 from plugin_loom.operations.listing import Item, Listing
 from plugin_loom.operations.tree import Branch, ScopeTree

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from plugin_loom.base.errors import Problem, count, errors_in, some
+from plugin_loom.base.paths import is_within, join, lineage, parent
 from plugin_loom.cli.terminal import Part, Terminal, clean, problems_json
-from plugin_loom.errors import Problem, count, errors_in, some
-from plugin_loom.files import PACKAGE, is_within, join, lineage, parent
 from plugin_loom.model import describe_scope
-from plugin_loom.operations.request import Outcome, Request
 from plugin_loom.operations.sync import sync
+from plugin_loom.pipeline.request import Outcome, Request
+from plugin_loom.project.layout import PACKAGE
 
 if TYPE_CHECKING:
     from plugin_loom.lock.freshness import Difference

@@ -10,8 +10,8 @@ from dataclasses import asdict
 from functools import cache
 from typing import TYPE_CHECKING, TextIO
 
-from plugin_loom.errors import Problem
-from plugin_loom.model import Observer
+from plugin_loom.base.errors import Problem
+from plugin_loom.base.observer import Observer
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from plugin_loom.base.errors import count, errors_in
 from plugin_loom.cli.diffs import files_json, show_files
 from plugin_loom.cli.syncing import outcome_json, show_outcome
 from plugin_loom.cli.terminal import Terminal, one_line
-from plugin_loom.errors import count, errors_in
+from plugin_loom.editing.review import Change, Flag, Review
 from plugin_loom.model import Pin
 from plugin_loom.operations.outdated import Outdated, Standing
-from plugin_loom.operations.request import Request
-from plugin_loom.operations.review import Change, Flag, Review
 from plugin_loom.operations.update import Updated
+from plugin_loom.pipeline.request import Request
 
 _FITS = {
     "applies": ("still applies", "green"),

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from plugin_loom import schema
-from plugin_loom.errors import Place, PluginLoomError, failure
-from plugin_loom.files import LOCK, File, Tree
+from plugin_loom.base import schema
+from plugin_loom.base.errors import Place, PluginLoomError, failure
+from plugin_loom.base.trees import File, Tree
 from plugin_loom.model import Cost, Pin, Recipe, Selection, Server, Skill, is_server
+from plugin_loom.project.layout import LOCK
 
 VERSION = 2
 

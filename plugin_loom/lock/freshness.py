@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-from plugin_loom.errors import Place, Problem, error, some
-from plugin_loom.files import LOCK
+from plugin_loom.base.errors import Place, Problem, error, some
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.model import Pin, Recipe, Selection, Skill
+from plugin_loom.project.layout import LOCK
 
 _T = TypeVar("_T")
 Action = Literal["added", "removed", "changed"]

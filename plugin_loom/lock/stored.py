@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from plugin_loom import schema
-from plugin_loom.errors import Place, PluginLoomError, failure
-from plugin_loom.files import LOCK, decode, to_lf
+from plugin_loom.base import schema
+from plugin_loom.base.errors import Place, PluginLoomError, failure
+from plugin_loom.base.text import decode, to_lf
 from plugin_loom.lock.format import VERSION, Lock, damaged, parse, parse_pin
 from plugin_loom.model import Pin
 from plugin_loom.project.config import Source
+from plugin_loom.project.layout import LOCK
 
 _PIN = re.compile(r'"([^"\\]+)": (\{[^{}]*\})')
 

@@ -8,14 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from plugin_loom.errors import PluginLoomError, Problem, about, failure, some
-from plugin_loom.files import is_within
-from plugin_loom.model import SERVER_PREFIX, Pin
-from plugin_loom.operations.enable import activate
-from plugin_loom.operations.init import check_word
-from plugin_loom.operations.migrate import OLD_LOCK
-from plugin_loom.operations.request import USAGE, Outcome, Request
-from plugin_loom.operations.selecting import (
+from plugin_loom.base.errors import PluginLoomError, Problem, about, failure, some
+from plugin_loom.base.paths import is_within
+from plugin_loom.components import names
+from plugin_loom.editing.selecting import (
     Addition,
     Chosen,
     Confirm,
@@ -26,9 +22,13 @@ from plugin_loom.operations.selecting import (
     new_root,
     select,
 )
-from plugin_loom.operations.trip import Trip, start
+from plugin_loom.model import SERVER_PREFIX, Pin
+from plugin_loom.operations.enable import activate
+from plugin_loom.operations.init import check_word
+from plugin_loom.operations.migrate import OLD_LOCK
+from plugin_loom.pipeline.request import USAGE, Outcome, Request
+from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.config import Source
-from plugin_loom.skills import names
 from plugin_loom.sources.discovery import UNKNOWN, Candidate, Shelf
 from plugin_loom.sources.locator import default_id, parse_locator
 from plugin_loom.sources.refs import HEADS, TAGS

@@ -3,36 +3,27 @@
 from contextlib import suppress
 from pathlib import Path
 
-from plugin_loom.errors import Place, PluginLoomError, about, failure, some, warning
-from plugin_loom.files import (
-    PACKAGE,
-    RESCUED,
-    SKILL_FILE,
-    File,
-    Tree,
-    basename,
-    decode,
-    digest,
-    hashes,
-    is_litter,
-    is_within,
-    on_disk,
-    scan,
-)
+from plugin_loom.base.disk import on_disk, scan
+from plugin_loom.base.errors import Place, PluginLoomError, about, failure, some, warning
+from plugin_loom.base.paths import basename, is_litter, is_within
+from plugin_loom.base.text import decode
+from plugin_loom.base.trees import File, Tree, digest, hashes
+from plugin_loom.components import frontmatter
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.editing.earlier import recall
 from plugin_loom.model import Skill
 from plugin_loom.operations.override import existing_override, save_patch
-from plugin_loom.operations.recall import recall
-from plugin_loom.operations.request import Outcome, Request
-from plugin_loom.operations.trip import Planned, Trip, start
 from plugin_loom.output.ownership import is_flat
 from plugin_loom.output.plan import rescue_path
 from plugin_loom.output.state import Base
 from plugin_loom.output.writer import Step
 from plugin_loom.overlays.diff import as_edited, make_patch
 from plugin_loom.overlays.rebase import Merge, merge
-from plugin_loom.resolve import open_shelf
-from plugin_loom.skills import frontmatter
-from plugin_loom.weave import overlaid, read_document, read_overlay, repaired
+from plugin_loom.pipeline.request import Outcome, Request
+from plugin_loom.pipeline.trip import Planned, Trip, start
+from plugin_loom.project.layout import PACKAGE, RESCUED
+from plugin_loom.resolve.build import overlaid, read_document, read_overlay, repaired
+from plugin_loom.resolve.resolver import open_shelf
 
 
 def capture(request: Request, key: str, origin: Path | None) -> Outcome:

@@ -4,19 +4,21 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from plugin_loom.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some
-from plugin_loom.files import CONFIG, LOCK, PACKAGE, STAGING, join, parent, without_litter
-from plugin_loom.loadouts import OVER_BUDGET
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some
+from plugin_loom.base.paths import join, parent
+from plugin_loom.base.trees import without_litter
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.model import Resolution, describe_scope
-from plugin_loom.operations.request import Request
-from plugin_loom.operations.trip import Trip, start
 from plugin_loom.output.plan import Plan, make_plan
 from plugin_loom.output.state import read_state
 from plugin_loom.output.writer import JOURNAL
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.project.layout import CONFIG, LOCK, PACKAGE, STAGING
 from plugin_loom.project.locate import nearest
+from plugin_loom.project.repository import ignored
 from plugin_loom.project.scopes import Project, ignored_warning
-from plugin_loom.project.survey import ignored
+from plugin_loom.resolve.scopes import OVER_BUDGET
 
 
 @dataclass(frozen=True)

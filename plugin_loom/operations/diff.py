@@ -4,26 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from plugin_loom.errors import PluginLoomError
-from plugin_loom.files import (
-    PACKAGE,
-    Tree,
-    basename,
-    digest,
-    is_litter,
-    is_within,
-    on_disk,
-    single,
-    without_litter,
-)
+from plugin_loom.base.disk import on_disk
+from plugin_loom.base.errors import PluginLoomError
+from plugin_loom.base.paths import basename, is_litter, is_within
+from plugin_loom.base.schema import dump_json
+from plugin_loom.base.trees import Tree, digest, single, without_litter
+from plugin_loom.editing.earlier import GONE, recall
 from plugin_loom.lock.freshness import Difference, differences
-from plugin_loom.operations.recall import GONE, recall
-from plugin_loom.operations.request import Request
-from plugin_loom.operations.trip import Planned, Trip, start
 from plugin_loom.output.ownership import is_flat
 from plugin_loom.output.writer import Step
 from plugin_loom.overlays.diff import FileDiff, changed_paths, compare, unknown_change
-from plugin_loom.schema import dump_json
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.trip import Planned, Trip, start
+from plugin_loom.project.layout import PACKAGE
 
 
 @dataclass(frozen=True)

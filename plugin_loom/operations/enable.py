@@ -3,13 +3,15 @@
 import os
 import shlex
 
-from plugin_loom.errors import Place, failure, some, suggest
-from plugin_loom.files import AGENT_FILE, MIB, basename, is_safe, lineage, parent, real
-from plugin_loom.operations.request import USAGE, Outcome, Request
-from plugin_loom.operations.trip import Trip, start
+from plugin_loom.base.errors import Place, failure, some, suggest
+from plugin_loom.base.paths import basename, is_safe, lineage, parent, real
+from plugin_loom.base.trees import MIB
+from plugin_loom.pipeline.request import USAGE, Outcome, Request
+from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import agentfile
+from plugin_loom.project.layout import AGENT_FILE
+from plugin_loom.project.repository import ignored
 from plugin_loom.project.scopes import Project
-from plugin_loom.project.survey import ignored
 
 
 def enable(request: Request, catalog: str, when: str, path: str | None, sync: bool) -> Outcome:

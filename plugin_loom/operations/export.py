@@ -7,35 +7,21 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from plugin_loom import schema
-from plugin_loom.errors import PluginLoomError, Problem, about, failure, warning
-from plugin_loom.files import (
-    CONFIG,
-    EXPORT_RECORD,
-    File,
-    Hashes,
-    Tree,
-    basename,
-    digest,
-    hashes,
-    is_litter,
-    is_safe,
-    matches,
-    on_disk,
-    real,
-    scan,
-    single,
-    without_litter,
-)
-from plugin_loom.locking import locked
+from plugin_loom.base import schema
+from plugin_loom.base.disk import on_disk, scan
+from plugin_loom.base.errors import PluginLoomError, Problem, about, failure, warning
+from plugin_loom.base.locking import locked
+from plugin_loom.base.paths import basename, is_litter, is_safe, real
+from plugin_loom.base.trees import File, Hashes, Tree, digest, hashes, matches, single, without_litter
+from plugin_loom.clients.package import CONTAINERS, NAME, package_outputs, server_warnings
 from plugin_loom.model import Loadout, Pin
-from plugin_loom.operations.request import USAGE, Request
-from plugin_loom.operations.trip import Trip, start
 from plugin_loom.output import writer
-from plugin_loom.output.package import CONTAINERS, NAME, package_outputs, server_warnings
 from plugin_loom.output.plan import home_block, rescue_path
 from plugin_loom.output.state import load
 from plugin_loom.output.writer import Step
+from plugin_loom.pipeline.request import USAGE, Request
+from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.project.layout import CONFIG, EXPORT_RECORD
 from plugin_loom.project.scopes import in_client_folder
 
 _LICENSES = "licenses"

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from plugin_loom import schema
-from plugin_loom.errors import Place, failure, raise_errors
-from plugin_loom.files import CONFIG
-from plugin_loom.operations.request import USAGE, Outcome, Request
-from plugin_loom.operations.trip import start
+from plugin_loom.base import schema
+from plugin_loom.base.errors import Place, failure, raise_errors
 from plugin_loom.output.plan import authored_steps, home_block, rescue_path
+from plugin_loom.pipeline.request import USAGE, Outcome, Request
+from plugin_loom.pipeline.trip import start
 from plugin_loom.project import splice
 from plugin_loom.project.config import read_config
+from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.sources.locator import default_id
 

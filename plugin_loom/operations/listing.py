@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from plugin_loom.errors import PluginLoomError, Problem
+from plugin_loom.base.errors import PluginLoomError, Problem
 from plugin_loom.model import SERVER_PREFIX, Resolution, is_server, launch_line
-from plugin_loom.operations.request import Request
-from plugin_loom.operations.trip import Trip, start
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.config import Source
 from plugin_loom.project.scopes import Project
-from plugin_loom.resolve import open_shelf
+from plugin_loom.resolve.resolver import open_shelf
 from plugin_loom.sources.discovery import Candidate
 
 

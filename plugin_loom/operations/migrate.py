@@ -8,11 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from plugin_loom import schema
-from plugin_loom.errors import NOWHERE, Place, PluginLoomError, about, failure, warning
-from plugin_loom.files import LOCAL_SKILLS, SKILL_FILE, Hashes, Tree, real, scan, without_litter
-from plugin_loom.operations.request import Outcome, Request
-from plugin_loom.operations.selecting import (
+from plugin_loom.base import schema
+from plugin_loom.base.disk import scan
+from plugin_loom.base.errors import NOWHERE, Place, PluginLoomError, about, failure, warning
+from plugin_loom.base.paths import real
+from plugin_loom.base.trees import Hashes, Tree, without_litter
+from plugin_loom.clients.targets import TARGETS
+from plugin_loom.components import names
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.editing.selecting import (
     Addition,
     Confirm,
     chosen,
@@ -22,14 +26,14 @@ from plugin_loom.operations.selecting import (
     new_root,
     select,
 )
-from plugin_loom.operations.trip import Trip, start
-from plugin_loom.output.targets import TARGETS
+from plugin_loom.pipeline.request import Outcome, Request
+from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice
+from plugin_loom.project.layout import LOCAL_SKILLS
 from plugin_loom.project.locate import nearest
 from plugin_loom.project.remote import is_url
-from plugin_loom.skills import names
+from plugin_loom.resolve.build import Loom
 from plugin_loom.sources.locator import default_id, github
-from plugin_loom.weave import Loom
 
 OLD_LOCK = "skills-lock.json"
 _TAKEN_OVER = ("agents", "claude")

@@ -5,17 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from plugin_loom.errors import PluginLoomError, Problem, about, collecting
+from plugin_loom.base.errors import PluginLoomError, Problem, about, collecting
 from plugin_loom.model import SERVER_PREFIX, is_server
-from plugin_loom.operations.request import Request
-from plugin_loom.operations.trip import Trip, start
 from plugin_loom.operations.update import moved_tag
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.config import Source
-from plugin_loom.resolve import open_shelf
+from plugin_loom.resolve.build import Overlay, overlaid, read_overlay
+from plugin_loom.resolve.resolver import open_shelf
+from plugin_loom.resolve.upgrade import earlier_shelf, rebased
 from plugin_loom.sources.discovery import Shelf
 from plugin_loom.sources.servers import find_server, uses_plugin_files
-from plugin_loom.upgrade import earlier_shelf, rebased
-from plugin_loom.weave import Overlay, overlaid, read_overlay
 
 Fit = Literal["applies", "merges", "conflicts", "fails"]
 

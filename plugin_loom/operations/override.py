@@ -4,28 +4,23 @@ import re
 from collections.abc import Callable
 from itertools import count
 
-from plugin_loom.errors import about, failure, suggest
-from plugin_loom.files import (
-    LOCAL_SKILLS,
-    MIB,
-    OVERRIDES,
-    SKILL_FILE,
-    Tree,
-    basename,
-    is_litter,
-    scan,
-    to_lf,
-)
+from plugin_loom.base.disk import scan
+from plugin_loom.base.errors import about, failure, suggest
+from plugin_loom.base.paths import basename, is_litter
+from plugin_loom.base.text import to_lf
+from plugin_loom.base.trees import MIB, Tree
+from plugin_loom.components import frontmatter
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.validate import check_paths
 from plugin_loom.model import is_server
-from plugin_loom.operations.request import USAGE, Outcome, Request
-from plugin_loom.operations.trip import Trip, start
 from plugin_loom.overlays.diff import CRLF_NOTE, FROM_SKILL_NOTE
 from plugin_loom.overlays.lineends import byte_lines
+from plugin_loom.pipeline.request import USAGE, Outcome, Request
+from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice
 from plugin_loom.project.config import Override
-from plugin_loom.resolve import open_shelf, pinned_commit
-from plugin_loom.skills import frontmatter
-from plugin_loom.skills.validate import check_paths
+from plugin_loom.project.layout import LOCAL_SKILLS, OVERRIDES
+from plugin_loom.resolve.resolver import open_shelf, pinned_commit
 
 
 def extend(request: Request, key: str) -> Outcome:

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from plugin_loom.errors import failure, suggest
+from plugin_loom.base.errors import failure, suggest
+from plugin_loom.base.yamltree import Node
+from plugin_loom.editing.selecting import Confirm, confirmed
 from plugin_loom.operations.enable import deactivate
 from plugin_loom.operations.override import drop_override
-from plugin_loom.operations.request import Outcome, Request
-from plugin_loom.operations.selecting import Confirm, confirmed
-from plugin_loom.operations.trip import Trip, start
+from plugin_loom.pipeline.request import Outcome, Request
+from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice
 from plugin_loom.project.config import parse_yaml
-from plugin_loom.yamltree import Node
 
 
 def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:

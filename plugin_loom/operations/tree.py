@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from plugin_loom.errors import Problem
-from plugin_loom.loadouts import DEFAULT_BUDGET
+from plugin_loom.base.errors import Problem
 from plugin_loom.model import is_server
 from plugin_loom.operations.listing import every_key, items
-from plugin_loom.operations.request import Request
-from plugin_loom.operations.trip import start
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.trip import start
+from plugin_loom.resolve.scopes import DEFAULT_BUDGET
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from plugin_loom.errors import Problem, about, collecting, failure, raise_errors, warning
-from plugin_loom.operations.rebase import rebase_patches
-from plugin_loom.operations.request import USAGE, Outcome, Request
-from plugin_loom.operations.review import Review, review
-from plugin_loom.operations.trip import Trip, start
+from plugin_loom.base.errors import Problem, about, collecting, failure, raise_errors, warning
+from plugin_loom.editing.rebase import rebase_patches
+from plugin_loom.editing.review import Review, review
+from plugin_loom.pipeline.request import USAGE, Outcome, Request
+from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice
 from plugin_loom.project.config import Source
 from plugin_loom.project.remote import check_ref

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from plugin_loom.errors import PluginLoomError, Problem, failure, suggest
-from plugin_loom.files import basename
+from plugin_loom.base.errors import PluginLoomError, Problem, failure, suggest
+from plugin_loom.base.paths import basename
 from plugin_loom.model import SERVER_PREFIX, Resolution
 from plugin_loom.operations.listing import Item, every_key, items
-from plugin_loom.operations.request import Request
-from plugin_loom.operations.trip import Trip, start
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.scopes import Project, Scope
-from plugin_loom.resolve import open_shelf
+from plugin_loom.resolve.resolver import open_shelf
 
 
 @dataclass(frozen=True)

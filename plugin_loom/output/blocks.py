@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Sequence
 
-from plugin_loom.files import lines_of, newline_of
+from plugin_loom.base.text import lines_of, newline_of
 
 IGNORE, ATTRIBUTES = ".gitignore", ".gitattributes"
 _BEGIN, _END = "# plugin-loom: begin (generated; your own rules go outside this block)", "# plugin-loom: end"

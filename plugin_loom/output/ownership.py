@@ -3,26 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from plugin_loom.files import (
-    HOME,
-    PACKAGE,
-    SKILL_FILE,
-    Hashes,
-    basename,
-    hashes,
-    is_litter,
-    is_safe,
-    is_within,
-    parent,
-    real,
-)
+from plugin_loom.base.paths import basename, is_litter, is_safe, is_within, parent, real
+from plugin_loom.base.trees import Hashes, hashes
+from plugin_loom.clients.package import CONTAINERS
+from plugin_loom.clients.targets import FLAT_FILES, FLAT_SKILLS, other_files
+from plugin_loom.components import names
+from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.output import blocks
-from plugin_loom.output.package import CONTAINERS
 from plugin_loom.output.state import Base, State
-from plugin_loom.output.targets import FLAT_FILES, FLAT_SKILLS, other_files
+from plugin_loom.project.layout import HOME, PACKAGE
 from plugin_loom.project.workspace import Workspace
-from plugin_loom.skills import names
 
 
 class Ownership:

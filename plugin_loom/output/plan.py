@@ -9,41 +9,23 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from plugin_loom.errors import Place, PluginLoomError, Problem, failure, warning
-from plugin_loom.files import (
-    HOME,
-    LOCK,
-    MIB,
-    PACKAGE,
-    RESCUED,
-    SKILL_FILE,
-    STATE,
-    UNTRACKED,
-    File,
-    Hashes,
-    Tree,
-    basename,
-    hashes,
-    is_within,
-    join,
-    matches,
-    parent,
-    real,
-    scan,
-    single,
-    to_lf,
-    without_litter,
-)
+from plugin_loom.base.disk import scan
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, failure, warning
+from plugin_loom.base.paths import basename, is_within, join, parent, real
+from plugin_loom.base.text import to_lf
+from plugin_loom.base.trees import MIB, File, Hashes, Tree, hashes, matches, single, without_litter
+from plugin_loom.clients.package import manifest_hashes, package_outputs, server_warnings
+from plugin_loom.clients.targets import FLAT_FILES, FLAT_SKILLS, Output, target_of, target_outputs
+from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.lock.format import Lock, render
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.model import Resolution
-from plugin_loom.output import blocks, neighbours
+from plugin_loom.output import blocks, sharing
 from plugin_loom.output.ownership import Ownership, is_flat
-from plugin_loom.output.package import manifest_hashes, package_outputs, server_warnings
 from plugin_loom.output.state import Base, State, read_state
-from plugin_loom.output.targets import FLAT_FILES, FLAT_SKILLS, Output, target_of, target_outputs
 from plugin_loom.output.writer import Kind, Step
 from plugin_loom.project.config import Config
+from plugin_loom.project.layout import HOME, LOCK, PACKAGE, RESCUED, STATE, UNTRACKED
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.workspace import Workspace
 
@@ -81,14 +63,14 @@ def make_plan(
         raise failure("unsafe-path", f"`{HOME}` or `{PACKAGE}` is a link", Place(HOME), "make it a real folder")
     problems = list(server_warnings(loadout, config.has_target("claude")))
     nominal = [o for o in target_outputs(config, resolution) if resolution.loadouts[o.scope].checked_out]
-    in_targets = neighbours.place(workspace, project, nominal, problems)
+    in_targets = sharing.place(workspace, project, nominal, problems)
     wanted = in_targets | {o.path: o for o in package_outputs(PACKAGE, loadout, config.has_target("claude"))}
     previous = read_state(root)
     ownership = Ownership(
         workspace, project.survey.tracked, previous, stored, _target_folders(root, project, in_targets), claimed
     )
     outputs, ours = _output_steps(workspace, wanted, ownership, problems)
-    problems += neighbours.clashes(workspace, project, in_targets, ours)
+    problems += sharing.clashes(workspace, project, in_targets, ours)
 
     steps = list(authored_steps(workspace))
     if (lock := lock_for(config, resolution)) != stored.lock or stored.condition != "whole":
@@ -153,7 +135,7 @@ def _output_steps(
         if output and matches(found, expected, workspace.has_modes):
             continue
         if without_litter(found) and not ownership.owns(path, found, bool(output)):
-            problems += [neighbours.clash(path, output)] if output else []
+            problems += [sharing.clash(path, output)] if output else []
             continue
         if not output and not os.path.lexists(workspace.root / path):
             continue

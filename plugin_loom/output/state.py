@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from plugin_loom.files import STATE, Hashes, is_safe
+from plugin_loom.base.paths import is_safe
+from plugin_loom.base.trees import Hashes
+from plugin_loom.project.layout import STATE
 
 _VERSION = 1
 

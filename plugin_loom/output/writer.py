@@ -14,24 +14,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from plugin_loom.errors import Place, Problem, failure, some, warning
-from plugin_loom.files import (
-    HOME,
-    RESCUED,
-    STAGING,
-    Hashes,
-    Tree,
-    digest,
-    discard,
-    hashes,
-    is_safe,
-    lineage,
-    parent,
-    real,
-    scan,
-    sha256,
-)
+from plugin_loom.base.disk import discard, scan
+from plugin_loom.base.errors import Place, Problem, failure, some, warning
+from plugin_loom.base.paths import is_safe, lineage, parent, real
+from plugin_loom.base.trees import Hashes, Tree, digest, hashes, sha256
 from plugin_loom.output.state import dump, load
+from plugin_loom.project.layout import HOME, RESCUED, STAGING
 
 JOURNAL = f"{STAGING}/journal.json"
 Kind = Literal["authored", "lock", "block", "output", "local"]

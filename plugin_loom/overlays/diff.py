@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from itertools import islice
 
-from plugin_loom.files import File, Tree, is_text, join, lines_of, to_lf
+from plugin_loom.base.paths import join
+from plugin_loom.base.text import is_text, lines_of, to_lf
+from plugin_loom.base.trees import File, Tree
 from plugin_loom.overlays.lineends import like, to_crlf
 
 CRLF_NOTE = "# The next file has CRLF line ends.\n"

@@ -2,9 +2,11 @@
 
 from collections.abc import Container
 
-from plugin_loom.errors import about
-from plugin_loom.files import SKILL_FILE, File, Tree, decode, newline_of
-from plugin_loom.skills import frontmatter
+from plugin_loom.base.errors import about
+from plugin_loom.base.text import decode, newline_of
+from plugin_loom.base.trees import File, Tree
+from plugin_loom.components import frontmatter
+from plugin_loom.components.names import SKILL_FILE
 
 HEADING = "## Project overlay"
 

@@ -2,7 +2,7 @@
 
 from difflib import SequenceMatcher
 
-from plugin_loom.files import to_lf
+from plugin_loom.base.text import to_lf
 
 
 def byte_lines(data: bytes) -> list[bytes]:

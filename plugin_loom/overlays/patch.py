@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from plugin_loom.errors import Place, PluginLoomError, failure
-from plugin_loom.files import File, Tree, to_lf
-from plugin_loom.git import Git
+from plugin_loom.base.errors import Place, PluginLoomError, failure
+from plugin_loom.base.git import Git
+from plugin_loom.base.text import to_lf
+from plugin_loom.base.trees import File, Tree
+from plugin_loom.components.validate import MAX_SKILL, check_sizes
 from plugin_loom.overlays.lineends import like, to_crlf
 from plugin_loom.overlays.patchfile import INVALID, FilePatch, invalid, read_patch
-from plugin_loom.skills.validate import MAX_SKILL, check_sizes
 
 FAILED = "patch-failed"
 

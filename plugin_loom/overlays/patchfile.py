@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from plugin_loom.errors import Place, PluginLoomError, failure
-from plugin_loom.files import Tree, is_safe, lines_of, to_lf
+from plugin_loom.base.errors import Place, PluginLoomError, failure
+from plugin_loom.base.paths import is_safe
+from plugin_loom.base.text import lines_of, to_lf
+from plugin_loom.base.trees import Tree
+from plugin_loom.components.validate import MAX_FILE, MAX_SKILL, check_count
 from plugin_loom.overlays.diff import CRLF_NOTE, FROM_SKILL_NOTE
-from plugin_loom.skills.validate import MAX_FILE, MAX_SKILL, check_count
 
 if TYPE_CHECKING:
     from unidiff import patch as unidiff

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from plugin_loom.errors import PluginLoomError, failure
-from plugin_loom.files import File, Tree, is_text, to_lf
-from plugin_loom.git import Git
+from plugin_loom.base.errors import PluginLoomError, failure
+from plugin_loom.base.git import Git
+from plugin_loom.base.text import is_text, to_lf
+from plugin_loom.base.trees import File, Tree
 from plugin_loom.overlays.diff import changed_paths
 from plugin_loom.overlays.lineends import like
 

@@ -7,8 +7,8 @@ from functools import cache
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from plugin_loom.errors import Place, failure
-from plugin_loom.files import newline_of
+from plugin_loom.base.errors import Place, failure
+from plugin_loom.base.text import newline_of
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from plugin_loom import schema, yamltree
-from plugin_loom.errors import Place, PluginLoomError, Problem, error, failure, suggest
-from plugin_loom.files import AGENT_FILE, CONFIG, UNTRACKED, is_safe, is_within_any
+from plugin_loom.base import schema, yamltree
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, error, failure, suggest
+from plugin_loom.base.paths import is_safe, is_within_any
+from plugin_loom.components import names
 from plugin_loom.model import Pin, is_server
+from plugin_loom.project.layout import AGENT_FILE, CONFIG, UNTRACKED
 from plugin_loom.project.remote import check_ref, check_repo
-from plugin_loom.skills import names
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _CAUSES = (

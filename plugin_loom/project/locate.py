@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from plugin_loom.errors import failure
-from plugin_loom.files import CONFIG, HOME
+from plugin_loom.base.errors import failure
+from plugin_loom.project.layout import CONFIG, HOME
 
 
 def nearest(start: Path, name: str) -> Path | None:

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from plugin_loom.errors import NOWHERE, Place, Problem, error
+from plugin_loom.base.errors import NOWHERE, Place, Problem, error
 
 _TOKEN = re.compile(r"gh[pousr]_|github_pat_|gl[a-z]+-[\w-]{16}|x-access-token|oauth2$|(?=.*\d)[\w=-]{20,}$|.*token")
 _BAD_REF = re.compile(r"^[-+/.]|[\s\x00-\x1f\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]\Z|\.lock\Z|\A@?\Z")

@@ -4,31 +4,19 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from plugin_loom.errors import Place, PluginLoomError, Problem, collecting, error, suggest, warning
-from plugin_loom.files import (
-    AGENT_FILE,
-    CONFIG,
-    EXPORT_RECORD,
-    HOME,
-    LOCAL_SKILLS,
-    MIB,
-    SKILL_FILE,
-    basename,
-    decode,
-    is_within,
-    is_within_any,
-    join,
-    lineage,
-    parent,
-    real,
-)
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, error, suggest, warning
+from plugin_loom.base.paths import basename, is_within, is_within_any, join, lineage, parent, real
+from plugin_loom.base.text import decode
+from plugin_loom.base.trees import MIB
+from plugin_loom.components import names
+from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.model import Selection
 from plugin_loom.project import agentfile
 from plugin_loom.project.agentfile import Activation
 from plugin_loom.project.config import Config
-from plugin_loom.project.survey import Survey, ignored
+from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS
+from plugin_loom.project.repository import Survey, ignored
 from plugin_loom.project.workspace import Workspace
-from plugin_loom.skills import names
 
 CLIENT_FOLDERS = (
     *(

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from plugin_loom.errors import Place, PluginLoomError, failure
-from plugin_loom.files import CONFIG, newline_of
+from plugin_loom.base.errors import Place, PluginLoomError, failure
+from plugin_loom.base.text import newline_of
+from plugin_loom.base.yamltree import Node, quoted, scalar
 from plugin_loom.project.config import parse_yaml
-from plugin_loom.yamltree import Node, quoted, scalar
+from plugin_loom.project.layout import CONFIG
 
 Path = tuple[str | int, ...]
 Value = str | list[Any] | dict[str, Any]

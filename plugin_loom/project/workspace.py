@@ -6,24 +6,14 @@ import unicodedata
 from functools import cached_property, partial
 from pathlib import Path
 
-from plugin_loom.errors import Place, Problem, failure, some, warning
-from plugin_loom.files import (
-    MIB,
-    SKILL_FILE,
-    File,
-    Tree,
-    decode,
-    is_litter,
-    is_text,
-    is_within,
-    join,
-    lineage,
-    observe,
-    real,
-    to_lf,
-)
-from plugin_loom.project.survey import Survey, has_modes
-from plugin_loom.skills.validate import check_count, check_sizes
+from plugin_loom.base.disk import observe
+from plugin_loom.base.errors import Place, Problem, failure, some, warning
+from plugin_loom.base.paths import is_litter, is_within, join, lineage, real
+from plugin_loom.base.text import decode, is_text, to_lf
+from plugin_loom.base.trees import MIB, File, Tree
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.validate import check_count, check_sizes
+from plugin_loom.project.repository import Survey, has_modes
 
 
 class Workspace:

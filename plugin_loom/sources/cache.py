@@ -8,12 +8,15 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TypeVar
 
-from plugin_loom.errors import failure, suggest
-from plugin_loom.files import CACHE, HOME, discard, real, sha256
-from plugin_loom.git import Git
+from plugin_loom.base.disk import discard
+from plugin_loom.base.errors import failure, suggest
+from plugin_loom.base.git import Git
+from plugin_loom.base.paths import real
+from plugin_loom.base.trees import sha256
+from plugin_loom.components.names import slug
 from plugin_loom.model import Pin
+from plugin_loom.project.layout import CACHE, HOME
 from plugin_loom.project.remote import is_url
-from plugin_loom.skills.names import slug
 from plugin_loom.sources.refs import HEADS, TAGS, Refs, Revision
 from plugin_loom.sources.snapshot import Snapshot
 from plugin_loom.sources.store import Store

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from plugin_loom.errors import PluginLoomError, failure, suggest
-from plugin_loom.files import SKILL_FILE, basename, join, lineage
+from plugin_loom.base.errors import PluginLoomError, failure, suggest
+from plugin_loom.base.paths import basename, join, lineage
+from plugin_loom.components import frontmatter, names
+from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.model import Cost
 from plugin_loom.project.config import clean_path
-from plugin_loom.skills import frontmatter, names
 from plugin_loom.sources.manifest import read_manifest
 from plugin_loom.sources.snapshot import Snapshot
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from plugin_loom.errors import failure, raise_errors
-from plugin_loom.files import LOCAL_SKILLS, SKILL_FILE
+from plugin_loom.base.errors import failure, raise_errors
+from plugin_loom.components.names import SKILL_FILE, slug
+from plugin_loom.project.layout import LOCAL_SKILLS
 from plugin_loom.project.remote import check_repo, is_url
-from plugin_loom.skills.names import slug
 
 _BROWSER = re.compile(r"(https?://[^/]+/(?:[^?#]+?(?=/-/)|[^/]+/[^/]+))(?:/-)?/(?:tree|blob)/([^?#]+)([?#].*)?")
 _SHORTHAND = re.compile(r"\w[\w.-]*/[\w.-]+")

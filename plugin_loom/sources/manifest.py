@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from plugin_loom import schema
-from plugin_loom.errors import Problem, about, failure, warning
+from plugin_loom.base import schema
+from plugin_loom.base.errors import Problem, about, failure, warning
 from plugin_loom.sources.snapshot import Snapshot
 
 MANIFEST = "plugin.json"

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from plugin_loom import schema
-from plugin_loom.errors import PluginLoomError, about, failure, suggest
+from plugin_loom.base import schema
+from plugin_loom.base.errors import PluginLoomError, about, failure, suggest
 from plugin_loom.model import ROOT_VARIABLE
 from plugin_loom.sources.discovery import Shelf
 from plugin_loom.sources.manifest import schema_url

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from plugin_loom.errors import PluginLoomError, failure, suggest
-from plugin_loom.files import MIB, File, Tree, basename, join
+from plugin_loom.base.errors import PluginLoomError, failure, suggest
+from plugin_loom.base.paths import basename, join
+from plugin_loom.base.trees import MIB, File, Tree
+from plugin_loom.components.validate import check_count, check_sizes
 from plugin_loom.model import Pin
-from plugin_loom.skills.validate import check_count, check_sizes
 from plugin_loom.sources.store import Entry, Store
 
 FOLDER, LINK, SUBMODULE, EXECUTABLE = "040000", "120000", "160000", "100755"

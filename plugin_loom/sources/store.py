@@ -14,10 +14,12 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, NamedTuple, TypeVar
 
-from plugin_loom.errors import PluginLoomError, failure
-from plugin_loom.files import MIB, discard, is_litter
-from plugin_loom.git import Git, Running, make_repository
-from plugin_loom.locking import locked
+from plugin_loom.base.disk import discard
+from plugin_loom.base.errors import PluginLoomError, failure
+from plugin_loom.base.git import Git, Running, make_repository
+from plugin_loom.base.locking import locked
+from plugin_loom.base.paths import is_litter
+from plugin_loom.base.trees import MIB
 from plugin_loom.sources.transport import INCOMING, REFUSED, Transport
 
 _FILTER = "--filter=blob:none"

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from plugin_loom.errors import PluginLoomError, failure
-from plugin_loom.files import discard
-from plugin_loom.git import Finished, Git, Running, make_repository
+from plugin_loom.base.disk import discard
+from plugin_loom.base.errors import PluginLoomError, failure
+from plugin_loom.base.git import Finished, Git, Running, make_repository
 
 REFUSED = "fetch-refused"
 INCOMING = "incoming-"

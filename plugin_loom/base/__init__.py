@@ -1,0 +1,1 @@
+"""Errors, paths, trees, git, locking, schemas and YAML: nothing particular to skills."""

@@ -1,0 +1,188 @@
+"""Running git, through GitPython, in repositories of our own."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from plugin_loom.base.errors import PluginLoomError, failure, redact
+from plugin_loom.base.observer import Observer
+
+# The names in `git rev-parse --local-env-vars` that point at a repository, as a hook inherits them, and where each
+# points in one of ours.
+REPOSITORY_VARIABLES = {
+    "GIT_DIR": ".",
+    "GIT_COMMON_DIR": ".",
+    "GIT_WORK_TREE": ".",
+    "GIT_OBJECT_DIRECTORY": "objects",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES": "objects",
+    "GIT_INDEX_FILE": "index",
+    "GIT_GRAFT_FILE": "grafts",
+    "GIT_SHALLOW_FILE": "shallow",
+    "GIT_CONFIG": "config",
+}
+_SKELETON = {
+    "HEAD": b"ref: refs/heads/main\n",
+    "config": b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n",
+}
+
+
+class Finished(NamedTuple):
+    status: int
+    stdout: bytes
+    stderr: str
+
+
+class Running(NamedTuple):
+    process: "subprocess.Popen[bytes]"
+    stdin: IO[bytes]
+    stdout: IO[bytes]
+    stderr: IO[bytes]
+
+
+def git_missing() -> PluginLoomError:
+    return failure("git-missing", "git was not found on PATH", hint="install git 2.30 or later")
+
+
+def make_repository(folder: Path) -> None:
+    """An empty bare repository, or a mended one: cheaper than `git init`, and free of the user's templates."""
+    for name in ("objects/pack", "refs"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    for name, content in _SKELETON.items():
+        if not (folder / name).is_file() or (folder / name).read_bytes() != content:
+            # Never emptied on the way: another process may have just written it, and have git reading it.
+            with open(
+                folder / name, "wb", opener=lambda path, flags: os.open(path, flags & ~os.O_TRUNC, 0o666)
+            ) as file:
+                file.write(content)
+                file.truncate()
+
+
+class Git:
+    """Starts git processes, and sees to it that none outlives the command."""
+
+    def __init__(self, observer: Observer) -> None:
+        self.observer = observer
+        self._running: dict[subprocess.Popen[bytes], bool] = {}
+        self._guard = threading.Lock()
+        self._stopped = False
+
+    @contextmanager
+    def start(
+        self, repository: Path, arguments: Sequence[str], env: Mapping[str, str] | None = None, terminal: bool = False
+    ) -> Iterator[Running]:
+        """Without `terminal`, git gets a session of its own: it and ssh cannot prompt, and all can be killed."""
+        try:
+            import git
+        except ImportError:
+            raise git_missing() from None
+
+        # GitPython can replace a variable but not remove it, and `os.environ` belongs to our caller.
+        inherited = [name for name in REPOSITORY_VARIABLES if name == "GIT_DIR" or name in os.environ]
+        variables = {name: str(repository / REPOSITORY_VARIABLES[name]) for name in inherited}
+        if not terminal:
+            variables |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+        self.observer.running(redact(" ".join(["git", *arguments])))
+        execute: Any = git.Git(repository).execute
+        with self._guard:
+            self.raise_if_stopped()
+            handle = execute(
+                ["git", "-c", f"core.hooksPath={os.devnull}", *arguments],
+                as_process=True,
+                istream=subprocess.PIPE,
+                env={**variables, **(env or {})},
+                start_new_session=not terminal,
+            )
+            process = handle.proc
+            self._running[process] = not terminal
+        try:
+            yield Running(process, process.stdin, process.stdout, process.stderr)
+        finally:
+            with self._guard:
+                _kill(process, self._running.pop(process))
+            for stream in (process.stdin, process.stdout, process.stderr):
+                with suppress(OSError):
+                    stream.close()
+            process.wait()
+
+    def run(
+        self, repository: Path, arguments: Sequence[str], stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> Finished:
+        with self.start(repository, arguments, env) as running:
+            stdout, stderr = running.process.communicate(stdin)
+        self.raise_if_stopped()
+        return Finished(running.process.returncode, stdout, stderr.decode(errors="replace"))
+
+    @contextmanager
+    def stream(self, repository: Path, arguments: Sequence[str]) -> Iterator[Running]:
+        """For callers that read only stdout. Left unread, a flood of complaints on stderr would block git."""
+
+        def drain(descriptor: int) -> None:
+            while os.read(descriptor, 65536):
+                pass
+            os.close(descriptor)
+
+        with self.start(repository, arguments) as running:
+            threading.Thread(target=drain, args=[os.dup(running.stderr.fileno())], daemon=True).start()
+            yield running
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A throwaway repository, so that git does not find the user's around it."""
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory(prefix="plugin-loom-") as name:
+            make_repository(Path(name))
+            yield Path(name)
+
+    def run_isolated(self, scratch: Path, arguments: Sequence[str], stdin: bytes = b"") -> Finished:
+        """Run in a `scratch` folder, out of reach of config such as `core.autocrlf` that would change the result."""
+        nowhere = str(scratch / "nowhere")
+        env = dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"], nowhere)
+        env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
+        return self.run(scratch, arguments, stdin, env | {"GIT_CONFIG_PARAMETERS": ""})
+
+    def kill(self, running: Running) -> None:
+        with self._guard:
+            _kill(running.process, self._running.get(running.process, False))
+
+    def stop(self) -> None:
+        """Kill what is running and start nothing more: the threads that wait for git then end."""
+        with self._guard:
+            self._stopped = True
+            for process, own_session in self._running.items():
+                _kill(process, own_session)
+
+    def raise_if_stopped(self) -> None:
+        if self._stopped:
+            raise KeyboardInterrupt
+
+
+def _kill(process: "subprocess.Popen[bytes]", own_session: bool) -> None:
+    """With the helpers that git started, which hold its pipes open."""
+    if process.returncode is None:
+        with suppress(OSError):
+            if sys.platform == "win32":
+                subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+            elif own_session:
+                os.killpg(process.pid, signal.SIGKILL)
+            else:
+                # It shares our process group for the terminal's sake. SIGTERM lets a prompt turn the echo back on.
+                for member in _family(process.pid):
+                    with suppress(ProcessLookupError):
+                        os.kill(member, signal.SIGTERM)
+
+
+def _family(pid: int) -> set[int]:
+    family = {pid}
+    with suppress(OSError):
+        listing = subprocess.run(["ps", "-A", "-o", "pid=", "-o", "ppid="], capture_output=True).stdout
+        parents = {int(child): int(parent) for child, parent in map(bytes.split, listing.splitlines())}
+        while children := {child for child, parent in parents.items() if parent in family} - family:
+            family |= children
+    return family

@@ -1,0 +1,59 @@
+"""Relative POSIX paths: joining them, comparing them, and telling which are safe."""
+
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+_LITTER = re.compile(
+    r"(^|/)(\.DS_Store|Thumbs\.db|desktop\.ini|__pycache__|\._[^/]*|\.#[^/]*|#[^/]*#)(/|\Z)|(~|\.sw[nop]|\.bak)\Z"
+)
+# Also the spellings that NTFS and HFS+ take for `.git`.
+_DOT_GIT = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE | re.DOTALL)
+_IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+
+
+def is_litter(path: str) -> bool:
+    return bool(_LITTER.search(path))
+
+
+def is_safe(path: str) -> bool:
+    """Whether a relative path stays below its folder, and out of `.git`, on every operating system."""
+    return not re.search("[\\\\\0\ud800-\udfff]|(^|/)[A-Za-z]:", path) and all(
+        part.rstrip(". ") and not _DOT_GIT.fullmatch(_IGNORED_BY_HFS.sub("", part)) for part in path.split("/")
+    )
+
+
+def join(*parts: str) -> str:
+    """Join POSIX paths, where both `.` and the empty path mean the top."""
+    return "/".join(part for part in parts if part not in ("", "."))
+
+
+def lineage(path: str) -> list[str]:
+    """`a/b` gives `.`, `a`, `a/b`."""
+    parts = [] if path in ("", ".") else path.split("/")
+    return [".", *("/".join(parts[: end + 1]) for end in range(len(parts)))]
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0] or "."
+
+
+def basename(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def is_within(path: str, folder: str) -> bool:
+    return folder in ("", ".") or path == folder or path.startswith(f"{folder}/")
+
+
+def is_within_any(path: str, folders: Collection[str]) -> bool:
+    return any(folder in folders for folder in lineage(path))
+
+
+def real(root: Path, path: str) -> str | None:
+    """Where a path from the root leads once links are followed, or None if that is outside the root."""
+    try:
+        return Path(os.path.realpath(os.path.join(root, path))).relative_to(root).as_posix()
+    except ValueError:
+        return None

@@ -1,0 +1,96 @@
+"""Validation by the JSON Schemas in `schemas/`, with messages that never repeat a whole document."""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from plugin_loom.base.errors import suggest
+
+_MOST = 50
+_TYPES = {
+    "object": "a mapping",
+    "array": "a list",
+    "string": "text",
+    "integer": "a whole number",
+    "boolean": "true or false",
+}
+
+
+class Violation(NamedTuple):
+    path: tuple[str | int, ...]
+    message: str
+    hint: str | None = None
+    unknown_key: bool = False
+
+
+@cache
+def load(name: str) -> Any:
+    from importlib import import_module
+
+    folder = Path(import_module("plugin_loom.schemas").__path__[0])
+    return json.loads((folder / f"{name}.schema.json").read_bytes())
+
+
+def violations(name: str, document: object, definition: str | None = None) -> list[Violation]:
+    """How a document breaks the named schema, or one of that schema's `$defs`."""
+    from jsonschema import Draft202012Validator
+
+    schema = load(name)
+    if definition:
+        schema = {"$defs": schema["$defs"], "$ref": f"#/$defs/{definition}"}
+    found = islice(Draft202012Validator(schema).iter_errors(document), _MOST)
+    return list(dict.fromkeys(violation for raw in found for violation in _explain(raw)))
+
+
+def _explain(raw: Any) -> Iterator[Violation]:
+    path = tuple(raw.absolute_path)
+    subject = "`" + "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path)[1:] + "`" if path else "the file"
+    if "propertyNames" in raw.absolute_schema_path:
+        path, subject = (*path, raw.instance), f"the key `{raw.instance[:80]}`"
+    rule = raw.validator_value
+    match raw.validator:
+        case "additionalProperties":
+            known = raw.schema["properties"]
+            for key in islice((key for key in raw.instance if key not in known), _MOST):
+                yield Violation((*path, key), f"unknown key `{key[:80]}`", suggest(key, known, "keys"), True)
+        case "required":
+            for key in rule:
+                if key not in raw.instance:
+                    only = raw.schema.get("properties", {}).get(key, {}).get("const")
+                    yield Violation(path, f"{subject} has no `{key}`", only and f"add `{key}: {only}`")
+        case "type":
+            wanted = rule if isinstance(rule, str) else rule[0]
+            yield Violation(path, f"{subject} must be {_TYPES[wanted]}", _respelling(raw.instance, wanted))
+        case "enum":
+            typed = raw.instance[:80] if isinstance(raw.instance, str) else ""
+            yield Violation(path, f"{subject} cannot be `{typed}`", suggest(typed, rule, "choices"))
+        case "const":
+            yield Violation(path, f"{subject} must be `{rule}`")
+        case "minimum":
+            yield Violation(path, f"{subject} must be at least {rule}")
+        case _:
+            yield Violation(path, f"{subject} {raw.schema.get('patternErrorMessage', 'is not valid')}")
+
+
+def _respelling(typed: object, wanted: str) -> str | None:
+    if wanted == "array" and isinstance(typed, str):
+        return f"put it in brackets: `[{typed[:80]}]`"
+    if wanted == "string" and isinstance(typed, dict) and isinstance(server := typed.get("mcp"), str):
+        return f"write `mcp:{server[:80]}`, with no space"
+    return None
+
+
+def parse_json(data: bytes | str) -> Any:
+    """Any failure is a ValueError, nesting that exhausts the stack included."""
+    try:
+        return json.loads(data)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def dump_json(document: object) -> bytes:
+    text = json.dumps(document, indent=2, sort_keys=True, ensure_ascii=False)
+    return f"{text}\n".encode(errors="backslashreplace")

@@ -1,0 +1,1 @@
+"""Where each client wants each kind of component, and in what form."""

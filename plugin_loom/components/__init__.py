@@ -1,0 +1,1 @@
+"""The kinds of component, and the key that names one."""

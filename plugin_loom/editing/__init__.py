@@ -1,0 +1,1 @@
+"""What verbs share to change a project."""

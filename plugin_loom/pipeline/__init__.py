@@ -1,0 +1,1 @@
+"""The trip that every command makes, and the shortcut when nothing has changed."""

@@ -1,0 +1,52 @@
+"""What every command is given, and what those that write give back. Importing this is cheap."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from plugin_loom.base.errors import Problem, failure
+from plugin_loom.base.observer import Observer
+from plugin_loom.pipeline.shortcut import Summary
+from plugin_loom.project.layout import STAGING
+
+if TYPE_CHECKING:
+    from plugin_loom.lock.freshness import Difference
+    from plugin_loom.output.writer import Step
+
+USAGE = "usage"
+"""The code of a problem with the command line rather than the project."""
+
+
+@dataclass(frozen=True)
+class Request:
+    project_root: Path | None = None
+    cwd: Path | None = None
+    offline: bool = False
+    dry_run: bool = False
+    observer: Observer = field(default_factory=Observer)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What was written, or with `dry_run` would be. There is no summary if the command did not sync."""
+
+    summary: Summary | None
+    warnings: tuple[Problem, ...] = ()
+    differences: "tuple[Difference, ...]" = ()
+    steps: "tuple[Step, ...]" = ()
+    notices: tuple[str, ...] = ()
+
+
+@contextmanager
+def file_errors(root: Path | None = None) -> Iterator[None]:
+    try:
+        yield
+    except OSError as failed:
+        paths = [Path(name) for name in (failed.filename, failed.filename2) if isinstance(name, str | Path)]
+        shown = [(path.relative_to(root) if root and path.is_relative_to(root) else path).as_posix() for path in paths]
+        path = next((path for path in shown if STAGING not in path), STAGING if shown else None)
+        what = f"cannot read or write `{path}`" if path else "cannot write"
+        hint = "check its permissions and the free disk space, then run the command again"
+        raise failure("io-error", f"{what}: {failed.strerror or failed}", hint=hint) from None

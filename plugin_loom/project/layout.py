@@ -1,0 +1,17 @@
+"""The names of the files and folders that make up a project."""
+
+CONFIG = "plugin-loom.yaml"
+LOCK = "plugin-loom.lock"
+EXPORT_RECORD = "plugin-loom.export.json"
+AGENT_FILE = "AGENTS.md"
+HOME = ".plugin-loom"
+LOCAL_SKILLS = f"{HOME}/local-skills"
+OVERRIDES = f"{HOME}/overrides"
+PACKAGE = f"{HOME}/effective"
+RESCUED = f"{HOME}/rescued"
+CONFLICTS = f"{HOME}/conflicts"
+STAGING = f"{HOME}/staging"
+CACHE = f"{HOME}/cache"
+STATE = f"{HOME}/state.json"
+STAMP = f"{HOME}/stamp.json"
+UNTRACKED = (CACHE, CONFLICTS, PACKAGE, RESCUED, STAGING, STAMP, STATE)

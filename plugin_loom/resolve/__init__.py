@@ -1,0 +1,1 @@
+"""From a project and its sources to what each scope gets. Nothing here knows a client."""

@@ -1,1 +1,0 @@
-"""One skill: its name, frontmatter, validation and cost."""
