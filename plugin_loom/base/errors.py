@@ -87,7 +87,10 @@ def collecting(problems: list[Problem]) -> Iterator[None]:
 def placed(problem: Problem, subject: str, at: Place) -> Problem:
     """Say what a problem from a lower layer is about and, unless it knows better, where that is declared."""
     file, line = (problem.file, problem.line) if problem.file else at
-    return replace(problem, message=f"{subject} {problem.message}", file=file, line=line)
+    is_whole = problem.message.startswith(("source `", "sources "))
+    return replace(
+        problem, message=problem.message if is_whole else f"{subject} {problem.message}", file=file, line=line
+    )
 
 
 @contextmanager

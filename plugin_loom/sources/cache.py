@@ -31,7 +31,7 @@ def is_commit(ref: str | None) -> bool:
 
 
 class Cache:
-    """`label` is what a repository is called in progress lines. Messages here are completed by `errors.about`."""
+    """`label` is what a repository is called in messages."""
 
     def __init__(self, root: Path, git: Git, offline: bool) -> None:
         self.git, self.offline = git, offline
@@ -48,7 +48,9 @@ class Cache:
     def refs(self, repo: str, label: str, everything: bool = False) -> Refs:
         """Branches and tags. `everything` adds HEAD, but also every pull request of a busy repository."""
         if self.offline:
-            raise failure("offline", "cannot be asked where its refs point", hint="run it without `--offline`")
+            raise failure(
+                "offline", f"source `{label}` cannot be asked where its refs point", hint="run it without `--offline`"
+            )
         if not is_url(repo) and not os.path.exists(self.url(repo)):
             on_github = re.fullmatch(r"\w[\w.-]*/[\w.-]+", repo)
             hint = (
@@ -56,7 +58,7 @@ class Cache:
                 if on_github
                 else "a path leads from the project root"
             )
-            raise failure("fetch-failed", f"is not there: `{repo}` does not exist", hint=hint)
+            raise failure("fetch-failed", f"source `{label}` is not there: `{repo}` does not exist", hint=hint)
         key = (repo, everything or (repo, True) in self._refs)
         if key not in self._refs:
             options = ["--symref"] if everything else ["--heads", "--tags"]
@@ -75,9 +77,8 @@ class Cache:
         if ref and re.fullmatch(r"[0-9a-fA-F]{4,39}", ref) and (commit := self._store(repo, label).expand(ref)):
             return Revision(commit, "commit")
         hint = suggest(ref or "HEAD", refs.names(TAGS) + refs.names(HEADS), "branches and tags")
-        raise failure(
-            "unknown-ref", f"has no tag, branch or commit `{ref}`" if ref else "has no default branch", hint=hint
-        )
+        missing = f"tag, branch or commit `{ref}`" if ref else "default branch"
+        raise failure("unknown-ref", f"source `{label}` has no {missing}", hint=hint)
 
     def snapshot(self, pin: Pin, label: str) -> Snapshot:
         key = (pin.repo, pin.commit, pin.subfolder)
@@ -115,7 +116,7 @@ class Cache:
             folder = Path(moved).expanduser().absolute() / "git"
         elif real(self.root, f"{CACHE}/git") != f"{CACHE}/git":
             hint = "to keep the cache elsewhere, set PLUGIN_LOOM_CACHE_DIR"
-            raise failure("outside-project", f"cannot be cached: a link in `{HOME}` leads elsewhere", hint=hint)
+            raise failure("outside-project", f"sources cannot be cached: a link in `{HOME}` leads elsewhere", hint=hint)
         else:
             folder = self.root / CACHE / "git"
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,7 @@
 """One repository's objects in the cache.
 
 A store holds packs and nothing else: no remote, so reading never goes to the network, and no refs, as a pack arrives
-whole or not at all. Readers therefore need no lock. Messages here are completed by `errors.about`.
+whole or not at all. Readers therefore need no lock.
 """
 
 import hashlib
@@ -72,7 +72,7 @@ class Store:
                 if entries is not None:
                     return entries
             hint = "if upstream rewrote its history, pin it anew with `plugin-loom update`"
-            raise failure("unknown-ref", f"has no commit {commit[:12]}", hint=hint)
+            raise failure("unknown-ref", f"source `{self._label}` has no commit {commit[:12]}", hint=hint)
 
     def expand(self, short: str) -> str | None:
         """The commit that an abbreviation stands for. No server looks one up, so this takes the whole history."""
@@ -93,7 +93,9 @@ class Store:
                 with self._writing() as waited:
                     self._fetch_blobs(commit, blobs, self._sizes(blobs) if waited else sizes)
                     if not (sizes := complete() or self._mended(complete) or {}):
-                        raise failure("fetch-failed", f"lacks some files of commit {commit[:12]}")
+                        raise failure(
+                            "fetch-failed", f"source `{self._label}` lacks some files of commit {commit[:12]}"
+                        )
             self._keep(sizes)
             return sizes
 
@@ -119,7 +121,7 @@ class Store:
         with self._git.stream(self._folder, ["ls-tree", "-r", "-t", "-z", f"{commit}^{{commit}}"]) as running:
             listing = running.stdout.read(_MAX_LISTING + 1)
             if len(listing) > _MAX_LISTING:
-                raise failure("limit", f"has a file listing of over {_MAX_LISTING // MIB} MiB")
+                raise failure("limit", f"source `{self._label}` has a file listing of over {_MAX_LISTING // MIB} MiB")
             if running.process.wait():
                 self._git.raise_if_stopped()
                 return None
@@ -191,7 +193,9 @@ class Store:
 
     def _empty(self) -> None:
         if self._offline:
-            raise failure("offline", "is damaged in the cache", hint="run it once without `--offline`")
+            raise failure(
+                "offline", f"source `{self._label}` is damaged in the cache", hint="run it once without `--offline`"
+            )
         self.close()
         discard(self._folder / "objects")
         make_repository(self._folder)

@@ -43,8 +43,6 @@ _SETTINGS = (
 
 
 class Transport:
-    """Messages here are completed by `errors.about`."""
-
     def __init__(self, git: Git, url: str, label: str, store: Path, offline: bool) -> None:
         self._git, self._url, self._label, self._store, self._offline = git, url, label, store, offline
         self._prompts = False
@@ -83,7 +81,9 @@ class Transport:
     def _contact(self, repository: Path, arguments: list[str], stdin: str = "") -> Finished:
         """Sources are fetched side by side and without a terminal. One that needs a prompt tries again, alone."""
         if self._offline:
-            raise failure("offline", "is not in the cache", hint="run it once without `--offline`")
+            raise failure(
+                "offline", f"source `{self._label}` is not in the cache", hint="run it once without `--offline`"
+            )
         done = self._run(repository, arguments, stdin)
         if (
             done.status
@@ -152,9 +152,19 @@ class Transport:
         said = [line.strip() for line in stderr.splitlines() if line.strip() and not _PROGRESS.match(line)][-6:]
         if _NEEDS_CREDENTIALS.search(stderr):
             hint = "check the URL; for a private repository, set up a git credential helper or an SSH key"
-            return failure("fetch-credentials", f"needs credentials for {self._url}", hint=hint, details=said)
+            return failure(
+                "fetch-credentials",
+                f"source `{self._label}` needs credentials for {self._url}",
+                hint=hint,
+                details=said,
+            )
         if _DISK_FULL.search(stderr):
-            return failure("io-error", "could not be written to the cache", hint="free some disk space", details=said)
+            return failure(
+                "io-error",
+                f"source `{self._label}` could not be written to the cache",
+                hint="free some disk space",
+                details=said,
+            )
         hint = "check `repo`, and that `git ls-remote` reaches it from here"
         code = REFUSED if _REFUSAL.search(stderr) else "fetch-failed"
-        return failure(code, f"could not be fetched from {self._url}", hint=hint, details=said)
+        return failure(code, f"source `{self._label}` could not be fetched from {self._url}", hint=hint, details=said)
