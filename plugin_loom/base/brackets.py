@@ -1,0 +1,120 @@
+"""Adding to and dropping from a list in brackets: a JSON object or array, or a TOML inline table or array.
+
+`drop` undoes `add` byte for byte, from the text alone.
+"""
+
+import re
+from dataclasses import dataclass
+
+from plugin_loom.base.syntax import KeyPath, indentation, line_end, splice, starts_line
+
+_SPACE = " \t\r\n"
+
+
+@dataclass(frozen=True)
+class Value:
+    """Where a value stands in the text. Only one in brackets has members."""
+
+    start: int
+    end: int
+    members: tuple["Member", ...] = ()
+
+
+@dataclass(frozen=True)
+class Member:
+    key: KeyPath
+    """Empty in an array, and longer than one for a dotted key."""
+    start: int
+    value: Value
+    comma: int | None
+
+
+def margin(text: str, brackets: Value, step: str | None) -> str | None:
+    """The indentation of a new member, or None if it goes on the same line.
+
+    Empty brackets open onto lines that are indented by `step`, unless that is None.
+    """
+    tail = _tail(text, brackets)
+    outer = indentation(text, brackets.start)
+    if brackets.members:
+        last = brackets.members[-1]
+        if starts_line(text, last.start) or "\n" in tail:
+            return indentation(text, last.start)
+        return None
+    if "\n" in tail:
+        return outer + (step or "  ")
+    if step is not None and brackets.end - brackets.start == len("{}"):
+        return outer + step
+    return None
+
+
+def add(text: str, brackets: Value, member: str, indent: str | None) -> str:
+    """Put a member last, below any comment. `indent` is what `margin` gave."""
+    tail = _tail(text, brackets)
+    position = brackets.end - 1 - len(tail)
+    is_bare = position == brackets.start + 1
+    if indent is not None:
+        new = line_end(text) + indent + member
+    elif is_bare:
+        new = tail + member
+    else:
+        new = " " + member
+
+    if is_bare and indent is not None:
+        # `{}` gains a line. So does `{` with `}` below it, or `drop` could not tell the two apart.
+        if not tail:
+            new += line_end(text) + indentation(text, brackets.start)
+        elif _closing_lines(text, brackets, tail):
+            new += line_end(text)
+    if not brackets.members:
+        return splice(text, position, position, new)
+    last = brackets.members[-1]
+    if last.comma is not None:
+        return splice(text, position, position, new + ",")
+    return splice(splice(text, position, position, new), last.value.end, last.value.end, ",")
+
+
+def drop(text: str, brackets: Value, index: int) -> str:
+    """Take out a member and one comma. The comments around it stay."""
+    member = brackets.members[index]
+    after = text[member.value.end : brackets.end - 1]
+    if member.comma is not None:
+        comma = member.comma - member.value.end
+        after = splice(after, comma, comma + 1)
+    before = text[brackets.start + 1 : member.start]
+    if member.comma is None and index:
+        previous = brackets.members[index - 1].comma
+        assert previous is not None
+        comma = previous - brackets.start - 1
+        before = splice(before, comma, comma + 1)
+
+    gap_start = brackets.members[index - 1].value.end if index else brackets.start
+    line_above = text[gap_start : member.start].rstrip(_SPACE).rpartition("\n")[2]
+    inside = _joined(before, after, below_comment="//" in line_above or "#" in line_above)
+    if not before.strip(_SPACE) and _closing_lines(text, brackets, inside):
+        inside = inside.partition("\n")[2]
+        if "\n" not in inside:
+            inside = ""
+    return splice(text, brackets.start + 1, brackets.end - 1, inside)
+
+
+def _joined(before: str, after: str, *, below_comment: bool) -> str:
+    """Close the gap that a member leaves, so that nothing moves up into a comment on the line above."""
+    kept = before.rstrip(_SPACE)
+    following = after.lstrip(" \t")
+    if following.startswith(("\r", "\n")):
+        return kept + after
+    if following or below_comment:
+        return before + following
+    return kept + after
+
+
+def _tail(text: str, brackets: Value) -> str:
+    """The white space before the closing bracket."""
+    inside = text[brackets.start : brackets.end - 1]
+    return inside[len(inside.rstrip(_SPACE)) :]
+
+
+def _closing_lines(text: str, brackets: Value, space: str) -> bool:
+    """Whether this is only line ends, and then the indentation of the opening bracket's line."""
+    return bool(re.fullmatch(r"(\r?\n)+" + indentation(text, brackets.start), space))

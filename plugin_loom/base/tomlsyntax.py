@@ -1,0 +1,139 @@
+"""TOML as data, as statements with their places in the text, and as new text.
+
+tomlkit says what a text means and whether it is valid. It knows no positions, and a document that it writes back does
+not always keep its blank lines and order, so the editor works on the statements.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from plugin_loom.base.brackets import Member, Value
+from plugin_loom.base.syntax import BOM, BadSyntax, KeyPath
+
+_BARE = r"[A-Za-z0-9_-]+"
+_STRING = r""""(?:[^"\\]|\\.)*+"|'[^']*'"""
+_LONG_STRING = r'"""(?:[^\\]|\\.)*?"{3,5}' + r"|'''.*?'{3,5}"
+_KEY_PART = re.compile(f"{_BARE}|{_STRING}")
+_KEY = re.compile(rf"(?:[ \t.]|{_BARE}|{_STRING})++")
+_SCALAR = re.compile(rf"{_LONG_STRING}|{_STRING}|[^\s,\]}}#]+(?: [0-9][^\s,\]}}#]*)?", re.DOTALL)
+_GAP = re.compile(r"(?:\s+|#[^\n]*)*")
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029]")
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A `[header]` or a `key = value` pair, from its first character to the end of its last line."""
+
+    table: KeyPath
+    """The header's path, or that of the header above the pair."""
+    key: KeyPath
+    start: int
+    end: int
+    value: Value | None
+    """None for a header."""
+
+    @property
+    def path(self) -> KeyPath:
+        return self.table + self.key
+
+
+def read(text: str) -> dict[str, Any]:
+    import tomlkit
+    from tomlkit.exceptions import ParseError, TOMLKitError
+
+    try:
+        return tomlkit.parse(text.removeprefix(BOM).replace("\r\n", "\n")).unwrap()
+    except ParseError as bad:
+        # A key that is defined twice is noticed only where its table ends, so that line would mislead.
+        line = None if isinstance(bad.__cause__, TOMLKitError) else bad.line
+        raise BadSyntax(str(bad).rpartition(" at line ")[0], line) from None
+    except TOMLKitError as bad:
+        raise BadSyntax(str(bad), None) from None
+
+
+def statements(text: str) -> list[Statement]:
+    """Of a text that `read` accepts."""
+    scanner = _Scanner(text)
+    found = []
+    table: KeyPath = ()
+    while scanner.peek():
+        start = scanner.position
+        if text[start] == "[":
+            scanner.position += 2 if text.startswith("[[", start) else 1
+            table = scanner.key()
+            key: KeyPath = ()
+            value = None
+        else:
+            key = scanner.key()
+            value = scanner.value()
+        scanner.take(_REST_OF_LINE)
+        found.append(Statement(table, key, start, scanner.position, value))
+    return found
+
+
+def render_key(path: KeyPath) -> str:
+    return ".".join(part if re.fullmatch(_BARE, part) else render(part) for part in path)
+
+
+def render_pair(key: KeyPath, value: object) -> str:
+    return f"{render_key(key)} = {render(value)}"
+
+
+def render(value: object) -> str:
+    """On one line, in TOML 1.0. What TOML cannot hold, which is None and half a surrogate pair, is a ValueError."""
+    if isinstance(value, Mapping):
+        pairs = ", ".join(render_pair((key,), item) for key, item in value.items())
+        return f"{{ {pairs} }}" if pairs else "{}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(render, value))}]"
+    if value is None:
+        raise ValueError("TOML has no null")
+    # JSON spells strings, numbers and booleans in ways that TOML shares.
+    rendered = json.dumps(value, ensure_ascii=False, allow_nan=False).encode().decode()
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", rendered)
+
+
+class _Scanner:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.position = len(BOM) if text.startswith(BOM) else 0
+
+    def take(self, pattern: re.Pattern[str]) -> str:
+        found = pattern.match(self.text, self.position)
+        assert found
+        self.position = found.end()
+        return found[0]
+
+    def peek(self) -> str:
+        self.take(_GAP)
+        return self.text[self.position : self.position + 1]
+
+    def key(self) -> KeyPath:
+        """Takes the `=` or `]` after it too."""
+        parts = _KEY_PART.findall(self.take(_KEY))
+        self.position += 1
+        return tuple(read(f"key = {part}")["key"] if part[0] in "\"'" else part for part in parts)
+
+    def value(self) -> Value:
+        opener = self.peek()
+        start = self.position
+        if opener not in "[{":
+            self.take(_SCALAR)
+            return Value(start, self.position)
+        self.position += 1
+        members = []
+        while self.peek() not in "]}":
+            begins = self.position
+            key = self.key() if opener == "{" else ()
+            value = self.value()
+            comma = None
+            if self.peek() == ",":
+                comma = self.position
+                self.position += 1
+            members.append(Member(key, begins, value, comma))
+        self.position += 1
+        return Value(start, self.position, tuple(members))
