@@ -8,7 +8,9 @@ with GitServer(folder) as server:
 
 import base64
 import contextlib
+import gzip
 import os
+import re
 import subprocess
 import threading
 from dataclasses import dataclass, field
@@ -33,6 +35,11 @@ class GitServer:
     """`drop` or `stall`, half-way through a pack."""
     spare: int = 0
     """How many packs go out whole before the fault sets in."""
+
+    statuses: list[int] = field(default_factory=list)
+    """Errors to answer with, one for each request, before it serves again. 0 serves one request."""
+    jgit: bool = False
+    """Refuse an object that is not a tip, in the words of JGit."""
 
     requests: list[str] = field(default_factory=list, init=False)
     sent: int = field(default=0, init=False)
@@ -118,7 +125,15 @@ class _Handler(BaseHTTPRequestHandler):
             and self.headers["Authorization"] != f"Basic {base64.b64encode(server.login.encode()).decode()}"
         ):
             return 401, {"WWW-Authenticate": 'Basic realm="git"'}, b""
-        path, _, query = self.path.partition("?")
+        status = server.statuses.pop(0) if server.statuses else 0
+        if status:
+            return status, {}, b""
+        # Asked as a proxy, it serves the same repositories.
+        path, _, query = re.sub(r"^http://[^/]*", "", self.path).partition("?")
+        if server.jgit:
+            refusal = _jgit_refusal(Path(server.folder, path.strip("/")).parent, request, self.headers)
+            if refusal:
+                return 200, {"Content-Type": "application/x-git-upload-pack-result"}, refusal
         if server.dumb:
             file = Path(server.folder, path.lstrip("/"))
             return (200, {}, file.read_bytes()) if ".." not in file.parts and file.is_file() else (404, {}, b"")
@@ -141,3 +156,13 @@ class _Handler(BaseHTTPRequestHandler):
         head, _, body = subprocess.run(words, input=request, env=env, capture_output=True).stdout.partition(b"\r\n\r\n")
         headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
         return int(headers.pop("Status", "200")[:3]), headers, body
+
+
+def _jgit_refusal(repository, request, headers):
+    if headers.get("Content-Encoding") == "gzip":
+        request = gzip.decompress(request)
+    for wanted in re.findall(rb"want (\w{40})", request):
+        if wanted not in subprocess.check_output(["git", "show-ref"], cwd=repository):
+            line = b"ERR want %s not valid" % wanted
+            return b"%04x%s" % (len(line) + 4, line)
+    return None

@@ -7,10 +7,12 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from plugin_loom.base.errors import PluginLoomError, failure, redact
+from plugin_loom.base.gitconfig import Settings
 from plugin_loom.base.observer import Observer
 
 # The names in `git rev-parse --local-env-vars` that point at a repository, as a hook inherits them, and where each
@@ -49,6 +51,36 @@ def git_missing() -> PluginLoomError:
     return failure("git-missing", "git was not found on PATH", hint="install git 2.30 or later")
 
 
+def git_program() -> str:
+    """The full path of git. Given a bare name, Windows looks in the current folder first, and so does `shutil.which`."""
+    name = "git.exe" if sys.platform == "win32" else "git"
+    for folder in os.get_exec_path():
+        program = os.path.join(folder.strip('"'), name)
+        if os.path.isabs(program) and os.path.isfile(program) and os.access(program, os.X_OK):
+            return program
+    raise git_missing()
+
+
+@cache
+def _gitpython() -> Any:
+    """Importing GitPython runs git, by its bare name unless this variable gives another."""
+    variable = "GIT_PYTHON_GIT_EXECUTABLE"
+    is_ours = variable not in os.environ
+    os.environ.setdefault(variable, git_program())
+    try:
+        import git
+    except ImportError:
+        raise git_missing() from None
+    finally:
+        if is_ours:
+            del os.environ[variable]
+    return git.Git
+
+
+def _open_without_emptying(path: str, flags: int) -> int:
+    return os.open(path, flags & ~os.O_TRUNC, 0o666)
+
+
 def make_repository(folder: Path) -> None:
     """An empty bare repository, or a mended one: cheaper than `git init`, and free of the user's templates."""
     for name in ("objects/pack", "refs"):
@@ -56,9 +88,7 @@ def make_repository(folder: Path) -> None:
     for name, content in _SKELETON.items():
         if not (folder / name).is_file() or (folder / name).read_bytes() != content:
             # Never emptied on the way: another process may have just written it, and have git reading it.
-            with open(
-                folder / name, "wb", opener=lambda path, flags: os.open(path, flags & ~os.O_TRUNC, 0o666)
-            ) as file:
+            with open(folder / name, "wb", opener=_open_without_emptying) as file:
                 file.write(content)
                 file.truncate()
 
@@ -66,49 +96,71 @@ def make_repository(folder: Path) -> None:
 class Git:
     """Starts git processes, and sees to it that none outlives the command."""
 
-    def __init__(self, observer: Observer) -> None:
+    def __init__(self, observer: Observer, project: Path | None = None) -> None:
         self.observer = observer
+        self._project = project
+        self._settings: Settings | None = None
         self._running: dict[subprocess.Popen[bytes], bool] = {}
         self._guard = threading.Lock()
         self._stopped = False
 
     @contextmanager
     def start(
-        self, repository: Path, arguments: Sequence[str], env: Mapping[str, str] | None = None, terminal: bool = False
+        self,
+        repository: Path,
+        arguments: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        *,
+        terminal: bool = False,
+        cwd: Path | None = None,
     ) -> Iterator[Running]:
         """Without `terminal`, git gets a session of its own: it and ssh cannot prompt, and all can be killed."""
-        try:
-            import git
-        except ImportError:
-            raise git_missing() from None
-
         # GitPython can replace a variable but not remove it, and `os.environ` belongs to our caller.
         inherited = [name for name in REPOSITORY_VARIABLES if name == "GIT_DIR" or name in os.environ]
         variables = {name: str(repository / REPOSITORY_VARIABLES[name]) for name in inherited}
         if not terminal:
             variables |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+        variables |= env or {}
+        command = [git_program(), "-c", f"core.hooksPath={os.devnull}", *arguments]
+        launch = _on_terminal if terminal else _detached
         self.observer.running(redact(" ".join(["git", *arguments])))
-        execute: Any = git.Git(repository).execute
         with self._guard:
             self.raise_if_stopped()
-            handle = execute(
-                ["git", "-c", f"core.hooksPath={os.devnull}", *arguments],
-                as_process=True,
-                istream=subprocess.PIPE,
-                env={**variables, **(env or {})},
-                start_new_session=not terminal,
-            )
-            process = handle.proc
+            # GitPython kills the process once nothing refers to its handle.
+            _handle, process = launch(command, cwd or repository, variables)
             self._running[process] = not terminal
         try:
             yield Running(process, process.stdin, process.stdout, process.stderr)
         finally:
             with self._guard:
-                _kill(process, self._running.pop(process))
+                _kill(process, own_session=self._running.pop(process))
             for stream in (process.stdin, process.stdout, process.stderr):
                 with suppress(OSError):
                     stream.close()
             process.wait()
+
+    def settings(self, repository: Path) -> Settings:
+        """The user's git config, as seen from the project's checkout. With none, as seen from `repository`."""
+        with self._guard:
+            if self._settings is None:
+                self._settings = self._read_settings(repository)
+            return self._settings
+
+    def _read_settings(self, repository: Path) -> Settings:
+        # Git starts beside a `.git`, which no commit can hold. Lower down, it could take committed files for a bare
+        # repository, and read their config.
+        folders = (self._project, *self._project.parents) if self._project else ()
+        checkout = next((folder for folder in folders if (folder / ".git").exists()), None)
+        env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+        if checkout is None:
+            env["GIT_DIR"] = str(repository)
+        arguments = ["config", "--list", "--show-scope", "-z"]
+        self.observer.running(" ".join(["git", *arguments]))
+        done = subprocess.run([git_program(), *arguments], cwd=checkout or repository, env=env, capture_output=True)
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").splitlines()
+            raise failure("fetch-failed", "git cannot read its config", hint="mend the file it names", details=said)
+        return Settings.parse(os.fsdecode(done.stdout), checkout)
 
     def run(
         self, repository: Path, arguments: Sequence[str], stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -149,33 +201,35 @@ class Git:
 
     def kill(self, running: Running) -> None:
         with self._guard:
-            _kill(running.process, self._running.get(running.process, False))
+            _kill(running.process, own_session=self._running.get(running.process, False))
 
     def stop(self) -> None:
         """Kill what is running and start nothing more: the threads that wait for git then end."""
         with self._guard:
             self._stopped = True
             for process, own_session in self._running.items():
-                _kill(process, own_session)
+                _kill(process, own_session=own_session)
 
     def raise_if_stopped(self) -> None:
         if self._stopped:
             raise KeyboardInterrupt
 
 
-def _kill(process: "subprocess.Popen[bytes]", own_session: bool) -> None:
+def _kill(process: "subprocess.Popen[bytes]", *, own_session: bool) -> None:
     """With the helpers that git started, which hold its pipes open."""
-    if process.returncode is None:
-        with suppress(OSError):
-            if sys.platform == "win32":
-                subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-            elif own_session:
-                os.killpg(process.pid, signal.SIGKILL)
-            else:
-                # It shares our process group for the terminal's sake. SIGTERM lets a prompt turn the echo back on.
-                for member in _family(process.pid):
-                    with suppress(ProcessLookupError):
-                        os.kill(member, signal.SIGTERM)
+    if process.returncode is not None:
+        return
+    with suppress(OSError):
+        if sys.platform == "win32":
+            taskkill = Path(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "taskkill.exe")
+            subprocess.run([taskkill, "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+        elif own_session:
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            # It shares our process group for the terminal's sake. SIGTERM lets a prompt turn the echo back on.
+            for member in _family(process.pid):
+                with suppress(ProcessLookupError):
+                    os.kill(member, signal.SIGTERM)
 
 
 def _family(pid: int) -> set[int]:
@@ -183,6 +237,21 @@ def _family(pid: int) -> set[int]:
     with suppress(OSError):
         listing = subprocess.run(["ps", "-A", "-o", "pid=", "-o", "ppid="], capture_output=True).stdout
         parents = {int(child): int(parent) for child, parent in map(bytes.split, listing.splitlines())}
-        while children := {child for child, parent in parents.items() if parent in family} - family:
+        children = {pid}
+        while children:
+            children = {child for child, parent in parents.items() if parent in children} - family
             family |= children
     return family
+
+
+def _detached(command: list[str], cwd: Path, variables: dict[str, str]) -> tuple[object, Any]:
+    execute = _gitpython()(cwd).execute
+    handle = execute(command, as_process=True, istream=subprocess.PIPE, env=variables, start_new_session=True)
+    return handle, handle.proc
+
+
+def _on_terminal(command: list[str], cwd: Path, variables: dict[str, str]) -> tuple[object, Any]:
+    """Not through GitPython, which on Windows gives git a hidden console, where nobody would see a prompt."""
+    env = {**os.environ, "LANGUAGE": "C", "LC_ALL": "C", **variables}
+    pipe = subprocess.PIPE
+    return None, subprocess.Popen(command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)

@@ -18,7 +18,7 @@ if sys.platform == "win32":
         name = f"plugin-loom-{sha256(os.fsencode(os.path.normcase(folder)))[:16]}.lock"
         return os.open(Path(tempfile.gettempdir(), name), os.O_RDWR | os.O_CREAT)
 
-    def _take(descriptor: int, shared: bool) -> None:
+    def _take(descriptor: int, *, shared: bool) -> None:
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
 
 else:
@@ -27,18 +27,18 @@ else:
     def _open(folder: Path) -> int:
         return os.open(folder, os.O_RDONLY)
 
-    def _take(descriptor: int, shared: bool) -> None:
+    def _take(descriptor: int, *, shared: bool) -> None:
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
 
 
 @contextmanager
-def locked(folder: Path, while_waiting: Callable[[], None], shared: bool = False) -> Iterator[None]:
+def locked(folder: Path, while_waiting: Callable[[], None], *, shared: bool = False) -> Iterator[None]:
     """Lock a folder without writing to it. `while_waiting` is called between tries, and may raise to give up."""
     descriptor = _open(folder)
     try:
         while True:
             try:
-                _take(descriptor, shared)
+                _take(descriptor, shared=shared)
                 break
             except (BlockingIOError, PermissionError):
                 while_waiting()

@@ -7,6 +7,9 @@ class Observer:
     """What the layers below tell a user interface while they work. This one is silent."""
 
     can_prompt = False
+    """Whether someone is at a terminal."""
+    forbids_prompts: bool = False
+    """Whether even an askpass program is ruled out. Without a terminal, one may still answer by itself, as in CI."""
 
     def fetching(self, source: str, fraction: float) -> None:
         pass

@@ -19,7 +19,7 @@ _TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map|set|o
 
 
 class YamlError(Exception):
-    def __init__(self, reason: str, line: int, too_large: bool = False, first_line: int | None = None) -> None:
+    def __init__(self, reason: str, line: int, *, too_large: bool = False, first_line: int | None = None) -> None:
         super().__init__(reason)
         self.line = line
         self.too_large = too_large
@@ -61,18 +61,23 @@ class Node:
 
     def line_of(self, *path: str | int) -> int:
         """The line of the key or item at a path, or of the nearest one above it that exists."""
-        node, line = self, self.line
+        node = self
+        line = self.line
         for step in path:
-            if (child := node.child(step)) is None:
+            child = node.child(step)
+            if child is None:
                 break
             key = node.key(step) if isinstance(step, str) else None
-            node, line = child, (key or child).line
+            node = child
+            line = (key or child).line
         return line
 
     def data(self) -> Any:
         if isinstance(self.value, dict):
             return {key: None if node.is_null else node.data() for key, node in self.value.items()}
-        return [node.data() for node in self.value] if isinstance(self.value, list) else self.value
+        if isinstance(self.value, list):
+            return [node.data() for node in self.value]
+        return self.value
 
 
 def parse(text: str) -> Node:
@@ -92,7 +97,8 @@ def parse(text: str) -> Node:
         mark = bad.problem_mark or bad.context_mark
         line = mark.line + 1 if mark else 1
         # The scanner of PyYAML 6.0.5 reads ahead, and can reach a limit of its own first.
-        _check_depth(MAX_DEPTH + ("nesting depth" in str(bad.problem)), line)
+        if "nesting depth" in str(bad.problem):
+            raise _too_deep(line) from None
         tabbed = any(re.match(r" *\t", row) for row in text.split("\n")[line - 1 : line])
         reason = "it is indented with a tab" if tabbed else " ".join(filter(None, [bad.problem, bad.context]))
         raise YamlError(reason, line) from None
@@ -105,7 +111,9 @@ def parse(text: str) -> Node:
 
 
 def _compose(event: Any, events: Iterator[Any], anchors: dict[str, Node], depth: int) -> Node:
-    start, end, line = event.start_mark.index, event.end_mark.index, event.start_mark.line + 1
+    start = event.start_mark.index
+    end = event.end_mark.index
+    line = event.start_mark.line + 1
     if isinstance(event, yaml.AliasEvent):
         if event.anchor not in anchors:
             raise YamlError(f"`*{event.anchor}` has no anchor before it", line)
@@ -118,29 +126,50 @@ def _compose(event: Any, events: Iterator[Any], anchors: dict[str, Node], depth:
         # Long text weighs more, or a few aliases of it would multiply unnoticed.
         node = Node(event.value, start, end, line, event.style or "", size=1 + len(event.value) // 64)
     else:
-        _check_depth(depth + 1, line)
-        children: list[Node] = []
-        size = 1
-        while not isinstance(inner := next(events), yaml.CollectionEndEvent):
-            children.append(_compose(inner, events, anchors, depth + 1))
-            size += children[-1].size
-            if size > MAX_NODES:
-                raise YamlError(f"it has over {MAX_NODES:,} nodes once aliases are expanded", line, too_large=True)
-        # The end mark of a block collection lies beyond the comments that follow it.
-        closing: Any = inner
-        end = closing.end_mark.index if event.flow_style else children[-1].end
-        value, keys = _mapping(children) if isinstance(event, yaml.MappingStartEvent) else (children, None)
-        height = 1 + max((child.height for child in children), default=0)
-        style = "flow" if event.flow_style else "block"
-        node = Node(value, start, end, line, style, tuple(children), size, height, keys=keys)
+        node = _collection(event, events, anchors, depth + 1)
     if event.anchor:
         anchors[event.anchor] = node
     return node
 
 
+def _collection(opening: Any, events: Iterator[Any], anchors: dict[str, Node], depth: int) -> Node:
+    line = opening.start_mark.line + 1
+    _check_depth(depth, line)
+    children: list[Node] = []
+    size = 1
+    for event in events:
+        if isinstance(event, yaml.CollectionEndEvent):
+            break
+        children.append(_compose(event, events, anchors, depth))
+        size += children[-1].size
+        if size > MAX_NODES:
+            raise YamlError(f"it has over {MAX_NODES:,} nodes once aliases are expanded", line, too_large=True)
+    value: list[Node] | dict[str, Node] = children
+    keys = None
+    if isinstance(opening, yaml.MappingStartEvent):
+        value, keys = _mapping(children)
+    closing: Any = event
+    return Node(
+        value,
+        start=opening.start_mark.index,
+        # The end mark of a block collection lies beyond the comments that follow it.
+        end=closing.end_mark.index if opening.flow_style else children[-1].end,
+        line=line,
+        style="flow" if opening.flow_style else "block",
+        written=tuple(children),
+        size=size,
+        height=1 + max((child.height for child in children), default=0),
+        keys=keys,
+    )
+
+
 def _check_depth(depth: int, line: int) -> None:
     if depth > MAX_DEPTH:
-        raise YamlError(f"it is nested over {MAX_DEPTH} levels deep", line, too_large=True)
+        raise _too_deep(line)
+
+
+def _too_deep(line: int) -> YamlError:
+    return YamlError(f"it is nested over {MAX_DEPTH} levels deep", line, too_large=True)
 
 
 def _mapping(children: list[Node]) -> tuple[dict[str, Node], dict[str, Node]]:
@@ -152,14 +181,16 @@ def _mapping(children: list[Node]) -> tuple[dict[str, Node], dict[str, Node]]:
         if not isinstance(key.value, str):
             raise YamlError("a key must be text", key.line)
         if key.value == "<<" and not key.style:
-            for other in value.value if isinstance(value.value, list) else [value]:
+            others = value.value if isinstance(value.value, list) else [value]
+            for other in others:
                 if not isinstance(other.value, dict):
                     raise YamlError("`<<` merges only mappings", key.line)
                 merged |= {name: node for name, node in other.value.items() if name not in merged}
         elif key.value in own:
             raise YamlError(f"duplicate key `{key.value[:80]}`", key.line, first_line=keys[key.value].line)
         else:
-            keys[key.value], own[key.value] = key, value
+            keys[key.value] = key
+            own[key.value] = value
     return merged | own, keys
 
 
@@ -169,7 +200,9 @@ def scalar(text: str, flow: bool = False) -> str:
     resolver: Any = yaml.resolver.Resolver()
     is_string = resolver.resolve(yaml.ScalarNode, text, (True, False)).endswith(":str")
     number_in_yaml_1_2 = re.fullmatch(r"[\d.]+(e[-+]?\d+)?|0o\d+", text, re.IGNORECASE)
-    return text if re.fullmatch(plain, text) and is_string and not number_in_yaml_1_2 else quoted(text)
+    if re.fullmatch(plain, text) and is_string and not number_in_yaml_1_2:
+        return text
+    return quoted(text)
 
 
 def quoted(text: str) -> str:

@@ -7,7 +7,10 @@ from plugin_loom.base.text import to_lf
 
 def byte_lines(data: bytes) -> list[bytes]:
     *whole, last = data.split(b"\n")
-    return [line + b"\n" for line in whole] + [last] * bool(last)
+    lines = [line + b"\n" for line in whole]
+    if last:
+        lines.append(last)
+    return lines
 
 
 def to_crlf(data: bytes) -> bytes:
@@ -21,8 +24,10 @@ def like(original: bytes, changed: bytes) -> bytes:
         return changed
     if to_crlf(plain) == original:
         return to_crlf(changed)
-    old, new = byte_lines(original), byte_lines(changed)
-    result = byte_lines(to_crlf(changed)) if 2 * original.count(b"\r\n") > len(old) else list(new)
+    old = byte_lines(original)
+    new = byte_lines(changed)
+    mostly_crlf = 2 * original.count(b"\r\n") > len(old)
+    result = byte_lines(to_crlf(changed) if mostly_crlf else changed)
     for source, target, size in SequenceMatcher(None, byte_lines(plain), new).get_matching_blocks():
         result[target : target + size] = old[source : source + size]
     return b"".join(result)

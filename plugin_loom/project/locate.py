@@ -24,7 +24,8 @@ def locate(project_root: Path | None, cwd: Path | None, default_root: Path | Non
         if given and not given.is_dir():
             raise failure("folder-missing", f"`{given}` is not a folder")
     start = (cwd or Path.cwd()).resolve()
-    root = project_root.resolve() if project_root else find_root(start) or default_root
+    root = project_root.resolve() if project_root else find_root(start)
+    root = root or default_root
     if root is None or not (default_root or (root / CONFIG).exists()):
         where = f"in `{project_root}`" if project_root else "in this folder or above it"
         hint = "start a project with `plugin-loom add OWNER/REPO` or `plugin-loom init`"

@@ -45,15 +45,18 @@ class Refs:
             if name in self.ids:
                 commit = self.ids.get(f"{name}^{{}}", self.ids[name])
                 shadows = self.ids.get(HEADS + ref, commit) != commit
-                return Revision(commit, "tag" if name.startswith(TAGS) else "branch", self.ids[name], shadows)
+                kind: Literal["tag", "branch"] = "tag" if name.startswith(TAGS) else "branch"
+                return Revision(commit, kind, self.ids[name], shadows_branch=shadows)
         return None
 
     def newest_tag(self, ref: str | None) -> str | None:
         """The highest release in the style of the tag `ref`, or in the style `v1.2.3` for a branch or a commit."""
-        own = _VERSION.fullmatch(ref.removeprefix(TAGS)) if ref and TAGS + ref.removeprefix(TAGS) in self.ids else None
+        tag = (ref or "").removeprefix(TAGS)
+        own = _VERSION.fullmatch(tag) if TAGS + tag in self.ids else None
         styles = [_style(own)] if own else [("v", "."), ("", ".")]
         versions = filter(None, map(_VERSION.fullmatch, self.names(TAGS)))
-        newest = max((v for v in versions if not v["prerelease"] and _style(v) in styles), key=_rank, default=None)
+        releases = [version for version in versions if not version["prerelease"] and _style(version) in styles]
+        newest = max(releases, key=_rank, default=None)
         if own and (newest is None or _rank(newest) <= _rank(own)):
             return ref
         return newest[0] if newest else None

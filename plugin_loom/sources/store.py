@@ -47,8 +47,11 @@ class Store:
         for path in _strays(folder):
             discard(path)
         make_repository(folder)
-        self.transport = Transport(git, url, label, folder, offline)
-        self._git, self._folder, self._label, self._offline = git, folder, label, offline
+        self.transport = Transport(git, url, label, folder, offline=offline)
+        self._git = git
+        self._folder = folder
+        self._label = label
+        self._offline = offline
         self._guard = threading.RLock()
         self._closing = ExitStack()
         self._reader: Running | None = None
@@ -59,20 +62,23 @@ class Store:
     def tree(self, commit: str, tip: str | None = None) -> dict[str, Entry]:
         """Every path in a commit. `tip` is the object that the remote advertises for it, if any."""
         with self._guard:
-            if (entries := self._list(commit)) is not None:
+            entries = self._list(commit)
+            if entries is not None:
                 return entries
             with self._writing() as waited:
-                if waited and (entries := self._list(commit)) is not None:
-                    return entries
-                self._fetch_commit(commit, tip)
-                if (entries := self._list(commit)) is None and self._sizes([commit], "commit"):
+                if waited:
+                    entries = self._list(commit)
+                if entries is None:
+                    self._fetch_commit(commit, tip)
+                    entries = self._list(commit)
+                if entries is None and self._sizes([commit], "commit"):
                     self._empty()
                     self._fetch_commit(commit, tip)
                     entries = self._list(commit)
-                if entries is not None:
-                    return entries
-            hint = "if upstream rewrote its history, pin it anew with `plugin-loom update`"
-            raise failure("unknown-ref", f"source `{self._label}` has no commit {commit[:12]}", hint=hint)
+            if entries is None:
+                hint = "if upstream rewrote its history, pin it anew with `plugin-loom update`"
+                raise failure("unknown-ref", f"source `{self._label}` has no commit {commit[:12]}", hint=hint)
+            return entries
 
     def expand(self, short: str) -> str | None:
         """The commit that an abbreviation stands for. No server looks one up, so this takes the whole history."""
@@ -85,17 +91,20 @@ class Store:
         """Fetch the blobs that are missing in one batch, and give the size of each."""
 
         def complete() -> dict[str, int] | None:
-            return sizes if len(sizes := self._sizes(blobs)) == len(blobs) else None
+            found = self._sizes(blobs)
+            return found if len(found) == len(blobs) else None
 
         with self._guard:
             self._promised.setdefault(commit, set()).update(blobs)
-            if len(sizes := self._sizes(blobs)) < len(blobs):
+            sizes = self._sizes(blobs)
+            if len(sizes) < len(blobs):
                 with self._writing() as waited:
-                    self._fetch_blobs(commit, blobs, self._sizes(blobs) if waited else sizes)
-                    if not (sizes := complete() or self._mended(complete) or {}):
-                        raise failure(
-                            "fetch-failed", f"source `{self._label}` lacks some files of commit {commit[:12]}"
-                        )
+                    if waited:
+                        sizes = self._sizes(blobs)
+                    self._fetch_blobs(commit, blobs, sizes)
+                    sizes = complete() or self._mended(complete) or {}
+                if not sizes:
+                    raise failure("fetch-failed", f"source `{self._label}` lacks some files of commit {commit[:12]}")
             self._keep(sizes)
             return sizes
 
@@ -103,7 +112,8 @@ class Store:
         if blob in self._kept:
             return self._kept[blob]
         with self._guard:
-            if (data := self._read(blob)) is None:
+            data = self._read(blob)
+            if data is None:
                 with self._writing():
                     data = self._mended(lambda: self._read(blob))
             if data is None:
@@ -137,16 +147,20 @@ class Store:
     def _keep(self, sizes: Mapping[str, int]) -> None:
         """Read the smallest blobs in one go, as far as there is room. A damaged one is left for `read` to mend."""
         room = _MAX_KEPT - sum(map(len, self._kept.values()))
-        blobs = [
-            blob
-            for blob in sorted(sizes.keys() - self._kept, key=sizes.__getitem__)
-            if (room := room - sizes[blob]) >= 0
-        ]
-        if blobs:
-            answer = BytesIO(
-                self._git.run(self._folder, ["cat-file", "--batch", "--buffer"], "\n".join(blobs).encode()).stdout
-            )
-            self._kept |= {blob: data for blob in blobs if (data := _next_blob(answer, blob)) is not None}
+        blobs = []
+        for blob in sorted(sizes.keys() - self._kept, key=sizes.__getitem__):
+            room -= sizes[blob]
+            if room < 0:
+                break
+            blobs.append(blob)
+        if not blobs:
+            return
+        done = self._git.run(self._folder, ["cat-file", "--batch", "--buffer"], "\n".join(blobs).encode())
+        answer = BytesIO(done.stdout)
+        for blob in blobs:
+            data = _next_blob(answer, blob)
+            if data is not None:
+                self._kept[blob] = data
 
     def _read(self, blob: str) -> bytes | None:
         if self._reader is None:
@@ -154,7 +168,8 @@ class Store:
         with suppress(OSError, ValueError):
             self._reader.stdin.write(f"{blob}\n".encode())
             self._reader.stdin.flush()
-            if (data := _next_blob(self._reader.stdout, blob)) is not None:
+            data = _next_blob(self._reader.stdout, blob)
+            if data is not None:
                 return data
         self._git.raise_if_stopped()
         return None
@@ -164,10 +179,15 @@ class Store:
         self._first_accepted((wanted, "--depth=1", _FILTER), (wanted, "--depth=1"), *_WHOLE_HISTORY)
 
     def _fetch_blobs(self, commit: str, blobs: Collection[str], have: Collection[str]) -> None:
-        if missing := sorted(blob for blob in blobs if blob not in have):
-            # Loose objects come only from a server of static files, which must not be given the filter alone.
-            just_these = [] if any(self._folder.glob("objects/??")) else [(missing, _FILTER)]
-            self._first_accepted(*just_these, ([commit], "--depth=1"), (_HISTORY,))
+        missing = sorted(blob for blob in blobs if blob not in have)
+        if not missing:
+            return
+        whole = (([commit], "--depth=1"), (_HISTORY,))
+        # Loose objects come only from a server of static files, which must not be given the filter alone.
+        if any(self._folder.glob("objects/??")):
+            self._first_accepted(*whole)
+        else:
+            self._first_accepted((missing, _FILTER), *whole)
 
     def _first_accepted(self, *requests: tuple[Collection[str], *tuple[str, ...]]) -> None:
         """Ask for little first. Old and plain servers refuse filters, depth, or objects that are not a tip."""
@@ -187,7 +207,8 @@ class Store:
                 self._fetch_blobs(commit, blobs, self._sizes(blobs))
                 if not self._sizes([commit], "commit"):
                     self._fetch_commit(commit, None)
-            if (result := attempt()) is not None:
+            result = attempt()
+            if result is not None:
                 return result
         return None
 
@@ -222,7 +243,8 @@ class Store:
 
 def _next_blob(answer: IO[bytes], blob: str) -> bytes | None:
     """From the output of `cat-file --batch`, if it has the hash that it should."""
-    if not (header := re.fullmatch(rb"\w{40} (blob (\d+))\n", answer.readline())):
+    header = re.fullmatch(rb"\w{40} (blob (\d+))\n", answer.readline())
+    if not header:
         return None
     data = answer.read(int(header[2]))
     answer.read(1)
@@ -235,13 +257,15 @@ def _strays(store: Path) -> Iterator[Path]:
     """What is damaged, or is not ours. A cache can arrive with a clone, holding links and files that steer git."""
     pending = [store]
     while pending:
-        name = (path := pending.pop()).relative_to(store).as_posix()
+        path = pending.pop()
+        name = path.relative_to(store).as_posix()
         with suppress(FileNotFoundError):
             status = path.lstat()
             if stat.S_ISDIR(status.st_mode) and _OUR_FOLDERS.fullmatch(name):
                 pending += path.iterdir()
             elif not (stat.S_ISREG(status.st_mode) and _OUR_FILES.fullmatch(name)):
-                yield from [] if name.startswith(INCOMING) or is_litter(name) else [path]
+                if not name.startswith(INCOMING) and not is_litter(name):
+                    yield path
             elif path.suffix and status.st_size <= _MAX_CHECKED and not _is_whole(path.read_bytes()):
                 yield from (path.with_suffix(".idx"), path.with_suffix(".pack"))
 

@@ -6,33 +6,39 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from plugin_loom.base.disk import discard
 from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.git import Finished, Git, Running, make_repository
+from plugin_loom.sources import access
 
 REFUSED = "fetch-refused"
 INCOMING = "incoming-"
 PATIENCE = 120.0
 """Seconds that git may be silent when nobody is there to interrupt it. It has a limit of its own only for HTTP."""
+PAUSES = (0.5, 2.0)
+"""Seconds before each further try, when a server says that it is busy or broken."""
 
 # Not `origin`, to which a user's own config may give a URL or refspecs.
 _REMOTE = "plugin-loom"
 _NEEDS_CREDENTIALS = re.compile(
     r"could not read (Username|Password)|Authentication failed|Permission denied \("
-    r"|Host key verification|prompts disabled|unable to get password"
+    r"|Host key verification|prompts disabled|unable to get password|in batch mode"
 )
+_FORBIDDEN = re.compile(r"(returned error:|RPC failed; HTTP) 403\b")
+_BUSY = re.compile(r"(returned error:|RPC failed; HTTP) (429|5\d\d)\b")
 _REFUSAL = re.compile(
     r"not our ref|unadvertised object|does not support shallow|couldn't find remote ref|did not send all|bad object"
-    r"|filter '[^']*' not supported|filtering capability not negotiated|Unable to find \w{40}"
+    r"|filter '[^']*' not supported|filtering capability not negotiated|Unable to find \w{40}|want \w{40} not valid"
 )
 _DISK_FULL = re.compile(
     r"^(?!remote: ).*(No space left|Out of diskspace|Disk quota|File too large|write new config)", re.MULTILINE
 )
 _PROGRESS = re.compile(r"(remote: )?([A-Z][a-z]+ (objects|deltas): |Total \d)|warning: filtering not recognized")
-_DEFAULTS = {"GIT_HTTP_LOW_SPEED_LIMIT": "100", "GIT_HTTP_LOW_SPEED_TIME": "30", "GIT_NO_LAZY_FETCH": "1"}
+_RECEIVED = re.compile(rb"Receiving objects: +(\d+)%")
+_CREDENTIALS_HINT = "check the URL; for a private repository, set up a git credential helper or an SSH key"
 # No fsync, as the store notices a pack that a power cut has damaged, and fetches it again.
 _SETTINGS = (
     "fetch.unpackLimit=1",
@@ -43,9 +49,17 @@ _SETTINGS = (
 
 
 class Transport:
-    def __init__(self, git: Git, url: str, label: str, store: Path, offline: bool) -> None:
-        self._git, self._url, self._label, self._store, self._offline = git, url, label, store, offline
+    def __init__(self, git: Git, url: str, label: str, store: Path, *, offline: bool) -> None:
+        self._git = git
+        self._url = url
+        self._label = label
+        self._store = store
+        self._offline = offline
         self._prompts = False
+
+    @property
+    def _is_attended(self) -> bool:
+        return self._git.observer.can_prompt and not self._git.observer.forbids_prompts
 
     def list_refs(self, *options: str) -> str:
         return self._contact(self._store, ["ls-remote", *options, _REMOTE]).stdout.decode(errors="replace")
@@ -84,38 +98,55 @@ class Transport:
             raise failure(
                 "offline", f"source `{self._label}` is not in the cache", hint="run it once without `--offline`"
             )
-        done = self._run(repository, arguments, stdin)
-        if (
-            done.status
-            and _NEEDS_CREDENTIALS.search(done.stderr)
-            and self._git.observer.can_prompt
-            and not self._prompts
-        ):
+        done = self._run_with_retries(repository, arguments, stdin)
+        needs_prompt = done.status != 0 and _NEEDS_CREDENTIALS.search(done.stderr)
+        if needs_prompt and self._is_attended and not self._prompts:
             self._prompts = True
-            done = self._run(repository, arguments, stdin)
+            done = self._run_with_retries(repository, arguments, stdin)
         if done.status:
             raise self._explain(done.stderr)
         return done
 
+    def _run_with_retries(self, repository: Path, arguments: list[str], stdin: str) -> Finished:
+        done = self._run(repository, arguments, stdin)
+        for pause in PAUSES:
+            if not done.status or not _BUSY.search(done.stderr):
+                break
+            time.sleep(pause)
+            done = self._run(repository, arguments, stdin)
+        return done
+
+    def _feed(self, running: Running, stdin: str, heard: Callable[[], None]) -> bytes:
+        """Give a fetch its list, and follow its progress. Returns the end of what it said."""
+        with suppress(BrokenPipeError), running.stdin:
+            running.stdin.write(stdin.encode())
+        stderr = b""
+        for chunk in iter(lambda: os.read(running.stderr.fileno(), 4096), b""):
+            heard()
+            stderr = stderr[-65536:] + chunk
+            percents = _RECEIVED.findall(chunk)
+            if percents:
+                self._git.observer.fetching(self._label, int(percents[-1]) / 100)
+        return stderr
+
     def _run(self, repository: Path, arguments: list[str], stdin: str) -> Finished:
         observer = self._git.observer
-        settings = [word for setting in (f"remote.{_REMOTE}.url={self._url}", *_SETTINGS) for word in ("-c", setting)]
-        env = {name: value for name, value in _DEFAULTS.items() if name not in os.environ}
+        options = []
+        for setting in (f"remote.{_REMOTE}.url={self._url}", *_SETTINGS):
+            options += ["-c", setting]
+        settings = self._git.settings(self._store)
+        env = access.environment(settings, terminal=self._prompts, forbids_prompts=observer.forbids_prompts)
+        cwd = access.working_folder(settings)
         observer.fetching(self._label, 0)
-        with (
-            observer.prompting() if self._prompts else nullcontext(),
-            self._git.start(repository, [*settings, *arguments], env, self._prompts) as running,
-            self._watching(running) as heard,
-        ):
+        with ExitStack() as stack:
+            if self._prompts:
+                stack.enter_context(observer.prompting())
+            process = self._git.start(repository, [*options, *arguments], env, terminal=self._prompts, cwd=cwd)
+            running = stack.enter_context(process)
+            heard = stack.enter_context(self._watching(running))
             if stdin:
-                with suppress(BrokenPipeError), running.stdin:
-                    running.stdin.write(stdin.encode())
-                stdout = stderr = b""
-                while chunk := os.read(running.stderr.fileno(), 4096):
-                    heard()
-                    stderr = stderr[-65536:] + chunk
-                    for percent in re.findall(rb"Receiving objects: +(\d+)%", chunk)[-1:]:
-                        observer.fetching(self._label, int(percent) / 100)
+                stdout = b""
+                stderr = self._feed(running, stdin, heard)
             else:
                 stdout, stderr = running.process.communicate()
             status = running.process.wait()
@@ -126,7 +157,9 @@ class Transport:
     @contextmanager
     def _watching(self, running: Running) -> Iterator[Callable[[], None]]:
         """End a git that has gone silent. Yields what to call at each sign of life."""
-        last, done, silent = time.monotonic(), threading.Event(), threading.Event()
+        last = time.monotonic()
+        done = threading.Event()
+        silent = threading.Event()
 
         def heard() -> None:
             nonlocal last
@@ -136,10 +169,10 @@ class Transport:
             while not done.wait(last + PATIENCE - time.monotonic()):
                 if time.monotonic() - last >= PATIENCE:
                     silent.set()
-                    return self._git.kill(running)
-            return None
+                    self._git.kill(running)
+                    return
 
-        if not self._git.observer.can_prompt:
+        if not self._is_attended:
             threading.Thread(target=watch, daemon=True).start()
         try:
             yield heard
@@ -151,13 +184,8 @@ class Transport:
     def _explain(self, stderr: str) -> PluginLoomError:
         said = [line.strip() for line in stderr.splitlines() if line.strip() and not _PROGRESS.match(line)][-6:]
         if _NEEDS_CREDENTIALS.search(stderr):
-            hint = "check the URL; for a private repository, set up a git credential helper or an SSH key"
-            return failure(
-                "fetch-credentials",
-                f"source `{self._label}` needs credentials for {self._url}",
-                hint=hint,
-                details=said,
-            )
+            message = f"source `{self._label}` needs credentials for {self._url}"
+            return failure("fetch-credentials", message, hint=_CREDENTIALS_HINT, details=said)
         if _DISK_FULL.search(stderr):
             return failure(
                 "io-error",
@@ -165,6 +193,11 @@ class Transport:
                 hint="free some disk space",
                 details=said,
             )
-        hint = "check `repo`, and that `git ls-remote` reaches it from here"
+        if _FORBIDDEN.search(stderr):
+            hint = f"{_CREDENTIALS_HINT} that may read it"
+        elif _BUSY.search(stderr):
+            hint = f"the server was busy or broken in {len(PAUSES) + 1} tries; try again later"
+        else:
+            hint = "check `repo`, and that `git ls-remote` reaches it from here"
         code = REFUSED if _REFUSAL.search(stderr) else "fetch-failed"
         return failure(code, f"source `{self._label}` could not be fetched from {self._url}", hint=hint, details=said)

@@ -1,0 +1,34 @@
+"""The user's git config, as git lists it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Setting(NamedTuple):
+    scope: str
+    """`system`, `global`, `local`, `worktree` or `command`."""
+    key: str
+    """In lower case, but for a URL in its middle."""
+    value: str
+
+
+@dataclass(frozen=True)
+class Settings:
+    entries: tuple[Setting, ...]
+    """In git's order: a later one wins."""
+    checkout: Path | None
+    """The top of the working tree that the `local` and `worktree` entries belong to."""
+
+    @staticmethod
+    def parse(listing: str, checkout: Path | None) -> "Settings":
+        """From `git config --list --show-scope -z`."""
+        fields = listing.split("\0")[:-1]
+        entries = []
+        for scope, entry in zip(fields[::2], fields[1::2], strict=True):
+            key, has_value, value = entry.partition("\n")
+            entries.append(Setting(scope, key, value if has_value else "true"))
+        return Settings(tuple(entries), checkout)
+
+    def get(self, key: str) -> str | None:
+        return next((entry.value for entry in reversed(self.entries) if entry.key == key), None)
