@@ -1,22 +1,39 @@
 """Editing the config's text in place: every byte outside the changed value stays."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from plugin_loom.base.errors import Place, PluginLoomError, failure
+from plugin_loom.base import yamltree
+from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.text import newline_of
 from plugin_loom.base.yamltree import Node, quoted, scalar
 from plugin_loom.project.config import parse_yaml
 from plugin_loom.project.layout import CONFIG
+from plugin_loom.project.yamltext import BlockList, Value, as_read, block, flow, inline, inside, is_scalar
 
 Path = tuple[str | int, ...]
-Value = str | list[Any] | dict[str, Any]
+_COMMENT_LINES = re.compile(r"(?:^[ \t]*#.*\n)*\Z", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _Edit:
+    path: Path
+    value: Value | None
+    """None takes out."""
+    change: Callable[[Any], object]
+    """Does to the parsed data what `write` should do to the text."""
+    write: "Callable[[_Splicer, Node], str]"
 
 
 def put(text: str, path: Path, value: Value) -> str:
     """Set a value, creating the keys above it. Only a scalar can be replaced."""
-    return _edit(text, path, value, lambda data: _holder(data, path).__setitem__(path[-1], value))
+
+    def change(data: Any) -> None:
+        _holder(data, path)[path[-1]] = value
+
+    return _edit(text, _Edit(path, value, change, lambda splicer, tree: splicer.put(tree, path, value)))
 
 
 def extend(text: str, path: Path, values: list[Any]) -> str:
@@ -26,34 +43,81 @@ def extend(text: str, path: Path, values: list[Any]) -> str:
         holder = _holder(data, path)
         holder[path[-1]] = [*(holder.get(path[-1]) or []), *values]
 
-    return _edit(text, path, values, change)
+    return _edit(text, _Edit(path, values, change, lambda splicer, tree: splicer.put(tree, path, values)))
+
+
+def insert_sorted(text: str, path: Path, names: Iterable[str]) -> str:
+    """Add names to a list so that two branches that each add one merge: each on a line, in its sorted place.
+
+    A list in brackets stays so, and gets them at its end.
+    """
+    for name in sorted(names):
+        tree = parse_yaml(text.lstrip("\ufeff"))
+        index = _sorted_place(_find(tree, path), name)
+        if index is None:
+            text = extend(text, path, BlockList([name]))
+        else:
+            text = _insert(text, path, index, name)
+    return text
+
+
+def _sorted_place(node: Node | None, name: str) -> int | None:
+    """The item of a block list that `name` goes before, if any."""
+    if node is None or node.style != "block" or not isinstance(node.value, list):
+        return None
+    for index, item in enumerate(node.value):
+        if isinstance(item.value, str) and item.value > name:
+            return index
+    return None
+
+
+def _insert(text: str, path: Path, index: int, name: str) -> str:
+    def change(data: Any) -> None:
+        _holder(data, path)[path[-1]].insert(index, name)
+
+    def write(splicer: _Splicer, tree: Node) -> str:
+        return splicer.insert_item(_find(tree, path) or tree, index, name)
+
+    return _edit(text, _Edit(path, [name], change, write))
+
+
+def _find(node: Node, path: Path) -> Node | None:
+    for step in path:
+        child = node.child(step)
+        if child is None:
+            return None
+        node = child
+    return node
 
 
 def remove(text: str, path: Path) -> str:
     """Take out a key or an item. Comments on its lines stay."""
-    return _edit(text, path, None, lambda data: _holder(data, path).pop(path[-1]))
+
+    def change(data: Any) -> None:
+        _holder(data, path).pop(path[-1])
+
+    return _edit(text, _Edit(path, None, change, lambda splicer, tree: splicer.remove(tree, path)))
 
 
-def _edit(original: str, path: Path, value: Value | None, change: Callable[[Any], object]) -> str:
+def _edit(original: str, edit: _Edit) -> str:
     """Splice, then parse again: the result counts only if exactly the intended data changed."""
     text = original.lstrip("\ufeff")
     tree = parse_yaml(text)
     intended = tree.data()
-    change(intended)
-    splicer = _Splicer(text)
-    edited = splicer.remove(tree, path) if value is None else splicer.put(tree, path, value)
-    try:
-        if _without_empties(parse_yaml(edited).data()) == _without_empties(intended):
-            return original[: len(original) - len(text)] + edited
-    except PluginLoomError:
-        pass
-    name = ".".join(str(step) for step in path)
-    lines = [] if value is None else _block({str(path[-1]): _to_paste(intended, path, value)})
-    hint = f"take `{name}` out by hand" if value is None else "paste the lines above into it by hand"
+    edit.change(intended)
+    edited = edit.write(_Splicer(text), tree)
+    if _reads_as(edited, intended):
+        return original.removesuffix(text) + edited
+    name = ".".join(str(step) for step in edit.path)
+    if edit.value is None:
+        lines = []
+        hint = f"take `{name}` out by hand"
+    else:
+        lines = block({str(edit.path[-1]): _to_paste(intended, edit.path, edit.value)})
+        hint = "paste the lines above into it by hand"
     message = f"cannot change `{name}` alone: it is shared through an anchor, or laid out in an unusual way"
-    raise failure(
-        "config-edit", message, Place(CONFIG, tree.line_of(*path)), f"{hint}, then run `plugin-loom sync`", lines
-    )
+    at = Place(CONFIG, tree.line_of(*edit.path))
+    raise failure("config-edit", message, at, hint=f"{hint}, then run `plugin-loom sync`", details=lines)
 
 
 def _holder(data: Any, path: Path) -> Any:
@@ -67,46 +131,31 @@ def _holder(data: Any, path: Path) -> Any:
 def _to_paste(intended: Any, path: Path, value: Value) -> Value:
     """A list of names is given whole, as it may have to replace an alias."""
     whole: Value = _holder(intended, path)[path[-1]]
-    return whole if all(isinstance(item, str) for item in whole) else value
+    if isinstance(whole, list) and all(map(is_scalar, whole)):
+        return whole
+    return value
 
 
 def _without_empties(data: Any) -> Any:
     if isinstance(data, dict):
         return {key: _without_empties(value) for key, value in data.items()} or None
-    return [_without_empties(item) for item in data] or None if isinstance(data, list) else data
+    if isinstance(data, list):
+        return [_without_empties(item) for item in data] or None
+    return data if data is None else as_read(data)
 
 
-def _flow(value: Value) -> str:
-    if isinstance(value, dict):
-        return "{" + _inside(value) + "}"
-    return f"[{_inside(value)}]" if isinstance(value, list) else scalar(value, flow=True)
+def _reads_as(text: str, intended: Any) -> bool:
+    try:
+        tree = yamltree.parse(text)
+    except yamltree.YamlError:
+        return False
+    return bool(_without_empties(tree.data()) == _without_empties(intended))
 
 
-def _inside(value: list[Any] | dict[str, Any]) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{scalar(key, flow=True)}: {_flow(item)}" for key, item in value.items())
-    return ", ".join(map(_flow, value))
-
-
-def _inline(value: Value) -> str | None:
-    """Scalars and short lists of them go on their key's line."""
-    if isinstance(value, str):
-        return scalar(value)
-    short = isinstance(value, list) and all(isinstance(item, str) for item in value) and len(_flow(value)) <= 72
-    return _flow(value) if short or not value else None
-
-
-def _block(value: Value) -> list[str]:
-    lines = []
-    if isinstance(value, dict):
-        for key, item in value.items():
-            inline = _inline(item)
-            lines += [f"{scalar(key)}: {inline}"] if inline else [f"{scalar(key)}:", *(f"  {s}" for s in _block(item))]
-    elif isinstance(value, list):
-        for item in value:
-            first, *rest = _block(item)
-            lines += [f"- {first}", *(f"  {line}" for line in rest)]
-    return [scalar(value)] if isinstance(value, str) else lines
+def _needs_lines(value: Value) -> bool:
+    if isinstance(value, dict | BlockList):
+        return True
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
 def _scalars(node: Node) -> Iterator[Node]:
@@ -122,67 +171,86 @@ class _Splicer:
         self.text = text
         self.newline = newline_of(text)
 
-    def put(self, node: Node, path: Path, value: Value, holder: Node | None = None, key: Node | None = None) -> str:
+    def insert_item(self, node: Node, index: int, name: str) -> str:
+        """Above an item of a block list, and above the comments that introduce it."""
+        dash = self.dash_before(node.written[index].start)
+        line = " " * self.column(dash) + f"- {scalar(name)}"
+        if index:
+            return self.insert_lines(self.end(node.written[index - 1]), [line], self.column(dash))
+        start = _COMMENT_LINES.split(self.text[: self.line_start(dash)])[0]
+        return self.splice(len(start), len(start), line + self.newline)
+
+    def put(self, node: Node, path: Path, value: Value, *, key: Node | None = None, in_flow: bool = False) -> str:
         """Walk down as far as the text goes, and add the rest there."""
         if path and not node.alias:
             step = path[0]
             own_key = node.key(step) if isinstance(step, str) else None
-            if (child := node.child(step)) and (own_key or isinstance(step, int)):
-                return self.put(child, path[1:], value, node, own_key)
+            child = node.child(step)
+            if child and (own_key or isinstance(step, int)):
+                return self.put(child, path[1:], value, key=own_key, in_flow=node.style == "flow")
         for step in reversed(path):
             value = {str(step): value}
-        in_flow = holder is not None and holder.style == "flow"
-        if isinstance(value, str) and not node.is_null:
-            return self.replace_scalar(node, value, in_flow)
+        if is_scalar(value) and not node.is_null:
+            return self.replace_scalar(node, value, in_flow=in_flow)
         if node.alias:
             return self.text
-        spacious = isinstance(value, dict) or (not isinstance(value, str) and isinstance(value[0], dict))
-        if key and (node.is_null or (not node.value and spacious and not in_flow and node.end - node.start == 2)):
-            return self.fill(key, node, value, in_flow)
-        if isinstance(value, str):
+        is_bare_brackets = not node.value and node.end - node.start == 2
+        gives_way = is_bare_brackets and not in_flow and _needs_lines(value)
+        if key and (node.is_null or gives_way):
+            return self.fill(key, node, value, in_flow=in_flow)
+        if not isinstance(value, list | dict) or not value:
             return self.text
-        return self.extend_flow(node, value) if node.style == "flow" else self.extend_block(node, value)
+        if node.style == "flow":
+            return self.extend_flow(node, value)
+        return self.extend_block(node, value)
 
-    def replace_scalar(self, node: Node, value: str, in_flow: bool) -> str:
+    def replace_scalar(self, node: Node, value: Value, *, in_flow: bool) -> str:
         anchor = re.match(r"(&\S+\s+)?", self.text[node.start : node.end])
-        if node.style == "'" and value.isprintable():
+        if not isinstance(value, str):
+            written = flow(value)
+        elif node.style == "'" and value.isprintable():
             written = "'" + value.replace("'", "''") + "'"
+        elif node.style in ("'", '"'):
+            written = quoted(value)
         else:
-            written = quoted(value) if node.style in ("'", '"') else scalar(value, in_flow)
+            written = scalar(value, flow=in_flow)
         start = node.start + (anchor.end() if anchor else 0)
         return self.splice(start, self.end(node), written + self.header_comment(node))
 
     def header_comment(self, node: Node) -> str:
         """The one comment that can stand within a scalar: after its `|` or `>`."""
-        is_block = node.style in ("|", ">") and not node.alias
-        found = re.search(r"[ \t]+#[^\r\n]*", self.text[node.start : self.line_end(node.start)]) if is_block else None
+        if node.style not in ("|", ">") or node.alias:
+            return ""
+        found = re.search(r"[ \t]+#[^\r\n]*", self.text[node.start : self.line_end(node.start)])
         return found[0] if found else ""
 
-    def fill(self, key: Node, empty: Node, value: Value, in_flow: bool) -> str:
+    def fill(self, key: Node, empty: Node, value: Value, *, in_flow: bool) -> str:
         start = len(self.text[: empty.start].rstrip(" \t"))
-        if inline := _flow(value) if in_flow else _inline(value):
-            return self.splice(start, empty.end, f" {inline}")
+        beside = flow(value) if in_flow else inline(value)
+        if beside:
+            return self.splice(start, empty.end, f" {beside}")
         margin = " " * (self.column(key.start) + 2)
         cleared = _Splicer(self.splice(start, empty.end, ""))
-        return cleared.insert_lines(start, [margin + line for line in _block(value)])
+        return cleared.insert_lines(start, [margin + line for line in block(value)])
 
     def extend_block(self, node: Node, value: Value) -> str:
         if not node.written:
             return self.text
         first = node.written[0].start
         column = self.column(first if isinstance(node.value, dict) else self.dash_before(first))
-        return self.insert_lines(self.end(node), [" " * column + line for line in _block(value)], column)
+        return self.insert_lines(self.end(node), [" " * column + line for line in block(value)], column)
 
     def extend_flow(self, node: Node, value: list[Any] | dict[str, Any]) -> str:
         if not node.written:
-            return self.splice(node.end - 1, node.end - 1, _inside(value))
+            return self.splice(node.end - 1, node.end - 1, inside(value))
         start, end = self.entries(node)[-1]
         margin = self.text[self.line_start(start) : start]
         if margin.strip() or self.line_end(end) >= node.end:
-            return self.splice(end, end, f", {_inside(value)}")
-        trailing_comma = self.comma_after(end) is not None
-        edited = self.insert_lines(end, [margin + _inside(value) + "," * trailing_comma])
-        return edited if trailing_comma else f"{edited[:end]},{edited[end:]}"
+            return self.splice(end, end, f", {inside(value)}")
+        if self.comma_after(end) is not None:
+            return self.insert_lines(end, [f"{margin}{inside(value)},"])
+        edited = self.insert_lines(end, [margin + inside(value)])
+        return f"{edited[:end]},{edited[end:]}"
 
     def remove(self, node: Node, path: Path) -> str:
         for step in path[:-1]:
@@ -194,28 +262,35 @@ class _Splicer:
         index = node.written[::2].index(key) if key else int(last)
         entries = self.entries(node)
         start, end = entries[index]
+        comma = self.comma_after(end)
         if node.style == "block":
             start = start if key else self.dash_before(start)
-        elif (comma := self.comma_after(end)) is not None:
+        elif comma is not None:
             end = comma + 1
         elif index and self.text[entries[index - 1][1] : start].strip() == ",":
-            return self.splice(entries[index - 1][1], end, self.kept_comments(node, start, end, self.newline))
+            return self.splice(entries[index - 1][1], end, self.kept_comments(node, start, end))
         rest = self.text[end : self.line_end(end)]
         if self.text[self.line_start(start) : start].strip() or rest.strip()[:1] not in ("", "#"):
             spaces = len(rest) - len(rest.lstrip(" ")) if rest.strip()[:1] != "#" else 0
-            return self.splice(start, end + spaces, self.kept_comments(node, start, end, self.newline))
+            return self.splice(start, end + spaces, self.kept_comments(node, start, end))
         margin = " " * self.column(start)
-        start, end = self.line_start(start), self.line_end(end)
-        return self.splice(start, end, self.kept_comments(node, start, end, "", margin))
+        start = self.line_start(start)
+        end = self.line_end(end)
+        kept = [margin + comment + self.newline for comment in self.comments(node, start, end)]
+        return self.splice(start, end, "".join(kept))
 
-    def kept_comments(self, node: Node, start: int, end: int, before: str, margin: str = "  ") -> str:
+    def kept_comments(self, node: Node, start: int, end: int) -> str:
+        """The comments in a stretch that goes from within a line, on lines of their own."""
+        lines = [f"  {comment}{self.newline}" for comment in self.comments(node, start, end)]
+        return self.newline + "".join(lines) if lines else ""
+
+    def comments(self, node: Node, start: int, end: int) -> list[str]:
         text = list(self.text[start:end])
         for leaf in _scalars(node):
             if start <= leaf.start < end:
                 size = self.end(leaf) - leaf.start
                 text[leaf.start - start : self.end(leaf) - start] = self.header_comment(leaf).ljust(size, "\n")
-        comments = re.findall(r"#[^\r\n]*", "".join(text))
-        return before * bool(comments) + "".join(margin + comment + self.newline for comment in comments)
+        return re.findall(r"#[^\r\n]*", "".join(text))
 
     def entries(self, node: Node) -> list[tuple[int, int]]:
         step = 2 if isinstance(node.value, dict) else 1
@@ -228,9 +303,10 @@ class _Splicer:
         if column is not None:
             comments = re.compile(rf"( {{{column + 1},}}#.*\n)*").match(self.text, position)
             position = comments.end() if comments else position
-        block = self.newline.join(lines)
-        unterminated = not self.text[:position].endswith("\n")
-        return self.splice(position, position, self.newline + block if unterminated else block + self.newline)
+        new = self.newline.join(lines)
+        if self.text[:position].endswith("\n"):
+            return self.splice(position, position, new + self.newline)
+        return self.splice(position, position, self.newline + new)
 
     def comma_after(self, position: int) -> int | None:
         found = re.compile(r"\s*,").match(self.text, position)

@@ -170,3 +170,53 @@ def filled(data):
     if isinstance(data, dict):
         return {key: filled(value) for key, value in data.items()}
     return ([filled(item) for item in data] or None) if isinstance(data, list) else data
+
+
+@spelled
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("z: 1\n", "z: 1\nc:\n  - b\n  - n\n"),
+        ("c: # mine\nz: 1\n", "c: # mine\n  - b\n  - n\nz: 1\n"),
+        ("c: [] # mine\n", "c: # mine\n  - b\n  - n\n"),
+        ("c: [x, a] # mine\n", "c: [x, a, b, n] # mine\n"),
+        ("{c: [], z: 1}\n", "{c: [b, n], z: 1}\n"),
+        ("c:\n- a\n- m\n- z", "c:\n- a\n- b\n- m\n- n\n- z"),
+        ("c: # all\n  # about m\n  - m\n", "c: # all\n  - b\n  # about m\n  - m\n  - n\n"),
+        ("c:\n- a # one\n  # more\n# about z\n- z\n", "c:\n- a # one\n  # more\n- b\n- n\n# about z\n- z\n"),
+    ],
+)
+def test_names_go_into_their_sorted_place(spell, before, after):
+    assert splice.insert_sorted(spell(before), ("c",), ["n", "b"]) == spell(after)
+
+
+def test_a_shared_block_list_is_not_inserted_into():
+    with pytest.raises(PluginLoomError) as failed:
+        splice.insert_sorted("a: &core\n  - x\nb: *core\n", ("b",), ["m"])
+    assert failed.value.problems[0].details == ("b: [m, x]",)
+
+
+def test_two_branches_that_each_add_a_name_merge(project):
+    def adding(text, *names):
+        return {"config": splice.insert_sorted(text, ("sources", 0, "core"), names)}
+
+    project.commit(adding("sources:\n  - id: acme\n", "planning"))
+    base = project.read("config")
+    project.git("switch", "-qc", "other")
+    project.commit(adding(base, "testing"))
+    project.git("switch", "-q", "main")
+    project.commit(adding(base, "commits"))
+    project.git("merge", "other")
+    assert yaml.safe_load(project.read("config"))["sources"][0]["core"] == ["commits", "planning", "testing"]
+
+
+@pytest.mark.parametrize("before", ["z: 1\n", "a:\nz: 1\n", "{z: 1}\n"])
+@pytest.mark.parametrize(
+    "value", [2, 0, True, False, "2", "true", [], {"s": {"args": ["-y", 1], "env": {}, "on": False}, "l": [{}, [1]]}]
+)
+def test_a_value_keeps_its_type(before, value):
+    assert repr(yaml.safe_load(splice.put(before, ("a",), value))["a"]) == repr(value)
+
+
+def test_a_number_replaces_a_quoted_one():
+    assert splice.put("version: '1' # ours\n", ("version",), 2) == "version: 2 # ours\n"
