@@ -6,46 +6,88 @@ from collections.abc import Collection, Sequence
 
 from plugin_loom.base.text import lines_of, newline_of
 
-IGNORE, ATTRIBUTES = ".gitignore", ".gitattributes"
-_BEGIN, _END = "# plugin-loom: begin (generated; your own rules go outside this block)", "# plugin-loom: end"
+IGNORE = ".gitignore"
+ATTRIBUTES = ".gitattributes"
+_BEGIN = "# plugin-loom: begin (generated; your own rules go outside this block)"
+_END = "# plugin-loom: end"
 _SELF = f"/{IGNORE}"
 # A line that someone put inside the block is moved below it, not dropped.
 _BLOCK = re.compile(r"^# plugin-loom: begin.*\n((?:.*\n)*?)# plugin-loom: end.*\n?", re.MULTILINE)
-_OURS = re.compile(r"/([^\s/*?\[!]+)(?:/\*\* -text| -text)?\s*")
+# `.gitattributes` ends a pattern at a space, even after a backslash.
+_SPACE = "[[:space:]]"
+_OURS = re.compile(rf"/((?:[^\s/*?\[!\\]|\\.|{re.escape(_SPACE)})+)(?:/\*\* -text| -text)?\s*")
+_MARKER = re.compile(r"^(?:<{7,}|\|{7,}|={7,}|>{7,})(?: .*)?\r?$\n?", re.MULTILINE)
+_CONFLICT = re.compile(r"^<{7,}(?: .*)?\r?\n(?:.*\n)*?>{7,}.*\n?", re.MULTILINE)
 
 
 def listed(data: bytes | None) -> list[str]:
     """The names that a file's block covers."""
-    lines = (line for block in _BLOCK.findall(_text(data)) for line in block.split("\n"))
-    return [found[1] for line in lines if (found := _OURS.fullmatch(line)) and found[1] != IGNORE]
-
-
-def _rules(file: str, names: Sequence[str]) -> list[str]:
-    if file == IGNORE:
-        return [f"/{name}" for name in sorted(names)]
-    return [f"/{name} -text" if name.endswith(".md") else f"/{name}/** -text" for name in sorted(names)]
+    rules = [_OURS.fullmatch(line) for line in _inside(_text(data))]
+    names = [_unescaped(rule[1]) for rule in rules if rule]
+    return [name for name in names if name != IGNORE]
 
 
 def with_block(file: str, data: bytes | None, names: Sequence[str], former: Collection[str] = ()) -> bytes | None:
     """The file with its block covering `names` in place of the `former` ones. None is no file.
 
-    A `.gitignore` that holds only our block ignores itself. One with the user's rules stays visible to git.
+    A name with a dot in it is a file's, and any other a folder's. A `.gitignore` that holds only our block ignores
+    itself. One with the user's rules stays visible to git.
     """
     text = _text(data)
+    ours = {_BEGIN, _SELF, *_rules(file, [*names, *former]), *_disputed_rules(text)}
+    text = _CONFLICT.sub(_unmarked_if_ours, text)
     old = _BLOCK.search(text)
     if not old and not names:
         return data
-    before, after = (text[: old.start()], _BLOCK.sub("", text[old.end() :])) if old else (text, "")
-    ours = {_BEGIN, _SELF, *_rules(file, [*names, *former])}
-    inside = [line for block in _BLOCK.findall(text) for line in lines_of(block)]
-    after = "".join(line for line in inside if line.strip() not in ours) + after
-    only_ours = not (before + after).strip() and (data is None or file != IGNORE or _SELF in map(str.strip, inside))
-    newline = newline_of(text)
+    before = text[: old.start()] if old else text
+    after = _BLOCK.sub("", text[old.end() :]) if old else ""
+    inside = _inside(text)
+    theirs = [line for line in inside if line.strip() not in ours and not _MARKER.match(line)]
+    after = "".join(theirs) + after
+    was_visible = file == IGNORE and data is not None and _SELF not in map(str.strip, inside)
+    only_ours = not (before + after).strip() and not was_visible
     if not names:
         return None if only_ours else _bytes(data, before + after)
-    lines = [_BEGIN, *[_SELF] * (only_ours and file == IGNORE), *_rules(file, names), _END]
-    before += newline * (bool(before) and not before.endswith("\n"))
+    lines = [_BEGIN]
+    if only_ours and file == IGNORE:
+        lines.append(_SELF)
+    lines += [*_rules(file, names), _END]
+    newline = newline_of(text)
+    if before and not before.endswith("\n"):
+        before += newline
     return _bytes(data, before + "".join(line + newline for line in lines) + after)
+
+
+def _inside(text: str) -> list[str]:
+    return [line for block in _BLOCK.findall(text) for line in lines_of(block)]
+
+
+def _disputed_rules(text: str) -> set[str]:
+    """What either side of a merge generated. Such a name may be in no lock or state that is left here."""
+    disputed = {line for conflict in _CONFLICT.findall(text) for line in lines_of(conflict)}
+    return {line.strip() for line in _inside(text) if line in disputed and _OURS.fullmatch(line)}
+
+
+def _unmarked_if_ours(conflict: re.Match[str]) -> str:
+    """Where both branches made the block, git can put its markers around two whole ones."""
+    sides = _MARKER.sub("", conflict[0])
+    is_ours = sides and not _BLOCK.sub("", sides)
+    return sides if is_ours else conflict[0]
+
+
+def _rules(file: str, names: Sequence[str]) -> list[str]:
+    return [_rule(file, name) for name in sorted(names)]
+
+
+def _rule(file: str, name: str) -> str:
+    pattern = "/" + re.sub(r"[*?\[!\\]", r"\\\g<0>", name).replace(" ", _SPACE)
+    if file == IGNORE:
+        return pattern
+    return f"{pattern} -text" if "." in name else f"{pattern}/** -text"
+
+
+def _unescaped(pattern: str) -> str:
+    return re.sub(r"\\(.)", r"\1", pattern.replace(_SPACE, " "))
 
 
 def _text(data: bytes | None) -> str:
@@ -53,4 +95,7 @@ def _text(data: bytes | None) -> str:
 
 
 def _bytes(original: bytes | None, text: str) -> bytes:
-    return BOM_UTF8 * (original or b"").startswith(BOM_UTF8) + text.encode(errors="surrogateescape")
+    data = text.encode(errors="surrogateescape")
+    if original and original.startswith(BOM_UTF8):
+        return BOM_UTF8 + data
+    return data
