@@ -5,7 +5,11 @@ from urllib.parse import unquote
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem, error
 
-_TOKEN = re.compile(r"gh[pousr]_|github_pat_|gl[a-z]+-[\w-]{16}|x-access-token|oauth2$|(?=.*\d)[\w=-]{20,}$|.*token")
+_TOKEN = re.compile(r"gh[pousr]_|github_pat_|gl[a-z]+-[\w-]{16}")
+_RANDOM = re.compile(r"(?=.*\d)[\w=-]{20,}")
+_WORD = r"(?:[A-Z]?[a-z]+\d{0,4}|\d+)"
+# Words and numbers, or the name that AWS CodeCommit gives an account's user.
+_LONG_NAME = re.compile(rf"{_WORD}(?:[-_]{_WORD})+|.+-at-\d{{12}}")
 _BAD_REF = re.compile(r"^[-+/.]|[\s\x00-\x1f\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]\Z|\.lock\Z|\A@?\Z")
 
 
@@ -36,9 +40,14 @@ def check_ref(ref: str | None, at: Place = NOWHERE) -> list[Problem]:
 def _holds_secret(repo: str) -> bool:
     if re.search(r"[?&](\w*token|password)=", repo, re.IGNORECASE) or re.match(r"[^/:@]+:[^/:@]+@[^/]+[:/]", repo):
         return True
-    if not (found := re.search(r"\b(\w+)://([^/]*)@|https?://[^/:\[]*:(?!\d*/)[^@]*@", repo)):
+    found = re.search(r"\b(\w+)://([^/]*)@|https?://[^/:\[]*:(?!\d*/)[^@]*@", repo)
+    if not found:
         return False
-    # A bare user name is how Azure DevOps and Bitbucket spell their URLs, and the path often repeats it.
     user = unquote(found[2] or ":")
-    is_token = _TOKEN.match(user) and f"/{user}/" not in repo
-    return ":" in user or bool(is_token and found[1].lower().startswith("http"))
+    if ":" in user:
+        return True
+    # A user name alone is no secret, but GitHub and others take a token in its place.
+    if not found[1].lower().startswith("http") or f"/{user}/" in repo:
+        return False
+    is_random = _RANDOM.fullmatch(user) and not _LONG_NAME.fullmatch(user)
+    return bool(_TOKEN.match(user) or is_random)

@@ -3,17 +3,24 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import unquote
 
 from plugin_loom.base.errors import failure, raise_errors
 from plugin_loom.components.names import SKILL_FILE, slug
 from plugin_loom.project.layout import LOCAL_SKILLS
 from plugin_loom.project.remote import check_repo, is_url
+from plugin_loom.sources.links import github as github
+from plugin_loom.sources.links import read_link
 
-_BROWSER = re.compile(r"(https?://[^/]+/(?:[^?#]+?(?=/-/)|[^/]+/[^/]+))(?:/-)?/(?:tree|blob)/([^?#]+)([?#].*)?")
-_SHORTHAND = re.compile(r"\w[\w.-]*/[\w.-]+")
+_SHORTHAND = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?P<folder>/[^@]*)?(?:@(?P<word>.+))?")
+_PREFIXED = re.compile(r"(github|gitlab|bitbucket|codeberg):([\w.-]+/[^@]+)(?:@(.+))?")
+_HOSTS = {"gitlab": "gitlab.com", "bitbucket": "bitbucket.org", "codeberg": "codeberg.org"}
+# No owner on GitHub has a dot in its name.
+_WITHOUT_SCHEME = re.compile(r"[\w-]+(\.[\w-]+)+/[^/]+/[^/]")
+_WWW = re.compile(r"^https?://(?:www\.)(?=(?:github\.com|gitlab\.com|bitbucket\.org|skills\.sh)/)")
+_GITHUB_WITH_WORD = re.compile(r"https://github\.com/([^/@]+/[^/@]+@.+)")
+_PUBLIC_HOST = re.compile(r"https://(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)/")
 
 
 @dataclass(frozen=True)
@@ -22,41 +29,106 @@ class Locator:
     ref: str | None = None
     ref_and_path: str | None = None
     """From a browser link, which does not say where the ref ends and the path begins."""
+    folder: str = ""
+    """Where the skills are, if that is known without asking for the refs."""
+    skill: str | None = None
+    skill_or_ref: str | None = None
+    """What follows `@`. Only the repository can tell which it is."""
 
     def split(self, refs: Iterable[str]) -> tuple[str, str]:
         """The longest ref that matches, and the folder after it. With no match, it starts with a commit."""
         both = self.ref_and_path or ""
-        ref = max((name for name in refs if f"{both}/".startswith(f"{name}/")), key=len, default=both.partition("/")[0])
-        return ref, re.sub(rf"(^|/){SKILL_FILE}$", "", both[len(ref) :].strip("/"))
+        matching = [name for name in refs if f"{both}/".startswith(f"{name}/")]
+        ref = max(matching, key=len, default=both.partition("/")[0])
+        return ref, _folder(both.removeprefix(ref))
 
 
 def parse_locator(typed: str, start: Path, root: Path) -> Locator:
     """A local path is typed from `start`, and written from the project `root`."""
+    typed = typed.strip()
     raise_errors(check_repo(typed))
-    if re.match(r"(www\.)?(github|gitlab)\.com/", typed):
-        typed = "https://" + typed.removeprefix("www.")
-    if link := _BROWSER.fullmatch(typed):
-        return Locator(f"{link[1].removesuffix('.git')}.git", None, unquote(link[2]))
-    repo, _, ref = (typed, "", "") if (start / typed).exists() else typed.partition("#")
-    if is_url(repo):
-        return Locator(re.sub(r"^(https://github\.com/[^?]*?)/?(\?.*)?$", r"\1", repo), ref or None)
+    if os.path.exists(start / typed):
+        repo, ref = typed, ""
+    else:
+        repo, _, ref = typed.partition("#")
     local = start / os.path.expanduser(repo)
-    if _SHORTHAND.fullmatch(repo) and not any((local / name).exists() for name in (".git", "HEAD")):
-        return Locator(github(repo), ref or None)
-    if not local.exists():
-        hint = "give `owner/repo`, a git URL, a link to a folder on GitHub or GitLab, or the path of a repository"
-        raise failure("bad-repo", f"`{typed}` is not a source", hint=hint)
-    if local.is_dir() and not any((local / name).exists() for name in (".git", "HEAD")):
-        hint = f"give a repository's top folder and `--skill PATH`; your own skills go in `{LOCAL_SKILLS}`"
-        raise failure("bad-repo", f"`{typed}` is not a git repository", hint=hint)
+    if _PREFIXED.fullmatch(repo):
+        return _prefixed(repo, ref or None)
+    if is_url(repo):
+        return _url(repo, ref or None)
+    if _WITHOUT_SCHEME.match(repo) and not os.path.exists(local):
+        return _url(f"https://{repo}", ref or None)
+    # A folder such as `anthropics/skills` does not hide the repository of that name. A longer path is what it is.
+    is_local = _is_repository(local) or (os.path.exists(local) and repo.count("/") > 1)
+    if _SHORTHAND.fullmatch(repo) and not is_local:
+        return _shorthand(repo, ref or None)
+    _check_local(typed, local)
     if os.path.isabs(repo) or repo.startswith("~"):
         return Locator(repo, ref or None)
     relative = Path(os.path.relpath(local.resolve(), root)).as_posix()
     return Locator(relative if relative.startswith(".") else f"./{relative}", ref or None)
 
 
-def github(owner_and_repo: str) -> str:
-    return f"https://github.com/{owner_and_repo.removesuffix('.git')}.git"
+def _prefixed(typed: str, ref: str | None) -> Locator:
+    host, path, word = _PREFIXED.findall(typed)[0]
+    if host == "github":
+        return _shorthand(typed.removeprefix("github:"), ref)
+    return _with_word(Locator(f"https://{_HOSTS[host]}/{_bare(path)}.git", ref), word)
+
+
+def _shorthand(typed: str, ref: str | None) -> Locator:
+    found = _SHORTHAND.fullmatch(typed)
+    if not found:
+        raise failure("bad-repo", f"`{typed}` is not a repository on GitHub", hint="give `owner/repo`")
+    folder = found["folder"] or ""
+    if folder.startswith(("/tree/", "/blob/")):
+        return _url(f"https://github.com/{typed}", ref)
+    return _with_word(Locator(github(found["repo"]), ref, folder=_folder(folder)), found["word"])
+
+
+def _with_word(locator: Locator, word: str | None) -> Locator:
+    if not word:
+        return locator
+    if locator.ref:
+        return replace(locator, skill=word)
+    return replace(locator, skill_or_ref=word)
+
+
+def _url(url: str, ref: str | None) -> Locator:
+    if not url.startswith(("https://", "http://")):
+        return Locator(url, ref)
+    url = _WWW.sub("https://", url)
+    # After `?tab=readme-ov-file`, a browser puts the heading that was clicked.
+    if (ref or "").lower() == "readme" or "?tab=" in url:
+        ref = None
+    with_word = _GITHUB_WITH_WORD.fullmatch(url)
+    if with_word:
+        return _shorthand(with_word[1], ref)
+    link = read_link(url)
+    if link and link.ref_and_path:
+        return Locator(link.repo, ref_and_path=link.ref_and_path)
+    if link:
+        return Locator(link.repo, link.ref or ref, folder=_folder(link.folder), skill=link.skill)
+    if _PUBLIC_HOST.match(url):
+        url = url.partition("?")[0].rstrip("/")
+    return Locator(url, ref)
+
+
+def _folder(path: str) -> str:
+    return re.sub(rf"(^|/){SKILL_FILE}$", "", path.strip("/"), flags=re.IGNORECASE)
+
+
+def _is_repository(folder: Path) -> bool:
+    return any(os.path.exists(folder / name) for name in (".git", "HEAD"))
+
+
+def _check_local(typed: str, local: Path) -> None:
+    if not os.path.exists(local):
+        hint = "give `owner/repo`, a git URL, a link to a folder on GitHub or GitLab, or the path of a repository"
+        raise failure("bad-repo", f"`{typed}` is not a source", hint=hint)
+    if local.is_dir() and not _is_repository(local):
+        hint = f"give a repository's top folder and `--skill PATH`; your own skills go in `{LOCAL_SKILLS}`"
+        raise failure("bad-repo", f"`{typed}` is not a git repository", hint=hint)
 
 
 def _bare(repo: str) -> str:
