@@ -3,6 +3,8 @@
   description: Validate the config, the agent files, the lock and the generated skills.
   entry: plugin-loom check
   language: python
+  # Earlier versions call these stages `commit` and `push`.
+  minimum_pre_commit_version: 3.2.0
   stages: [pre-commit, pre-push, manual]
   always_run: true
   pass_filenames: false
@@ -12,6 +14,7 @@
   description: Bring the generated skills in line after a checkout or a merge.
   entry: plugin-loom sync --quiet
   language: python
+  minimum_pre_commit_version: 3.2.0
   stages: [post-checkout, post-merge]
   always_run: true
   pass_filenames: false
