@@ -52,7 +52,7 @@ def git_missing() -> PluginLoomError:
 
 
 def git_program() -> str:
-    """The full path of git. Given a bare name, Windows looks in the current folder first, and so does `shutil.which`."""
+    """The full path of git. On Windows, a bare name and `shutil.which` both try the current folder first."""
     name = "git.exe" if sys.platform == "win32" else "git"
     for folder in os.get_exec_path():
         program = os.path.join(folder.strip('"'), name)

@@ -52,12 +52,7 @@ def insert_sorted(text: str, path: Path, names: Iterable[str]) -> str:
     A list in brackets stays so, and gets them at its end.
     """
     for name in sorted(names):
-        tree = parse_yaml(text.lstrip("\ufeff"))
-        index = _sorted_place(_find(tree, path), name)
-        if index is None:
-            text = extend(text, path, BlockList([name]))
-        else:
-            text = _insert(text, path, index, name)
+        text = _insert(text, path, name)
     return text
 
 
@@ -71,7 +66,11 @@ def _sorted_place(node: Node | None, name: str) -> int | None:
     return None
 
 
-def _insert(text: str, path: Path, index: int, name: str) -> str:
+def _insert(text: str, path: Path, name: str) -> str:
+    index = _sorted_place(_find(parse_yaml(text.lstrip("\ufeff")), path), name)
+    if index is None:
+        return extend(text, path, BlockList([name]))
+
     def change(data: Any) -> None:
         _holder(data, path)[path[-1]].insert(index, name)
 
