@@ -195,6 +195,8 @@ class Transport:
             )
         if _FORBIDDEN.search(stderr):
             hint = f"{_CREDENTIALS_HINT} that may read it"
+        elif "is this a git repository?" in stderr:
+            hint = "that address answers with a web page; give the URL that `git clone` takes"
         elif _BUSY.search(stderr):
             hint = f"the server was busy or broken in {len(PAUSES) + 1} tries; try again later"
         else:
