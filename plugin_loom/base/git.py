@@ -152,15 +152,20 @@ class Git:
         folders = (self._project, *self._project.parents) if self._project else ()
         checkout = next((folder for folder in folders if (folder / ".git").exists()), None)
         env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
-        if checkout is None:
-            env["GIT_DIR"] = str(repository)
+        if checkout:
+            listing = self._list_config(checkout, env)
+            # A worktree that is mounted into a container has a `.git` that leads nowhere. Sources are still in reach.
+            if listing is not None:
+                return Settings.parse(listing, checkout)
+        # If the user's own config is broken, the git that comes next says so.
+        listing = self._list_config(repository, env | {"GIT_DIR": str(repository)})
+        return Settings.parse(listing or "", None)
+
+    def _list_config(self, folder: Path, env: Mapping[str, str]) -> str | None:
         arguments = ["config", "--list", "--show-scope", "-z"]
         self.observer.running(" ".join(["git", *arguments]))
-        done = subprocess.run([git_program(), *arguments], cwd=checkout or repository, env=env, capture_output=True)
-        if done.returncode:
-            said = done.stderr.decode(errors="replace").splitlines()
-            raise failure("fetch-failed", "git cannot read its config", hint="mend the file it names", details=said)
-        return Settings.parse(os.fsdecode(done.stdout), checkout)
+        done = subprocess.run([git_program(), *arguments], cwd=folder, env=env, capture_output=True)
+        return None if done.returncode else os.fsdecode(done.stdout)
 
     def run(
         self, repository: Path, arguments: Sequence[str], stdin: bytes = b"", env: Mapping[str, str] | None = None

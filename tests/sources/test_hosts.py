@@ -117,8 +117,11 @@ def test_committed_files_that_look_like_a_repository_are_not_its_config(project,
     assert "v1.0.0" in reach(server.url("acme"), project.path / "inner")
 
 
-def test_a_project_outside_git_reaches_its_sources(tmp_path, server, reach):
-    assert "v1.0.0" in reach(server.url("acme"), Project(tmp_path / "plain", init=False).path)
+@pytest.mark.parametrize("files", [{}, {".git": "gitdir: ../gone\n"}], ids=["no git", "a worktree cut off"])
+def test_a_project_outside_git_reaches_its_sources(tmp_path, server, reach, files):
+    plain = Project(tmp_path / "plain", init=False)
+    plain.write(files)
+    assert "v1.0.0" in reach(server.url("acme"), plain.path)
 
 
 @posix_only
