@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+SEQUENCES ?= 1000
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 .PHONY: demo test lint test-clients bench fuzz
@@ -24,6 +25,7 @@ bench: $(VENV)/installed
 
 fuzz: $(VENV)/installed
 	$(BIN)/python tests/fuzz.py $(ARGS)
+	LOOM_TEST_SEQUENCES=$(SEQUENCES) $(BIN)/python -m pytest -q tests/pipeline -k any_commands
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

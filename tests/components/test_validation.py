@@ -141,10 +141,17 @@ def test_a_submodule_is_left_out_with_a_warning(acme, project):
     assert "has a submodule, left out: `vendor`" in project.ok("sync").err
 
 
-odd = st.sampled_from(["a", "A", "..", ".", ".git", "../../x", "/x", "a/b", "..\\x", "C:x", ".. ", "x\n", ".gitignore"])
-links = st.sampled_from(["..", "../../../../outside", "../../shared", "a", "."]).map(Link)
-contents = st.recursive(st.just("x") | links, lambda inner: st.lists(st.tuples(odd, inner), max_size=2), max_leaves=3)
-steps = st.sampled_from(["a", "b", "..", ".", "", ".git", "outside", "skills", "review", "..\\.."])
+SAFE_NAMES = ["a", "b c", "é", "..a", ".gitignore"]
+UNSAFE_NAMES = ["..", ".", ".git", "..\\x", "C:x", ".. "]
+MALFORMED_NAMES = ["../../x", "/x", "c/d"]
+"""With a slash, a name is no child of its folder, so it is not copied."""
+BAD_LINKS = ["..", ".", "../../../../../outside", "absent"]
+safe_names = st.sampled_from(SAFE_NAMES)
+unsafe_entries = st.one_of(
+    st.tuples(st.sampled_from(UNSAFE_NAMES), st.sampled_from(["x", [("x", "x")]])),
+    st.tuples(st.just("link"), st.sampled_from(BAD_LINKS).map(Link)),
+)
+safe_steps = st.lists(st.sampled_from(["x", "y", "outside", "review"]), max_size=2)
 
 
 def outside(top):
@@ -158,45 +165,63 @@ def outside(top):
     return {name: value for name, value in found.items() if not name.startswith(owned) and name not in folders}
 
 
-def sync_stays_inside(top, project):
+def sync_stays_inside(top, project, written_at):
+    """`written_at` is the file that the skill gains, or None if `sync` must refuse."""
     Repo(top, init=False).write({"outside/keep": "ours"})
     before = outside(top)
-    assert project.run("sync").code in (0, 1)
+    if written_at:
+        project.ok("sync")
+        files = [name for name, (content, *_) in project.snapshot(".agents/skills/review").items() if content]
+        assert sorted(files) == sorted(["SKILL.md", written_at])
+    else:
+        project.fails("sync")
     assert outside(top) == before
     written = [path for folder in (PACKAGE, ".agents") for path in (project.path / folder).rglob("*")]
     assert not [path for path in written if path.is_symlink() or path.name.lower() == ".git"]
-    assert project.names(f"{PACKAGE}/skills") in ([], ["review"])
+    assert project.names(f"{PACKAGE}/skills") == (["review"] if written_at else [])
 
 
 @posix_only
 @settings(max_examples=25)
-@given(entries=st.lists(st.tuples(odd, contents), min_size=1, max_size=3))
-def test_no_source_tree_writes_outside_its_skill(tmp_path_factory, entries):
+@given(folders=st.lists(safe_names, max_size=2), name=safe_names, unsafe=st.none() | unsafe_entries)
+def test_no_source_tree_writes_outside_its_skill(tmp_path_factory, folders, name, unsafe):
+    entries = [(name, "x"), *((malformed, "x") for malformed in MALFORMED_NAMES)]
+    if unsafe:
+        entries.append(unsafe)
+    for folder in reversed(folders):
+        entries = [(folder, entries)]
     top = tmp_path_factory.mktemp("tree")
     plumb(Repo(top / "acme"), entries)
     project = Project(top / "project")
     project.use(rest="targets: [agents]")
-    sync_stays_inside(top, project)
+    sync_stays_inside(top, project, None if unsafe else "/".join([*folders, name]))
+
+
+CREATING = [
+    "--- /dev/null\n+++ b/{0}\n@@ -0,0 +1 @@\n+x\n",
+    "--- /dev/null\n+++ {0}\n@@ -0,0 +1 @@\n+x\n",
+    "diff --git a/SKILL.md b/{0}\ncopy from SKILL.md\ncopy to {0}\n",
+    "diff --git a/SKILL.md b/{0}\ncopy from SKILL.md\ncopy to ../elsewhere\n",
+]
+NEVER_SAFE = [
+    "diff --git a/{0} b/{0}\nnew file mode 120000\n--- /dev/null\n+++ b/{0}\n@@ -0,0 +1 @@\n+..\n",
+    "diff --git a/SKILL.md b/../{0}\ncopy from SKILL.md\ncopy to ../{0}\n",
+]
 
 
 @posix_only
-@settings(max_examples=25)
+@settings(max_examples=40)
 @given(
-    path=st.lists(steps, min_size=1, max_size=6).map("/".join),
-    form=st.sampled_from(
-        [
-            "--- /dev/null\n+++ b/{0}\n@@ -0,0 +1 @@\n+x\n",
-            "--- /dev/null\n+++ {0}\n@@ -0,0 +1 @@\n+x\n",
-            "diff --git a/{0} b/{0}\nnew file mode 120000\n--- /dev/null\n+++ b/{0}\n@@ -0,0 +1 @@\n+..\n",
-            "diff --git a/SKILL.md b/{0}\ncopy from SKILL.md\ncopy to {0}\n",
-            "diff --git a/SKILL.md b/x\ncopy from SKILL.md\ncopy to ../{0}\n",
-        ]
-    ),
+    above=safe_steps,
+    unsafe=st.none() | st.sampled_from(["..", "../../..", ".git", "..\\.."]),
+    below=safe_steps,
+    form=st.sampled_from(CREATING + NEVER_SAFE),
 )
-def test_no_patch_writes_outside_its_skill(tmp_path_factory, path, form):
+def test_no_patch_writes_outside_its_skill(tmp_path_factory, above, unsafe, below, form):
+    path = "/".join(step for step in (*above, unsafe, *below, "file") if step)
     top = tmp_path_factory.mktemp("patch")
     Repo(top / "acme").commit({"skills/review/SKILL.md": skill("review")}, tag="v1.0.0")
     project = Project(top / "project")
     project.use(rest="targets: [agents]\noverrides: {acme/review: {mode: patch, path: x.patch}}")
     project.write({"x.patch": form.format(path)})
-    sync_stays_inside(top, project)
+    sync_stays_inside(top, project, None if unsafe or form in NEVER_SAFE else path)

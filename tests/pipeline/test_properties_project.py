@@ -1,6 +1,8 @@
 """Whole projects, over generated set-ups and sequences of commands."""
 
+import itertools
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -97,21 +99,45 @@ steps = st.one_of(
 )
 
 
-@settings(max_examples=8)
-@given(sequence=st.lists(steps, min_size=3, max_size=6), commits_targets=st.booleans())
-def test_any_commands_followed_by_sync_pass_check(tmp_path_factory, sequence, commits_targets):
-    source(top := tmp_path_factory.mktemp("commands"))
-    project = Project(top / "project")
-    project.write(FILES | {"plugin-loom.yaml": CONFIG + "commitTargets: true\n" * commits_targets})
-    project.ok("sync")
-    for step in sequence:
-        if step[0] == "edit":
-            if project.exists(file := f"{step[1]}/SKILL.md"):
-                project.write({file: project.read(file) + "By hand.\n"})
-            step = ("override", "patch", step[2])
-        before, result = project.snapshot(), project.run(*step)
-        assert result.code in (0, 1), result.err
-        assert (result.code == 0 and "--dry-run" not in step) or project.snapshot() == before
-    project.ok("sync")
-    project.ok("check")
-    project.clone().ok("check")
+def run_step(project, step):
+    """A command may be refused, but then it changes nothing."""
+    if step[0] == "edit":
+        file = f"{step[1]}/SKILL.md"
+        if project.exists(file):
+            project.write({file: project.read(file) + "By hand.\n"})
+        step = ("override", "patch", step[2])
+    before = project.snapshot()
+    result = project.run(*step)
+    assert result.code != 2, result.err
+    if result.code or "--dry-run" in step:
+        assert project.snapshot() == before
+
+
+def test_any_commands_followed_by_sync_pass_check(tmp_path, monkeypatch):
+    """Each sequence starts from a copy of a synced project, and all share a source and a cache."""
+    monkeypatch.setenv("PLUGIN_LOOM_CACHE_DIR", str(tmp_path / "cache"))
+    source(tmp_path)
+    starts = []
+    for name, setting in (("ignored", ""), ("committed", "commitTargets: true\n")):
+        start = Project(tmp_path / name, init=False)
+        start.git("init", "-q", "--template=")
+        start.write(FILES | {"plugin-loom.yaml": CONFIG + setting})
+        start.ok("sync")
+        starts.append(start.path)
+    copies = itertools.count()
+
+    @settings(max_examples=int(os.environ.get("LOOM_TEST_SEQUENCES", "50")))
+    @given(st.lists(steps, min_size=3, max_size=6), st.sampled_from(starts))
+    def check(sequence, start):
+        project = Project(shutil.copytree(start, tmp_path / f"copy {next(copies)}"), init=False)
+        for step in sequence:
+            run_step(project, step)
+        project.ok("sync")
+        project.ok("check")
+        # What is left when all that git ignores is gone is what a clone has.
+        project.git("add", "-A")
+        project.git("clean", "-qfdx")
+        project.ok("check")
+        shutil.rmtree(project.path, ignore_errors=True)
+
+    check()
