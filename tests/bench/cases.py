@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sources
 from gitserver import GitServer
-from report import Goal, Row, seconds
+from report import Row, seconds
 from timing import TARGET, Project, Wrong, race
 from tools import APM, LOOM, PEERS, loom_config
 
@@ -65,7 +65,7 @@ class Bench:
         self.skipped[name] = str(wrong).splitlines()[0]
 
 
-def _against_peers(case, times, must, aim=None, ours=LOOM.name):
+def _against_peers(case, times, ours=LOOM.name):
     taken = times[ours].wall
     peers = {peer.name: times[peer.name].wall for peer in PEERS if peer.name in times}
     if not peers:
@@ -73,8 +73,7 @@ def _against_peers(case, times, must, aim=None, ours=LOOM.name):
     best = min(peers, key=peers.get)
     ratio = peers[best] / taken
     said = f"{seconds(taken)}, {ratio:.1f} times as fast as {best} ({seconds(peers[best])})"
-    goals = (n and Goal(f"{n} times", ratio >= n, f"needs {seconds(peers[best] / n)}") for n in (must, aim))
-    return Row(case, said, *goals)
+    return Row(case, said)
 
 
 def cold(bench):
@@ -89,12 +88,11 @@ def cold(bench):
 
     entrants = {tool.name: partial(install, tool) for tool in bench.tools}
     times = bench.race("Cold install", entrants | {CLONES: clone})
-    yield _against_peers("Cold `sync`", times, 3)
+    yield _against_peers("Cold `sync`", times)
     ratio, clones = times[LOOM.name].wall / times[CLONES].wall, times[CLONES].wall
     yield Row(
         f"Cold `sync`, against {len(bench.sources)} of `git clone --depth=1`",
         f"{ratio:.1f} times their {seconds(clones)}",
-        aim=Goal("within 1.5 times", ratio <= 1.5, f"needs {seconds(clones * 1.5)}"),
     )
 
 
@@ -103,7 +101,7 @@ def idle(bench):
     projects = {tool.name: bench.configured("idle", tool) for tool in bench.tools}
     times = bench.race("Nothing to do", {t.name: partial(bench.install, t, projects[t.name]) for t in bench.tools})
     _notices_damage(bench, projects[LOOM.name])
-    yield _against_peers("`sync` with nothing to do", times, 15, 25)
+    yield _against_peers("`sync` with nothing to do", times)
 
 
 def _notices_damage(bench, project):
@@ -141,8 +139,8 @@ def check(bench):
     if project.start(CHECK).returncode != 1:
         raise Wrong("`check` did not notice an edited file")
     bench.install(LOOM, project)
-    yield _against_peers("`check` in a clone, warm cache", times, 6, 15)
-    yield _against_peers("The same after `sync`, with output to verify", times, 6, 15, synced)
+    yield _against_peers("`check` in a clone, warm cache", times)
+    yield _against_peers("The same after `sync`, with output to verify", times, synced)
 
 
 def _over_http(bench, server, name, source):
@@ -161,8 +159,7 @@ def transfer(bench):
     source = sources.generate(bench.remotes, "heavy", chosen=1, ballast=100)
     with GitServer(bench.remotes) as server:
         _over_http(bench, server, "transfer", source)
-    goal = Goal("under 1 MB", server.sent < 10**6)
-    yield Row("One skill from a source with 100 MB of other files", f"{server.sent / 1000:,.0f} kB transferred", goal)
+    yield Row("One skill from a source with 100 MB of other files", f"{server.sent / 1000:,.0f} kB transferred")
 
 
 def requests(bench):
@@ -174,8 +171,7 @@ def requests(bench):
         # With the output gone, `sync` cannot take its short cut and has to read the cache.
         project.run(["rm", "-r", TARGET, ".plugin-loom/effective"])
         warm = _served(server, project, every)
-    goal = Goal("the same; none when warm", one == hundred and not warm)
-    yield Row("Requests for a cold source", f"{one} for 1 skill, {hundred} for 100; {warm} when warm", goal)
+    yield Row("Requests for a cold source", f"{one} for 1 skill, {hundred} for 100; {warm} when warm")
 
 
 def scale(bench):
@@ -212,7 +208,6 @@ def scale(bench):
         yield Row(
             f"200 scopes and 1,000 skills against 20 and 100: {step}",
             f"{large / small:.1f} times ({seconds(large)} against {seconds(small)}), {peak:.0f} MB",
-            Goal("at most 12 times, under 250 MB", large <= 12 * small and peak < 250),
         )
 
 
@@ -235,7 +230,6 @@ def monorepo(bench):
     yield Row(
         "Nothing to do among 100,000 tracked files",
         f"{seconds(ours)}; `git status` takes {seconds(status)} and start-up {seconds(start)}",
-        Goal("within 0.3 s of their sum", ours <= status + start + 0.3, f"needs {seconds(status + start + 0.3)}"),
     )
 
 

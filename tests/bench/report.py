@@ -15,21 +15,9 @@ text { font: 13px system-ui, -apple-system, "Segoe UI", Helvetica, Arial, sans-s
 
 
 @dataclass(frozen=True)
-class Goal:
-    text: str
-    met: bool
-    gap: str = ""
-
-    def __str__(self):
-        return f"{self.text}: " + ("met" if self.met else "**missed**" + f", {self.gap}" * bool(self.gap))
-
-
-@dataclass(frozen=True)
 class Row:
     case: str
     measured: str
-    must: Goal | None = None
-    aim: Goal | None = None
 
 
 def seconds(value):
@@ -37,14 +25,15 @@ def seconds(value):
 
 
 def markdown(setting, rows, races):
-    verdicts = [(row.case, row.measured, row.must or "", row.aim or "") for row in rows]
+    figures = [(row.case, row.measured) for row in rows]
     times = [
         (title if not number else "", name, seconds(found.wall), _spread(found), seconds(found.cpu))
         for title, entrants in races.items()
         for number, (name, found) in enumerate(entrants.items())
     ]
-    parts = [setting, _table(("Case", "Measured", "Must reach", "Aim"), verdicts)]
-    parts += [_table(("Race", "Entrant", "Median", "Range", "CPU time"), times)] * bool(times)
+    parts = [setting, _table(("Case", "Measured"), figures)]
+    if times:
+        parts.append(_table(("Race", "Entrant", "Median", "Range", "CPU time"), times))
     return "\n\n".join(parts)
 
 

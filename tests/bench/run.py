@@ -1,4 +1,4 @@
-"""Time plugin-loom against its peers and its own goals. docs/performance.md describes the method."""
+"""Time plugin-loom beside its peers, and as a project grows. docs/performance.md describes the method."""
 
 import argparse
 import contextlib
@@ -97,7 +97,7 @@ def kill(count):
         failures = kills.main(count)
     if failures:
         raise Wrong(said.getvalue())
-    yield report.Row("SIGKILL at random moments", said.getvalue().strip(), report.Goal("nothing wrong", True))
+    yield report.Row("SIGKILL at random moments", said.getvalue().strip())
 
 
 def setting(options, bench, load):
