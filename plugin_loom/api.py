@@ -10,9 +10,12 @@ from typing import Any
 from plugin_loom import model
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.trees import Tree
+from plugin_loom.components.component import Component
+from plugin_loom.components.document import document_kind
+from plugin_loom.components.server import SERVER
+from plugin_loom.components.skill import SKILL
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import start
-from plugin_loom.resolve.build import read_document
 
 
 @dataclass(frozen=True)
@@ -62,25 +65,31 @@ def load(path: str | os.PathLike[str] = ".", *, offline: bool = False) -> Loaded
     Raises `PluginLoomError` if the project has a problem, or its lock is missing or out of date.
     """
     with start(Request(cwd=Path(path), offline=offline)) as trip:
-        project, resolution = trip.resolve_locked()
-        loadout = resolution.loadout(trip.folder)
+        resolved = trip.resolve_locked()
+        contents = resolved.resolution.at(trip.folder)
+        catalogs = []
+        for scope in resolved.project.chain(trip.folder):
+            catalogs += [Catalog(activation.catalog, activation.when, scope.path) for activation in scope.activations]
         return Loaded(
-            loadout.scope,
-            tuple(_skill(skill) for skill in loadout.skills),
-            tuple(Server(s.name, _frozen(s.config), _read(s.files), s.source, s.commit) for s in loadout.servers),
-            tuple(
-                Catalog(activation.catalog, activation.when, scope.path)
-                for scope in project.chain(trip.folder)
-                for activation in scope.activations
-            ),
-            resolution.problems,
+            scope=contents.path,
+            skills=tuple(map(_skill, contents.of(SKILL))),
+            servers=tuple(map(_server, contents.of(SERVER))),
+            catalogs=tuple(catalogs),
+            warnings=resolved.problems,
         )
 
 
-def _skill(skill: model.Skill) -> Skill:
-    files, recipe = _read(skill.files), skill.recipe
-    body = read_document(skill.files).body.lstrip("\r\n")
-    return Skill(skill.name, skill.description, body, files, skill.source, recipe.commit, recipe.mode)
+def _skill(skill: Component) -> Skill:
+    document = document_kind(skill.key).read(skill.files, skill.key.subject)
+    return Skill(
+        name=skill.name,
+        description=skill.description,
+        body=document.body.lstrip("\r\n"),
+        files=_read(skill.files),
+        source=skill.key.source,
+        commit=skill.inputs.commit,
+        mode=skill.inputs.mode,
+    )
 
 
 def _read(tree: Tree) -> Mapping[str, bytes]:
@@ -91,3 +100,13 @@ def _frozen(value: Any) -> Any:
     if isinstance(value, Mapping):
         return MappingProxyType({key: _frozen(item) for key, item in value.items()})
     return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def _server(server: Component) -> Server:
+    return Server(
+        name=server.name,
+        config=_frozen(server.config),
+        files=_read(server.files),
+        source=server.key.source or "",
+        commit=server.inputs.commit or "",
+    )

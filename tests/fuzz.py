@@ -17,17 +17,21 @@ from plugin_loom.base.errors import PluginLoomError
 from plugin_loom.base.git import Git
 from plugin_loom.base.observer import Observer
 from plugin_loom.base.text import decode
-from plugin_loom.base.trees import File
+from plugin_loom.base.trees import File, Tree
+from plugin_loom.clients.known import known_clients
 from plugin_loom.components import frontmatter, validate
+from plugin_loom.components.component import Component
+from plugin_loom.components.kinds import parse_key
 from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.lock.format import Lock, render
+from plugin_loom.components.resolution import Selection
+from plugin_loom.lock.format import Lock, render_lock
 from plugin_loom.lock.stored import read_lock
-from plugin_loom.model import Cost, Pin, Recipe, Selection, Server, Skill
+from plugin_loom.model import Cost, Inputs, Pin
 from plugin_loom.overlays.diff import make_patch
 from plugin_loom.overlays.extend import extend
 from plugin_loom.overlays.patch import apply_patch
 from plugin_loom.project import agentfile, splice
-from plugin_loom.project.config import read_config
+from plugin_loom.project.configreader import read_config
 
 SLOW = 5.0
 """CPU seconds for one input. The edits of an agent file with 5,000 list items take half of that, in linear time."""
@@ -59,12 +63,16 @@ SKILLS = [
 ]
 PIN = Pin("../acme", "v1", "a" * 40)
 TREE = {SKILL_FILE: File.of(SKILLS[0]), "é b/n.txt": File.of(b"a\r\nb\r\nc"), "x.bin": File.of(b"\0\1\2" * 99)}
-LOCK = render(
+REVIEW, SERVER_KEY = parse_key("acme/review"), parse_key("acme/mcp:s")
+INPUTS = Inputs("shared", PIN.commit)
+LOCK = render_lock(
     Lock(
         {"acme": PIN},
-        {".": Selection(("acme/qa",), ("acme/mcp:s", "acme/review"))},
-        {"acme/review": Skill("acme/review", "skills/review", Recipe("shared", PIN.commit), Cost(1, 2), TREE)},
-        {"acme/mcp:s": Server("acme/mcp:s", PIN.commit, {"command": "x", "args": ["y"]}, {})},
+        {".": Selection(("acme/qa",), (SERVER_KEY, REVIEW))},
+        {
+            REVIEW: Component(REVIEW, INPUTS, Tree(TREE), "skills/review", Cost(1, 2)),
+            SERVER_KEY: Component(SERVER_KEY, INPUTS, Tree(), config={"command": "x", "args": ["y"]}),
+        },
     )
 )
 LOCKS = [
@@ -83,7 +91,7 @@ PATCHES = [
 
 
 def try_config(data):
-    config = read_config(text := decode(data))
+    config = read_config(text := decode(data, "input"), known_clients())
     edits = [
         lambda: splice.put(text, ("overrides", "a/b"), {"mode": "patch", "path": "b.patch"}),
         lambda: splice.extend(text, ("sources",), [{"id": "new", "repo": "../new"}]),
@@ -100,28 +108,28 @@ def try_config(data):
 
 
 def try_agent_file(data):
-    text = decode(data)
+    text = decode(data, "input")
     with suppress(PluginLoomError):
         agentfile.disable(text, "AGENTS.md", ["acme"], ["acme/qa"])
     agentfile.enable(text, "AGENTS.md", ["acme"], "acme/ui" if len(data) % 2 else "acme/qa", text[-20:] + "x")
 
 
 def try_frontmatter(data):
-    tree = {SKILL_FILE: File.of(data)}
-    validate.inspect(tree, False)
-    extend(tree, tree)
-    document = frontmatter.read(text := decode(data), "review")
+    tree = Tree({SKILL_FILE: File.of(data)})
+    validate.inspect(tree, "it", allow_hidden_text=False)
+    extend(tree, tree, SKILL_FILE, "it")
+    document = frontmatter.read(text := decode(data, "input"), "review")
     assert isinstance(document.allowed_tools, str)
     assert frontmatter.read(document.text).field("name") == "review"
     assert frontmatter.undo_repairs(document, document.text) == text
 
 
 def try_lock(data):
-    render(read_lock(data).lock)
+    render_lock(read_lock(data).lock)
 
 
 def try_patch(data):
-    validate.check_paths(apply_patch(Git(Observer()), TREE, data, "x.patch", ("skills/review",)))
+    validate.check_paths(apply_patch(Git(Observer()), TREE, data, "x.patch", origins=("skills/review",)), "it")
 
 
 READERS = {

@@ -64,7 +64,7 @@ def test_capture_then_apply_gives_the_edited_tree(edit):
     patch, expected = make_patch(old, new), as_edited(old, new)
     # A checkout can change a patch's line ends either way.
     for written in (patch, patch.replace(b"\n", b"\r\n")):
-        assert (apply_patch(Git(Observer()), old, written, "p", ("review",)) if patch else old) == expected
+        assert (apply_patch(Git(Observer()), old, written, "p", origins=("review",)) if patch else old) == expected
     assert {name: (to_lf(file.read()), file.executable) for name, file in expected.items()} == {
         name: (to_lf(file.read()), file.executable) for name, file in new.items()
     }
@@ -88,6 +88,6 @@ def test_a_rebase_over_edits_that_do_not_overlap_keeps_both_sides(blocks, newlin
 
     git, (was, now) = Git(Observer()), newlines
     upstream = side(["theirs"], now)
-    merged = merge(git, side([], was), side(["ours"], was), upstream)
+    merged = merge(git, side([], was), side(["ours"], was), upstream, subject="it")
     assert (merged.conflicts, merged.tree) == ((), side(["ours", "theirs"], now))
     assert apply_patch(git, upstream, make_patch(upstream, merged.tree), "p") == merged.tree

@@ -8,23 +8,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from plugin_loom.base.paths import is_litter
-from plugin_loom.base.trees import File, digest
+from plugin_loom.base.trees import File, Hashes, Tree, file_hash
 
 
-def scan(path: str | Path) -> dict[str, str]:
+def scan(path: str | Path) -> Hashes:
     """The hashes of what is on disk, empty if nothing is. Links are noted, not followed."""
-    return {name: _hash(where, mode) for name, where, mode in _entries(path)}
+    return Hashes({name: _hash(where, mode) for name, where, mode in _entries(path)})
 
 
-def on_disk(path: Path) -> dict[str, File]:
+def on_disk(path: Path) -> Tree:
     """What is on disk, for showing it: anything but a regular file reads as its description."""
-    return {
-        name: File.lazy(Path(where).read_bytes, bool(mode & stat.S_IXUSR))
-        if stat.S_ISREG(mode)
-        else File.of(os.fsencode(_hash(where, mode)))
-        for name, where, mode in _entries(path)
-    }
+    tree = Tree()
+    for name, where, mode in _entries(path):
+        if stat.S_ISREG(mode):
+            tree[name] = File.lazy(Path(where).read_bytes, bool(mode & stat.S_IXUSR))
+        else:
+            tree[name] = File.of(os.fsencode(_hash(where, mode)))
+    return tree
 
 
 def observe(path: str | Path) -> str:
@@ -34,7 +34,8 @@ def observe(path: str | Path) -> str:
     except OSError:
         return ""
     if stat.S_ISDIR(mode):
-        return digest({name: "" for name in os.listdir(path) if not is_litter(name)})
+        names = Hashes(dict.fromkeys(os.listdir(path), ""))
+        return names.without_litter().digest()
     return _hash(os.fspath(path), mode)
 
 
@@ -46,10 +47,11 @@ def _entries(path: str | Path) -> Iterator[tuple[str, str, int]]:
             mode = os.lstat(where).st_mode
         except (FileNotFoundError, NotADirectoryError):
             continue
-        if stat.S_ISDIR(mode):
-            pending += [(f"{name}/{child}" if name else child, f"{where}/{child}") for child in os.listdir(where)]
-        else:
+        if not stat.S_ISDIR(mode):
             yield name, where, mode
+            continue
+        prefix = f"{name}/" if name else ""
+        pending += [(prefix + child, f"{where}/{child}") for child in os.listdir(where)]
 
 
 def _hash(where: str, mode: int) -> str:
@@ -61,18 +63,25 @@ def _hash(where: str, mode: int) -> str:
     with open(where, "rb", buffering=0) as stream:
         while chunk := stream.read(1 << 16):
             hasher.update(chunk)
-    return hasher.hexdigest() + ("+x" if mode & stat.S_IXUSR else "")
+    return file_hash(hasher.hexdigest(), executable=bool(mode & stat.S_IXUSR))
 
 
 def discard(path: str | Path) -> None:
     """Remove whatever is at a path without following links, even if it is read-only, as git's own files are."""
     with suppress(FileNotFoundError):
         status = os.lstat(path)
-        is_folder = stat.S_ISDIR(status.st_mode) and not getattr(status, "st_reparse_tag", 0)
-        if is_folder and ~status.st_mode & stat.S_IRWXU:
-            os.chmod(path, stat.S_IRWXU)
-        elif sys.platform == "win32" and stat.S_ISREG(status.st_mode):
+        is_junction = getattr(status, "st_reparse_tag", 0)
+        if stat.S_ISDIR(status.st_mode) and not is_junction:
+            _discard_folder(path, status.st_mode)
+            return
+        if sys.platform == "win32" and stat.S_ISREG(status.st_mode):
             os.chmod(path, stat.S_IWRITE)
-        for name in os.listdir(path) if is_folder else ():
-            discard(os.path.join(path, name))
-        (os.rmdir if is_folder else os.unlink)(path)
+        os.unlink(path)
+
+
+def _discard_folder(path: str | Path, mode: int) -> None:
+    if mode & stat.S_IRWXU != stat.S_IRWXU:
+        os.chmod(path, stat.S_IRWXU)
+    for name in os.listdir(path):
+        discard(os.path.join(path, name))
+    os.rmdir(path)

@@ -32,6 +32,15 @@ class Problem:
     def as_warning(self) -> "Problem":
         return replace(self, severity="warning")
 
+    def as_error(self) -> "Problem":
+        return replace(self, severity="error")
+
+    def located(self, at: Place) -> "Problem":
+        """The problem at the place where its subject is declared, unless it knows a better one."""
+        if self.file:
+            return self
+        return replace(self, file=at.file, line=at.line)
+
 
 class PluginLoomError(Exception):
     """The work could not be done. `problems` says why."""
@@ -47,23 +56,26 @@ class PluginLoomError(Exception):
     def code(self) -> str:
         return self.problems[0].code
 
+    def with_hint(self, hint: str) -> "PluginLoomError":
+        return PluginLoomError(*(replace(problem, hint=hint) for problem in self.problems))
+
 
 def error(
-    code: str, message: str, at: Place = NOWHERE, hint: str | None = None, details: Iterable[str] = ()
+    code: str, message: str, at: Place = NOWHERE, hint: str | None = None, *, details: Iterable[str] = ()
 ) -> Problem:
     return Problem(code, redact(message), at.file, at.line, hint and redact(hint), tuple(map(redact, details)))
 
 
 def warning(
-    code: str, message: str, at: Place = NOWHERE, hint: str | None = None, details: Iterable[str] = ()
+    code: str, message: str, at: Place = NOWHERE, hint: str | None = None, *, details: Iterable[str] = ()
 ) -> Problem:
-    return error(code, message, at, hint, details).as_warning()
+    return error(code, message, at, hint, details=details).as_warning()
 
 
 def failure(
-    code: str, message: str, at: Place = NOWHERE, hint: str | None = None, details: Iterable[str] = ()
+    code: str, message: str, at: Place = NOWHERE, hint: str | None = None, *, details: Iterable[str] = ()
 ) -> PluginLoomError:
-    return PluginLoomError(error(code, message, at, hint, details))
+    return PluginLoomError(error(code, message, at, hint, details=details))
 
 
 def errors_in(problems: Iterable[Problem]) -> list[Problem]:
@@ -71,8 +83,9 @@ def errors_in(problems: Iterable[Problem]) -> list[Problem]:
 
 
 def raise_errors(problems: Iterable[Problem]) -> None:
-    if found := errors_in(problems):
-        raise PluginLoomError(*found)
+    errors = errors_in(problems)
+    if errors:
+        raise PluginLoomError(*errors)
 
 
 @contextmanager
@@ -84,36 +97,25 @@ def collecting(problems: list[Problem]) -> Iterator[None]:
         problems.extend(failed.problems)
 
 
-def placed(problem: Problem, subject: str, at: Place) -> Problem:
-    """Say what a problem from a lower layer is about and, unless it knows better, where that is declared."""
-    file, line = (problem.file, problem.line) if problem.file else at
-    is_whole = problem.message.startswith(("source `", "sources "))
-    return replace(
-        problem, message=problem.message if is_whole else f"{subject} {problem.message}", file=file, line=line
-    )
-
-
-@contextmanager
-def about(subject: str, at: Place = NOWHERE) -> Iterator[None]:
-    try:
-        yield
-    except PluginLoomError as failed:
-        raise PluginLoomError(*(placed(problem, subject, at) for problem in failed.problems)) from None
-
-
 def suggest(typed: str, known: Iterable[str], noun: str) -> str:
     """A hint for a name that does not exist: the closest one, or else the choices."""
     from difflib import get_close_matches
 
     names = {name.lower(): name for name in sorted(known)}
-    if close := get_close_matches(typed.lower()[:200], names, n=1, cutoff=0.7):
+    close = get_close_matches(typed.lower()[:200], names, n=1, cutoff=0.7)
+    if close:
         return f"did you mean `{names[close[0]]}`?"
-    return f"the {noun} are {some(names.values())}" if names else f"there are no {noun}"
+    if names:
+        return f"the {noun} are {some(names.values())}"
+    return f"there are no {noun}"
 
 
 def some(names: Iterable[str], most: int = 12) -> str:
     quoted = [f"`{name}`" for name in names]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
+    shown = ", ".join(quoted[:most])
+    if len(quoted) > most:
+        return f"{shown} and {len(quoted) - most} more"
+    return shown
 
 
 def count(number: int, noun: str) -> str:
@@ -123,3 +125,21 @@ def count(number: int, noun: str) -> str:
 def redact(text: str) -> str:
     """Git repeats URLs after `insteadOf` has put a token in them."""
     return re.sub(r"(https?://)[^/\s]+@", r"\1***@", text)
+
+
+@contextmanager
+def located(at: Place) -> Iterator[None]:
+    try:
+        yield
+    except PluginLoomError as failed:
+        raise PluginLoomError(*(problem.located(at) for problem in failed.problems)) from None
+
+
+@contextmanager
+def expecting(*codes: str) -> Iterator[None]:
+    """Leave the block on a failure that the caller has an answer for. Any other goes on up."""
+    try:
+        yield
+    except PluginLoomError as failed:
+        if failed.code not in codes:
+            raise

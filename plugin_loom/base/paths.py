@@ -1,8 +1,10 @@
 """Relative POSIX paths: joining them, comparing them, and telling which are safe."""
 
+import itertools
 import os
+import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 _LITTER = re.compile(
@@ -57,3 +59,23 @@ def real(root: Path, path: str) -> str | None:
         return Path(os.path.realpath(os.path.join(root, path))).relative_to(root).as_posix()
     except ValueError:
         return None
+
+
+def numbered(stem: str, suffix: str = "") -> Iterator[str]:
+    """`a.md`, `a-2.md`, `a-3.md`: names to try until one is free."""
+    yield stem + suffix
+    for number in itertools.count(2):
+        yield f"{stem}-{number}{suffix}"
+
+
+def ends_with(path: str, tail: str) -> bool:
+    """Whether the last steps of a path are those of `tail`."""
+    return f"/{path}".endswith(f"/{tail}")
+
+
+def clean_path(text: str) -> str | None:
+    """A relative path as people type it (`./a/`, `a\\b`), or None if it leaves its folder."""
+    path = posixpath.normpath(text.replace("\\", "/"))
+    if path == "." or is_safe(path):
+        return path
+    return None

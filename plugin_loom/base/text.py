@@ -27,11 +27,36 @@ def lines_of(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def decode(data: bytes, file: str | None = None) -> str:
-    """UTF-8 text, with its BOM if it has one. Without `file`, the message is for `errors.about` to complete."""
+def decode(data: bytes, file: str) -> str:
+    """The UTF-8 text of a file of the project, with its BOM if it has one."""
+    return decode_for(f"`{file}`", data, file)
+
+
+def decode_for(subject: str, data: bytes, file: str | None = None) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError as bad:
         line = data.count(b"\n", 0, bad.start) + 1
-        message = f"`{file}` is not UTF-8 text" if file else f"is not UTF-8 text (line {line})"
-        raise failure("not-utf8", message, Place(file, line), "save it as UTF-8") from None
+        where = "" if file else f" (line {line})"
+        raise failure(
+            "not-utf8", f"{subject} is not UTF-8 text{where}", Place(file, line), "save it as UTF-8"
+        ) from None
+
+
+def has_conflict(text: str) -> bool:
+    return bool(re.search(r"^<{7}", text, re.MULTILINE))
+
+
+def conflict_sides(text: str) -> tuple[str, str]:
+    """Our version and theirs, of a text with git's conflict markers."""
+    ours: list[str] = []
+    theirs: list[str] = []
+    receivers = {"<<<<<<<": [ours], "|||||||": [], "=======": [theirs], ">>>>>>>": [ours, theirs]}
+    current = [ours, theirs]
+    for line in lines_of(text):
+        if line[:7] in receivers:
+            current = receivers[line[:7]]
+            continue
+        for side in current:
+            side.append(line)
+    return "".join(ours), "".join(theirs)

@@ -2,12 +2,41 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from plugin_loom.base.paths import is_litter
 
 MIB = 1024 * 1024
+WHOLE = ""
+"""The only path in the tree of a single file, as opposed to a folder."""
+
+_EXECUTABLE = "+x"
+_HASH = re.compile(r"[0-9a-f]{64}(\+x)?")
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def file_hash(digest: str, *, executable: bool) -> str:
+    return digest + _EXECUTABLE if executable else digest
+
+
+def without_mode(found: str) -> str:
+    return found.removesuffix(_EXECUTABLE)
+
+
+def is_file_hash(found: str) -> bool:
+    """A link or a special file has a description in place of a hash."""
+    return bool(_HASH.fullmatch(found))
+
+
+class GitObject(NamedTuple):
+    mode: str
+    id: str
 
 
 @dataclass(frozen=True)
@@ -26,39 +55,51 @@ class File:
     def lazy(read: Callable[[], bytes], executable: bool = False) -> "File":
         return File(sha256(read()), executable, read)
 
-
-Tree = Mapping[str, File]
-"""Files by POSIX path. A single file, as opposed to a folder, is the tree whose only path is the empty one."""
-
-Hashes = Mapping[str, str]
-"""A tree's SHA-256 by path, with `+x` after those of executables."""
+    @staticmethod
+    def known_as(found: str, read: Callable[[], bytes]) -> "File":
+        """From a value of `Hashes`."""
+        return File(without_mode(found), found.endswith(_EXECUTABLE), read)
 
 
-def sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+class Hashes(dict[str, str]):
+    """What can be kept of a tree without its bytes: SHA-256 by path, with `+x` after those of executables."""
+
+    def digest(self) -> str:
+        rows = (f"{path}\0{self[path]}\0" for path in sorted(self))
+        return sha256(os.fsencode("".join(rows)))
+
+    def without_litter(self) -> "Hashes":
+        return Hashes({path: found for path, found in self.items() if not is_litter(path)})
+
+    def without_modes(self) -> "Hashes":
+        return Hashes({path: without_mode(found) for path, found in self.items()})
+
+    def matches(self, expected: "Hashes", *, modes: bool) -> bool:
+        """Whether this holds the expected files and otherwise only litter."""
+        if self == expected:
+            return True
+        if not modes:
+            return self.without_modes().matches(expected.without_modes(), modes=True)
+        return {path: found for path, found in self.items() if path in expected or not is_litter(path)} == expected
 
 
-def single(data: bytes) -> Tree:
-    return {"": File.of(data)}
+class Tree(dict[str, File]):
+    """Files that can be read, by POSIX path."""
+
+    @staticmethod
+    def single(data: bytes) -> "Tree":
+        return Tree({WHOLE: File.of(data)})
+
+    def hashes(self) -> Hashes:
+        return Hashes({path: file_hash(file.digest, executable=file.executable) for path, file in self.items()})
+
+    def with_text(self, path: str, text: str) -> "Tree":
+        """A copy in which one of the files has another text."""
+        return Tree({**self, path: File.of(text.encode(), self[path].executable)})
+
+    def only(self, paths: Iterable[str]) -> "Tree":
+        return Tree({path: self[path] for path in paths if path in self})
 
 
-def hashes(tree: Tree) -> dict[str, str]:
-    return {path: file.digest + "+x" * file.executable for path, file in tree.items()}
-
-
-def digest(found: Hashes) -> str:
-    return sha256(os.fsencode("".join(f"{path}\0{found[path]}\0" for path in sorted(found))))
-
-
-def matches(found: Hashes, expected: Hashes, modes: bool = True) -> bool:
-    """Whether a folder holds the expected files and otherwise only litter."""
-    if found == expected:
-        return True
-    width = None if modes else 64
-    return all(found.get(path, "")[:width] == value[:width] for path, value in expected.items()) and all(
-        path in expected or is_litter(path) for path in found
-    )
-
-
-def without_litter(found: Hashes) -> dict[str, str]:
-    return {path: value for path, value in found.items() if not is_litter(path)}
+def changed_paths(old: Tree, new: Tree) -> list[str]:
+    return sorted(path for path in {*old, *new} if old.get(path) != new.get(path))

@@ -1,77 +1,85 @@
 """Showing diffs: by line, or by word."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from difflib import SequenceMatcher
-from itertools import groupby
 
 from plugin_loom.base.text import lines_of
-from plugin_loom.cli.syncing import difference_line, step_lines, steps_json
+from plugin_loom.cli.outcomes import difference_line, step_lines
+from plugin_loom.cli.shapes import diffed_json
 from plugin_loom.cli.terminal import Part, Terminal
 from plugin_loom.model import describe_scope
 from plugin_loom.operations.diff import Diffed
 from plugin_loom.overlays.diff import FileDiff
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan", " ": "", "\\": "dim"}
+_WORD = re.compile(r"\r?\n|[^\S\r\n]+|\w+|.")
+_MANY_WORDS = 2000
+"""Past this, the matcher skips the commonest words, or it would take minutes."""
 
 
-def show_diff(terminal: Terminal, diffed: Diffed, by_word: bool) -> None:
+def show_diff(terminal: Terminal, diffed: Diffed, *, by_word: bool) -> None:
     if terminal.as_json:
-        changes, files = [asdict(change) for change in diffed.differences], files_json(diffed.files, True)
-        terminal.json(
-            {"ok": True, "scope": diffed.scope, "changed": bool(diffed.steps), "changes": changes}
-            | {"files": files, "writes": steps_json(diffed.steps)}
-        )
+        terminal.json(diffed_json(diffed))
         return
     for difference in diffed.differences:
-        if difference.kind != "skill" or not diffed.files:
-            sign, *rest = difference_line(difference)
-            terminal.data("# ", sign, *rest)
-    show_files(terminal, diffed.files, by_word)
-    for line in step_lines(diffed.steps, terminal.verbose, planned=True):
+        is_shown_by_its_files = diffed.files and difference.key and difference.key.kind.main_file
+        if not is_shown_by_its_files:
+            terminal.data("# ", *difference_line(difference))
+    show_files(terminal, diffed.files, by_word=by_word)
+    for line in step_lines(diffed.steps, each=terminal.verbose, planned=True):
         terminal.note((line, "dim"))
-    terminal.note(f"{'' if diffed.steps else 'No changes. '}The package is for {describe_scope(diffed.scope)}.")
+    package = f"The package is for {describe_scope(diffed.scope)}."
+    terminal.note(package if diffed.steps else f"No changes. {package}")
 
 
-def files_json(files: Iterable[FileDiff], with_text: bool) -> list[dict[str, object]]:
-    return [
-        {"path": file.path, "action": "removed" if not file.new else "changed" if file.old else "added"}
-        | {"added": file.added, "removed": file.removed, **({"diff": file.text} if with_text else {})}
-        for file in files
-    ]
-
-
-def show_files(terminal: Terminal, files: Iterable[FileDiff], by_word: bool = False) -> None:
+def show_files(terminal: Terminal, files: Iterable[FileDiff], *, by_word: bool = False) -> None:
     for file in files:
         lines = lines_of(file.text)
-        start = next((index for index, line in enumerate(lines) if line.startswith("@@")), len(lines))
-        for line in lines[:start]:
+        header = list(itertools.takewhile(lambda line: not line.startswith("@@"), lines))
+        for line in header:
             terminal.data((line.rstrip("\n"), "bold"))
-        for is_change, group in groupby(lines[start:], key=lambda line: line[0] in "+-\\"):
+        for is_change, group in itertools.groupby(lines[len(header) :], key=lambda line: line[0] in "+-\\"):
             if is_change and by_word:
                 for parts in _by_word(list(group)):
                     terminal.data(*parts)
-                continue
-            for line in group:
-                text = line.removesuffix("\n").removesuffix("\r")
-                terminal.data(
-                    (text[1:] if by_word and text[0] == " " else text, _STYLES[text[0]]), end=line[len(text) :]
-                )
+            else:
+                _show_lines(terminal, group, without_margin=by_word)
+
+
+def _show_lines(terminal: Terminal, lines: Iterable[str], *, without_margin: bool) -> None:
+    for line in lines:
+        text = line.removesuffix("\n").removesuffix("\r")
+        shown = text.removeprefix(" ") if without_margin else text
+        terminal.data((shown, _STYLES[text[0]]), end=line.removeprefix(text))
 
 
 def _by_word(lines: list[str]) -> Iterator[list[Part]]:
     """With git's marks, `[-old-]` and `{+new+}`, so that it reads without colour too."""
-    old, new = (re.findall(r"\r?\n|[^\S\r\n]+|\w+|.", "".join(s[1:] for s in lines if s[0] == sign)) for sign in "-+")
     row: list[Part] = []
-    for tag, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, len(old) > 2000).get_opcodes():
-        was, now = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
-        pieces = [(now, "{}", "")] if tag == "equal" else [(was, "[-{}-]", "red"), (now, "{{+{}+}}", "green")]
-        for text, marks, style in pieces:
-            for index, piece in enumerate(re.split(r"\r?\n", text)):
-                if index:
-                    yield row
-                    row = []
-                row += [(marks.format(piece), style)] * bool(piece)
+    for text, marks, style in _pieces(_words(lines, "-"), _words(lines, "+")):
+        for index, piece in enumerate(re.split(r"\r?\n", text)):
+            if index:
+                yield row
+                row = []
+            if piece:
+                row.append((marks.format(piece), style))
     if row:
         yield row
+
+
+def _words(lines: list[str], sign: str) -> list[str]:
+    return _WORD.findall("".join(line[1:] for line in lines if line[0] == sign))
+
+
+def _pieces(old: list[str], new: list[str]) -> Iterator[tuple[str, str, str]]:
+    """Each stretch of text, with its marks and its style."""
+    matcher = SequenceMatcher(None, old, new, autojunk=len(old) > _MANY_WORDS)
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        now = "".join(new[new_start:new_end])
+        if tag == "equal":
+            yield now, "{}", ""
+        else:
+            yield "".join(old[old_start:old_end]), "[-{}-]", "red"
+            yield now, "{{+{}+}}", "green"

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from plugin_loom.base.errors import PluginLoomError, Problem, error
-from plugin_loom.cli.terminal import Terminal, problems_json
+from plugin_loom.cli.shapes import failure_json
+from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import USAGE
 
 
@@ -25,5 +26,5 @@ def perform(terminal: Terminal, command: Callable[[], int | None]) -> int:
         terminal.settle()
     terminal.problems(problems)
     if terminal.as_json:
-        terminal.json({"ok": False, "problems": problems_json(problems)})
+        terminal.json(failure_json(problems))
     return 2 if any(problem.code == USAGE for problem in problems) else 1

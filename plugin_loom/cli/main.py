@@ -4,10 +4,12 @@ import gc
 import os
 import signal
 import sys
+from functools import partial
 from io import TextIOWrapper
 
-from plugin_loom.cli import syncing
+from plugin_loom.cli.checking import run_check
 from plugin_loom.cli.exits import perform
+from plugin_loom.cli.outcomes import run_sync
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import Request
 
@@ -39,13 +41,13 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     """What hooks and CI run goes straight to its command: Typer takes longer to load than a sync with nothing to do."""
-    verb, flags = arguments[0] if arguments else "", set(arguments[1:])
-    if verb in _SHORTCUTS and flags <= _SHORTCUTS[verb]:
-        terminal = Terminal(quiet=bool(flags & {"--quiet", "-q"}))
+    verb, *flags = arguments or [""]
+    if verb in _SHORTCUTS and _SHORTCUTS[verb].issuperset(flags):
+        terminal = Terminal(quiet="--quiet" in flags or "-q" in flags)
         request = Request(offline="--offline" in flags, observer=terminal)
         if verb == "sync":
-            return perform(terminal, lambda: syncing.run_sync(terminal, request, "--locked" in flags))
-        return perform(terminal, lambda: syncing.run_check(terminal, request, "--strict" in flags, False))
+            return perform(terminal, partial(run_sync, terminal, request, locked="--locked" in flags))
+        return perform(terminal, partial(run_check, terminal, request, strict="--strict" in flags))
     from plugin_loom.cli.app import app
 
     try:

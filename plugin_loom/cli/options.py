@@ -1,13 +1,15 @@
-"""The options that every command takes after its verb."""
+"""Declaring a verb, and the options that every verb takes after it."""
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from plugin_loom.cli.exits import perform
+from plugin_loom.cli.help import PlainCommand
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import Request
 
@@ -26,7 +28,14 @@ def argument(metavar: str, help: str) -> Any:
     return typer.Argument(metavar=metavar, help=help, show_default=False)
 
 
+PathOption = Annotated[str | None, text("--path", "DIR", "The scope, from the working folder. Default: the root.")]
+NoSync = Annotated[bool, flag("--no-sync", help="Only edit the file.")]
+Yes = Annotated[bool, flag("--yes", "-y", help="Do not ask.")]
+Effective = Annotated[bool, flag("--effective", help="Only the working folder's package.")]
+
+
 def _common(
+    *,
     dry_run: Annotated[bool, flag("--dry-run", help="Show what would change, and write nothing.")] = False,
     as_json: Annotated[bool, flag("--json", help="Print the result as JSON.", panel="Common")] = False,
     project_root: Annotated[Path | None, text("--project-root", "DIR", "The folder of the config.", "Common")] = None,
@@ -35,23 +44,27 @@ def _common(
     quiet: Annotated[bool, flag("--quiet", "-q", help="Print only data and errors.", panel="Common")] = False,
     verbose: Annotated[bool, flag("--verbose", "-v", help="Print git commands and each path.", panel="Common")] = False,
 ) -> tuple[Terminal, Request]:
-    terminal = Terminal(quiet, verbose, as_json)
-    return terminal, Request(project_root, cwd, offline, dry_run, terminal)
+    terminal = Terminal(quiet=quiet, verbose=verbose, as_json=as_json)
+    request = Request(project_root=project_root, cwd=cwd, offline=offline, dry_run=dry_run, observer=terminal)
+    return terminal, request
 
 
-def command(group: typer.Typer, name: str, writes: bool = False) -> Callable[[Command], Command]:
+def command(group: typer.Typer, name: str, *, writes: bool = False) -> Callable[[Command], Command]:
     """Register a function whose first two parameters are a `Terminal` and a `Request`, made from the common options."""
-    common = {key: p for key, p in inspect.signature(_common).parameters.items() if writes or key != "dry_run"}
+    common = dict(inspect.signature(_common).parameters)
+    if not writes:
+        del common["dry_run"]
 
     def register(function: Command) -> Command:
         def run(**values: Any) -> None:
             terminal, request = _common(**{key: values.pop(key) for key in common})
-            raise typer.Exit(perform(terminal, lambda: function(terminal, request, **values)))
+            raise typer.Exit(perform(terminal, partial(function, terminal, request, **values)))
 
-        parameters = [*list(inspect.signature(function).parameters.values())[2:], *common.values()]
+        own = list(inspect.signature(function).parameters.values())[2:]
+        parameters = [*own, *common.values()]
         run.__dict__["__signature__"] = inspect.Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        group.command(name, help=function.__doc__)(run)
+        group.command(name, cls=PlainCommand, help=function.__doc__, rich_help_panel=group.rich_help_panel)(run)
         return function
 
     return register

@@ -6,7 +6,6 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import cache
 from typing import TYPE_CHECKING, TextIO
 
@@ -37,7 +36,7 @@ def one_line(text: str | None) -> str:
 def styled(*parts: Part) -> "Text":
     from rich.text import Text
 
-    return Text.assemble(*(clean(part) if isinstance(part, str) else (clean(part[0]), part[1]) for part in parts))
+    return Text.assemble(*map(_cleaned, parts))
 
 
 @cache
@@ -48,14 +47,18 @@ def console(stream: TextIO) -> "Console":
 
 
 class Terminal(Observer):
-    def __init__(self, quiet: bool = False, verbose: bool = False, as_json: bool = False) -> None:
-        self.quiet, self.verbose, self.as_json = quiet, verbose, as_json
+    def __init__(self, *, quiet: bool = False, verbose: bool = False, as_json: bool = False) -> None:
+        self.quiet = quiet
+        self.verbose = verbose
+        self.as_json = False
         self.can_prompt = bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
         self.is_screen = sys.stdout.isatty()
         self._guard = threading.RLock()
         self._said: set[str] = set()
         self._progress: Progress | None = None
         self._tasks: dict[str, TaskID] = {}
+        if as_json:
+            self.use_json()
 
     def data(self, *parts: Part, end: str = "\n") -> None:
         """What the command was asked for: on stdout, even when quiet."""
@@ -94,7 +97,9 @@ class Terminal(Observer):
         sys.stdout.write(json.dumps(document, indent=2) + "\n")
 
     def warnings(self, problems: Iterable[Problem]) -> None:
-        self.problems(p for p in problems if not self.quiet or p.severity == "error" or p.code in _SHOWN_WHEN_QUIET)
+        if self.quiet:
+            problems = filter(_must_not_be_missed, problems)
+        self.problems(problems)
 
     def problems(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
@@ -115,24 +120,19 @@ class Terminal(Observer):
                 self._progress, self._tasks = None, {}
 
     def fetching(self, source: str, fraction: float) -> None:
-        if self.quiet or self.verbose or not sys.stderr.isatty():
-            self._once(f"fetching {source}", self.quiet)
+        if self.quiet:
             return
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
+        if self.verbose or not sys.stderr.isatty():
+            self._once(f"fetching {source}")
+            return
         with self._guard:
-            if self._progress is None:
-                columns = TextColumn("fetching {task.description}", markup=False), BarColumn(), TaskProgressColumn()
-                self._progress = Progress(
-                    *columns, console=console(sys.stderr), transient=True, redirect_stdout=False, redirect_stderr=False
-                )
-                self._progress.start()
+            progress = self._progress = self._progress or _start_progress()
             if source not in self._tasks:
-                self._tasks[source] = self._progress.add_task(clean(source), total=1)
-            self._progress.update(self._tasks[source], completed=fraction)
+                self._tasks[source] = progress.add_task(clean(source), total=1)
+            progress.update(self._tasks[source], completed=fraction)
 
     def waiting(self, what: str) -> None:
-        self._once(f"waiting for {what}", False)
+        self._once(f"waiting for {what}")
 
     def running(self, command: str) -> None:
         if self.verbose:
@@ -144,9 +144,9 @@ class Terminal(Observer):
             self.settle()
             yield
 
-    def _once(self, line: str, silent: bool) -> None:
+    def _once(self, line: str) -> None:
         with self._guard:
-            if line not in self._said and not silent:
+            if line not in self._said:
                 self._said.add(line)
                 self.alert(line)
 
@@ -160,8 +160,30 @@ class Terminal(Observer):
                 # Messages wrap between words, unless there is a command in them to copy.
                 console(stream).print(text, soft_wrap=stream is sys.stdout or "`plugin-loom " in text.plain)
             else:
-                stream.write("".join(clean(part if isinstance(part, str) else part[0]) for part in parts) + end)
+                stream.write("".join(text for text, _ in map(_cleaned, parts)) + end)
+
+    def use_json(self) -> None:
+        self.as_json = True
+        self.can_prompt = False
+        self.forbids_prompts = True
 
 
-def problems_json(problems: Iterable[Problem]) -> list[dict[str, object]]:
-    return [asdict(problem) for problem in problems]
+def _cleaned(part: Part) -> tuple[str, str]:
+    if isinstance(part, str):
+        return clean(part), ""
+    text, style = part
+    return clean(text), style
+
+
+def _must_not_be_missed(problem: Problem) -> bool:
+    return problem.severity == "error" or problem.code in _SHOWN_WHEN_QUIET
+
+
+def _start_progress() -> "Progress":
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    columns = TextColumn("fetching {task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    screen = console(sys.stderr)
+    progress = Progress(*columns, console=screen, transient=True, redirect_stdout=False, redirect_stderr=False)
+    progress.start()
+    return progress

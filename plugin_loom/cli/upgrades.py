@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
 
-from plugin_loom.base.errors import count, errors_in
-from plugin_loom.cli.diffs import files_json, show_files
-from plugin_loom.cli.syncing import outcome_json, show_outcome
+from plugin_loom.base.errors import count
+from plugin_loom.cli.diffs import show_files
+from plugin_loom.cli.outcomes import show_outcome
+from plugin_loom.cli.shapes import outcome_json, outdated_json, review_json
 from plugin_loom.cli.terminal import Terminal, one_line
-from plugin_loom.editing.review import Change, Flag, Review
-from plugin_loom.model import Pin
+from plugin_loom.components.component import Flag
+from plugin_loom.components.kinds import KINDS
+from plugin_loom.editing.review import Change, Review
 from plugin_loom.operations.outdated import Outdated, Standing
 from plugin_loom.operations.update import Updated
 from plugin_loom.pipeline.request import Request
@@ -24,7 +25,7 @@ _FITS = {
 
 def show_outdated(terminal: Terminal, outdated: Outdated) -> None:
     if terminal.as_json:
-        terminal.json({"ok": not errors_in(outdated.problems), **asdict(outdated)})
+        terminal.json(outdated_json(outdated))
     else:
         for standing in outdated.sources:
             _show_standing(terminal, standing)
@@ -32,95 +33,125 @@ def show_outdated(terminal: Terminal, outdated: Outdated) -> None:
 
 
 def _show_standing(terminal: Terminal, standing: Standing) -> None:
-    verdict = ("outdated", "yellow") if standing.outdated else ("up to date", "green")
-    terminal.data((standing.id, "bold"), ": ", verdict if standing.reachable else ("could not be checked", "red"))
-    ref = standing.ref or "HEAD"
-    rows = [("pinned", f"{ref} ({standing.pinned[:12]})" if standing.pinned else f"{ref} (not in the lock)")]
-    if standing.current:
-        rows.append(("ref is at", standing.current[:12] + ", the tag has moved" * standing.tag_moved))
-        rows.append(("newest tag", standing.newest_tag or "none"))
-    if standing.outdated and standing.pinned:
-        rows.append(("changed", f"at {standing.candidate}: {', '.join(standing.changed) or 'no selected skill'}"))
-    if standing.removed:
-        rows.append(("gone", ", ".join(standing.removed)))
-    for label, text in rows:
+    verdict = ("up to date", "green")
+    if not standing.reachable:
+        verdict = ("could not be checked", "red")
+    elif standing.outdated:
+        verdict = ("outdated", "yellow")
+    terminal.data((standing.id, "bold"), ": ", verdict)
+    for label, text in _standing_rows(standing):
         terminal.labelled(label, text)
-    for key, fit in standing.patches.items():
+    for key, fit in standing.effects.patches.items():
         terminal.labelled("patch", f"{key} ", _FITS[fit])
 
 
+def _standing_rows(standing: Standing) -> Iterator[tuple[str, str]]:
+    effects = standing.effects
+    commit = standing.pinned[:12] if standing.pinned else "not in the lock"
+    yield "pinned", f"{standing.ref or 'HEAD'} ({commit})"
+    if standing.current:
+        remark = ", the tag has moved" if standing.tag_moved else ""
+        yield "ref is at", standing.current[:12] + remark
+        yield "newest tag", standing.newest_tag or "none"
+    if not effects.has_history:
+        yield "changed", "not known, as the pinned commit can no longer be fetched"
+    elif standing.outdated and standing.pinned:
+        changed = ", ".join(map(str, effects.changed)) or "no selected skill"
+        yield "changed", f"at {standing.candidate}: {changed}"
+    if effects.removed:
+        yield "gone", ", ".join(map(str, effects.removed))
+    for key, reason in effects.unusable.items():
+        yield "unusable", f"{key}: {reason}"
+
+
 def show_update(terminal: Terminal, request: Request, updated: Updated) -> None:
+    reviews = updated.reviews
     if terminal.as_json:
         terminal.warnings(updated.outcome.warnings)
-        sources = [_review_json(review, request.dry_run) for review in updated.reviews]
-        summary = "\n".join(line for review in updated.reviews for line in _markdown(review))
-        terminal.json(outcome_json(request, updated.outcome) | {"sources": sources, "summary": summary})
+        sources = [review_json(review, with_text=request.dry_run) for review in reviews]
+        summary = "\n".join(line for review in reviews for line in _markdown(review))
+        terminal.json(outcome_json(updated.outcome, dry_run=request.dry_run) | {"sources": sources, "summary": summary})
         return
     show_outcome(terminal, request, updated.outcome, terminal.note)
-    for review in updated.reviews:
-        if request.dry_run:
-            show_files(terminal, (file for change in review.changes for file in change.files))
-    for review in updated.reviews:
-        for line in ["", *_markdown(review)][not terminal.is_screen and not request.dry_run :]:
+    if request.dry_run:
+        for review in reviews:
+            show_files(terminal, (file for change in _text_changes(review) for file in change.files))
+    for review in reviews:
+        if terminal.is_screen or request.dry_run:
+            terminal.data()
+        for line in _markdown(review):
             terminal.data((line, "bold") if line.startswith("#") else line)
-    if not updated.reviews and updated.outcome.summary:
+    if not reviews and updated.outcome.summary:
         terminal.note("No pin moved.")
 
 
-def _review_json(review: Review, with_text: bool) -> dict[str, object]:
-    old, new = ({"ref": pin.ref, "commit": pin.commit} if pin else None for pin in (review.old, review.new))
-    skills = [{"key": c.key, "action": c.action, "files": files_json(c.files, with_text)} for c in review.changes]
-    return {"id": review.source, "old": old, "new": new, "flags": [asdict(flag) for flag in review.flags]} | {
-        "skills": skills,
-        "appeared": review.appeared,
-        "vanished": review.vanished,
-    }
+def _text_changes(review: Review) -> list[Change]:
+    """A change to any other kind is all in its flag."""
+    return [change for change in review.changes if change.key.kind.main_file]
 
 
 def _markdown(review: Review) -> Iterator[str]:
-    moved = f"{_pin(review.old)} -> {_pin(review.new)}" if review.old else f"pinned at {_pin(review.new)}"
-    yield from (f"## {_code(review.source)}: {moved}", "")
-    if review.flags:
-        yield from ("### Worth a second look", "", *(f"- {_code(f.key)}: {_flag(f)}" for f in review.flags), "")
-    if review.changes:
-        yield from ("### Skills", "", *map(_change, review.changes), "")
-    else:
+    moved = f"pinned at {code_span(str(review.new))}"
+    if review.old:
+        moved = f"{code_span(str(review.old))} -> {code_span(str(review.new))}"
+    yield from (f"## {code_span(review.source)}: {moved}", "")
+    flags = [f"- {code_span(flag.key)}: {_flag_text(flag)}" for flag in review.flags]
+    yield from _section("Worth a second look", flags)
+    changes = _text_changes(review)
+    for kind in KINDS:
+        lines = [_change_line(change) for change in changes if change.key.kind is kind]
+        yield from _section(f"{kind.noun.capitalize()}s", lines)
+    if not changes:
         yield from ("No selected skill changed.", "")
-    for label, names in (("Added upstream", review.appeared), ("Removed upstream", review.vanished)):
-        if names:
-            yield from (f"{label}, not selected: {', '.join(map(_code, names))}", "")
+    for label, listed in (("Added upstream", review.appeared), ("Removed upstream", review.vanished)):
+        if listed:
+            yield from (f"{label}, not selected: {', '.join(map(code_span, listed))}", "")
 
 
-def _pin(pin: Pin) -> str:
-    return _code(str(pin))
+def _section(heading: str, lines: list[str]) -> list[str]:
+    return [f"### {heading}", "", *lines, ""] if lines else []
 
 
-def _change(change: Change) -> str:
-    added, removed = sum(file.added for file in change.files), sum(file.removed for file in change.files)
-    return f"- {change.action} {_code(change.key)}: {count(len(change.files), 'file')}, +{added} -{removed}"
+def _change_line(change: Change) -> str:
+    added = sum(file.added for file in change.files)
+    removed = sum(file.removed for file in change.files)
+    return f"- {change.action} {code_span(str(change.key))}: {count(len(change.files), 'file')}, +{added} -{removed}"
 
 
-def _flag(flag: Flag) -> str:
+def _flag_text(flag: Flag) -> str:
     match flag.kind:
         case "executable" | "script":
-            return f"{'changed' if flag.old else 'new'} {flag.kind} {_code(flag.path)}"
-        case "allowed-tools":
-            return f"`allowed-tools` went from {_code(flag.old)} to {_code(flag.new)}"
+            age = "changed" if flag.old else "new"
+            return f"{age} {flag.kind} {code_span(flag.path)}"
         case "cost":
             return f"context cost grew from {flag.old} to {flag.new} listing characters"
         case "replaced":
             return "warning: upstream changed beneath your `replace`, which does not get those changes"
-        case "server" if flag.old is None:
-            return f"new MCP server {_code(flag.new)}"
+        case "no-history":
+            return "the old commit can no longer be fetched, so changes are known only by their hashes"
         case "server":
-            entry = f", from {_code(flag.old)} to {_code(flag.new)}" * (flag.old != flag.new)
-            return f"changed MCP server{entry}" + f", in its files {_code(flag.path)}" * bool(flag.path)
-    return "the old commit can no longer be fetched, so changes are known only by their hashes"
+            return _server_text(flag)
+    return f"`{flag.kind}` went from {code_span(flag.old)} to {code_span(flag.new)}"
 
 
-def _code(text: str | None) -> str:
+def _server_text(flag: Flag) -> str:
+    if flag.old is None:
+        return f"new MCP server {code_span(flag.new)}"
+    text = "changed MCP server"
+    if flag.old != flag.new:
+        text += f", from {code_span(flag.old)} to {code_span(flag.new)}"
+    if flag.path:
+        text += f", in its files {code_span(flag.path)}"
+    return text
+
+
+def code_span(text: str | None) -> str:
     """Text from a source stays text in a pull request: no link, mention or tag."""
-    if not (text := one_line(text)):
+    text = one_line(text)
+    if not text:
         return "none"
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    if not longest:
+        return f"`{text}`"
+    fence = "`" * (longest + 1)
+    return f"{fence} {text} {fence}"

@@ -3,63 +3,97 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from plugin_loom.base.errors import Problem, some, warning
 from plugin_loom.base.paths import join, parent
 from plugin_loom.base.schema import dump_json
-from plugin_loom.base.trees import Tree, sha256, single
-from plugin_loom.clients.targets import Output
-from plugin_loom.model import ROOT_VARIABLE, Loadout, Resolution, Server
-from plugin_loom.sources.manifest import MANIFEST, schema_url
-from plugin_loom.sources.servers import MCP_FILE
+from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
+from plugin_loom.clients.client import SKILL_KINDS, Output
+from plugin_loom.components.component import Component
+from plugin_loom.components.manifest import MANIFEST, schema_url
+from plugin_loom.components.resolution import Resolution, ScopeContents
+from plugin_loom.components.server import SERVER
+from plugin_loom.components.serverfile import MCP_FILE, ROOT_VARIABLE
+from plugin_loom.lock.format import Lock
 
-NAME = "plugin-loom.effective"
+DEFAULT_NAME = "plugin-loom.effective"
 CONTAINERS = ("skills", "servers", ".claude-plugin")
 """The package's folders whose children are each written as a whole."""
 _RESERVED = ("PLUGIN_ROOT", "PLUGIN_DATA")
 _VARIABLE = re.compile(r"\$\{[^}]*\}|\$[A-Za-z_]\w*")
 
 
-def package_outputs(folder: str, loadout: Loadout, claude: bool, **fields: str) -> Iterator[Output]:
-    """`fields` go into the manifest."""
-    for path, data in _manifests(loadout, claude, fields).items():
-        yield Output(join(folder, path), single(data), scope=loadout.scope)
-    for skill in loadout.skills:
-        yield Output(join(folder, "skills", skill.name), skill.files, skill.key, loadout.scope)
-    bundles: dict[str, Tree] = {_bundle(server): server.files for server in loadout.servers if server.files}
-    for path, files in bundles.items():
-        yield Output(join(folder, path), files, scope=loadout.scope)
+@dataclass(frozen=True)
+class Package:
+    scope: ScopeContents
+    for_claude: bool
+    """Whether it has Claude Code's own files too."""
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """These go into the manifest."""
+
+    def outputs(self, folder: str) -> Iterator[Output]:
+        scope = self.scope.path
+        for path, data in self.manifests().items():
+            yield Output(join(folder, path), Tree.single(data), scope=scope)
+        for skill in self.scope.of(*SKILL_KINDS):
+            yield Output(join(folder, "skills", skill.name), skill.files, skill.key, scope)
+        bundles = {_bundle(server): server.files for server in self.scope.of(SERVER) if server.files}
+        for path, files in bundles.items():
+            yield Output(join(folder, path), files, scope=scope)
+
+    def manifests(self) -> dict[str, bytes]:
+        servers = self.scope.of(SERVER)
+        manifest = {"name": DEFAULT_NAME, "description": "Skills resolved by plugin-loom.", **self.fields}
+        documents: dict[str, object] = {MANIFEST: {"$schema": schema_url("plugin"), **manifest}}
+        if servers:
+            entries = {server.name: _packaged(server) for server in servers}
+            documents[MCP_FILE] = {"$schema": schema_url("mcp"), "mcpServers": entries}
+        if self.for_claude and servers:
+            entries = {server.name: _for_claude(server) for server in servers if _suits_claude(server)}
+            documents[".mcp.json"] = {"mcpServers": entries}
+        if self.for_claude and (servers or self.fields):
+            documents[f".claude-plugin/{MANIFEST}"] = manifest | {"name": manifest["name"].replace(".", "-")}
+        return {path: dump_json(document) for path, document in documents.items()}
 
 
-def manifest_hashes(resolution: Resolution, claude: bool) -> dict[str, str]:
+def manifest_hashes(resolution: Resolution, *, for_claude: bool) -> dict[str, str]:
     """For the lock: the root's files, and those of each scope that has other servers than the one above."""
-    found: dict[str, str] = {}
-    for scope, loadout in resolution.loadouts.items():
-        above = resolution.loadout(parent(scope))
-        if scope == "." or loadout.servers != above.servers:
-            for path, data in _manifests(loadout, claude, {}).items():
-                if scope == "." or path != MANIFEST:
-                    found[join(scope, path)] = sha256(data)
+    found = {}
+    for path, scope in resolution.scopes.items():
+        if path != "." and scope.of(SERVER) == resolution.at(parent(path)).of(SERVER):
+            continue
+        for name, data in Package(scope, for_claude).manifests().items():
+            if path == "." or name != MANIFEST:
+                found[join(path, name)] = sha256(data)
     return found
 
 
-def server_warnings(loadout: Loadout, claude: bool) -> Iterator[Problem]:
+def locked_versions(lock: Lock, path: str) -> list[Hashes]:
+    """What the lock says that a path of the package may hold, if it is not a skill."""
+    if parent(path) == "servers":
+        servers = [component for component in lock.components.values() if component.kind is SERVER]
+        return [server.files.hashes() for server in servers if server.files and _bundle(server) == path]
+    return [Hashes({WHOLE: digest}) for digest in lock.manifests.values()]
+
+
+def server_warnings(server: Component, *, for_claude: bool) -> Iterator[Problem]:
     """Where a client departs from the specification so as to hand out secrets, or to run what is not pinned."""
-    for server in loadout.servers:
-        if found := _variables(server):
-            message = f"server `{server.key}` mentions {some(found)}, which an Agent Plugin means as plain text"
-            hint = "Copilot CLI fills it in from your environment, so look at where the server sends it"
-            if claude and not _suits_claude(server):
-                hint += "; Claude Code would too, so the server is left out of .mcp.json"
-            yield warning("server-variable", message, hint=hint)
-        if server.files and server.config["command"] == "python" and "-m" in server.config.get("args", ()):
-            message = f"server `{server.key}` starts with `python -m`, which Copilot CLI turns into `pipx run`"
-            hint = "there it would run a published package of that name; ask its maintainers for `python3 -m` or a path"
-            yield warning("server-rewritten", message, hint=hint)
+    variables = _variables(server)
+    if variables:
+        message = f"server `{server.key}` mentions {some(variables)}, which an Agent Plugin means as plain text"
+        hint = "Copilot CLI fills it in from your environment, so look at where the server sends it"
+        if for_claude and not _suits_claude(server):
+            hint += "; Claude Code would too, so the server is left out of .mcp.json"
+        yield warning("server-variable", message, hint=hint)
+    if server.files and server.config["command"] == "python" and "-m" in server.config.get("args", ()):
+        message = f"server `{server.key}` starts with `python -m`, which Copilot CLI turns into `pipx run`"
+        hint = "there it would run a published package of that name; ask its maintainers for `python3 -m` or a path"
+        yield warning("server-rewritten", message, hint=hint)
 
 
-def packaged(server: Server) -> dict[str, Any]:
+def _packaged(server: Component) -> dict[str, Any]:
     """A server's entry, with each path into its own plugin led to that plugin's copy in the package."""
     if not server.files:
         return dict(server.config)
@@ -71,22 +105,8 @@ def packaged(server: Server) -> dict[str, Any]:
     return config
 
 
-def _manifests(loadout: Loadout, claude: bool, fields: Mapping[str, str]) -> dict[str, bytes]:
-    manifest = {"name": NAME, "description": "Skills resolved by plugin-loom.", **fields}
-    documents: dict[str, object] = {MANIFEST: {"$schema": schema_url("plugin"), **manifest}}
-    if loadout.servers:
-        servers = {server.name: packaged(server) for server in loadout.servers}
-        documents[MCP_FILE] = {"$schema": schema_url("mcp"), "mcpServers": servers}
-        if claude:
-            servers = {server.name: _for_claude(server) for server in loadout.servers if _suits_claude(server)}
-            documents[".mcp.json"] = {"mcpServers": servers}
-    if claude and (loadout.servers or fields):
-        documents[f".claude-plugin/{MANIFEST}"] = manifest | {"name": manifest["name"].replace(".", "-")}
-    return {path: dump_json(document) for path, document in documents.items()}
-
-
-def _bundle(server: Server) -> str:
-    return f"servers/{server.source}"
+def _bundle(server: Component) -> str:
+    return f"servers/{server.key.source}"
 
 
 def _substituted(config: Mapping[str, Any], values: Mapping[str, str]) -> dict[str, Any]:
@@ -105,7 +125,7 @@ def _substituted(config: Mapping[str, Any], values: Mapping[str, str]) -> dict[s
     return result
 
 
-def _variables(server: Server) -> list[str]:
+def _variables(server: Component) -> list[str]:
     """What looks like a variable, but is not one that the specification expands there."""
     config = server.config
     texts = [config.get("url", ""), config.get("command", ""), *config.get("headers", {}).values()]
@@ -114,20 +134,19 @@ def _variables(server: Server) -> list[str]:
     return sorted({found for text in texts for found in _VARIABLE.findall(text)})
 
 
-def _suits_claude(server: Server) -> bool:
+def _suits_claude(server: Component) -> bool:
     """Claude Code fills in `${NAME}` and leaves `$NAME` alone."""
     return not any(found.startswith("${") for found in _variables(server))
 
 
-def _for_claude(server: Server) -> dict[str, Any]:
-    config = packaged(server)
+def _for_claude(server: Component) -> dict[str, Any]:
+    config = _packaged(server)
     if config["type"] != "stdio":
         return config
-    words = [config["command"], *config.get("args", ())]
-    words[0] = _anchored(words[0])
-    if cwd := config.get("cwd"):
+    words = [_anchored(config["command"]), *config.get("args", ())]
+    if config.get("cwd"):
         # Claude Code ignores `cwd`. The script is fixed, and the server's words reach it only as arguments.
-        words = ["sh", "-c", 'cd "$0" && exec "$@"', _anchored(cwd), *words]
+        words = ["sh", "-c", 'cd "$0" && exec "$@"', _anchored(config["cwd"]), *words]
     env = {**config.get("env", {}), **{name: f"${{{name}}}" for name in _RESERVED}}
     entry = {"type": "stdio", "command": words[0], "args": words[1:], "env": env}
     return _substituted(entry, {f"${{{name}}}": f"${{CLAUDE_{name}}}" for name in _RESERVED})

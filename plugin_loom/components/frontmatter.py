@@ -64,10 +64,10 @@ def has_fields(lines: list[str]) -> bool:
     return len(lines) == 2 if first is None else bool(re.match(r"[\w-]+:(\s|$)", first))
 
 
-def read(text: str, name: str | None = None) -> Document:
+def read(text: str, name: str | None = None, subject: str = "the file") -> Document:
     """Read a SKILL.md, and give it `name` if there is one."""
     if (parts := split(text)) is None:
-        raise _missing(text)
+        raise _missing(text, subject)
     above, originals, body = parts
     lines = list(originals)
     originals[0] = above + originals[0]
@@ -85,19 +85,25 @@ def read(text: str, name: str | None = None) -> Document:
         skipped = above.count("\n") + 1
         reason = f"{bad.reason(skipped)} (line {skipped + bad.line})"
         if bad.too_large:
-            raise failure("limit", f"has frontmatter that is past a limit: {reason}") from None
+            raise failure("limit", f"{subject} has frontmatter that is past a limit: {reason}") from None
         hint = "quote the value or mend the line, if need be with a `patch` override"
-        raise failure("skill-frontmatter", f"has frontmatter that is not valid YAML: {reason}", hint=hint) from None
+        raise failure(
+            "skill-frontmatter", f"{subject} has frontmatter that is not valid YAML: {reason}", hint=hint
+        ) from None
     return Document(tuple(lines), tuple(originals), body, fields)
 
 
-def _missing(text: str) -> PluginLoomError:
+def _missing(text: str, subject: str) -> PluginLoomError:
     hint = "start the file with a `---` line, then `name:` and `description:`, then another `---` line"
     if not (opening := re.match(r"\ufeff?[ \t\r\n]*(?<![ \t])---[ \t]*(\r*\n|\r)", text)):
-        return failure("skill-frontmatter", "does not start with frontmatter, so it has no description", hint=hint)
+        return failure(
+            "skill-frontmatter", f"{subject} does not start with frontmatter, so it has no description", hint=hint
+        )
     if opening[1] == "\r":
-        return failure("skill-frontmatter", "has bare carriage returns as line ends", hint="save it with LF or CRLF")
-    return failure("skill-frontmatter", "has no `---` line to end its frontmatter", hint=hint)
+        return failure(
+            "skill-frontmatter", f"{subject} has bare carriage returns as line ends", hint="save it with LF or CRLF"
+        )
+    return failure("skill-frontmatter", f"{subject} has no `---` line to end its frontmatter", hint=hint)
 
 
 def undo_repairs(document: Document, edited: str) -> str:

@@ -1,9 +1,8 @@
-"""What makes a skill's files unsafe or unusable. Messages here are completed by `errors.about`."""
+"""What makes a component's files unsafe or unusable. `subject` says whose they are."""
 
-import posixpath
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from plugin_loom.base.errors import Problem, error, failure, warning
 from plugin_loom.base.paths import is_safe, lineage
@@ -20,73 +19,71 @@ _LONGEST_NAME = 255
 _MAY_HIDE_TEXT = re.compile(rb"\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]|\xf3\xa0[\x80\x81]")
 _FLAG = "\U0001f3f4[\U000e0030-\U000e0039\U000e0061-\U000e007a]{3,7}\U000e007f"
 _HIDDEN = re.compile(f"{_FLAG}|([\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f])")
-_UPWARD_LINK = re.compile(rb"\]\(<?((?:\./)?\.\./[^)\s#>]{1,300})")
 
 
-def check_count(files: int) -> None:
+def check_count(files: int, subject: str) -> None:
     if files > MAX_FILES:
-        raise failure("limit", f"has over {MAX_FILES:,} files, the limit for one skill")
+        raise failure("limit", f"{subject} has over {MAX_FILES:,} files, the limit for one skill")
 
 
-def check_sizes(sizes: Mapping[str, int]) -> None:
-    check_count(len(sizes))
+def check_sizes(sizes: Mapping[str, int], subject: str) -> None:
+    check_count(len(sizes), subject)
     for path, size in sizes.items():
         limit = MAX_SKILL_FILE if path == SKILL_FILE else MAX_FILE
         if size > limit:
-            raise failure("limit", f"has a file over the limit of {limit // MIB} MiB: `{path}`")
+            raise failure("limit", f"{subject} has a file over the limit of {limit // MIB} MiB: `{path}`")
     if sum(sizes.values()) > MAX_SKILL:
-        raise failure("limit", f"is over {MAX_SKILL // MIB} MiB, the limit for one skill")
+        raise failure("limit", f"{subject} is over {MAX_SKILL // MIB} MiB, the limit for one skill")
 
 
-def check_paths(paths: Iterable[str]) -> None:
+def check_paths(paths: Iterable[str], subject: str) -> None:
     spellings: dict[str, str] = {}
     files = set(paths)
     for path in sorted(files):
         if not is_safe(path) or any(len(name.encode()) > _LONGEST_NAME for name in path.split("/")):
-            raise failure("unsafe-path", f"has a path that cannot be written safely: `{path}`")
+            raise failure("unsafe-path", f"{subject} has a path that cannot be written safely: `{path}`")
         for step in lineage(path)[1:]:
             if step != path and step in files:
-                raise failure("unsafe-path", f"has `{step}` as both a file and a folder")
+                raise failure("unsafe-path", f"{subject} has `{step}` as both a file and a folder")
             other = spellings.setdefault(unicodedata.normalize("NFC", step).casefold(), step)
             if other != step:
+                message = f"{subject} has `{other}` and `{step}`, which differ only by letter case"
                 hint = "macOS and Windows take them for one; drop one of them with an override"
-                raise failure("unsafe-path", f"has `{other}` and `{step}`, which differ only by letter case", hint=hint)
+                raise failure("unsafe-path", message, hint=hint)
 
 
-def inspect(tree: Tree, allow_hidden_text: bool) -> tuple[list[Problem], frozenset[str]]:
-    """Read each file once: the problems in them, and the sibling folders that the Markdown links into."""
+def inspect(tree: Tree, subject: str, *, allow_hidden_text: bool) -> list[Problem]:
+    """The problems that only the content of the files shows."""
     problems: list[Problem] = []
-    siblings: set[str] = set()
     sizes = {}
     for path, file in sorted(tree.items()):
         data = file.read()
         sizes[path] = len(data)
         if data.startswith(b"version https://git-lfs.github.com/spec/"):
-            problems.append(warning("lfs-pointer", f"has a Git LFS pointer in place of `{path}`"))
-        if path.endswith(".md"):
-            siblings.update(_linked_siblings(path, data))
-        if not allow_hidden_text and _MAY_HIDE_TEXT.search(data) and (path.endswith(".md") or not _is_binary(data)):
-            problems += hidden_text(data.decode(errors="replace"), path)
-    check_sizes(sizes)
-    return problems, frozenset(siblings)
+            problems.append(warning("lfs-pointer", f"{subject} has a Git LFS pointer in place of `{path}`"))
+        if not allow_hidden_text and _may_hide_text(path, data):
+            problems += hidden_text(data.decode(errors="replace"), path, subject)
+    check_sizes(sizes, subject)
+    return problems
 
 
-def hidden_text(text: str, path: str) -> list[Problem]:
-    if not (hidden := next((found for found in _HIDDEN.finditer(text) if found[1]), None)):
+def hidden_text(text: str, path: str, subject: str) -> list[Problem]:
+    hidden = next((found for found in _HIDDEN.finditer(text) if found[1]), None)
+    if hidden is None:
         return []
     line = text.count("\n", 0, hidden.start()) + 1
-    message = f"has hidden text (U+{ord(hidden[1]):04X}) in `{path}`, line {line}"
+    message = f"{subject} has hidden text (U+{ord(hidden[1]):04X}) in `{path}`, line {line}"
     hint = "agents read what reviewers cannot see; remove it, or set `allowHiddenText: true` on a source you trust"
     return [error("hidden-text", message, hint=hint)]
 
 
+def _may_hide_text(path: str, data: bytes) -> bool:
+    if not _MAY_HIDE_TEXT.search(data):
+        return False
+    return path.endswith(".md") or not _is_binary(data)
+
+
 def _is_binary(data: bytes) -> bool:
     """One bad byte must not switch the check off, but compressed data holds any three bytes by chance."""
-    return data.decode(errors="replace").count("\ufffd") * 20 > len(data) or data.count(b"\0") * 20 > len(data)
-
-
-def _linked_siblings(path: str, data: bytes) -> Iterator[str]:
-    for link in _UPWARD_LINK.findall(data):
-        parts = posixpath.normpath(posixpath.join(posixpath.dirname(path), link.decode(errors="replace"))).split("/")
-        if len(parts) > 1 and parts[0] == ".." and parts[1] != "..":
-            yield parts[1]
+    odd = max(data.decode(errors="replace").count("\ufffd"), data.count(b"\0"))
+    return odd * 20 > len(data)

@@ -1,57 +1,57 @@
-"""Getting back an earlier version of a skill, of which only the hashes and the commit were kept."""
+"""Getting back an earlier version of a component, of which only the hashes and the commit were kept."""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from plugin_loom.base.errors import PluginLoomError, failure
-from plugin_loom.base.trees import File, Tree
+from plugin_loom.base.errors import expecting, failure
+from plugin_loom.base.trees import File, Tree, without_mode
+from plugin_loom.components.component import Key
+from plugin_loom.components.document import document_kind
 from plugin_loom.output.state import Base
-from plugin_loom.overlays.patch import apply_patch
+from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.pipeline.trip import Trip
-from plugin_loom.resolve.build import overlaid, read_overlay, repaired
-from plugin_loom.resolve.upgrade import earlier_shelf
+from plugin_loom.project.layout import STATE
+from plugin_loom.resolve.overlay import overlaid, patched, read_overlay
 from plugin_loom.sources.cache import is_commit
+from plugin_loom.sources.pinned import GONE
 
-GONE = "version-gone"
-
-
-def recall(trip: Trip, key: str, base: Base, copies: Iterable[Tree]) -> Tree:
-    """Each file is looked for by its hash when it is read: in `copies`, then by weaving the old commit again."""
-    trees = itertools.chain(copies, _woven_again(trip, key, base))
-    found: dict[str, File] = {}
-
-    def read(path: str, digest: str) -> bytes:
-        while digest not in found:
-            if (tree := next(trees, None)) is None:
-                raise failure(
-                    GONE,
-                    f"the earlier version of `{path}` in `{key}` cannot be rebuilt",
-                    hint="make the edit again in a generated copy",
-                )
-            found.update({file.digest: file for file in tree.values()})
-        return found[digest].read()
-
-    return {path: File(v[:64], v.endswith("+x"), partial(read, path, v[:64])) for path, v in base.files.items()}
+VERSION_GONE = "version-gone"
 
 
-def _woven_again(trip: Trip, key: str, base: Base) -> Iterator[Tree]:
+def earlier_files(trip: Trip, key: Key, base: Base, copies: Iterable[Tree]) -> Tree:
+    """Each file is looked for by its hash when it is read: in `copies`, then by building the old commit again."""
+    trees = itertools.chain(copies, _built_again(trip, key, base))
+    by_digest: dict[str, File] = {}
+
+    def read(path: str) -> bytes:
+        digest = without_mode(base.files[path])
+        while digest not in by_digest:
+            tree = next(trees, None)
+            if tree is None:
+                message = f"the earlier version of `{path}` in `{key}` cannot be rebuilt"
+                raise failure(VERSION_GONE, message, hint="make the edit again in a generated copy")
+            by_digest.update({file.digest: file for file in tree.values()})
+        return by_digest[digest].read()
+
+    return Tree({path: File.known_as(found, partial(read, path)) for path, found in base.files.items()})
+
+
+def _built_again(trip: Trip, key: Key, base: Base) -> Iterator[Tree]:
     """As upstream had it, with the patch of that time, and with today's overlay."""
-    source_id, _, name = key.partition("/")
-    pin, locked = trip.stored.lock.pins.get(source_id), trip.stored.lock.skills.get(key)
-    if not pin or not is_commit(base.commit):
+    if key.source is None or not is_commit(base.commit):
         return
-    if shelf := earlier_shelf(trip.cache, replace(pin, commit=base.commit), source_id):
-        with suppress(PluginLoomError):
-            folder = shelf.find(name, locked.recipe.alias_of if locked else None)
-            upstream = shelf.snapshot.tree(folder)
-            with suppress(PluginLoomError):
-                yield repaired(upstream, name)
-            with suppress(PluginLoomError):
-                patch = base.patch.encode("latin-1", "replace")
-                yield repaired(apply_patch(trip.git, upstream, patch, "", shelf.snapshot.origins(folder)), name)
-            if override := trip.config.overrides.get(key):
-                overlay = read_overlay(trip.workspace, trip.project().survey, override, [])
-                yield repaired(overlaid(trip.git, shelf.snapshot, folder, overlay), name)
+    earlier = trip.pins.as_locked(key.source, trip.stored.lock, base.commit)
+    if earlier is None or earlier.look_for(key) is None:
+        return
+    attempts: list[Callable[[], Tree]] = [partial(earlier.upstream, key)]
+    if base.patch:
+        attempts.append(partial(patched, earlier, key, base.patch.encode("latin-1", "replace"), STATE))
+    override = trip.config.overrides.get(key)
+    if override:
+        overlay = read_overlay(trip.workspace, trip.project().files, override, [])
+        attempts.append(partial(overlaid, earlier, key, overlay))
+    for attempt in attempts:
+        # Each is a guess that the hashes then test. One that does not fit, or whose files are gone, is a wrong guess.
+        with expecting(PATCH_FAILED, "patch-invalid", "bad-link", *GONE):
+            yield document_kind(key).as_generated(key, attempt())

@@ -1,26 +1,29 @@
 """`update --rebase`: rewriting the patches that no longer fit, and keeping conflicts until someone resolves them."""
 
 import shlex
+from collections.abc import Mapping
+from dataclasses import replace
 
 from plugin_loom.base.disk import scan
-from plugin_loom.base.errors import Place, PluginLoomError, Problem, about, collecting, failure, raise_errors, some
-from plugin_loom.base.trees import Tree, digest, hashes, single
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, failure, located, raise_errors, some
+from plugin_loom.base.trees import Hashes, Tree
 from plugin_loom.components.validate import check_paths
-from plugin_loom.operations.capture import read_folder
-from plugin_loom.operations.override import save_patch
-from plugin_loom.output.plan import home_block
-from plugin_loom.output.state import dump, load
+from plugin_loom.editing.capture import read_edited
+from plugin_loom.editing.overrides import save_patch
+from plugin_loom.model import Pin
+from plugin_loom.output.state import dump, load_own
+from plugin_loom.output.steps import home_block
 from plugin_loom.output.writer import Step
 from plugin_loom.overlays.diff import make_patch
-from plugin_loom.overlays.patch import FAILED
-from plugin_loom.overlays.rebase import marked
+from plugin_loom.overlays.patch import PATCH_FAILED
+from plugin_loom.overlays.rebase import Merge, marked
 from plugin_loom.pipeline.trip import Trip
-from plugin_loom.project.config import Override, Source
 from plugin_loom.project.layout import CONFLICTS
-from plugin_loom.resolve.build import overlaid, read_overlay
-from plugin_loom.resolve.resolver import open_shelf, pinned_commit
+from plugin_loom.project.source import Override, Source
+from plugin_loom.resolve.overlay import Overlay, overlaid, read_overlay
 from plugin_loom.resolve.upgrade import rebased
 from plugin_loom.sources.cache import is_commit
+from plugin_loom.sources.pinned import PinnedSource
 
 
 def rebase_patches(trip: Trip, sources: list[Source]) -> list[Step]:
@@ -29,81 +32,115 @@ def rebase_patches(trip: Trip, sources: list[Source]) -> list[Step]:
     If any patch conflicts, only the conflicts are written, and the command fails.
     """
     problems: list[Problem] = []
-    conflicts: list[Step] = []
-    tidying: list[Step] = []
+    rebases = []
     for source in sources:
-        patches = [o for o in trip.config.overrides.values() if o.mode == "patch" and o.pick.source == source.id]
-        _hold_still(trip, source, patches)
-        for override in patches:
-            with collecting(problems):
-                tidying += _rebase(trip, source, override, conflicts)
+        own = [_Rebase(trip, source, override) for override in trip.config.overrides_of(source)]
+        own = [rebase for rebase in own if rebase.override.mode == "patch"]
+        for rebase in own:
+            rebase.hold_pin()
+        for rebase in own:
+            with collecting(problems), located(rebase.override.at):
+                rebase.run()
+        rebases += own
+    conflicts = [step for rebase in rebases for step in rebase.conflict_steps]
     if conflicts:
         trip.write([*home_block(trip.workspace), *conflicts])
     raise_errors(problems)
-    return tidying
+    return [step for rebase in rebases for step in rebase.tidying]
 
 
-def _hold_still(trip: Trip, source: Source, patches: list[Override]) -> None:
-    """A resolution is finished at the commit that it was begun for, even if the branch has moved on."""
-    for where in (f"{CONFLICTS}/{override.pick.key}" for override in patches):
-        match load(trip.root / f"{where}.json"):
-            case {"commit": str(commit), "ref": source.ref} if is_commit(commit) and (trip.root / where).is_dir():
-                if trip.moved.get(source.id, commit) != commit:
-                    trip.moved[source.id] = commit
-                    trip.notices.append(f"`{source.id}` has moved on since the conflict; update it again for the rest")
+class _Rebase:
+    """Of one patch. A conflict waits in a folder, with a note beside it of what it was begun for."""
 
+    def __init__(self, trip: Trip, source: Source, override: Override) -> None:
+        self.override = override
+        self.conflict_steps: list[Step] = []
+        self.tidying: list[Step] = []
+        self._trip = trip
+        self._source = source
+        self._key = override.key
+        self._folder = f"{CONFLICTS}/{override.key.path}"
+        self._note = f"{self._folder}.json"
 
-def _rebase(trip: Trip, source: Source, override: Override, conflicts: list[Step]) -> list[Step]:
-    key, name = override.pick.key, override.pick.name
-    pin = source.pin(trip.moved.get(source.id) or pinned_commit(source, trip.stored, trip.cache, []))
-    shelf = open_shelf(trip.cache, source, pin)
-    overlay = read_overlay(trip.workspace, trip.project().survey, override, [])
-    with about(f"the patch of `{key}` cannot be rebased: source `{source.id}`", override.pick.at):
-        folder = shelf.find(name, source.alias_of(name))
-    with about(f"skill `{key}`", override.pick.at):
-        try:
-            overlaid(trip.git, shelf.snapshot, folder, overlay)
-            return []
-        except PluginLoomError as failed:
-            if failed.code != FAILED:
-                raise
-            if (merged := rebased(trip.cache, trip.stored, source, overlay, shelf.snapshot, folder)) is None:
-                raise
-        upstream = shelf.snapshot.tree(folder)
-    where = f"{CONFLICTS}/{key}"
-    note = {"commit": pin.commit, "ref": pin.ref, "patch": digest(hashes(overlay.files))}
-    tidying = [Step(path, scan(trip.root / path), {}, "local") for path in (where, f"{where}.json")]
-    if in_progress := bool(tidying[0].before):
-        tree = _resolved(trip, key, note, merged.tree, [upstream, merged.ours])
-    elif merged.conflicts:
-        check_paths(merged.tree)
-        conflicts += [
-            Step(f"{where}.json", tidying[1].before, single(dump(note)), "local"),
-            Step(where, {}, merged.tree, "local"),
-        ]
-        hint = f"resolve the markers in `{where}`, then run the same command again"
-        hint = "run it without `--dry-run` to get the conflict markers" if trip.request.dry_run else hint
-        message = f"the patch of `{key}` conflicts with {pin} in {some(merged.conflicts)}"
-        raise failure("rebase-conflict", message, Place(f"{where}/{merged.conflicts[0]}"), hint)
-    else:
+    def hold_pin(self) -> None:
+        """A resolution is finished at the commit that it was begun for, even if the branch has moved on."""
+        trip = self._trip
+        source = self._source
+        began = self._began()
+        commit = str(began.get("commit"))
+        if began.get("ref") != source.ref or not is_commit(commit) or not (trip.root / self._folder).is_dir():
+            return
+        if trip.pins.moved.get(source.id, commit) != commit:
+            trip.pins.moved[source.id] = commit
+            trip.notices.append(f"`{source.id}` has moved on since the conflict; update it again for the rest")
+
+    def run(self) -> None:
+        trip = self._trip
+        pinned = trip.pins.of(self._source)
+        overlay = read_overlay(trip.workspace, trip.project().files, self.override, [])
+        merged = self._merged(pinned, overlay)
+        if merged is None:
+            return
+        upstream = pinned.upstream(self._key)
+        note = {"commit": pinned.pin.commit, "ref": pinned.pin.ref, "patch": overlay.files.hashes().digest()}
         tree = merged.tree
-    trip.notices.append(f"the patch of `{key}` is rebased onto {pin}")
-    save_patch(trip, key, make_patch(upstream, tree))
-    return tidying if in_progress else []
+        if scan(trip.root / self._folder):
+            self._require_begun_for(note)
+            tree = self._resolution(merged, upstream)
+            self.tidying = [Step(path, scan(trip.root / path), Tree(), "local") for path in (self._folder, self._note)]
+        elif merged.conflicts:
+            self._leave_conflict(merged, note, pinned.pin)
+        trip.notices.append(f"the patch of `{self._key}` is rebased onto {pinned.pin}")
+        save_patch(trip, self._key, make_patch(upstream, tree))
 
+    def _merged(self, pinned: PinnedSource, overlay: Overlay) -> Merge | None:
+        """None if the patch applies as it is."""
+        try:
+            overlaid(pinned, self._key, overlay)
+        except PluginLoomError as failed:
+            if failed.code == self._key.kind.unknown:
+                message = f"the patch of `{self._key}` cannot be rebased: {failed.problems[0].message}"
+                raise PluginLoomError(replace(failed.problems[0], message=message)) from None
+            if failed.code != PATCH_FAILED:
+                raise
+            merged = rebased(pinned, self._trip.pins, overlay)
+            if merged is None:
+                raise
+            return merged
+        return None
 
-def _resolved(trip: Trip, key: str, note: dict[str, str | None], merged: Tree, sides: list[Tree]) -> Tree:
-    where = f"{CONFLICTS}/{key}"
-    began = load(trip.root / f"{where}.json")
-    if not isinstance(began, dict) or any(began.get(field) != note[field] for field in ("commit", "patch")):
-        message = f"`{where}` holds a resolution in progress for another commit or another patch"
-        ref = began.get("ref") if isinstance(began, dict) else None
-        command = shlex.join(["plugin-loom", "update", key.partition("/")[0], "--to", str(ref), "--rebase"])
-        finish = f"finish it with `{command}`, or " if ref and ref != note["ref"] else ""
-        raise failure("rebase-in-progress", message, Place(where), f"{finish}move that folder away to start again")
-    tree = read_folder(trip, trip.root / where, merged)
-    if unresolved := marked(tree, *sides):
-        message = f"conflict markers remain in {some(unresolved)} of `{where}`"
-        hint = "resolve them and run the same command again; to give up, delete that folder"
-        raise failure("rebase-unresolved", message, Place(f"{where}/{unresolved[0]}"), hint)
-    return tree
+    def _leave_conflict(self, merged: Merge, note: Mapping[str, str | None], pin: Pin) -> None:
+        check_paths(merged.tree, self._key.subject)
+        self.conflict_steps = [
+            Step(self._note, scan(self._trip.root / self._note), Tree.single(dump(note)), "local"),
+            Step(self._folder, Hashes(), merged.tree, "local"),
+        ]
+        hint = f"resolve the markers in `{self._folder}`, then run the same command again"
+        if self._trip.request.dry_run:
+            hint = "run it without `--dry-run` to get the conflict markers"
+        message = f"the patch of `{self._key}` conflicts with {pin} in {some(merged.conflicts)}"
+        raise failure("rebase-conflict", message, Place(f"{self._folder}/{merged.conflicts[0]}"), hint)
+
+    def _began(self) -> Mapping[str, object]:
+        note = load_own(self._trip.root / self._note)
+        return note if isinstance(note, dict) else {}
+
+    def _require_begun_for(self, note: Mapping[str, str | None]) -> None:
+        began = self._began()
+        if began.get("commit") == note["commit"] and began.get("patch") == note["patch"]:
+            return
+        hint = "move that folder away to start again"
+        if began.get("ref") not in (None, note["ref"]):
+            command = shlex.join(["plugin-loom", "update", self._source.id, "--to", str(began["ref"]), "--rebase"])
+            hint = f"finish it with `{command}`, or {hint}"
+        message = f"`{self._folder}` holds a resolution in progress for another commit or another patch"
+        raise failure("rebase-in-progress", message, Place(self._folder), hint)
+
+    def _resolution(self, merged: Merge, upstream: Tree) -> Tree:
+        tree = read_edited(self._trip, self._trip.root / self._folder, merged.tree)
+        unresolved = marked(tree, upstream, merged.ours)
+        if unresolved:
+            message = f"conflict markers remain in {some(unresolved)} of `{self._folder}`"
+            hint = "resolve them and run the same command again; to give up, delete that folder"
+            raise failure("rebase-unresolved", message, Place(f"{self._folder}/{unresolved[0]}"), hint)
+        return tree

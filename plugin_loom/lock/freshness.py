@@ -5,47 +5,57 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from plugin_loom.base.errors import Place, Problem, error, some
+from plugin_loom.base.trees import changed_paths
+from plugin_loom.components.component import Component, Key
+from plugin_loom.components.kinds import KINDS
+from plugin_loom.components.resolution import Selection
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.stored import StoredLock
-from plugin_loom.model import Pin, Recipe, Selection, Skill
+from plugin_loom.model import Inputs, Pin
 from plugin_loom.project.layout import LOCK
 
+_K = TypeVar("_K")
 _T = TypeVar("_T")
 Action = Literal["added", "removed", "changed"]
 
 
 @dataclass(frozen=True)
 class Difference:
-    kind: Literal["source", "scope", "skill", "server", "output"]
+    what: str
+    """`source`, `scope`, `output`, or the word for a kind of component."""
     name: str
     action: Action
     detail: str = ""
+    key: Key | None = None
 
     def __str__(self) -> str:
-        return f"{self.kind} `{self.name}` was {self.action}" + (f": {self.detail}" if self.detail else "")
+        sentence = f"{self.what} `{self.name}` was {self.action}"
+        return f"{sentence}: {self.detail}" if self.detail else sentence
 
 
-def differences(old: Lock, new: Lock, unknown: Collection[str] = ()) -> list[Difference]:
+def action_between(old: object, new: object) -> Action:
+    if old is None:
+        return "added"
+    return "removed" if new is None else "changed"
+
+
+def differences(old: Lock, new: Lock, unknown: Collection[Key] = ()) -> list[Difference]:
     """`unknown` are keys that the new lock lacks only because they could not be built."""
-    found: list[Difference] = []
-    for name, action, pin_was, pin in _pairs(old.pins, new.pins):
-        found.append(Difference("source", name, action, _pin_detail(pin_was, pin)))
-    for name, action, selection_was, selection in _pairs(old.scopes, new.scopes):
-        found.append(Difference("scope", name, action, _scope_detail(selection_was, selection)))
-    for name, action, skill_was, skill in _pairs(old.skills, new.skills):
-        found.append(Difference("skill", name, action, _skill_detail(skill_was, skill) if skill_was and skill else ""))
-    found += [Difference("server", name, action) for name, action, _, _ in _pairs(old.servers, new.servers)]
-    if not found and not unknown:
-        if old.targets != new.targets:
-            found.append(
-                Difference("output", "targets", "changed", "`commitTargets` or the folders that it covers differ")
-            )
-        if old.manifests != new.manifests:
-            found.append(Difference("output", "package", "changed", "its manifests differ"))
-    return [item for item in found if not (item.kind in ("skill", "server") and item.name in unknown)]
+    found = []
+    for name, old_pin, pin in _unequal(old.pins, new.pins):
+        found.append(Difference("source", name, action_between(old_pin, pin), _pin_detail(old_pin, pin)))
+    for name, old_scope, scope in _unequal(old.scopes, new.scopes):
+        found.append(Difference("scope", name, action_between(old_scope, scope), _scope_detail(old_scope, scope)))
+    changed = sorted(_unequal(old.components, new.components), key=lambda change: KINDS.index(change[0].kind))
+    for key, was, now in changed:
+        if key not in unknown:
+            found.append(Difference(key.kind.word, str(key), action_between(was, now), _detail(was, now), key))
+    if found or unknown:
+        return found
+    return list(_output_differences(old, new))
 
 
-def staleness(stored: StoredLock, new: Lock, unknown: Collection[str] = ()) -> list[Problem]:
+def staleness(stored: StoredLock, new: Lock, unknown: Collection[Key] = ()) -> list[Problem]:
     hint = f"run `plugin-loom sync` and commit {LOCK}"
     match stored.condition:
         case "missing":
@@ -55,10 +65,12 @@ def staleness(stored: StoredLock, new: Lock, unknown: Collection[str] = ()) -> l
         case "version 1":
             return [error("lock-stale", f"{LOCK} has the version 1 format", Place(LOCK), hint)]
     reasons = [str(difference) for difference in differences(stored.lock, new, unknown)]
-    return [error("lock-stale", f"{LOCK} is out of date", Place(LOCK), hint, reasons)] if reasons else []
+    if not reasons:
+        return []
+    return [error("lock-stale", f"{LOCK} is out of date", Place(LOCK), hint, details=reasons)]
 
 
-def recipe_detail(old: Recipe, new: Recipe) -> str:
+def inputs_detail(old: Inputs, new: Inputs) -> str:
     if old.mode != new.mode:
         return f"it is now `{new.mode}`, not `{old.mode}`"
     if old.overlay != new.overlay:
@@ -70,11 +82,18 @@ def recipe_detail(old: Recipe, new: Recipe) -> str:
     return ""
 
 
-def _pairs(old: Mapping[str, _T], new: Mapping[str, _T]) -> Iterator[tuple[str, Action, _T | None, _T | None]]:
-    for name in sorted({*old, *new}):
+def _unequal(old: Mapping[_K, _T], new: Mapping[_K, _T]) -> Iterator[tuple[_K, _T | None, _T | None]]:
+    names: set[_K] = {*old, *new}
+    for name in sorted(names, key=str):
         if old.get(name) != new.get(name):
-            action: Action = "added" if name not in old else "removed" if name not in new else "changed"
-            yield name, action, old.get(name), new.get(name)
+            yield name, old.get(name), new.get(name)
+
+
+def _output_differences(old: Lock, new: Lock) -> Iterator[Difference]:
+    if old.targets != new.targets:
+        yield Difference("output", "targets", "changed", "`commitTargets` or the folders that it covers differ")
+    if old.manifests != new.manifests:
+        yield Difference("output", "package", "changed", "its manifests differ")
 
 
 def _pin_detail(old: Pin | None, new: Pin | None) -> str:
@@ -82,16 +101,28 @@ def _pin_detail(old: Pin | None, new: Pin | None) -> str:
         return str(new or "")
     if old.repo != new.repo:
         return f"{old.repo} at {old} -> {new.repo} at {new}"
-    return f"{old} -> {new}" if str(old) != str(new) else "its `path` or `allowHiddenText` was edited"
+    if str(old) == str(new):
+        return "its `path` or `allowHiddenText` was edited"
+    return f"{old} -> {new}"
 
 
 def _scope_detail(old: Selection | None, new: Selection | None) -> str:
-    old, new = old or Selection((), ()), new or Selection((), ())
-    before, after = (old.catalogs, new.catalogs) if old.catalogs != new.catalogs else (old.keys, new.keys)
-    changes = {"enables": sorted({*after} - {*before}), "drops": sorted({*before} - {*after})}
-    return "; ".join(f"{verb} {some(names, 4)}" for verb, names in changes.items() if names)
+    old = old or Selection()
+    new = new or Selection()
+    if old.catalogs != new.catalogs:
+        return _gains_and_losses(set(old.catalogs), set(new.catalogs))
+    return _gains_and_losses(set(map(str, old.keys)), set(map(str, new.keys)))
 
 
-def _skill_detail(old: Skill, new: Skill) -> str:
-    paths = [path for path, _, _, _ in _pairs(old.files, new.files)]
-    return recipe_detail(old.recipe, new.recipe) or (f"{some(paths, 3)} differs" if paths else "its record differs")
+def _gains_and_losses(before: set[str], after: set[str]) -> str:
+    changes = {"enables": after - before, "drops": before - after}
+    return "; ".join(f"{verb} {some(sorted(names), 4)}" for verb, names in changes.items() if names)
+
+
+def _detail(old: Component | None, new: Component | None) -> str:
+    if not old or not new or not new.kind.main_file:
+        return ""
+    paths = changed_paths(old.files, new.files)
+    if old.inputs != new.inputs:
+        return inputs_detail(old.inputs, new.inputs)
+    return f"{some(paths, 3)} differs" if paths else "its record differs"

@@ -1,23 +1,25 @@
 """`check`."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some
 from plugin_loom.base.paths import join, parent
-from plugin_loom.base.trees import without_litter
+from plugin_loom.components.skill import SKILL
 from plugin_loom.lock.stored import read_lock
-from plugin_loom.model import Resolution, describe_scope
-from plugin_loom.output.plan import Plan, make_plan
+from plugin_loom.model import describe_scope
+from plugin_loom.output.plan import Plan
+from plugin_loom.output.resolved import Resolved
 from plugin_loom.output.state import read_state
-from plugin_loom.output.writer import JOURNAL
+from plugin_loom.output.writer import JOURNAL, Step
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.layout import CONFIG, LOCK, PACKAGE, STAGING
 from plugin_loom.project.locate import nearest
+from plugin_loom.project.reader import ignored_warning
 from plugin_loom.project.repository import ignored
-from plugin_loom.project.scopes import Project, ignored_warning
 from plugin_loom.resolve.scopes import OVER_BUDGET
 
 
@@ -25,34 +27,43 @@ from plugin_loom.resolve.scopes import OVER_BUDGET
 class Checked:
     ok: bool
     problems: tuple[Problem, ...]
-    scopes: int
-    skills: int
-    unverified: tuple[str, ...]
-    """Sources that were only held against the lock, as they are not in the cache."""
     root: str
     """The project's path from the top of its repository."""
+    scopes: int = 0
+    skills: int = 0
+    unverified: tuple[str, ...] = ()
+    """Sources that were only held against the lock, as they are not in the cache."""
 
 
-def check(request: Request, strict: bool = False) -> Checked:
+def check(request: Request, *, strict: bool = False) -> Checked:
     problems: list[Problem] = []
-    resolution, root = None, "."
+    resolution = None
+    root = "."
     with collecting(problems), start(request) as trip:
         root = trip.root.relative_to(nearest(trip.root, ".git") or trip.root).as_posix()
-        project, resolution = _resolve(trip, problems)
-        problems += [replace(p, severity="error") if p.code == OVER_BUDGET else p for p in resolution.problems]
+        resolved = _resolve(trip, problems)
+        resolution = resolved.resolution
+        problems += trip.warnings
+        problems += [problem.as_error() if problem.code == OVER_BUDGET else problem for problem in resolved.problems]
         if os.path.lexists(trip.root / JOURNAL):
-            hint = "run `plugin-loom sync` to finish them"
-            problems.append(
-                error("interrupted", "a command was killed in the middle of its writes", Place(STAGING), hint)
-            )
-        problems += _output_problems(trip, project, resolution)
-    ok = not (problems if strict else errors_in(problems))
+            message = "a command was killed in the middle of its writes"
+            problems.append(error("interrupted", message, Place(STAGING), "run `plugin-loom sync` to finish them"))
+        plan = trip.planner(resolved).plan(read_state(trip.root).package or trip.folder)
+        problems += plan.problems
+        problems += _edited(plan)
+        # With errors the resolution is partial, and only edits can be told apart from what it lacks.
+        if not errors_in(resolved.problems):
+            problems += _stale(plan)
+        problems += _ignored(trip, plan)
+    failing = problems if strict else errors_in(problems)
+    checked = Checked(not failing, tuple(problems), root)
     if resolution is None:
-        return Checked(ok, tuple(problems), 0, 0, (), root)
-    return Checked(ok, tuple(problems), len(resolution.loadouts), len(resolution.skills), resolution.unverified, root)
+        return checked
+    skills = len(resolution.of(SKILL))
+    return replace(checked, scopes=len(resolution.scopes), skills=skills, unverified=resolution.unverified)
 
 
-def _resolve(trip: Trip, problems: list[Problem]) -> tuple[Project, Resolution]:
+def _resolve(trip: Trip, problems: list[Problem]) -> Resolved:
     """A damaged lock does not hide what is wrong with the files that people write."""
     try:
         trip.stored  # noqa: B018
@@ -60,46 +71,64 @@ def _resolve(trip: Trip, problems: list[Problem]) -> tuple[Project, Resolution]:
         problems += failed.problems
         trip.stored = read_lock(None)
         return trip.resolve()
-    project, resolution = trip.resolve()
-    problems += trip.staleness(project, resolution)
-    return project, resolution
+    resolved = trip.resolve()
+    problems += trip.staleness(resolved)
+    return resolved
 
 
-def _output_problems(trip: Trip, project: Project, resolution: Resolution) -> Iterator[Problem]:
-    """Output that is absent altogether is fine, as in a fresh clone, unless it should have been committed."""
-    folder = read_state(trip.root).package or trip.folder
-    plan = make_plan(trip.workspace, project, trip.stored, resolution, folder, {})
-    yield from plan.problems
-    committed = project.config.commit_targets
-    missing = {step.path for step in plan.steps if not without_litter(step.before)}
-    present = {output.target for path, output in plan.outputs.items() if path not in missing}
-    # With errors the resolution is partial, and only edits can be told apart from what it lacks.
-    whole = not errors_in(resolution.problems)
-    stale: dict[str, list[str]] = {}
+def _edited(plan: Plan) -> Iterator[Problem]:
+    hint = "`plugin-loom sync` sets the edit aside, restores the skill, and says how to keep the edit"
     for step in plan.steps:
         if step.rescue:
-            hint = "`plugin-loom sync` sets the edit aside, restores the skill, and says how to keep the edit"
             yield error("output-edited", f"`{step.path}` was edited by hand", Place(step.path), hint)
-        elif whole and (step.kind == "output" or (step.kind == "block" and step.target)):
-            exists = step.kind == "output" and step.path not in missing
-            if exists or step.target in present or (committed and step.target):
-                state = "is missing" if step.path in missing else "is out of date" if step.after else "is left over"
-                stale.setdefault(parent(step.path) if step.target else PACKAGE, []).append(f"`{step.path}` {state}")
-    for where, details in stale.items():
-        hint = "run `plugin-loom sync`" + " and commit the result" * (committed and where != PACKAGE)
-        what = (
-            f"the package for {describe_scope(resolution.loadout(folder).scope)}" if where == PACKAGE else f"`{where}`"
-        )
-        yield error("output-stale", f"{what} is not what `sync` would write", Place(where), hint, details)
-    if project.survey.in_git and CONFIG in project.survey.present:
+
+
+def _stale(plan: Plan) -> Iterator[Problem]:
+    committed = plan.resolved.project.config.commit_targets
+    by_folder = defaultdict(list)
+    for step in _overdue(plan):
+        folder = parent(step.path) if step.target else PACKAGE
+        by_folder[folder].append(f"`{step.path}` {_condition(step)}")
+    for folder, details in by_folder.items():
+        hint = "run `plugin-loom sync`"
+        what = f"`{folder}`"
+        if folder == PACKAGE:
+            what = f"the package for {describe_scope(plan.scope.path)}"
+        elif committed:
+            hint += " and commit the result"
+        yield error("output-stale", f"{what} is not what `sync` would write", Place(folder), hint, details=details)
+
+
+def _overdue(plan: Plan) -> Iterator[Step]:
+    """Output that is absent altogether is fine, as in a fresh clone, unless it should have been committed."""
+    committed = plan.resolved.project.config.commit_targets
+    missing = {step.path for step in plan.steps if not step.before.without_litter()}
+    begun = {output.target for path, output in plan.outputs.items() if path not in missing}
+    for step in plan.steps:
+        if step.rescue or not step.is_generated:
+            continue
+        exists = step.role == "output" and step.path not in missing
+        if exists or step.target in begun or (committed and step.target):
+            yield step
+
+
+def _condition(step: Step) -> str:
+    if not step.before.without_litter():
+        return "is missing"
+    return "is out of date" if step.after else "is left over"
+
+
+def _ignored(trip: Trip, plan: Plan) -> Iterator[Problem]:
+    project = plan.resolved.project
+    if not project.files.in_git:
+        return
+    if CONFIG in project.files.present:
         yield from map(ignored_warning, ignored(trip.root, [LOCK]))
-    if project.survey.in_git:
-        yield from _ignored(trip, plan, committed)
-
-
-def _ignored(trip: Trip, plan: Plan, committed: bool) -> Iterator[Problem]:
-    paths = [join(o.path, name) for o in plan.outputs.values() if committed and o.target for name in o.files]
-    if hidden := ignored(trip.root, paths) if paths else []:
+    if not project.config.commit_targets:
+        return
+    paths = [join(output.path, name) for output in plan.outputs.values() if output.target for name in output.files]
+    hidden = ignored(trip.root, paths)
+    if hidden:
         message = f"`commitTargets` is on, but git ignores {count(len(hidden), 'generated file')}: {some(hidden, 3)}"
         hint = "`git check-ignore -v` names the rule; drop it, or add the files with `git add -f`"
         yield error("output-ignored", message, Place(CONFIG), hint)

@@ -1,41 +1,49 @@
 """`outdated`."""
 
-from collections.abc import Collection, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
-from plugin_loom.base.errors import PluginLoomError, Problem, about, collecting
-from plugin_loom.model import SERVER_PREFIX, is_server
-from plugin_loom.operations.update import moved_tag
+from plugin_loom.base.errors import PluginLoomError, Problem, collecting, expecting, located
+from plugin_loom.components.component import Key
+from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import Trip, start
-from plugin_loom.project.config import Source
-from plugin_loom.resolve.build import Overlay, overlaid, read_overlay
-from plugin_loom.resolve.resolver import open_shelf
-from plugin_loom.resolve.upgrade import earlier_shelf, rebased
-from plugin_loom.sources.discovery import Shelf
-from plugin_loom.sources.servers import find_server, uses_plugin_files
+from plugin_loom.project.source import Source
+from plugin_loom.resolve.overlay import Overlay, overlaid, read_overlay
+from plugin_loom.resolve.upgrade import rebased
+from plugin_loom.sources.pinned import GONE, PinnedSource, moved_tag
 
 Fit = Literal["applies", "merges", "conflicts", "fails"]
 
 
 @dataclass(frozen=True)
+class Effects:
+    """What moving a pin would do to the active components."""
+
+    changed: tuple[Key, ...] = ()
+    removed: tuple[Key, ...] = ()
+    unusable: Mapping[Key, str] = field(default_factory=dict)
+    """Those that are still there but could not be selected as they are, with the reason."""
+    patches: Mapping[Key, Fit] = field(default_factory=dict)
+    has_history: bool = True
+    """Without it, the pinned commit can no longer be had, and all that is there counts as changed."""
+
+
+@dataclass(frozen=True)
 class Standing:
-    """`changed`, `removed` and `patches` compare the pin with `candidate`: a newer tag, or else the ref."""
+    """`effects` compare the pin with `candidate`: a newer tag, or else the ref."""
 
     id: str
     ref: str | None
     pinned: str | None
+    reachable: bool = False
     current: str | None = None
     newest_tag: str | None = None
     candidate: str | None = None
     outdated: bool = False
     tag_moved: bool = False
-    changed: tuple[str, ...] = ()
-    removed: tuple[str, ...] = ()
-    patches: Mapping[str, Fit] = field(default_factory=dict)
-    reachable: bool = True
+    effects: Effects = field(default_factory=Effects)
 
 
 @dataclass(frozen=True)
@@ -46,78 +54,91 @@ class Outdated:
 
 def outdated(request: Request) -> Outdated:
     with start(request) as trip:
-        project, problems = trip.project(), list[Problem]()
-        active = {key for scope in project.scopes.values() for key in project.selection(scope).keys}
-        patches: dict[str, Overlay] = {}
+        comparison = _Comparison(trip)
+        standings = trip.cache.in_parallel(comparison.standing, trip.config.sources.values())
+        problems = sorted(comparison.problems, key=lambda problem: problem.line or 0)
+        return Outdated(tuple(standings), tuple(problems))
+
+
+class _Comparison:
+    def __init__(self, trip: Trip) -> None:
+        project = trip.project()
+        self.problems: list[Problem] = []
+        self._pins = trip.pins
+        self._active = {key for scope in project.scopes.values() for key in project.selection(scope).keys}
+        self._patches: dict[Key, Overlay] = {}
         for key, override in project.config.overrides.items():
             if override.mode == "patch":
-                with collecting(problems):
-                    patches[key] = read_overlay(trip.workspace, project.survey, override, [])
+                with collecting(self.problems):
+                    self._patches[key] = read_overlay(trip.workspace, project.files, override, [])
 
-        def look(source: Source) -> Standing:
-            standing = Standing(source.id, source.ref, next(iter(trip.stored.commits(source)), None), reachable=False)
-            with collecting(problems):
-                trip.stored.commit(source)  # Fails if the two sides of a merge pin it differently.
-                return _standing(trip, source, standing, active, patches, problems)
-            return standing
+    def standing(self, source: Source) -> Standing:
+        with collecting(self.problems), located(source.at):
+            return self._look_up(source)
+        commits = self._pins.stored.commits(source)
+        return Standing(source.id, source.ref, commits[0] if commits else None)
 
-        standings = trip.cache.in_parallel(look, project.config.sources.values())
-        return Outdated(tuple(standings), tuple(sorted(problems, key=lambda problem: problem.line or 0)))
-
-
-def _standing(
-    trip: Trip,
-    source: Source,
-    standing: Standing,
-    active: Collection[str],
-    patches: Mapping[str, Overlay],
-    problems: list[Problem],
-) -> Standing:
-    with about(f"source `{source.id}`", source.at):
-        current = trip.cache.revision(source.repo, source.ref, source.id)
-        newest = trip.cache.refs(source.repo, source.id).newest_tag(source.ref)
+    def _look_up(self, source: Source) -> Standing:
+        cache = self._pins.cache
+        pinned = self._pins.stored.commit(source)
+        current = cache.revision(source.repo, source.ref, source.id)
+        newest = cache.refs(source.repo, source.id).newest_tag(source.ref)
         ref = newest if newest and current.kind == "tag" else source.ref
-        commit = trip.cache.revision(source.repo, ref, source.id).commit
-    pinned = standing.pinned
-    if tag_moved := bool(pinned and current.kind == "tag" and current.commit != pinned):
-        problems.append(moved_tag(source, str(pinned), current.commit))
-    is_behind = commit != pinned or ref != source.ref
-    standing = Standing(source.id, source.ref, pinned, current.commit, newest, ref or "HEAD", is_behind, tag_moved)
-    if not pinned or commit == pinned:
-        return standing
-    old = earlier_shelf(trip.cache, source.pin(pinned), source.id)
-    new = open_shelf(trip.cache, source, replace(source.pin(commit), ref=ref))
-    keys = sorted({pick.key for pick in trip.config.picks(source.id) if pick.key in active})
-    contents = {key: _content(new, source, key) for key in keys}
-    return replace(
-        standing,
-        changed=tuple(key for key in keys if contents[key] and contents[key] != _content(old, source, key)),
-        removed=tuple(key for key in keys if not contents[key]),
-        patches={
-            key: _fit(trip, source, new, patch) for key, patch in patches.items() if key.startswith(f"{source.id}/")
-        },
-    )
+        commit = cache.revision(source.repo, ref, source.id).commit
+        tag_moved = current.kind == "tag" and pinned not in (None, current.commit)
+        if tag_moved:
+            self.problems.append(moved_tag(source, str(pinned), current.commit))
+        effects = Effects()
+        if pinned and commit != pinned:
+            old = self._pins.at(source, pinned)
+            effects = self._effects(old, old.at(commit, ref))
+        return Standing(
+            source.id,
+            source.ref,
+            pinned,
+            reachable=True,
+            current=current.commit,
+            newest_tag=newest,
+            candidate=ref or "HEAD",
+            outdated=commit != pinned or ref != source.ref,
+            tag_moved=tag_moved,
+            effects=effects,
+        )
 
+    def _effects(self, old: PinnedSource, new: PinnedSource) -> Effects:
+        has_history = old.is_available()
+        changed = []
+        removed = []
+        unusable = {}
+        for key in sorted(self._active & new.source.selected.keys()):
+            try:
+                version = _version(new, key)
+            except PluginLoomError as failed:
+                if failed.code in GONE:
+                    raise
+                if failed.code == key.kind.unknown:
+                    removed.append(key)
+                else:
+                    unusable[key] = failed.problems[0].message
+                continue
+            if not has_history or old.look_for(key) is None or version != _version(old, key):
+                changed.append(key)
+        patches = {key: self._fit(new, key) for key in self._patches if key.source == new.source.id}
+        return Effects(tuple(changed), tuple(removed), unusable, patches, has_history)
 
-def _content(shelf: Shelf | None, source: Source, key: str) -> object:
-    """What tells one version from another, without fetching the files."""
-    name = key.partition("/")[2]
-    with suppress(PluginLoomError):
-        if shelf and is_server(key):
-            config = find_server(shelf, name.removeprefix(SERVER_PREFIX))
-            return config, uses_plugin_files(shelf, config) and shelf.snapshot.entries
-        if shelf:
-            return shelf.snapshot.listing(shelf.find(name, source.alias_of(name))).files
-    return None
-
-
-def _fit(trip: Trip, source: Source, shelf: Shelf, overlay: Overlay) -> Fit:
-    name = overlay.override.pick.name
-    with suppress(PluginLoomError):
-        folder = shelf.find(name, source.alias_of(name))
-        with suppress(PluginLoomError):
-            overlaid(trip.git, shelf.snapshot, folder, overlay)
+    def _fit(self, new: PinnedSource, key: Key) -> Fit:
+        overlay = self._patches[key]
+        if new.look_for(key) is None:
+            return "fails"
+        with expecting(PATCH_FAILED):
+            overlaid(new, key, overlay)
             return "applies"
-        if merged := rebased(trip.cache, trip.stored, source, overlay, shelf.snapshot, folder):
-            return "conflicts" if merged.conflicts else "merges"
-    return "fails"
+        with expecting("rebase-impossible"):
+            merged = rebased(new, self._pins, overlay)
+            if merged:
+                return "conflicts" if merged.conflicts else "merges"
+        return "fails"
+
+
+def _version(pinned: PinnedSource, key: Key) -> object:
+    return key.kind.version(pinned.snapshot, pinned.find(key))

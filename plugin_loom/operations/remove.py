@@ -1,64 +1,85 @@
 """`remove`."""
 
 from collections.abc import Callable
-from functools import partial
 
 from plugin_loom.base.errors import failure, suggest
 from plugin_loom.base.yamltree import Node
-from plugin_loom.editing.selecting import Confirm, confirmed
-from plugin_loom.operations.enable import deactivate
-from plugin_loom.operations.override import drop_override
+from plugin_loom.components.component import Key
+from plugin_loom.components.kinds import parse_key
+from plugin_loom.editing.activation import deactivate
+from plugin_loom.editing.overrides import drop_override
+from plugin_loom.editing.proposal import Confirm, Proposal, confirmed
+from plugin_loom.editing.typed import typed_key
 from plugin_loom.pipeline.request import Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice
-from plugin_loom.project.config import parse_yaml
+from plugin_loom.project.config import Config, parse_yaml
+from plugin_loom.project.scopes import Project
+from plugin_loom.project.source import Source
 
 
 def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
+    key = typed_key(typed) if "/" in typed else None
     with start(request, writes=True) as trip:
-        project, (source_id, _, name) = trip.project(), typed.partition("/")
-        config = project.config
-        source = config.source(source_id)
-        overrides = [override for override in config.overrides.values() if override.pick.source == source.id]
-        known = {*source.aliases, *(o.pick.name for o in overrides), *(pick.name for pick in config.picks(source.id))}
-        if name and name not in known:
-            raise failure(
-                "not-selected", f"the config does not mention `{typed}`", hint=suggest(name, known, "selected skills")
-            )
-        going = {name} if name else known
-        emptied = {
-            catalog
-            for catalog, picks in source.catalogs.items()
-            if not name or (picks and all(pick.name == name for pick in picks))
-        }
-        removals = [f"{source.id}/{other}" for other in sorted(going)]
-        for scope in project.scopes.values():
-            if dropped := {a.catalog for a in scope.activations} & {f"{source.id}/{catalog}" for catalog in emptied}:
-                deactivate(trip, project, scope.path, dropped)
-        for override in overrides:
-            if override.pick.name in going:
-                drop_override(trip, override)
-        _drop_items(trip, ("core",), lambda item: item == typed or (not name and item.startswith(f"{source.id}/")))
-        here: splice.Path = ("sources", source.index)
-        if not name:
-            trip.edit_config(partial(splice.remove, path=here))
-            return confirmed(trip, trip.plan(), confirm, removals=[source.id, *removals])
-        _drop_items(trip, (*here, "core"), lambda item: item == name)
-        for catalog in source.catalogs:
-            if catalog in emptied:
-                trip.edit_config(partial(splice.remove, path=(*here, "catalogs", catalog)))
-                trip.notices.append(f"catalog `{source.id}/{catalog}` had nothing else in it, and goes too")
-            else:
-                _drop_items(trip, (*here, "catalogs", catalog), lambda item: item == name)
-        if name in source.aliases:
-            trip.edit_config(partial(splice.remove, path=(*here, "aliases", name)))
-        return confirmed(trip, trip.plan(), confirm, removals=removals)
+        project = trip.project()
+        if key:
+            _remove_one(trip, project, key)
+            return confirmed(trip, Proposal(trip.plan(), removals=[key]), confirm)
+        source = project.config.source(typed)
+        _remove_source(trip, project, source)
+        removals = sorted(_mentioned(project.config, source))
+        return confirmed(trip, Proposal(trip.plan(), removed_source=source.id, removals=removals), confirm)
+
+
+def _mentioned(config: Config, source: Source) -> set[Key]:
+    return {*source.selected, *source.aliases, *(override.key for override in config.overrides_of(source))}
+
+
+def _remove_source(trip: Trip, project: Project, source: Source) -> None:
+    _disable_everywhere(trip, project, {f"{source.id}/{name}" for name in source.catalogs})
+    for override in project.config.overrides_of(source):
+        drop_override(trip, override)
+    _drop_items(trip, ("core",), lambda item: parse_key(item).source == source.id)
+    trip.edit_config(splice.remove, ("sources", source.index))
+
+
+def _remove_one(trip: Trip, project: Project, key: Key) -> None:
+    config = project.config
+    source = config.source(key.source)
+    mentioned = _mentioned(config, source)
+    if key not in mentioned:
+        hint = suggest(key.entry, [other.entry for other in mentioned], "selected skills")
+        raise failure("not-selected", f"the config does not mention `{key}`", hint=hint)
+    emptied = [name for name, entries in source.catalogs.items() if {entry.key for entry in entries} == {key}]
+    _disable_everywhere(trip, project, {f"{source.id}/{name}" for name in emptied})
+    if key in config.overrides:
+        drop_override(trip, config.overrides[key])
+    here = ("sources", source.index)
+    _drop_items(trip, ("core",), str(key).__eq__)
+    _drop_items(trip, (*here, "core"), key.entry.__eq__)
+    for name in source.catalogs:
+        if name in emptied:
+            trip.edit_config(splice.remove, (*here, "catalogs", name))
+            trip.notices.append(f"catalog `{source.id}/{name}` had nothing else in it, and goes too")
+        else:
+            _drop_items(trip, (*here, "catalogs", name), key.entry.__eq__)
+    if key in source.aliases:
+        trip.edit_config(splice.remove, (*here, "aliases", key.entry))
+
+
+def _disable_everywhere(trip: Trip, project: Project, catalogs: set[str]) -> None:
+    for scope in project.scopes.values():
+        dropped = scope.catalogs & catalogs
+        if dropped:
+            deactivate(trip, project, scope.path, dropped)
 
 
 def _drop_items(trip: Trip, path: splice.Path, goes: Callable[[str], bool]) -> None:
     node: Node | None = parse_yaml(trip.config_text.lstrip("\ufeff"))
     for step in path:
-        node = node and node.child(step)
-    items = node.data() if node and isinstance(node.value, list) else []
-    for index in reversed([index for index, item in enumerate(items) if goes(item)]):
-        trip.edit_config(partial(splice.remove, path=(*path, index)))
+        node = node.child(step) if node else None
+    if node is None or not isinstance(node.value, list):
+        return
+    for index, item in reversed(list(enumerate(node.data()))):
+        if goes(item):
+            trip.edit_config(splice.remove, (*path, index))

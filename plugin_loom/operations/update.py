@@ -1,16 +1,33 @@
 """`update`."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from plugin_loom.base.errors import Problem, about, collecting, failure, raise_errors, warning
+from plugin_loom.base.errors import Problem, collecting, failure, located, raise_errors
 from plugin_loom.editing.rebase import rebase_patches
 from plugin_loom.editing.review import Review, review
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice
-from plugin_loom.project.config import Source
 from plugin_loom.project.remote import check_ref
+from plugin_loom.project.source import Source
+from plugin_loom.sources.pinned import moved_tag
 from plugin_loom.sources.refs import Revision
+
+
+@dataclass(frozen=True)
+class Move:
+    """Which pins to move, and where."""
+
+    source: str | None = None
+    to: str | None = None
+    latest: bool = False
+    rebase: bool = False
+
+    @property
+    def names_source(self) -> bool:
+        """A source that is named goes where a plain `update` would not take it, such as after a moved tag."""
+        return bool(self.source or self.to)
 
 
 @dataclass(frozen=True)
@@ -19,65 +36,75 @@ class Updated:
     reviews: tuple[Review, ...]
 
 
-def update(
-    request: Request, name: str | None, to: str | None, latest: bool = False, rebase: bool = False, sync: bool = True
-) -> Updated:
-    if to is not None and latest:
+def update(request: Request, move: Move, *, sync: bool = True) -> Updated:
+    if move.to is not None and move.latest:
         raise failure(USAGE, "`--to` and `--latest` exclude each other")
-    if not sync and (to is None or rebase):
+    if not sync and (move.to is None or move.rebase):
         raise failure(USAGE, "`--no-sync` needs `--to`, and does not go with `--rebase`")
-    raise_errors(check_ref(to))
+    raise_errors(check_ref(move.to))
     with start(request, writes=True) as trip:
-        sources = [trip.config.source(name)] if name else list(trip.config.sources.values())
-        if to is not None:
-            if len(sources) != 1:
-                raise failure(USAGE, "`--to` needs a SOURCE", hint="run `plugin-loom update SOURCE --to REF`")
-            _set_ref(trip, sources[0], to)
+        if move.to is not None:
+            _set_ref(trip, _only_source(trip, move), move.to)
         if not sync:
             return Updated(trip.write(), ())
-        _move_pins(trip, [trip.config.sources[source.id] for source in sources], bool(name or to), latest)
-        tidying = rebase_patches(trip, [trip.config.sources[source.id] for source in sources]) if rebase else []
-        planned = trip.plan()
-        reviews = trip.cache.in_parallel(lambda source: review(trip, planned, source), trip.config.sources.values())
-        return Updated(trip.commit(planned, tidying), tuple(filter(None, reviews)))
+        _move_pins(trip, move)
+        tidying = rebase_patches(trip, _sources(trip, move)) if move.rebase else []
+        plan = trip.plan()
+        reviews = trip.cache.in_parallel(partial(review, trip, plan), plan.resolved.project.config.sources.values())
+        return Updated(trip.commit(plan, tidying), tuple(filter(None, reviews)))
+
+
+def _sources(trip: Trip, move: Move) -> list[Source]:
+    if move.source is not None:
+        return [trip.config.source(move.source)]
+    return list(trip.config.sources.values())
+
+
+def _only_source(trip: Trip, move: Move) -> Source:
+    sources = _sources(trip, move)
+    if len(sources) != 1:
+        raise failure(USAGE, "`--to` needs a SOURCE", hint="run `plugin-loom update SOURCE --to REF`")
+    return sources[0]
 
 
 def _set_ref(trip: Trip, source: Source, ref: str) -> None:
     if ref != source.ref:
-        trip.edit_config(lambda text: splice.put(text, ("sources", source.index, "ref"), ref))
+        trip.edit_config(splice.put, ("sources", source.index, "ref"), ref)
 
 
-def _move_pins(trip: Trip, sources: list[Source], named: bool, latest: bool) -> None:
+def _move_pins(trip: Trip, move: Move) -> None:
     problems: list[Problem] = []
+    destinations: dict[str, tuple[str | None, Revision]] = {}
 
-    def look_up(source: Source) -> tuple[str | None, Revision] | None:
-        with collecting(problems), about(f"source `{source.id}`", source.ref_at):
-            ref = source.ref
-            revision = None if latest and named else trip.cache.revision(source.repo, ref, source.id)
-            # A source that follows a branch, or is held at a commit, changes over to tags only when it is named.
-            if latest and (revision is None or revision.kind == "tag"):
-                ref = trip.cache.refs(source.repo, source.id).newest_tag(ref)
-                if ref is None and named:
-                    raise failure("unknown-ref", "has no version tags", hint="run it without `--latest`")
-            return ref or source.ref, trip.cache.revision(source.repo, ref or source.ref, source.id)
-        return None
+    def look_up(source: Source) -> None:
+        with collecting(problems), located(source.ref_at):
+            ref = _newest_tag(trip, source, move) or source.ref
+            destinations[source.id] = ref, trip.cache.revision(source.repo, ref, source.id)
 
-    found = trip.cache.in_parallel(look_up, sources)
+    sources = _sources(trip, move)
+    trip.cache.in_parallel(look_up, sources)
     raise_errors(problems)
-    for source, (ref, revision) in zip(sources, filter(None, found), strict=True):
+    for source in sources:
+        ref, revision = destinations[source.id]
         pinned = trip.stored.commits(source)
         if ref and ref != source.ref:
             _set_ref(trip, source, ref)
         elif revision.kind == "tag" and len(pinned) == 1 and pinned != [revision.commit]:
-            trip.warnings.append(moved_tag(source, pinned[0], revision.commit, named))
-            if not named:
+            trip.warnings.append(moved_tag(source, pinned[0], revision.commit, followed=move.names_source))
+            if not move.names_source:
                 continue
-        elif latest and revision.kind != "tag":
+        elif move.latest and revision.kind != "tag":
             trip.notices.append(f"`{source.id}` is not on a tag; name it with `--latest` to change over to one")
-        trip.moved[source.id] = revision.commit
+        trip.pins.moved[source.id] = revision.commit
 
 
-def moved_tag(source: Source, pinned: str, now: str, followed: bool = False) -> Problem:
-    message = f"the tag `{source.ref}` of `{source.id}` has moved from {pinned[:12]} to {now[:12]}"
-    hint = None if followed else f"the pin stays; to follow the tag, run `plugin-loom update {source.id}`"
-    return warning("tag-moved", message, source.ref_at, hint)
+def _newest_tag(trip: Trip, source: Source, move: Move) -> str | None:
+    """A source that follows a branch, or is held at a commit, changes over to tags only when it is named."""
+    if not move.latest:
+        return None
+    if not move.names_source and trip.cache.revision(source.repo, source.ref, source.id).kind != "tag":
+        return None
+    tag = trip.cache.refs(source.repo, source.id).newest_tag(source.ref)
+    if tag is None and move.names_source:
+        raise failure("unknown-ref", f"source `{source.id}` has no version tags", hint="run it without `--latest`")
+    return tag

@@ -1,41 +1,24 @@
 """`why`."""
 
 import shlex
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from plugin_loom.base.errors import PluginLoomError, Problem, failure, suggest
-from plugin_loom.base.paths import basename
-from plugin_loom.model import SERVER_PREFIX, Resolution
-from plugin_loom.operations.listing import Item, every_key, items
+from plugin_loom.base.errors import Problem, collecting, expecting, failure, raise_errors, suggest
+from plugin_loom.components.component import Key
+from plugin_loom.editing.items import Item, items_for
+from plugin_loom.editing.typed import typed_key
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import Trip, start
-from plugin_loom.project.scopes import Project, Scope
-from plugin_loom.resolve.resolver import open_shelf
-
-
-@dataclass(frozen=True)
-class Reason:
-    """A line that selects a skill and, if that is in a catalog, the line that enables the catalog."""
-
-    scope: str
-    file: str | None
-    line: int | None
-    catalog: str | None = None
-    when: str | None = None
-    enabled_file: str | None = None
-    enabled_line: int | None = None
+from plugin_loom.project.scopes import Project, Reason
+from plugin_loom.project.source import Override, Source
 
 
 @dataclass(frozen=True)
 class Explanation:
     item: Item
     active: bool
-    repo: str | None
-    ref: str | None
-    overlay: str | None
-    overlay_reason: str | None
+    source: Source | None
+    override: Override | None
     reasons: tuple[Reason, ...]
     """Those that apply in the working folder; if it is not active there, those that apply elsewhere."""
     commands: tuple[str, ...]
@@ -50,49 +33,56 @@ class Why:
 
 
 def why(request: Request, typed: str) -> Why:
+    wanted = typed_key(typed)
     with start(request) as trip:
-        project, resolution = trip.resolve_to_report()
-        known = every_key(project)
-        keys = [key for key in known if typed in (key, basename(key), basename(key).removeprefix(SERVER_PREFIX))]
-        if not (keys := keys or list(_unselected(trip, resolution, typed))):
-            hint = suggest(typed, known if "/" in typed else map(basename, known), "selected skills")
-            raise failure("unknown-skill", f"no source has a skill `{typed}`", hint=hint)
-        found = [_explain(trip, project, item) for item in items(trip, resolution, keys)]
-        return Why(trip.folder, tuple(sorted(found, key=lambda match: not match.active)), tuple(trip.warnings))
+        resolved = trip.resolve_to_report()
+        project = resolved.project
+        keys = [key for key in project.keys if typed in (str(key), key.entry, key.name)]
+        items = items_for(trip, resolved, keys or _unselected(trip, project, wanted))
+        matches = sorted((_explain(trip, project, item) for item in items), key=lambda match: not match.active)
+        return Why(trip.folder, tuple(matches), tuple(trip.warnings))
 
 
-def _unselected(trip: Trip, resolution: Resolution, typed: str) -> Iterator[str]:
-    wanted, _, name = typed.rpartition("/")
-    for source in trip.config.sources.values():
-        with suppress(PluginLoomError):
-            if wanted in ("", source.id):
-                open_shelf(trip.cache, source, resolution.pins[source.id]).find(name, source.alias_of(name))
-                yield f"{source.id}/{name}"
+def _unselected(trip: Trip, project: Project, wanted: Key) -> list[Key]:
+    """Where a source has it, though the config does not mention it."""
+    kind = wanted.kind
+    keys = []
+    doubts: list[Problem] = []
+    for source in project.config.sources.values():
+        if wanted.source in (None, source.id):
+            key = replace(wanted, source=source.id)
+            with collecting(doubts), expecting(kind.unknown):
+                trip.pins.of(source).find(key)
+                keys.append(key)
+    if keys:
+        trip.warnings += [problem.as_warning() for problem in doubts]
+        return keys
+    # A source that is out of reach may have it, and one in which it is ambiguous does.
+    raise_errors(doubts)
+    known = [str(key) if wanted.source else key.entry for key in project.keys if key.kind is kind]
+    hint = suggest(str(wanted), known, f"selected {kind.noun}s")
+    raise failure(kind.unknown, f"no source has the {kind.noun} `{wanted}`", hint=hint)
 
 
 def _explain(trip: Trip, project: Project, item: Item) -> Explanation:
-    config, key = project.config, item.key
-    source, override = config.sources.get(item.source or ""), config.overrides.get(key)
-    here = tuple(_reasons(project, key, project.chain(trip.folder)))
-    commands = []
-    if source and not here:
-        path = ["--path", "."] * (trip.folder != ".")
-        catalogs = [name for name, picks in config.catalogs.items() if any(pick.key == key for pick in picks)]
-        commands = [["enable", name, "--when", "...", *path] for name in catalogs]
-        commands = commands or [["add", source.id, "--skill", item.name]]
+    key = item.key
+    source = project.config.sources.get(key.source or "")
+    here = project.reasons(key, project.chain(trip.folder))
+    commands = _ways_to_enable(source, key, trip.folder) if source and not here else []
     return Explanation(
         item,
-        bool(here),
-        source.repo if source else None,
-        source.ref if source else None,
-        override.path if override else None,
-        override.reason if override else None,
-        here or tuple(_reasons(project, key, list(project.scopes.values()))),
-        tuple(shlex.join(["plugin-loom", *words]) for words in commands),
+        active=bool(here),
+        source=source,
+        override=project.config.overrides.get(key),
+        reasons=tuple(here or project.reasons(key, project.scopes.values())),
+        commands=tuple(shlex.join(["plugin-loom", *words]) for words in commands),
     )
 
 
-def _reasons(project: Project, key: str, scopes: list[Scope]) -> Iterator[Reason]:
-    for scope in scopes:
-        for at, by in project.reasons(key, scope):
-            yield Reason(scope.path, *at, by.catalog, by.when, *by.at) if by else Reason(scope.path, *at)
+def _ways_to_enable(source: Source, key: Key, folder: str) -> list[list[str]]:
+    where = [] if folder == "." else ["--path", "."]
+    commands = []
+    for name, entries in source.catalogs.items():
+        if any(entry.key == key for entry in entries):
+            commands.append(["enable", f"{source.id}/{name}", "--when", "...", *where])
+    return commands or [["add", source.id, key.kind.option, key.name]]

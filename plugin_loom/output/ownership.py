@@ -1,13 +1,16 @@
 """Telling what we generated from what a person wrote or edited."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from plugin_loom.base.paths import basename, is_litter, is_safe, is_within, parent, real
-from plugin_loom.base.trees import Hashes, hashes
-from plugin_loom.clients.package import CONTAINERS
-from plugin_loom.clients.targets import FLAT_FILES, FLAT_SKILLS, other_files
+from plugin_loom.base.trees import Hashes
+from plugin_loom.clients.known import folder_holding
+from plugin_loom.clients.package import CONTAINERS, locked_versions
 from plugin_loom.components import names
+from plugin_loom.components.component import Component, Key
 from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.output import blocks
@@ -15,117 +18,134 @@ from plugin_loom.output.state import Base, State
 from plugin_loom.project.layout import HOME, PACKAGE
 from plugin_loom.project.workspace import Workspace
 
+Claims = Mapping[str, Sequence[Hashes]]
+"""Paths that a command takes over, each with the contents that it may drop without a rescue."""
+
+
+@dataclass(frozen=True)
+class Records:
+    """All that says who wrote a path, apart from the marked blocks."""
+
+    state: State
+    stored: StoredLock
+    tracked: Collection[str]
+    claimed: Claims
+
 
 class Ownership:
-    """`claimed` are paths that the command takes over, each with the contents that it may drop without a rescue."""
-
-    def __init__(
-        self,
-        workspace: Workspace,
-        tracked: Collection[str],
-        state: State,
-        stored: StoredLock,
-        target_folders: Iterable[str],
-        claimed: Mapping[str, Sequence[Hashes]],
-    ) -> None:
-        self._workspace, self._tracked, self._state, self._claimed = workspace, tracked, state, claimed
-        self._stored, self._locked = stored, _locked_contents(stored)
-        self._committed = {
-            f"{folder}/{basename(path)}"
-            for path in stored.lock.targets
-            if is_safe(path) and (folder := real(workspace.root, parent(path))) and is_safe(folder)
-        }
-        remembered = {path for path in state.written if self._could_be_output(path)}
+    def __init__(self, workspace: Workspace, records: Records, target_folders: Iterable[str]) -> None:
+        self._workspace = workspace
+        self._state = records.state
+        self._stored = records.stored
+        self._tracked = records.tracked
+        self._claimed = records.claimed
+        self._committed = set(self._committed_paths())
+        remembered = {path for path in self._state.written if self._could_be_output(path)}
         former = {parent(path) for path in remembered | self._committed if not is_within(path, HOME)}
         self.folders = {*target_folders, *former} - {"."}
         """The target folders of now and before."""
-        listed = {
-            f"{folder}/{name}"
-            for folder in self.folders
-            for file in (blocks.IGNORE, blocks.ATTRIBUTES)
-            for name in blocks.listed(workspace.read(f"{folder}/{file}"))
-        }
-        # Someone may have typed a name into a block. Only if the state is lost is every line there taken for ours.
-        self._marked = {
-            path
-            for path in filter(self._could_be_output, listed)
-            if state.package is None or path in state.written or self._locked[_locked_name(path)]
-        }
-        self.paths = remembered | self._marked | {*claimed, *self._in_package()}
+        self._marked = set(self._marked_paths())
+        self.paths = {*remembered, *self._marked, *self._claimed, *self._in_package()}
         """All that may be ours."""
 
-    def owns(self, path: str, found: Hashes, wanted: bool) -> bool:
+    def owns(self, path: str, found: Hashes, *, wanted: bool) -> bool:
         if is_within(path, PACKAGE) or path in self._claimed:
             return True
         if path in self._committed:
             return wanted or path in self.paths
+        if path not in self.paths:
+            return False
         if path in self._tracked or f"{path}/{SKILL_FILE}" in self._tracked:
             # A checkout may have put someone's own skill where we once wrote.
-            return path in self.paths and (wanted or not self.is_edited(path, found, None))
-        return path in self._marked or (path in self.paths and (wanted or SKILL_FILE in found or is_flat(path)))
-
-    def base(self, path: str, key: str) -> Base | None:
-        """What the copy of a skill at `path` was before anyone edited it. Git keeps committed copies with the lock."""
-        if path not in self._committed and path in self._state.written and key in self._state.commits:
-            return Base(self._state.commits[key], self._state.written[path], self._state.patches.get(key, ""))
-        if path in self._committed and (base := self.locked_base(key)) and base.commit:
-            return base
-        return self._state.rescued.get(path)
-
-    def locked_base(self, key: str) -> Base | None:
-        """The version of a skill that the lock records. A local skill has no commit."""
-        if not (skill := self._stored.lock.skills.get(key)):
-            return None
-        return Base(skill.recipe.commit or "", hashes(skill.files), self._state.patches.get(key, ""))
-
-    def is_edited(self, path: str, found: Hashes, wanted: Hashes | None) -> bool:
-        """Judged file by file: a checkout leaves a mixture of two versions where it writes over ignored files."""
-        width = None if self._workspace.has_modes else 64
-        versions = [*self._claimed.get(path, ()), *self._locked[_locked_name(path)]]
-        versions += [version for version in (self._state.written.get(path), wanted) if version]
-        if any(name not in found and all(name in other for other in versions) for name in next(iter(versions), ())):
+            return wanted or not self.is_edited(path, found, Hashes())
+        if wanted or path in self._marked:
             return True
-        return not all(
-            any(version.get(name, "")[:width] == value[:width] for version in versions)
-            or (is_litter(name) and not any(name in version for version in versions))
-            for name, value in found.items()
-        )
+        return SKILL_FILE in found or not folder_holding(path).holds_copies
+
+    def base(self, path: str, key: Key) -> Base | None:
+        """What the copy of a skill at `path` was before anyone edited it. Git keeps committed copies with the lock."""
+        state = self._state
+        if path in self._committed:
+            locked = self.locked_base(key)
+            if locked and locked.commit:
+                return locked
+        elif path in state.written and str(key) in state.commits:
+            return Base(state.commits[str(key)], state.written[path], state.patches.get(str(key), ""))
+        return state.rescued.get(path)
+
+    def locked_base(self, key: Key) -> Base | None:
+        """The version of a component that the lock records. A local skill has no commit."""
+        component = self._stored.lock.components.get(key)
+        if component is None:
+            return None
+        patch = self._state.patches.get(str(key), "")
+        return Base(component.inputs.commit or "", component.files.hashes(), patch)
+
+    def is_edited(self, path: str, found: Hashes, wanted: Hashes) -> bool:
+        """Judged file by file: a checkout leaves a mixture of two versions where it writes over ignored files."""
+        versions = [*self._claimed.get(path, ()), *self._locked_versions(path)]
+        versions += filter(None, [self._state.written.get(path), wanted])
+        if not self._workspace.has_modes:
+            found = found.without_modes()
+            versions = [version.without_modes() for version in versions]
+        in_every_version = set.intersection(*map(set, versions)) if versions else set()
+        if in_every_version - found.keys():
+            return True
+        for name, file_hash in found.items():
+            known = [version[name] for version in versions if name in version]
+            is_new_litter = not known and is_litter(name)
+            if file_hash not in known and not is_new_litter:
+                return True
+        return False
+
+    def _committed_paths(self) -> Iterator[str]:
+        for path in filter(is_safe, self._stored.lock.targets):
+            folder = real(self._workspace.root, parent(path))
+            if folder and is_safe(folder):
+                yield f"{folder}/{basename(path)}"
+
+    def _marked_paths(self) -> Iterator[str]:
+        """Someone may have typed a name into a block. Only if the state is lost is every line there taken for ours."""
+        is_state_lost = self._state.package is None
+        for path in filter(self._could_be_output, self._listed_in_blocks()):
+            if is_state_lost or path in self._state.written or self._locked_versions(path):
+                yield path
+
+    def _listed_in_blocks(self) -> Iterator[str]:
+        for folder in self.folders:
+            for file in (blocks.IGNORE, blocks.ATTRIBUTES):
+                for name in blocks.listed(self._workspace.read(f"{folder}/{file}")):
+                    yield f"{folder}/{name}"
 
     def _could_be_output(self, path: str) -> bool:
-        name = basename(path).removesuffix(".md") if is_flat(path) else basename(path)
-        folder = parent(path)
-        return names.is_valid(name) and not is_within(path, HOME) and real(self._workspace.root, folder) == folder
+        if is_within(path, HOME) or not names.is_valid(folder_holding(path).name_in(path)):
+            return False
+        return real(self._workspace.root, parent(path)) == parent(path)
 
-    def _in_package(self) -> Iterable[str]:
+    def _in_package(self) -> Iterator[str]:
         for name in CONTAINERS:
             self._workspace.watch(f"{PACKAGE}/{name}")
         for name in self._workspace.children(PACKAGE):
             path = f"{PACKAGE}/{name}"
-            if name in CONTAINERS and not (where := self._workspace.root / path).is_symlink() and where.is_dir():
+            where = self._workspace.root / path
+            if name in CONTAINERS and where.is_dir() and not where.is_symlink():
                 yield from (f"{path}/{child}" for child in self._workspace.children(path))
             else:
                 yield path
 
+    def _locked_versions(self, path: str) -> list[Hashes]:
+        """What the lock, or either side of its merge conflict, says that a path may hold."""
+        if is_within(path, PACKAGE) and parent(path) != f"{PACKAGE}/skills":
+            inner = path.removeprefix(f"{PACKAGE}/")
+            return [version for lock in self._stored.sides for version in locked_versions(lock, inner)]
+        folder = folder_holding(path)
+        trees = [folder.files(component) for component in self._locked_by_name.get(folder.name_in(path), ())]
+        return [tree.hashes() for tree in trees if tree]
 
-def is_flat(path: str) -> bool:
-    return f"/{parent(path)}".endswith((f"/{FLAT_SKILLS}", f"/{FLAT_FILES}"))
-
-
-def _locked_name(path: str) -> str:
-    if is_within(path, PACKAGE) and parent(path) != f"{PACKAGE}/skills":
-        return path.removeprefix(PACKAGE) if parent(path) == f"{PACKAGE}/servers" else "/manifest"
-    return f"/files/{basename(path)}" if f"/{parent(path)}".endswith(f"/{FLAT_FILES}") else basename(path)
-
-
-def _locked_contents(stored: StoredLock) -> Mapping[str, list[Hashes]]:
-    contents: dict[str, list[Hashes]] = defaultdict(list)
-    for lock in stored.sides:
-        for skill in lock.skills.values():
-            contents[skill.name].append(hashes(skill.files))
-            if skill.flat:
-                contents[f"{skill.name}.md"].append({"": skill.flat.digest})
-                contents[f"/files/{skill.name}"].append(hashes(other_files(skill)))
-        for server in lock.servers.values():
-            contents[f"/servers/{server.source}"] += [hashes(server.files)] * bool(server.files)
-        contents["/manifest"] += [{"": digest} for digest in lock.manifests.values()]
-    return contents
+    @cached_property
+    def _locked_by_name(self) -> Mapping[str, list[Component]]:
+        by_name = defaultdict(list)
+        for lock in self._stored.sides:
+            for component in lock.components.values():
+                by_name[component.name].append(component)
+        return by_name

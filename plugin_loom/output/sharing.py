@@ -2,56 +2,81 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
-from plugin_loom.base.errors import Place, PluginLoomError, Problem, error, warning
-from plugin_loom.base.paths import basename, is_safe, is_within, lineage, parent, real
-from plugin_loom.clients.targets import FLAT_SKILLS, Output
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, error, expecting, failure, warning
+from plugin_loom.base.paths import basename, ends_with, is_safe, is_within, lineage, parent, real
+from plugin_loom.clients.client import SKILL_KINDS, Output
+from plugin_loom.clients.known import known_folders
 from plugin_loom.components import frontmatter
 from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, HOME, LOCK
-from plugin_loom.project.scopes import CLIENT_FOLDERS, Project, authored_folders
+from plugin_loom.project.scopes import Project
 from plugin_loom.project.workspace import Workspace
+
+
+class _HandWritten(NamedTuple):
+    path: str
+    scope: str
+    """The folder that it applies in."""
+    name: str
 
 
 def place(
     workspace: Workspace, project: Project, outputs: Iterable[Output], problems: list[Problem]
 ) -> dict[str, Output]:
     """The targets' outputs by real path, so that a folder which links to another is written once."""
-    leads_to = cache(partial(real, workspace.root))
-    authored = [HOME, CONFIG, LOCK, *authored_folders(project.config), *(f"{s}/{AGENT_FILE}" for s in project.scopes)]
-    authored = [leads_to(path) or path for path in authored]
-    by_folder: dict[str, list[Output]] = defaultdict(list)
+    by_folder = defaultdict(list)
     for output in outputs:
         by_folder[parent(output.path)].append(output)
+    folders = _RealFolders(workspace.root, project)
     placed: dict[str, Output] = {}
-    scopes: dict[str, str] = {}
     for folder, members in by_folder.items():
-        where, first = leads_to(folder), members[0]
-        if where is None or not is_safe(where):
-            fault = "leaves the project through a link"
-        elif other := next((path for path in authored if is_within(path, where) or is_within(where, path)), None):
-            fault = f"overlaps `{other}`"
-        elif scopes.setdefault(where, first.scope) != first.scope:
-            fault = f"is the same folder as that of scope `{scopes[where]}`, which has other skills"
-        elif file := next((s for s in lineage(where) if (workspace.root / s).is_file()), None):
-            fault = f"cannot be a folder, as `{file}` is a file"
-        else:
+        with collecting(problems):
+            where = folders.take(folder, members[0])
             for output in members:
                 path = f"{where}/{basename(output.path)}"
                 placed.setdefault(path, replace(output, path=path))
-            continue
-        problems.append(
-            error("target-unsafe", f"the target `{folder}` {fault}", first.at, "give it a folder of its own")
-        )
-    for folder in scopes:
-        if outer := next((step for step in lineage(folder) if step in placed), None):
-            problems.append(
-                error("target-unsafe", f"the target `{folder}` lies inside the skill `{outer}`", placed[outer].at)
-            )
+    for folder in folders.scopes:
+        for outer in filter(placed.__contains__, lineage(folder)):
+            message = f"the target `{folder}` lies inside the skill `{outer}`"
+            problems.append(error("target-unsafe", message, placed[outer].at))
     return placed
+
+
+class _RealFolders:
+    def __init__(self, root: Path, project: Project) -> None:
+        self._root = root
+        authored = [HOME, CONFIG, LOCK, *project.files.query.authored]
+        authored += [f"{scope}/{AGENT_FILE}" for scope in project.scopes]
+        self._authored = [real(root, path) or path for path in authored]
+        self.scopes: dict[str, str] = {}
+        """The scope that each folder is taken for."""
+
+    def take(self, folder: str, output: Output) -> str:
+        def unsafe(message: str) -> PluginLoomError:
+            return failure("target-unsafe", message, output.at, "give it a folder of its own")
+
+        subject = f"the target `{folder}`"
+        where = real(self._root, folder)
+        if where is None or not is_safe(where):
+            raise unsafe(f"{subject} leaves the project through a link")
+        for path in self._authored:
+            if _are_nested(path, where):
+                raise unsafe(f"{subject} overlaps `{path}`")
+        owner = self.scopes.setdefault(where, output.scope)
+        if owner != output.scope:
+            raise unsafe(f"{subject} is the same folder as that of scope `{owner}`, which has other skills")
+        for step in lineage(where):
+            if (self._root / step).is_file():
+                raise unsafe(f"{subject} cannot be a folder, as `{step}` is a file")
+        return where
+
+
+def _are_nested(one: str, other: str) -> bool:
+    return is_within(one, other) or is_within(other, one)
 
 
 def clash(path: str, output: Output) -> Problem:
@@ -64,35 +89,50 @@ def clashes(
     workspace: Workspace, project: Project, wanted: Mapping[str, Output], ours: Collection[str]
 ) -> Iterator[Problem]:
     """Hand-written skills at other paths that a client would take for a generated one."""
-    by_name: dict[str, list[Output]] = defaultdict(list)
+    by_name = defaultdict(list)
     for output in wanted.values():
-        by_name[basename(output.path).removesuffix(".md")].append(output)
-    for path, scope, name in _hand_written(workspace, project, wanted, ours):
-        rivals = by_name.get(name, [])
-        if same_folder := next((output for output in rivals if parent(output.path) == parent(path)), None):
-            yield clash(path, same_folder)
-        elif near := next((o for o in rivals if is_within(o.scope, scope) or is_within(scope, o.scope)), None):
-            message = f"the hand-written `{path}` has the name of `{near.key}` in `{parent(near.path)}`"
-            yield warning("name-shadowed", message, Place(path), "clients differ in which one they load; rename one")
+        if output.key and output.key.kind in SKILL_KINDS:
+            by_name[output.key.name].append(output)
+    for skill in _hand_written(workspace, project, wanted, ours):
+        rivals = by_name.get(skill.name, [])
+        beside = [output for output in rivals if parent(output.path) == parent(skill.path)]
+        near = [output for output in rivals if _are_nested(output.scope, skill.scope)]
+        if beside:
+            yield clash(skill.path, beside[0])
+        elif near:
+            message = f"the hand-written `{skill.path}` has the name of `{near[0].key}` in `{parent(near[0].path)}`"
+            hint = "clients differ in which one they load; rename one"
+            yield warning("name-shadowed", message, Place(skill.path), hint)
 
 
 def _hand_written(
     workspace: Workspace, project: Project, wanted: Mapping[str, Output], ours: Collection[str]
-) -> Iterator[tuple[str, str, str]]:
-    """Each one's path, the folder that it applies in, and a name that it goes by."""
-    scopes = {parent(path): output.scope for path, output in wanted.items() if output.target != FLAT_SKILLS}
-    candidates = {f"{folder}/{name}" for folder in scopes for name in workspace.children(folder)}
-    folders = {*CLIENT_FOLDERS, *(output.target for output in wanted.values() if output.target)}
-    for skill in map(parent, project.survey.named(SKILL_FILE) if wanted else ()):
-        if folder := next((name for name in folders if f"/{parent(skill)}".endswith(f"/{name}")), None):
-            scopes.setdefault(parent(skill), parent(skill).removesuffix(folder).rstrip("/") or ".")
-            candidates.add(skill)
-    for path in sorted(candidates):
+) -> Iterator[_HandWritten]:
+    """Each once for every name that it goes by."""
+    for path, scope in sorted(_skill_folders(workspace, project, wanted).items()):
         if path in wanted or path in ours or not (workspace.root / path).is_dir():
             continue
-        names = set()
-        with suppress(PluginLoomError):
-            if (data := workspace.read(f"{path}/{SKILL_FILE}")) is not None:
-                names.add(basename(path))
-                names.add(frontmatter.read(data.decode(errors="replace")).field("name") or basename(path))
-        yield from ((path, scopes[parent(path)], name) for name in sorted(names))
+        if not workspace.watch(f"{path}/{SKILL_FILE}") or (workspace.root / path / SKILL_FILE).is_dir():
+            continue
+        goes_by = {basename(path)}
+        # A file that no client can read declares no name.
+        with expecting("skill-frontmatter", "limit"):
+            data = workspace.read(f"{path}/{SKILL_FILE}") or b""
+            goes_by.add(frontmatter.read(data.decode(errors="replace")).field("name") or basename(path))
+        yield from (_HandWritten(path, scope, name) for name in sorted(goes_by))
+
+
+def _skill_folders(workspace: Workspace, project: Project, wanted: Mapping[str, Output]) -> dict[str, str]:
+    """What lies in the targets' folders, and the skills that git knows in any client's, with the scope of each."""
+    if not wanted:
+        return {}
+    found = {}
+    client_folders = {*known_folders(), *(output.target for output in wanted.values() if output.target)}
+    for skill in map(parent, project.files.named(SKILL_FILE)):
+        for folder in client_folders:
+            if ends_with(parent(skill), folder):
+                found[skill] = parent(skill).removesuffix(folder).rstrip("/") or "."
+    scopes = {parent(path): output.scope for path, output in wanted.items() if output.folder and not output.folder.form}
+    for folder, scope in scopes.items():
+        found |= {f"{folder}/{name}": scope for name in workspace.children(folder)}
+    return found

@@ -14,7 +14,7 @@ _VERSION = 1
 
 
 class Base(NamedTuple):
-    """The version of a skill that a hand edit started from."""
+    """The version of a component that a hand edit started from."""
 
     commit: str
     files: Hashes
@@ -27,7 +27,7 @@ class State:
     """The scope that the package was built for."""
     written: Mapping[str, Hashes] = field(default_factory=dict)
     commits: Mapping[str, str] = field(default_factory=dict)
-    """That each skill was built from, by key."""
+    """That each component was built from, by key."""
     patches: Mapping[str, str] = field(default_factory=dict)
     """That they were built with, as Latin-1, which stands for any bytes. The file may since have changed."""
     rescued: Mapping[str, Base] = field(default_factory=dict)
@@ -37,25 +37,30 @@ class State:
 
 
 def read_state(root: Path) -> State:
-    document = load(root / STATE)
+    document = load_own(root / STATE)
     try:
-        state = State(
-            str(document["package"]),
-            {path: _texts(found) for path, found in document["written"].items() if is_safe(path)},
-            _texts(document["commits"]),
-            _texts(document["patches"]),
-            {path: Base(str(row[0]), _texts(row[1]), str(row[2])) for path, row in document["rescued"].items()},
+        if document["version"] != _VERSION:
+            return State()
+        return State(
+            package=str(document["package"]),
+            written={path: Hashes(_texts(found)) for path, found in document["written"].items() if is_safe(path)},
+            commits=_texts(document["commits"]),
+            patches=_texts(document["patches"]),
+            rescued={path: _base(*row) for path, row in document["rescued"].items()},
         )
-        return state if document["version"] == _VERSION else State()
     except (AttributeError, LookupError, TypeError, ValueError):
         return State()
+
+
+def _base(commit: object, files: object, patch: object) -> Base:
+    return Base(str(commit), Hashes(_texts(files)), str(patch))
 
 
 def _texts(mapping: Any) -> dict[str, str]:
     return {key: str(value) for key, value in mapping.items()}
 
 
-def load(file: Path) -> Any:
+def load_own(file: Path) -> Any:
     """A file of our own, or None if it is missing or damaged."""
     try:
         return json.loads(file.read_bytes()) if file.is_file() else None

@@ -17,12 +17,13 @@ from typing import Literal, NamedTuple
 from plugin_loom.base.disk import discard, scan
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
 from plugin_loom.base.paths import is_safe, lineage, parent, real
-from plugin_loom.base.trees import Hashes, Tree, digest, hashes, sha256
-from plugin_loom.output.state import dump, load
+from plugin_loom.base.trees import Hashes, Tree, sha256
+from plugin_loom.components.component import Key
+from plugin_loom.output.state import dump, load_own
 from plugin_loom.project.layout import HOME, RESCUED, STAGING
 
 JOURNAL = f"{STAGING}/journal.json"
-Kind = Literal["authored", "lock", "block", "output", "local"]
+Role = Literal["authored", "lock", "block", "output", "local"]
 Undo = list[Callable[[], object]]
 
 
@@ -33,15 +34,23 @@ class Step:
     path: str
     before: Hashes
     after: Tree
-    kind: Kind
-    key: str | None = None
+    role: Role
+    key: Key | None = None
     target: str | None = None
+    """The folder of the target that it belongs to, within a scope."""
     rescue: str | None = None
     """Where what was found goes, if someone edited it."""
 
     @property
     def action(self) -> Literal["created", "updated", "removed"]:
-        return "removed" if not self.after else "updated" if self.before else "created"
+        if not self.after:
+            return "removed"
+        return "updated" if self.before else "created"
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether it is output, or the block that lists a target's output."""
+        return self.role == "output" or (self.role == "block" and self.target is not None)
 
 
 class _Move(NamedTuple):
@@ -57,8 +66,8 @@ class _Move(NamedTuple):
 
     @staticmethod
     def of(step: Step) -> "_Move":
-        after = _contents(hashes(step.after)) if step.after else None
-        return _Move(step.path, digest(step.before), after, step.rescue, step.kind in ("authored", "lock"))
+        after = _contents(step.after.hashes()) if step.after else None
+        return _Move(step.path, step.before.digest(), after, step.rescue, step.role in ("authored", "lock"))
 
 
 def apply(root: Path, steps: Sequence[Step]) -> None:
@@ -79,7 +88,7 @@ def apply(root: Path, steps: Sequence[Step]) -> None:
         (staging / "draft").write_bytes(dump({"inode": staging.stat().st_ino, "moves": moves}))
         os.replace(staging / "draft", root / JOURNAL)
         for number, move in enumerate(moves):
-            if digest(scan(root / move.path)) != move.before:
+            if scan(root / move.path).digest() != move.before:
                 message = f"`{move.path}` changed while the command ran"
                 raise failure("changed-meanwhile", message, Place(move.path), "run the command again")
             _make(root, number, move, undo)
@@ -126,7 +135,7 @@ def _resume(root: Path, number: int, move: _Move) -> bool:
         found, begun = scan(path), os.path.lexists(aside)
         if not (os.path.lexists(staged) if move.after else found):
             return True
-        if digest(found) != move.before and (found or not begun):
+        if found.digest() != move.before and (found or not begun):
             return _contents(found) == move.after
         # After a power cut, what was staged may not be whole.
         if (move.after and _contents(scan(staged)) != move.after) or (found and begun and move.rescue):
@@ -151,7 +160,7 @@ def remember(root: Path, path: str, data: bytes) -> None:
 
 
 def _read_journal(root: Path) -> list[_Move]:
-    match load(root / JOURNAL):
+    match load_own(root / JOURNAL):
         case {"inode": inode, "moves": list(rows)} if inode == (root / STAGING).stat().st_ino:
             moves = []
             for row in rows:
@@ -165,7 +174,7 @@ def _read_journal(root: Path) -> list[_Move]:
 
 
 def _contents(found: Hashes) -> str:
-    return digest({name: value.removesuffix("+x") for name, value in found.items()})
+    return found.without_modes().digest()
 
 
 def _is_contained(root: Path, move: _Move) -> bool:
@@ -214,10 +223,10 @@ def _stage(staged: Path, step: Step, current: Path) -> None:
         opener = partial(os.open, mode=0o777 if file.executable else 0o666)
         with open(f"{staged}/{name}" if name else staged, "xb", opener=opener) as stream:
             stream.write(data)
-            if step.kind == "authored":
+            if step.role == "authored":
                 stream.flush()
                 os.fsync(stream.fileno())
-    if step.kind != "output" and "" in step.after and current.is_file():
+    if step.role != "output" and "" in step.after and current.is_file():
         shutil.copymode(current, staged)
 
 

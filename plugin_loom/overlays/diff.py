@@ -11,7 +11,7 @@ from itertools import islice
 
 from plugin_loom.base.paths import join
 from plugin_loom.base.text import is_text, lines_of, to_lf
-from plugin_loom.base.trees import File, Tree
+from plugin_loom.base.trees import File, Tree, changed_paths
 from plugin_loom.overlays.lineends import like, to_crlf
 
 CRLF_NOTE = "# The next file has CRLF line ends.\n"
@@ -29,9 +29,11 @@ class FileDiff:
     added: int
     removed: int
 
-
-def changed_paths(old: Tree, new: Tree) -> list[str]:
-    return sorted(path for path in {*old, *new} if old.get(path) != new.get(path))
+    @property
+    def action(self) -> str:
+        if self.new is None:
+            return "removed"
+        return "changed" if self.old else "added"
 
 
 def compare(old: Tree, new: Tree, prefix: str = "") -> Iterator[FileDiff]:
@@ -55,7 +57,7 @@ def unknown_change(path: str, old: File, new: File | None) -> FileDiff:
 
 def as_edited(old: Tree, edited: Tree) -> Tree:
     """An edited tree in which text files have their old line ends: an editor's habit is not a change."""
-    result = dict(edited)
+    result = Tree(edited)
     for path in changed_paths(old, edited):
         if path in old and path in edited:
             was, now = old[path].read(), edited[path].read()
@@ -148,3 +150,12 @@ def _literal(data: bytes) -> str:
         chr(len(chunk) + (64 if len(chunk) <= 26 else 70)) + base64.b85encode(chunk, True).decode() for chunk in chunks
     )
     return "\n".join([f"literal {len(data)}", *rows, "", ""])
+
+
+def compare_by_hash(old: Tree, new: Tree, prefix: str) -> Iterator[FileDiff]:
+    """For an old tree whose files cannot be read."""
+    for path in changed_paths(old, new):
+        if path in old:
+            yield unknown_change(join(prefix, path), old[path], new.get(path))
+        else:
+            yield from compare(Tree(), new.only([path]), prefix)

@@ -1,4 +1,4 @@
-"""The `patch` overlay: applied whole or not at all. Messages here are completed by `errors.about`."""
+"""The `patch` overlay: applied whole or not at all."""
 
 import codecs
 import re
@@ -13,10 +13,10 @@ from plugin_loom.components.validate import MAX_SKILL, check_sizes
 from plugin_loom.overlays.lineends import like, to_crlf
 from plugin_loom.overlays.patchfile import INVALID, FilePatch, invalid, read_patch
 
-FAILED = "patch-failed"
+PATCH_FAILED = "patch-failed"
 
 
-def apply_patch(git: Git, tree: Tree, data: bytes, file: str, origins: tuple[str, ...] = ()) -> Tree:
+def apply_patch(git: Git, tree: Tree, data: bytes, file: str, *, origins: tuple[str, ...] = ()) -> Tree:
     try:
         return _apply(git, tree, read_patch(data, tree, origins), file)
     except PluginLoomError as failed:
@@ -37,10 +37,10 @@ def _apply(git: Git, tree: Tree, changes: list[FilePatch], file: str) -> Tree:
     contents = {path: tree[path].read() for path in {change.old for change in changes} if path}
     originals = [contents.get(change.old or "", b"") for change in changes]
     if sum(map(len, originals)) > MAX_SKILL:
-        raise failure("limit", f"has a patch that copies over {MAX_SKILL >> 20} MiB, the limit for one skill")
+        raise failure("limit", f"the patch copies over {MAX_SKILL >> 20} MiB, the limit for one skill")
     boms = [_unseen_bom(change, original) for change, original in zip(changes, originals, strict=True)]
     originals = [original.removeprefix(bom) for original, bom in zip(originals, boms, strict=True)]
-    patched = {path: entry for path, entry in tree.items() if path not in leaving}
+    patched = Tree({path: entry for path, entry in tree.items() if path not in leaving})
     results = _git_apply(git, changes, originals, file)
     for change, bom, original, content in zip(changes, boms, originals, results, strict=True):
         if change.hunks:
@@ -81,7 +81,10 @@ def _git_apply(git: Git, changes: Sequence[FilePatch], originals: Sequence[bytes
         if done and done.status:
             raise _explain(done.stderr, changes, originals, file)
         results = [scratch / f"f{number}" for number in range(len(changes))]
-        check_sizes({change.path: path.stat().st_size for change, path in zip(changes, results, strict=True)})
+        check_sizes(
+            {change.path: path.stat().st_size for change, path in zip(changes, results, strict=True)},
+            "the patched copy",
+        )
         return [path.read_bytes() for path in results]
 
 
@@ -138,4 +141,4 @@ def _explain(stderr: str, changes: Sequence[FilePatch], originals: Sequence[byte
 
 def _misfit(reason: str, at: Place) -> PluginLoomError:
     hint = "mend the patch, or drop it with `plugin-loom override remove` and capture the edit again"
-    return failure(FAILED, f"has a patch that does not apply: {reason}", at, hint)
+    return failure(PATCH_FAILED, f"the patch `{at.file}` does not apply: {reason}", at, hint)

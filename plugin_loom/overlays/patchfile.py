@@ -1,4 +1,4 @@
-"""Reading a patch. Messages here are completed by `errors.about`."""
+"""Reading a patch."""
 
 import base64
 import codecs
@@ -64,7 +64,7 @@ class FilePatch:
 
 def invalid(reason: str, line: int | None = None, hint: str = _REMAKE) -> PluginLoomError:
     """`apply_patch` adds the file to the line."""
-    return failure(INVALID, f"has a patch that {reason}", Place(None, line), hint)
+    return failure(INVALID, f"the patch {reason}", Place(None, line), hint)
 
 
 def read_patch(data: bytes, tree: Tree, origins: tuple[str, ...]) -> list[FilePatch]:
@@ -97,7 +97,7 @@ def read_patch(data: bytes, tree: Tree, origins: tuple[str, ...]) -> list[FilePa
         if str(bad).startswith("Hunk "):
             raise invalid("has a hunk whose lines are not those that its `@@` header counts", reached) from None
         raise invalid(f"cannot be read: {str(bad).partition(':')[0].lower()}", reached) from None
-    check_count(len(parsed))
+    check_count(len(parsed), "the patch")
     starts = [file.diff_line_no or 1 for file in parsed] + [len(lines) + 1]
     changes = [_read_file(file, lines, starts[index], starts[index + 1]) for index, file in enumerate(parsed)]
     _refuse_strays(changes, lines)
@@ -105,7 +105,7 @@ def read_patch(data: bytes, tree: Tree, origins: tuple[str, ...]) -> list[FilePa
     if not changes:
         raise invalid("has no changes in it")
     if sum(change.binary_size for change in changes) > MAX_SKILL:
-        raise failure("limit", f"has a patch with over {MAX_SKILL >> 20} MiB in it, the limit for one skill")
+        raise failure("limit", f"the patch has over {MAX_SKILL >> 20} MiB in it, the limit for one skill")
     if FROM_SKILL_NOTE in lines:
         return _from_skill(changes, tree, (), (1,))
     return _from_skill(changes, tree, origins, _depths(parsed))
@@ -141,7 +141,7 @@ def _read_file(file: "unidiff.PatchedFile", lines: list[str], start: int, stop: 
         raise invalid("names a binary file without its content", start)
     size = max(int(binary[2]), _delta_result(binary[3], start) if binary[1] == "delta" else 0) if binary else 0
     if size > MAX_FILE:
-        raise failure("limit", f"has a patch with a file over the limit of {MAX_FILE >> 20} MiB (line {start})")
+        raise failure("limit", f"the patch has a file over the limit of {MAX_FILE >> 20} MiB (line {start})")
     if any(mode and not mode.startswith("100") for mode in (file.source_mode, file.target_mode)):
         raise invalid("changes a link or a submodule", start, "a skill holds only real files")
     mode = re.search(r"^new (?:file )?mode (\d+)", header, re.MULTILINE)

@@ -44,9 +44,22 @@ def file_errors(root: Path | None = None) -> Iterator[None]:
     try:
         yield
     except OSError as failed:
-        paths = [Path(name) for name in (failed.filename, failed.filename2) if isinstance(name, str | Path)]
-        shown = [(path.relative_to(root) if root and path.is_relative_to(root) else path).as_posix() for path in paths]
-        path = next((path for path in shown if STAGING not in path), STAGING if shown else None)
+        path = _path_of(failed, root)
         what = f"cannot read or write `{path}`" if path else "cannot write"
         hint = "check its permissions and the free disk space, then run the command again"
         raise failure("io-error", f"{what}: {failed.strerror or failed}", hint=hint) from None
+
+
+def _path_of(failed: OSError, root: Path | None) -> str | None:
+    """Of the two paths of a rename, the one that means something to a user."""
+    shown = None
+    for name in (failed.filename, failed.filename2):
+        if not isinstance(name, str | Path):
+            continue
+        path = Path(name)
+        if root and path.is_relative_to(root):
+            path = path.relative_to(root)
+        if STAGING not in path.as_posix():
+            return path.as_posix()
+        shown = STAGING
+    return shown

@@ -5,18 +5,19 @@ they and the output are compared by content: no modification time is trusted.
 """
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from plugin_loom.base.disk import observe, scan
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.paths import is_within_any, lineage, real
-from plugin_loom.base.trees import digest, matches, sha256
+from plugin_loom.base.trees import sha256
 from plugin_loom.base.version import VERSION
-from plugin_loom.output.state import dump, load, read_state
+from plugin_loom.output.state import dump, load_own, read_state
 from plugin_loom.project.layout import STAGING, STAMP
-from plugin_loom.project.repository import Survey, has_modes, survey
+from plugin_loom.project.repository import FileQuery, RepositoryFiles, list_files
 
 
 @dataclass(frozen=True)
@@ -24,67 +25,79 @@ class Summary:
     """What `sync` says of a project that is in order."""
 
     scope: str
-    skills: int
-    servers: int
+    counts: Sequence[tuple[str, int]]
+    """The noun of each kind, and how many of them that scope has."""
     has_targets: bool
     warnings: tuple[Problem, ...]
 
 
-def render(
-    root: Path,
-    seen: Mapping[str, str],
-    found: Survey,
-    written: Collection[str],
-    folders: Iterable[str],
-    scopes: Iterable[str],
-    summary: Summary,
-) -> bytes:
-    """`folders` are those whose real path matters, as a new link would send the output elsewhere."""
-    modes = has_modes(root)
-    stamp = {
-        "version": VERSION,
-        "seen": seen,
-        "surveyed": found.folders,
-        "survey": _signature(found, written, modes),
-        "modes": modes,
-        "folders": {folder: real(root, folder) for folder in folders},
-        "scopes": sorted(scopes),
-        "summary": asdict(summary),
-    }
-    return dump({**stamp, "checksum": _checksum(stamp)})
+@dataclass(frozen=True)
+class Stamp:
+    seen: Mapping[str, str]
+    """How each input looked."""
+    files: RepositoryFiles
+    written: Collection[str]
+    folders: Collection[str]
+    """Those whose real path matters, as a new link would send the output elsewhere."""
+    scopes: Collection[str]
+    summary: Summary
+
+    def render(self, root: Path, *, modes: bool) -> bytes:
+        stamp = {
+            "version": VERSION,
+            "seen": self.seen,
+            "query": asdict(self.files.query),
+            "files": _signature(self.files, self.written, modes=modes),
+            "modes": modes,
+            "folders": {folder: real(root, folder) for folder in self.folders},
+            "scopes": sorted(self.scopes),
+            "summary": asdict(self.summary),
+        }
+        return dump({**stamp, "checksum": _checksum(stamp)})
 
 
 def unchanged(root: Path, folder: str) -> Summary | None:
     """The last sync's summary, if a sync in `folder` would come to the same result and find it in place."""
-    stamp = load(root / STAMP)
+    stamp = load_own(root / STAMP)
     if not isinstance(stamp, dict) or stamp.get("checksum") != _checksum(stamp):
         return None
     try:
-        said = stamp["summary"]
-        warnings = tuple(Problem(**entry | {"details": tuple(entry["details"])}) for entry in said["warnings"])
-        summary = Summary(**said | {"warnings": warnings})
+        summary = _summary(stamp["summary"])
         scope = next((path for path in reversed(lineage(folder)) if path in stamp["scopes"]), None)
-        if stamp["version"] != VERSION or scope != summary.scope or os.path.lexists(root / STAGING):
-            return None
-        if any(observe(f"{root}/{path}") != was for path, was in stamp["seen"].items()):
-            return None
-        if any(real(root, path) != was for path, was in stamp["folders"].items()):
-            return None
-        written, modes = read_state(root).written, stamp["modes"]
-        if not all(matches(scan(f"{root}/{path}"), expected, modes) for path, expected in written.items()):
-            return None
-        # A stamp that came with a clone vouches for nothing.
-        found = survey(root, stamp["surveyed"])
-        return summary if _signature(found, written, modes) == stamp["survey"] and STAMP not in found.tracked else None
+        if scope == summary.scope and _holds(root, stamp):
+            return summary
     except (AttributeError, KeyError, OSError, TypeError, ValueError):
         # No lock is held here, so another command may be moving what is being read.
         return None
+    return None
+
+
+def _summary(said: dict[str, Any]) -> Summary:
+    warnings = tuple(Problem(**entry | {"details": tuple(entry["details"])}) for entry in said["warnings"])
+    return Summary(said["scope"], said["counts"], said["has_targets"], warnings)
+
+
+def _holds(root: Path, stamp: dict[str, Any]) -> bool:
+    if stamp["version"] != VERSION or os.path.lexists(root / STAGING):
+        return False
+    if any(observe(f"{root}/{path}") != was for path, was in stamp["seen"].items()):
+        return False
+    if any(real(root, path) != was for path, was in stamp["folders"].items()):
+        return False
+    written = read_state(root).written
+    modes = stamp["modes"]
+    if not all(scan(f"{root}/{path}").matches(expected, modes=modes) for path, expected in written.items()):
+        return False
+    files = list_files(root, FileQuery(**stamp["query"]))
+    # A stamp that came with a clone vouches for nothing.
+    return STAMP not in files.tracked and _signature(files, written, modes=modes) == stamp["files"]
 
 
 def _checksum(stamp: Mapping[str, object]) -> str:
     return sha256(dump({**stamp, "checksum": None}))
 
 
-def _signature(found: Survey, written: Collection[str], modes: bool) -> str:
-    paths = (path for path in found.present | found.left_out if not is_within_any(path, written))
-    return digest({path: f"{path in found.left_out} {not modes and path in found.executable}" for path in paths})
+def _signature(files: RepositoryFiles, written: Collection[str], *, modes: bool) -> str:
+    paths = sorted(path for path in files.present | files.left_out if not is_within_any(path, written))
+    executable = frozenset() if modes else files.executable
+    return sha256(dump([(path, path in files.left_out, path in executable) for path in paths]))

@@ -2,25 +2,37 @@
 
 import os
 import subprocess
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from plugin_loom.base.errors import failure
-from plugin_loom.base.git import REPOSITORY_VARIABLES, git_missing
+from plugin_loom.base.git import REPOSITORY_VARIABLES, git_missing, git_program
 from plugin_loom.base.paths import basename, is_within_any, join
-from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCK, STAMP
 
-_NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, SKILL_FILE)
+_NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, "SKILL.md")
 _UNWANTED = {*REPOSITORY_VARIABLES, *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))}
+_UNTRACKED = "?"
+_LEFT_OUT = "S"
 
 
 @dataclass(frozen=True)
-class Survey:
-    """Of the files that git tracks or would track: those with one of our names, and all in `folders`."""
+class FileQuery:
+    """Which files to list, besides those that have one of our names."""
 
-    folders: tuple[str, ...]
+    authored: tuple[str, ...]
+    """Files and folders that people write."""
+    generated: tuple[str, ...]
+    """Patterns for generated files that git may track."""
+
+
+@dataclass(frozen=True)
+class RepositoryFiles:
+    """The answer to a query, among the files that git tracks or would track."""
+
+    query: FileQuery
     in_git: bool
     present: frozenset[str]
     tracked: frozenset[str] = frozenset()
@@ -33,31 +45,32 @@ class Survey:
         return sorted(path for path in self.present | self.left_out if basename(path) == name)
 
 
-def survey(root: Path, folders: Sequence[str]) -> Survey:
-    patterns = (
-        [f"*{name}" for name in _NAMES] + ["*.loom/skills/*.md", STAMP] + [f":(literal){path}" for path in folders]
-    )
-    listing = _git(root, "ls-files", "-z", "-t", "-s", "--cached", "--others", "--exclude-standard", "--", *patterns)
-    rows = {}
-    for row in filter(None, (listing or "").split("\0")):
-        path = row[2:] if row[0] == "?" else row.partition("\t")[2]
-        rows[path] = row[:8]
-    if listing is None or (CONFIG not in rows and ignored(root, [AGENT_FILE, CONFIG]) == [AGENT_FILE, CONFIG]):
-        return Survey(tuple(folders), False, frozenset(_walk(root, folders)))
+class _Row(NamedTuple):
+    status: str
+    mode: str
+
+
+def list_files(root: Path, query: FileQuery) -> RepositoryFiles:
+    rows = _ls_files(root, query)
+    if rows is None or (CONFIG not in rows and _is_wholly_ignored(root)):
+        return RepositoryFiles(query, in_git=False, present=frozenset(_walk(root, query.authored)))
     present = frozenset(path for path in rows if os.path.lexists(f"{root}/{path}"))
-    return Survey(
-        tuple(folders),
-        True,
-        present,
-        tracked=frozenset(path for path, row in rows.items() if row[0] != "?"),
-        left_out=frozenset(path for path, row in rows.items() if row[0] == "S") - present,
-        executable=frozenset(path for path, row in rows.items() if row[1:] == " 100755"),
+    return RepositoryFiles(
+        query,
+        in_git=True,
+        present=present,
+        tracked=frozenset(path for path, row in rows.items() if row.status != _UNTRACKED),
+        left_out=frozenset(path for path, row in rows.items() if row.status == _LEFT_OUT) - present,
+        executable=frozenset(path for path, row in rows.items() if row.mode == "100755"),
     )
 
 
 def has_modes(root: Path) -> bool:
     """Whether the file system keeps the executable bit."""
-    return os.name != "nt" and (_git(root, "config", "--bool", "core.fileMode") or "").strip() != "false"
+    if os.name == "nt":
+        return False
+    setting = _git(root, "config", "--bool", "core.fileMode") or ""
+    return setting.strip() != "false"
 
 
 def ignored(root: Path, paths: Iterable[str]) -> list[str]:
@@ -68,15 +81,43 @@ def ignored(root: Path, paths: Iterable[str]) -> list[str]:
 def lock_beside(root: Path, path: str) -> bytes | None:
     """The lock of the commit that last changed a file, on this branch or on one that is being merged."""
     tips = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
-    commit = (_git(root, "rev-list", "-1", "--ignore-missing", *tips, "--", f":(literal){path}") or "").strip()
-    return os.fsencode(_git(root, "cat-file", "blob", f"{commit}:./{LOCK}") or "") if commit else None
+    commit = _git(root, "rev-list", "-1", "--ignore-missing", *tips, "--", f":(literal){path}")
+    if not commit:
+        return None
+    listed = _git(root, "ls-tree", commit.strip(), "--", LOCK)
+    if not listed:
+        return None
+    return os.fsencode(_git(root, "cat-file", "blob", listed.split()[2]) or "")
+
+
+def _ls_files(root: Path, query: FileQuery) -> dict[str, _Row] | None:
+    patterns = [f"*{name}" for name in _NAMES]
+    patterns += [*query.generated, STAMP]
+    patterns += [f":(literal){path}" for path in query.authored]
+    listing = _git(root, "ls-files", "-z", "-t", "-s", "--cached", "--others", "--exclude-standard", "--", *patterns)
+    if listing is None:
+        return None
+    rows = {}
+    for row in filter(None, listing.split("\0")):
+        if row[0] == _UNTRACKED:
+            rows[row[2:]] = _Row(_UNTRACKED, "")
+        else:
+            rows[row.partition("\t")[2]] = _Row(row[0], row[2:8])
+    return rows
+
+
+def _is_wholly_ignored(root: Path) -> bool:
+    """As a project is in a folder that the repository around it ignores."""
+    return ignored(root, [AGENT_FILE, CONFIG]) == [AGENT_FILE, CONFIG]
 
 
 def _git(root: Path, *arguments: str, stdin: str = "") -> str | None:
     """Git's output, or None outside a repository. A hook's variables go: they assume the top of the work tree."""
     env = {name: value for name, value in os.environ.items() if name not in _UNWANTED} | {"LC_ALL": "C"}
     try:
-        done = subprocess.run(["git", *arguments], cwd=root, env=env, input=os.fsencode(stdin), capture_output=True)
+        done = subprocess.run(
+            [git_program(), *arguments], cwd=root, env=env, input=os.fsencode(stdin), capture_output=True
+        )
     except FileNotFoundError:
         raise git_missing() from None
     if done.returncode in (0, 1):
@@ -87,8 +128,9 @@ def _git(root: Path, *arguments: str, stdin: str = "") -> str | None:
     raise failure("git-failed", "git cannot read the project's repository", details=said)
 
 
-def _walk(root: Path, folders: Collection[str]) -> Iterable[str]:
-    for where, children, names in os.walk(root):
+def _walk(root: Path, authored: Collection[str]) -> Iterable[str]:
+    for where, children, files in os.walk(root):
         folder = Path(where).relative_to(root).as_posix()
         children[:] = [name for name in children if name not in (".git", "node_modules", HOME)]
-        yield from (join(folder, name) for name in names if name in _NAMES and not is_within_any(folder, folders))
+        if not is_within_any(folder, authored):
+            yield from (join(folder, name) for name in files if name in _NAMES)

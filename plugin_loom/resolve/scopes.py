@@ -1,106 +1,130 @@
 """What each scope ends up with, and what is wrong with that: duplicates, broken links, context cost."""
 
-from collections.abc import Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping
 
+from plugin_loom.base import yamltree
 from plugin_loom.base.errors import NOWHERE, Place, Problem, count, error, warning
+from plugin_loom.components.component import Component, Key
+from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.names import slug
-from plugin_loom.model import Loadout, Selection, Server, Skill, describe_scope
+from plugin_loom.components.resolution import ScopeContents, Selection
+from plugin_loom.components.skill import SKILL
+from plugin_loom.model import describe_scope
 from plugin_loom.project.config import Budget
 from plugin_loom.project.scopes import Project, Scope
 
 DEFAULT_BUDGET = 8000
 """Listing characters at which the first client starts to drop descriptions."""
 OVER_BUDGET = "over-budget"
+CONTEXT_COST = "context-cost"
 
-_T = TypeVar("_T", Skill, Server)
 
-
-def assemble(
-    project: Project,
-    selections: Mapping[str, Selection],
-    skills: Mapping[str, Skill],
-    servers: Mapping[str, Server],
-    problems: list[Problem],
-) -> dict[str, Loadout]:
-    loadouts: dict[str, Loadout] = {}
+def fill_scopes(
+    project: Project, selections: Mapping[str, Selection], components: Mapping[Key, Component], problems: list[Problem]
+) -> dict[str, ScopeContents]:
+    filled_scopes: dict[str, ScopeContents] = {}
     for scope in project.scopes.values():
-        above = next((loadouts[other.path] for other in project.chain(scope.path)[-2:-1]), None)
-        keys = selections[scope.path].keys
-        inherited = above.skills if above else ()
-        added = _add(project, scope, inherited, [skills[key] for key in keys if key in skills], problems)
-        running = above.servers if above else ()
-        running += _add(project, scope, running, [servers[key] for key in keys if key in servers], problems)
-        loadouts[scope.path] = loadout = Loadout(
-            scope.path,
-            tuple(sorted(inherited + added, key=lambda skill: skill.name)),
-            tuple(sorted(running, key=lambda server: server.name)),
-            added,
-            scope.checked_out,
-        )
-        problems += _inactive_siblings(project, scope, loadout)
-        problems += _costs(project.config.budget, scope, loadout, above)
-    return loadouts
+        above = filled_scopes.get(project.above(scope.path) or "")
+        inherited = above.components if above else ()
+        own = [components[key] for key in selections[scope.path].keys if key in components]
+        added, rivals = _new_names(inherited, own)
+        problems += [_duplicate(project, scope, first, second) for first, second in rivals]
+        contents = ScopeContents(scope.path, _by_name([*inherited, *added]), _by_name(added), scope.checked_out)
+        problems += _inactive_siblings(project, contents)
+        problems += _cost_warnings(project.config.budget, scope, contents, above)
+        filled_scopes[scope.path] = contents
+    return filled_scopes
 
 
-def _add(
-    project: Project, scope: Scope, inherited: tuple[_T, ...], own: list[_T], problems: list[Problem]
-) -> tuple[_T, ...]:
-    by_name = {item.name: item for item in inherited}
+def _by_name(components: Iterable[Component]) -> tuple[Component, ...]:
+    return tuple(sorted(components, key=lambda component: (KINDS.index(component.kind), component.name)))
+
+
+def _new_names(
+    inherited: Iterable[Component], own: Iterable[Component]
+) -> tuple[list[Component], list[tuple[Component, Component]]]:
+    """Those of a scope's own that bring a new name, and each pair that has one name and different content."""
+    taken = {(component.kind.namespace, component.name): component for component in inherited}
     added = []
-    for item in own:
-        other = by_name.setdefault(item.name, item)
-        if other is item and all(item is not old for old in inherited):
-            added.append(item)
-        elif other.files != item.files or getattr(other, "config", None) != getattr(item, "config", None):
-            problems.append(_duplicate(project, scope, other, item))
-    return tuple(sorted(added, key=lambda item: item.name))
+    rivals = []
+    for component in own:
+        name = (component.kind.namespace, component.name)
+        first = taken.get(name)
+        if first is None:
+            taken[name] = component
+            added.append(component)
+        elif first.files != component.files or first.config != component.config:
+            rivals.append((first, component))
+    return added, rivals
 
 
-def _duplicate(project: Project, scope: Scope, first: _T, second: _T) -> Problem:
-    places = [_place(project, scope, item.key) for item in (first, second)]
-    labels = [f"`{item.key}`" if item.source else f"local skill `{item.key}`" for item in (first, second)]
-    details = [f"{label} is selected at {at.file}:{at.line or 1}" for label, at in zip(labels, places, strict=True)]
-    if isinstance(first, Server):
-        code, noun, hint = "duplicate-server", "MCP servers", "select only one of them in this scope"
-    else:
-        shared = second if second.source else first
-        code, noun = "duplicate-skill", "skills"
-        hint = (
-            f"give one an alias: put `aliases: {{{slug(shared.key)}: {shared.name}}}` on source `{shared.source}` and "
-            "select that name; or drop one, and bring its changes to the other with an override"
-        )
-    message = f"{describe_scope(scope.path)} has two {noun} named `{first.name}`: {labels[0]} and {labels[1]}"
-    return error(code, message, places[1], hint, details)
+def _duplicate(project: Project, scope: Scope, first: Component, second: Component) -> Problem:
+    kind = second.kind
+    details = []
+    for component in (first, second):
+        at = _place(project, scope.path, component.key)
+        details.append(f"{_label(component.key)} is selected at {at.file}:{at.line or 1}")
+    both = f"{_label(first.key)} and {_label(second.key)}"
+    message = f"{describe_scope(scope.path)} has two {kind.noun}s named `{first.name}`: {both}"
+    hint = _alias_hint(second.key if second.key.source else first.key)
+    return error(kind.duplicate, message, _place(project, scope.path, second.key), hint, details=details)
 
 
-def _place(project: Project, scope: Scope, key: str) -> Place:
-    return next((at for step in project.chain(scope.path) for at, _ in project.reasons(key, step)), NOWHERE)
+def _alias_hint(key: Key) -> str:
+    alias = yamltree.scalar(key.kind.prefix + slug(f"{key.source}-{key.name}"), flow=True)
+    hint = f"give one an alias: put `aliases: {{{alias}: {key.name}}}` on source `{key.source}` and select that name"
+    if key.kind.main_file:
+        return f"{hint}; or drop one, and bring its changes to the other with an override"
+    return f"{hint}; or select only one of them in this scope"
 
 
-def _inactive_siblings(project: Project, scope: Scope, loadout: Loadout) -> Iterator[Problem]:
-    names = {skill.name for skill in loadout.skills}
-    for skill in loadout.added:
-        for sibling in sorted(skill.siblings - names):
-            message = (
-                f"skill `{skill.key}` links to `../{sibling}`, which is not active in {describe_scope(scope.path)}"
-            )
-            yield warning("sibling-inactive", message, _place(project, scope, skill.key), f"select `{sibling}` too")
+def _label(key: Key) -> str:
+    return f"`{key}`" if key.source else key.subject
 
 
-def _costs(budget: Budget, scope: Scope, loadout: Loadout, above: Loadout | None) -> Iterator[Problem]:
+def _place(project: Project, folder: str, key: Key) -> Place:
+    reasons = project.reasons(key, project.chain(folder))
+    return reasons[0].at if reasons else NOWHERE
+
+
+def _inactive_siblings(project: Project, contents: ScopeContents) -> Iterator[Problem]:
+    active = {skill.name for skill in contents.of(SKILL)}
+    where = describe_scope(contents.path)
+    for component in contents.added:
+        for sibling in sorted(component.siblings - active):
+            message = f"{component.key.subject} links to `../{sibling}`, which is not active in {where}"
+            at = _place(project, contents.path, component.key)
+            yield warning("sibling-inactive", message, at, f"select `{sibling}` too")
+
+
+def is_over(budget: Budget, contents: ScopeContents) -> bool:
+    """Against the default too."""
+    return contents.chars > (budget.chars or DEFAULT_BUDGET) or _has_too_many_skills(budget, contents)
+
+
+def _has_too_many_skills(budget: Budget, contents: ScopeContents) -> bool:
+    return budget.skills is not None and len(contents.of(SKILL)) > budget.skills
+
+
+def _cost_warnings(budget: Budget, scope: Scope, contents: ScopeContents, above: ScopeContents | None) -> list[Problem]:
     """Warnings all: `check` makes errors of those over a budget that the project set."""
+    chars = contents.chars
+    inherited_chars = above.chars if above else 0
     excesses = []
-    if budget.chars and loadout.chars > budget.chars:
-        excesses.append((OVER_BUDGET, f"{loadout.chars:,} characters, over the budget of {budget.chars:,}"))
-    if budget.skills and len(loadout.skills) > budget.skills:
-        excesses.append((OVER_BUDGET, f"{count(len(loadout.skills), 'skill')}, over the budget of {budget.skills:,}"))
-    if not budget.chars and loadout.chars > DEFAULT_BUDGET >= (above.chars if above else 0):
-        what = f"{loadout.chars:,} characters, and past {DEFAULT_BUDGET:,} clients start to drop descriptions"
-        excesses.append(("context-cost", what))
-    for code, what in excesses:
-        costliest = sorted(loadout.skills, key=lambda skill: -skill.cost.chars)[:5]
-        at = scope.activations[0].at if scope.activations else budget.at
-        hint = "move skills into catalogs that only some folders enable, or set a higher `budget`"
-        details = [f"{skill.key}: {skill.cost.chars:,} characters" for skill in costliest]
-        yield warning(code, f"{describe_scope(scope.path)} lists {what}", at, hint, details)
+    if budget.chars and chars > budget.chars:
+        excesses.append((OVER_BUDGET, f"{chars:,} characters, over the budget of {budget.chars:,}"))
+    if _has_too_many_skills(budget, contents):
+        excesses.append(
+            (OVER_BUDGET, f"{count(len(contents.of(SKILL)), 'skill')}, over the budget of {budget.skills:,}")
+        )
+    if not budget.chars and chars > DEFAULT_BUDGET >= inherited_chars:
+        what = f"{chars:,} characters, and past {DEFAULT_BUDGET:,} clients start to drop descriptions"
+        excesses.append((CONTEXT_COST, what))
+    if not excesses:
+        return []
+    costliest = sorted(contents.components, key=lambda component: -component.chars)[:5]
+    details = [f"{component.key}: {component.chars:,} characters" for component in costliest if component.cost]
+    at = scope.activations[0].at if scope.activations else budget.at
+    hint = "move skills into catalogs that only some folders enable, or set a higher `budget`"
+    where = describe_scope(scope.path)
+    return [warning(code, f"{where} lists {what}", at, hint, details=details) for code, what in excesses]

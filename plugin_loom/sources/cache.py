@@ -14,11 +14,11 @@ from plugin_loom.base.git import Git
 from plugin_loom.base.paths import real
 from plugin_loom.base.trees import sha256
 from plugin_loom.components.names import slug
+from plugin_loom.components.snapshot import Snapshot
 from plugin_loom.model import Pin
 from plugin_loom.project.layout import CACHE, HOME
 from plugin_loom.project.remote import is_url
 from plugin_loom.sources.refs import HEADS, TAGS, Refs, Revision
-from plugin_loom.sources.snapshot import Snapshot
 from plugin_loom.sources.store import Store
 
 _T = TypeVar("_T")
@@ -33,31 +33,28 @@ def is_commit(ref: str | None) -> bool:
 class Cache:
     """`label` is what a repository is called in messages."""
 
-    def __init__(self, root: Path, git: Git, offline: bool) -> None:
-        self.git, self.offline = git, offline
+    def __init__(self, root: Path, git: Git, *, offline: bool) -> None:
+        self.git = git
+        self.offline = offline
         self.root = root
         self._guard = threading.Lock()
         self._stores: dict[str, Store] = {}
         self._refs: dict[tuple[str, bool], Refs] = {}
         self._tips: dict[tuple[str, str], str | None] = {}
-        self._snapshots: dict[tuple[str, str, str], Snapshot] = {}
+        self._snapshots: dict[tuple[Pin, str], Snapshot] = {}
 
     def url(self, repo: str) -> str:
         return repo if is_url(repo) else os.path.normpath(self.root / os.path.expanduser(repo))
 
-    def refs(self, repo: str, label: str, everything: bool = False) -> Refs:
+    def refs(self, repo: str, label: str, *, everything: bool = False) -> Refs:
         """Branches and tags. `everything` adds HEAD, but also every pull request of a busy repository."""
         if self.offline:
-            raise failure(
-                "offline", f"source `{label}` cannot be asked where its refs point", hint="run it without `--offline`"
-            )
+            message = f"source `{label}` cannot be asked where its refs point"
+            raise failure("offline", message, hint="run it without `--offline`")
         if not is_url(repo) and not os.path.exists(self.url(repo)):
-            on_github = re.fullmatch(r"\w[\w.-]*/[\w.-]+", repo)
-            hint = (
-                f"for GitHub, write https://github.com/{repo}.git"
-                if on_github
-                else "a path leads from the project root"
-            )
+            hint = "a path leads from the project root"
+            if re.fullmatch(r"\w[\w.-]*/[\w.-]+", repo):
+                hint = f"for GitHub, write https://github.com/{repo}.git"
             raise failure("fetch-failed", f"source `{label}` is not there: `{repo}` does not exist", hint=hint)
         key = (repo, everything or (repo, True) in self._refs)
         if key not in self._refs:
@@ -69,23 +66,27 @@ class Cache:
         """Where a ref points now."""
         if ref and is_commit(ref):
             return Revision(ref.lower(), "commit")
-        unusual = ref is None or ref == "HEAD" or (ref.startswith("refs/") and not ref.startswith((HEADS, TAGS)))
-        refs = self.refs(repo, label, unusual)
-        if found := refs.find(ref):
-            self._tips[repo, found.commit] = found.tip
-            return found
-        if ref and re.fullmatch(r"[0-9a-fA-F]{4,39}", ref) and (commit := self._store(repo, label).expand(ref)):
-            return Revision(commit, "commit")
-        hint = suggest(ref or "HEAD", refs.names(TAGS) + refs.names(HEADS), "branches and tags")
+        name = ref or "HEAD"
+        is_unusual = name.startswith("refs/") and not name.startswith((HEADS, TAGS))
+        refs = self.refs(repo, label, everything=name == "HEAD" or is_unusual)
+        revision = refs.find(ref)
+        if revision:
+            self._tips[repo, revision.commit] = revision.tip
+            return revision
+        if re.fullmatch(r"[0-9a-fA-F]{4,39}", name):
+            commit = self._store(repo, label).expand(name)
+            if commit:
+                return Revision(commit, "commit")
+        hint = suggest(name, refs.names(TAGS) + refs.names(HEADS), "branches and tags")
         missing = f"tag, branch or commit `{ref}`" if ref else "default branch"
         raise failure("unknown-ref", f"source `{label}` has no {missing}", hint=hint)
 
     def snapshot(self, pin: Pin, label: str) -> Snapshot:
-        key = (pin.repo, pin.commit, pin.subfolder)
-        if key not in self._snapshots:
+        if (pin, label) not in self._snapshots:
             store = self._store(pin.repo, label)
-            self._snapshots[key] = Snapshot(store, pin, store.tree(pin.commit, self._tips.get((pin.repo, pin.commit))))
-        return self._snapshots[key]
+            entries = store.tree(pin.commit, self._tips.get((pin.repo, pin.commit)))
+            self._snapshots[pin, label] = Snapshot(label, pin, entries, store)
+        return self._snapshots[pin, label]
 
     def in_parallel(self, work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
         with ThreadPoolExecutor(_WORKERS) as pool:
@@ -112,16 +113,21 @@ class Cache:
             return self._stores[url]
 
     def _folder(self) -> Path:
-        if moved := os.environ.get("PLUGIN_LOOM_CACHE_DIR"):
-            folder = Path(moved).expanduser().absolute() / "git"
+        elsewhere = os.environ.get("PLUGIN_LOOM_CACHE_DIR")
+        if elsewhere:
+            folder = Path(elsewhere).expanduser().absolute() / "git"
         elif real(self.root, f"{CACHE}/git") != f"{CACHE}/git":
             hint = "to keep the cache elsewhere, set PLUGIN_LOOM_CACHE_DIR"
             raise failure("outside-project", f"sources cannot be cached: a link in `{HOME}` leads elsewhere", hint=hint)
         else:
             folder = self.root / CACHE / "git"
         folder.mkdir(parents=True, exist_ok=True)
-        if (ignore := folder / ".gitignore").is_symlink() or ignore.is_dir():
+        ignore = folder / ".gitignore"
+        if ignore.is_symlink() or ignore.is_dir():
             discard(ignore)
         if not ignore.is_file() or ignore.read_bytes() != b"*\n":
             ignore.write_bytes(b"*\n")
         return folder
+
+    def default_branch(self, repo: str, label: str) -> str | None:
+        return self.refs(repo, label, everything=True).default_branch

@@ -12,14 +12,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, TypeVar
 
 from plugin_loom.base.disk import discard
 from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.git import Git, Running, make_repository
 from plugin_loom.base.locking import locked
 from plugin_loom.base.paths import is_litter
-from plugin_loom.base.trees import MIB
+from plugin_loom.base.trees import MIB, GitObject
 from plugin_loom.sources.transport import INCOMING, REFUSED, Transport
 
 _FILTER = "--filter=blob:none"
@@ -35,11 +35,6 @@ _MAX_KEPT = 4 * MIB
 """Per store. A file is read to hash it, to inspect it and for each copy, and each time would be a round trip to git."""
 
 _T = TypeVar("_T")
-
-
-class Entry(NamedTuple):
-    mode: str
-    id: str
 
 
 class Store:
@@ -59,7 +54,7 @@ class Store:
         self._promised: dict[str, set[str]] = {}
         """The blobs that callers count on, by commit: what a rebuild must bring back."""
 
-    def tree(self, commit: str, tip: str | None = None) -> dict[str, Entry]:
+    def tree(self, commit: str, tip: str | None = None) -> dict[str, GitObject]:
         """Every path in a commit. `tip` is the object that the remote advertises for it, if any."""
         with self._guard:
             entries = self._list(commit)
@@ -125,7 +120,7 @@ class Store:
         self._closing.close()
         self._reader = None
 
-    def _list(self, commit: str) -> dict[str, Entry] | None:
+    def _list(self, commit: str) -> dict[str, GitObject] | None:
         if not any((self._folder / "objects").glob("*/*")):
             return None
         with self._git.stream(self._folder, ["ls-tree", "-r", "-t", "-z", f"{commit}^{{commit}}"]) as running:
@@ -136,7 +131,7 @@ class Store:
                 self._git.raise_if_stopped()
                 return None
         rows = (row.partition("\t") for row in listing.decode(errors="surrogateescape").split("\0")[:-1])
-        return {path: Entry(about[:6], about[-40:]) for about, _, path in rows}
+        return {path: GitObject(about[:6], about[-40:]) for about, _, path in rows}
 
     def _sizes(self, objects: Collection[str], kind: str = "blob") -> dict[str, int]:
         if not objects:

@@ -187,7 +187,6 @@ def test_a_verbs_help_gives_each_option_its_value_and_meaning(project):
     }
 
 
-@pytest.mark.xfail(reason="typer shows `<bool>` for the flags that it adds, and `<str>` for arguments")
 @pytest.mark.parametrize("verb", [(), ("add",), ("override", "patch")])
 def test_help_shows_no_python_type(project, verb):
     text = shown(project, *verb, "--help")

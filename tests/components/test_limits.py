@@ -3,6 +3,7 @@
 import base64
 import subprocess
 import zlib
+from functools import partial
 
 import pytest
 from kit import skill
@@ -63,17 +64,17 @@ def test_a_config_over_5_mib_is_refused(project):
 def test_a_skill_file_over_5_mib_is_refused(acme, project):
     acme.commit({"skills/review/SKILL.md": skill("review", "x" * 5 * MIB)}, tag="v1.0.0")
     project.use()
-    assert "skill `acme/review` has a file over the limit of 5 MiB: `SKILL.md`" in project.fails("sync")
+    assert "`skills/review` of source `acme` has a file over the limit of 5 MiB: `SKILL.md`" in project.fails("sync")
 
 
 def test_sizes_are_allowed_up_to_their_limits_exactly():
     full = dict.fromkeys("abcde", 50 * MIB)
     many = dict.fromkeys(map(str, range(10_000)), 0)
     for allowed in (full, many, {"SKILL.md": 5 * MIB}):
-        check_sizes(allowed)
-    assert "limit of 50 MiB: `a`" in refusal(check_sizes, {"a": 50 * MIB + 1})
-    assert "over 250 MiB" in refusal(check_sizes, full | {"f": 1})
-    assert "over 10,000 files" in refusal(check_sizes, many | {"f": 0})
+        check_sizes(allowed, "it")
+    assert "limit of 50 MiB: `a`" in refusal(partial(check_sizes, subject="it"), {"a": 50 * MIB + 1})
+    assert "over 250 MiB" in refusal(partial(check_sizes, subject="it"), full | {"f": 1})
+    assert "over 10,000 files" in refusal(partial(check_sizes, subject="it"), many | {"f": 0})
 
 
 def make_tree(repo, entries):

@@ -1,5 +1,6 @@
 """What makes a selected skill an error or a warning, and that no source reaches outside its folder."""
 
+import re
 import subprocess
 
 import pytest
@@ -65,7 +66,7 @@ def test_an_unsafe_skill_is_refused(acme, project, entries, message):
     plumb(acme, entries)
     project.use()
     err = project.fails("sync")
-    assert err.count("error: skill `acme/review` has ") == 1
+    assert len(re.findall("error: (skill `acme/review`|source `acme`) has ", err)) == 1
     assert message in err
     assert "  at plugin-loom.yaml:6\n" in err
 

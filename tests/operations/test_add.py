@@ -36,7 +36,7 @@ def test_what_people_type_names_a_repository(tmp_path, typed, repo, ref, source_
 def test_add_starts_a_pinned_project_at_the_git_root(github, project):
     project.write({"deep/x": ""})
     project.ok("add", "team/skills", "--skill", "pdf", "--yes", cwd="deep")
-    entry = "  - id: team-skills\n    repo: https://github.com/team/skills.git\n    ref: main\n    core: [pdf]\n"
+    entry = "  - id: team-skills\n    repo: https://github.com/team/skills.git\n    ref: main\n    core:\n      - pdf\n"
     assert entry in project.read(CONFIG)
     assert project.lock["sources"]["team-skills"]["commit"] == github.git("rev-parse", "HEAD")
     assert project.names(".agents/skills") == project.names(".claude/skills") == ["pdf"]
@@ -49,7 +49,7 @@ def test_adding_again_reuses_the_source_and_its_pin(github, project):
     assert project.ok("add", "team/skills", "--skill", "pdf").out.startswith("Up to date.")
     assert project.snapshot(times=True) == before
     project.ok("add", "https://github.com/Team/skills", "--ref", "main", "--skill", "docx", "--yes")
-    assert "core: [pdf, docx]" in project.read(CONFIG)
+    assert "core:\n      - docx\n      - pdf\n" in project.read(CONFIG)
     assert project.woven("docx") == skill("docx")
     assert "--as ID" in project.fails("add", "team/skills#v1", "--skill", "pdf", "--yes")
 
@@ -59,7 +59,7 @@ def test_a_browser_link_gives_the_longest_ref_and_the_skill(github, project, tai
     github.git("tag", "fix")
     github.git("branch", "fix/x")
     project.ok("add", f"https://github.com/team/skills/{tail}", "--yes")
-    assert "ref: fix/x\n    core: [pdf]\n" in project.read(CONFIG)
+    assert "ref: fix/x\n    core:\n      - pdf\n" in project.read(CONFIG)
 
 
 def test_several_skills_are_never_all_installed_by_default(github, project):

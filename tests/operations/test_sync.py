@@ -246,9 +246,9 @@ def test_a_stamp_that_was_altered_or_committed_is_not_believed(acme, project):
     project.use()
     project.ok("sync")
     stamp = ".plugin-loom/stamp.json"
-    project.edit(stamp, '"skills": 1', '"skills": "many"')
+    project.edit(stamp, '["skill", 1]', '["skill", 99]')
     assert "holds 1 skill" in project.ok("sync").out
     project.git("add", "-f", stamp)
     assert unchanged(project.path.resolve(), ".") is None
     project.git("rm", "-q", "--cached", stamp)
-    assert unchanged(project.path.resolve(), ".").skills == 1
+    assert unchanged(project.path.resolve(), ".").counts == [["skill", 1]]

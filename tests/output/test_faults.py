@@ -13,7 +13,6 @@ from gitserver import GitServer
 from kit import PACKAGE, Link, Repo, command, enabling, not_root, posix_only, skill
 
 from plugin_loom.base.disk import scan
-from plugin_loom.base.trees import digest
 
 STAGING, STATE, STAMP = (f".plugin-loom/{name}" for name in ("staging", "state.json", "stamp.json"))
 needs_ps = pytest.mark.skipif(not shutil.which("ps"), reason="needs ps")
@@ -173,9 +172,9 @@ def leave_journal(project, moves, staged=(), inode=None):
 
 def move(project, path, staged=None, rescue=None):
     project.write({"staged": staged or ""})
-    after = digest(scan(project.path / "staged"))
+    after = scan(project.path / "staged").digest()
     project.write({"staged": None})
-    return [path, digest(scan(project.path / path)), staged and after, rescue, False]
+    return [path, scan(project.path / path).digest(), staged and after, rescue, False]
 
 
 def test_a_journal_counts_only_in_the_folder_that_it_was_written_in(synced):

@@ -71,7 +71,8 @@ def test_a_patch_applies_whole_or_not_at_all(acme, project):
         {PATCH: "--- /dev/null\n+++ b/new.md\n@@ -0,0 +1 @@\n+x\n" + DIFF.replace("# review", "# something else")}
     )
     assert project.fails("sync").startswith(
-        "error: skill `acme/review` has a patch that does not apply: hunk 1 (@@ -5,2 +5,3 @@) does not fit `SKILL.md`\n"
+        "error: the patch `.plugin-loom/overrides/révision.patch` does not apply: "
+        "hunk 1 (@@ -5,2 +5,3 @@) does not fit `SKILL.md`\n"
         f"  at {PATCH}:7\nhint: "
     )
 
@@ -86,7 +87,7 @@ def test_a_patch_applies_whole_or_not_at_all(acme, project):
 )
 def test_a_malformed_patch_is_reported_at_its_own_file(acme, project, patch, message, where):
     override(project, "patch", patch)
-    assert f"error: skill `acme/review` has a patch that {message}\n  at {where}\nhint: " in project.fails("sync")
+    assert f"error: the patch {message}\n  at {where}\nhint: " in project.fails("sync")
 
 
 def test_a_patch_sees_upstreams_bytes_and_repair_comes_after(acme, project):

@@ -33,7 +33,7 @@ def tree(files):
 
 def apply(patch, files=None):
     data = patch if isinstance(patch, bytes) else patch.encode()
-    return apply_patch(Git(Observer()), tree(files or {"SKILL.md": TEXT}), data, "x.patch", ("skills/review",))
+    return apply_patch(Git(Observer()), tree(files or {"SKILL.md": TEXT}), data, "x.patch", origins=("skills/review",))
 
 
 def refusal(patch, files=None):

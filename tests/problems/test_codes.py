@@ -6,6 +6,8 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
+from plugin_loom.components.kinds import KINDS
+
 TOP = Path(__file__).parents[2]
 SEVERITIES = {"error": "error", "failure": "error", "warning": "warning"}
 ROW = re.compile(r"^\| `([a-z0-9-]+)` \| (error|warning|both) \| \S.* \|$", re.MULTILINE)
@@ -58,6 +60,9 @@ def raised():
                 if isinstance(call, ast.Call) and name_of(call.func) in SEVERITIES and call.args:
                     for code in codes_of(call.args[0], statement, known):
                         found[code].add(SEVERITIES[name_of(call.func)])
+    for kind in KINDS:
+        for code in (kind.unknown, kind.ambiguous, kind.duplicate):
+            found[code].add("error")
     return found
 
 

@@ -1,9 +1,15 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from plugin_loom.base.errors import PluginLoomError
-from plugin_loom.project.config import read_config
+from plugin_loom.clients.known import known_clients
+from plugin_loom.components.kinds import parse_key
+from plugin_loom.project import configreader
+
+read_config = partial(configreader.read_config, known_targets=known_clients())
+
 
 SOURCE = "version: 1\nsources:\n  - id: acme\n    repo: ../acme\n"
 CLEAN = f"# Équipe 😀\n{SOURCE}    ref: v1.0.0\n    core: [review]\n    catalogs:\n      qa:\n        - testing\n"
@@ -18,9 +24,13 @@ def problems(text):
 def test_the_example_loads_with_every_key():
     config = read_config((Path(__file__).parents[2] / "plugin-loom.yaml.example").read_text(encoding="utf-8"))
     acme = config.sources["acme"]
-    assert (acme.ref, acme.path, acme.alias_of("acme-testing")) == ("v2.3.0", "plugins/backend", "testing")
-    assert [pick.key for pick in config.core] == ["acme/review", "acme/commits"]
-    assert [pick.name for pick in config.catalogs["acme/qa"]] == ["acme-testing", "mcp:browser"]
+    assert (acme.ref, acme.path, acme.aliases[parse_key("acme/acme-testing")].target) == (
+        "v2.3.0",
+        "plugins/backend",
+        "testing",
+    )
+    assert [str(entry.key) for entry in config.core] == ["acme/review", "acme/commits"]
+    assert [entry.key.entry for entry in config.catalogs["acme/qa"]] == ["acme-testing", "mcp:browser"]
     assert [override.mode for override in config.overrides.values()] == ["extend", "patch", "replace"]
     assert [target.name or target.path for target in config.targets] == ["agents", "claude", ".kiro/skills"]
     assert (config.budget.chars, config.budget.skills, config.commit_targets, config.problems) == (8000, 40, False, ())
@@ -33,7 +43,7 @@ def test_a_ref_means_what_was_typed(ref):
 
 def test_names_that_yaml_takes_for_other_types_stay_names():
     config = read_config(f"{SOURCE}    catalogs:\n      on: [no, 007, null]\n      1.10: []\n")
-    assert {key: [pick.name for pick in picks] for key, picks in config.catalogs.items()} == {
+    assert {key: [entry.key.entry for entry in entries] for key, entries in config.catalogs.items()} == {
         "acme/on": ["no", "007", "null"],
         "acme/1.10": [],
     }
@@ -41,7 +51,7 @@ def test_names_that_yaml_takes_for_other_types_stay_names():
 
 def test_empty_keys_are_empty():
     config = read_config("version: 1\nsources:\ncore:\noverrides: ~\ntargets: null\nbudget:\nrootAgentFile:\n")
-    assert (config.sources, config.core, config.overrides, config.targets) == ({}, (), {}, ())
+    assert (config.sources, config.core, config.overrides, config.targets) == ({}, [], {}, ())
     assert config.root_agent_file == "AGENTS.md"
 
 
@@ -51,7 +61,7 @@ def test_anchors_aliases_and_merges_work():
         "  - <<: *base\n    id: b\n    catalogs: {qa: *both}\n"
     )
     assert config.sources["b"].repo == "../a"
-    assert [pick.key for pick in config.catalogs["b/qa"]] == ["b/x", "b/y"]
+    assert [str(entry.key) for entry in config.catalogs["b/qa"]] == ["b/x", "b/y"]
 
 
 @pytest.mark.parametrize(
@@ -72,7 +82,7 @@ def test_ordinary_spellings_read_alike(text):
 
 def test_paths_read_as_people_type_them():
     config = read_config(f"{SOURCE}    path: ./my plugins/é/\noverrides:\n  acme/x: {{mode: patch, path: a\\b.patch}}")
-    assert (config.sources["acme"].path, config.overrides["acme/x"].path) == ("my plugins/é", "a/b.patch")
+    assert (config.sources["acme"].path, config.overrides[parse_key("acme/x")].path) == ("my plugins/é", "a/b.patch")
 
 
 @pytest.mark.parametrize(

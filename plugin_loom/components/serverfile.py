@@ -1,4 +1,4 @@
-"""A source's mcp.json, judged by the Agent Plugins specification. Messages are completed by `errors.about`."""
+"""A source's mcp.json, judged by the Agent Plugins specification."""
 
 import ipaddress
 import posixpath
@@ -8,13 +8,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from plugin_loom.base import schema
-from plugin_loom.base.errors import PluginLoomError, about, failure, suggest
-from plugin_loom.model import ROOT_VARIABLE
-from plugin_loom.sources.discovery import Shelf
-from plugin_loom.sources.manifest import schema_url
-from plugin_loom.sources.snapshot import FOLDER, Snapshot
+from plugin_loom.base.errors import failure, suggest
+from plugin_loom.components.manifest import read_manifest, schema_url
+from plugin_loom.components.snapshot import Snapshot
 
 MCP_FILE = "mcp.json"
+ROOT_VARIABLE = "${PLUGIN_ROOT}"
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
 _PROJECT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "deno", "make", "cargo", "go", "uv", "poetry", "dotnet"}
@@ -22,42 +21,46 @@ _IMPLIED_ENDINGS = ("", ".py", ".js")
 _MEND = "ask its maintainers to mend it, or stop selecting it"
 
 
-def read_servers(shelf: Shelf) -> Mapping[str, Any]:
+def read_servers(snapshot: Snapshot) -> Mapping[str, Any]:
     """Every entry, valid or not: one that nothing selects must not get in the way."""
-    snapshot = shelf.snapshot
     if MCP_FILE not in snapshot.entries:
         return {}
-    with about(f"has an {MCP_FILE} that"):
-        if (entry := snapshot.file(MCP_FILE)) is None:
-            raise failure("server-invalid", "is not a file inside the source")
-        try:
-            document = schema.parse_json(snapshot.read(entry))
-        except ValueError as bad:
-            raise failure("server-invalid", f"is not JSON: {bad}") from None
-        if found := schema.violations("mcp", document, "envelope"):
-            details = [item.message for item in found]
-            raise failure("server-invalid", "breaks the Agent Plugins specification", hint=_MEND, details=details)
-        if (version := shelf.manifest.version) and document["$schema"] != schema_url("mcp", version):
-            raise failure("server-invalid", f"is not for version {version} of the specification, as its plugin.json is")
+    subject = f"{snapshot.subject} has an {MCP_FILE} that"
+    data = snapshot.read(MCP_FILE)
+    if data is None:
+        raise failure("server-invalid", f"{subject} is not a file inside the source")
+    try:
+        document = schema.parse_json(data)
+    except ValueError as bad:
+        raise failure("server-invalid", f"{subject} is not JSON: {bad}") from None
+    details = [violation.message for violation in schema.violations("mcp", document, "envelope")]
+    if details:
+        message = f"{subject} breaks the Agent Plugins specification"
+        raise failure("server-invalid", message, hint=_MEND, details=details)
+    version = snapshot.index(read_manifest).version
+    if version and document["$schema"] != schema_url("mcp", version):
+        message = f"{subject} is not for version {version} of the specification, as its plugin.json is"
+        raise failure("server-invalid", message)
     servers: Mapping[str, Any] = document["mcpServers"]
     return servers
 
 
-def find_server(shelf: Shelf, name: str) -> Mapping[str, Any]:
-    servers = read_servers(shelf)
+def find_server(snapshot: Snapshot, name: str) -> Mapping[str, Any]:
+    servers = read_servers(snapshot)
     if name not in servers:
-        message = f"has no MCP server `{name}` at {shelf.snapshot.pin}"
+        message = f"{snapshot.subject} has no MCP server `{name}` at {snapshot.pin}"
         raise failure("unknown-server", message, hint=suggest(name, servers, "servers"))
     config: Mapping[str, Any] = servers[name]
     faults = [found.message.replace("the file", "it") for found in schema.violations("mcp", config, "entry")]
     if not faults:
-        faults += _process_faults(shelf.snapshot, config) if config["type"] == "stdio" else _endpoint_faults(config)
+        faults += _process_faults(snapshot, config) if config["type"] == "stdio" else _endpoint_faults(config)
     if faults:
-        raise failure("server-invalid", f"has an invalid MCP server `{name}`", hint=_MEND, details=faults)
+        message = f"{snapshot.subject} has an invalid MCP server `{name}`"
+        raise failure("server-invalid", message, hint=_MEND, details=faults)
     return config
 
 
-def uses_plugin_files(shelf: Shelf, config: Mapping[str, Any]) -> bool:
+def uses_plugin_files(snapshot: Snapshot, config: Mapping[str, Any]) -> bool:
     """A server starts in its plugin's root, so `node server.js` and `npm start` use files without saying so."""
     if config["type"] != "stdio":
         return False
@@ -70,7 +73,7 @@ def uses_plugin_files(shelf: Shelf, config: Mapping[str, Any]) -> bool:
     words = [word for value in values for word in re.findall(r"""[^\s=:;,"']+""", value)]
     heads = {posixpath.normpath(word).partition("/")[0] for word in words}
     names = heads | {head.partition(".")[0] + ending for head in heads for ending in _IMPLIED_ENDINGS}
-    return config["command"] in _PROJECT_RUNNERS or not names.isdisjoint([".", *shelf.snapshot.children("")])
+    return config["command"] in _PROJECT_RUNNERS or not names.isdisjoint([".", *snapshot.children("")])
 
 
 def _process_faults(snapshot: Snapshot, config: Mapping[str, Any]) -> Iterator[str]:
@@ -85,21 +88,11 @@ def _process_faults(snapshot: Snapshot, config: Mapping[str, Any]) -> Iterator[s
     base, _, folder = config.get("cwd", "./").partition("/")
     if _escapes(folder):
         yield "`cwd` leaves its folder"
-    elif base in (".", ROOT_VARIABLE) and not _is_folder(snapshot, folder):
+    elif base in (".", ROOT_VARIABLE) and not snapshot.is_folder(folder):
         yield "`cwd` is not a folder of the plugin"
     for name in config.get("env", ()):
         if name.upper() in ("PLUGIN_ROOT", "PLUGIN_DATA"):
             yield f"`env` sets `{name}`, which on Windows is reserved for the client"
-
-
-def _is_folder(snapshot: Snapshot, path: str) -> bool:
-    try:
-        real = snapshot.follow(path)
-    except PluginLoomError as failed:
-        if failed.code != "bad-link":
-            raise
-        return False
-    return not real or snapshot.entries[real].mode == FOLDER
 
 
 def _escapes(path: str) -> bool:

@@ -1,0 +1,58 @@
+"""Showing `why`."""
+
+from collections.abc import Iterator
+
+from plugin_loom.base.errors import Place
+from plugin_loom.cli.shapes import why_json
+from plugin_loom.cli.terminal import Terminal, one_line
+from plugin_loom.components.component import Key
+from plugin_loom.operations.why import Explanation, Why
+from plugin_loom.project.scopes import Reason
+
+
+def show_why(terminal: Terminal, why: Why) -> None:
+    terminal.warnings(why.warnings)
+    if terminal.as_json:
+        terminal.json(why_json(why))
+        return
+    where = "the project root" if why.folder == "." else why.folder
+    for number, match in enumerate(why.matches):
+        if number:
+            terminal.data()
+        verdict = ("active", "green") if match.active else ("not active", "yellow")
+        terminal.data((str(match.item.key), "bold"), " is ", verdict, f" in {where}")
+        for label, text in _rows(match):
+            terminal.labelled(label, text)
+
+
+def _rows(match: Explanation) -> Iterator[tuple[str, str]]:
+    item = match.item
+    if match.source and item.commit:
+        yield "source", f"{match.source.repo} at {match.source.ref or 'HEAD'} ({item.commit[:12]})"
+    if item.origin:
+        yield "origin", item.origin
+    if match.override:
+        reason = f" ({one_line(match.override.reason)})" if match.override.reason else ""
+        yield "overlay", f"{item.mode}, {match.override.path}{reason}"
+    if item.cost:
+        yield "cost", f"{item.cost.chars:,} characters listed, about {item.cost.tokens:,} tokens when used"
+    for cause in match.reasons:
+        if not match.active:
+            yield "active in", cause.scope
+        yield from _reason_rows(cause, item.key)
+    for command in match.commands:
+        yield "to enable", command
+
+
+def _reason_rows(reason: Reason, key: Key) -> Iterator[tuple[str, str]]:
+    group = "core" if key.source else "a local skill"
+    activation = reason.activation
+    if activation:
+        group = f"catalog {activation.catalog}"
+        when = f" (when: {activation.when})" if activation.when else ""
+        yield "enabled at", f"{_line(activation.at)}, {activation.catalog}{when}"
+    yield "listed at", f"{_line(reason.at)}, {group}"
+
+
+def _line(at: Place) -> str:
+    return f"{at.file}:{at.line or 1}"

@@ -1,0 +1,98 @@
+"""Showing `list`: tables on a terminal, plain lines in a pipe."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from plugin_loom.base.errors import count
+from plugin_loom.base.paths import basename
+from plugin_loom.cli.shapes import inventory_json
+from plugin_loom.cli.tables import table
+from plugin_loom.cli.terminal import Terminal
+from plugin_loom.components.component import Key
+from plugin_loom.components.skill import SKILL
+from plugin_loom.editing.items import Item
+from plugin_loom.model import describe_scope
+from plugin_loom.operations.list_ import Inventory, ListedCatalog
+
+
+class _Group(NamedTuple):
+    """A source, or the local skills."""
+
+    name: str
+    about: str
+    catalogs: Sequence[ListedCatalog]
+
+
+def show_inventory(terminal: Terminal, inventory: Inventory, *, effective: bool) -> None:
+    terminal.warnings(inventory.warnings)
+    if terminal.as_json:
+        terminal.json(inventory_json(inventory))
+    elif effective:
+        _show_effective(terminal, inventory)
+    else:
+        _show_everything(terminal, inventory)
+
+
+def _show_effective(terminal: Terminal, inventory: Inventory) -> None:
+    if not terminal.is_screen:
+        for item in inventory.items:
+            terminal.row(*_origin_cells(item))
+        return
+    rows = [(*_origin_cells(item), *_cost_cells(item)) for item in inventory.items]
+    if rows:
+        table(terminal, ("Name", "Source", "Commit", "Mode", ">Chars", ">~Tokens"), rows)
+    chars = sum(item.cost.chars for item in inventory.items if item.cost)
+    skills = count(sum(item.key.kind is SKILL for item in inventory.items), "skill")
+    total = f"{skills} in {describe_scope(inventory.scope)}, listed in {chars:,} characters."
+    terminal.status((f"{total} Tokens are those of the body.", "dim"))
+
+
+def _show_everything(terminal: Terminal, inventory: Inventory) -> None:
+    items = {item.key: item for item in inventory.items}
+    groups = list(_groups(inventory))
+    if not groups:
+        terminal.note("There are no sources and no local skills. Add some with `plugin-loom add OWNER/REPO`.")
+    for group in groups:
+        rows = list(_rows(group, items))
+        if terminal.is_screen:
+            terminal.wrapped("", [(group.name, "bold cyan"), f"  {group.about}"])
+            if rows:
+                table(terminal, ("Skill", "Catalog", "Mode", ">Chars", ">~Tokens", "Active in"), rows)
+            terminal.data()
+            continue
+        for name, catalog, *rest in rows or [("-",) * 6]:
+            terminal.row(group.name, catalog, name, *rest)
+
+
+def _groups(inventory: Inventory) -> Iterator[_Group]:
+    for source in inventory.sources:
+        pin = source.pin
+        core = [ListedCatalog("core", source.core, (".",))] if source.core else []
+        yield _Group(source.id, f"{pin.repo} at {pin.ref or 'HEAD'} ({pin.commit[:12]})", [*core, *source.catalogs])
+    local = tuple(item.key for item in inventory.items if item.key.source is None)
+    if local:
+        yield _Group("local", "", [ListedCatalog("local", local, (".",))])
+
+
+def _rows(group: _Group, items: Mapping[Key, Item]) -> Iterator[tuple[str, ...]]:
+    for catalog in group.catalogs:
+        for key in catalog.members:
+            item = items[key]
+            yield key.entry, basename(catalog.name), item.mode, *_cost_cells(item), _scopes_cell(catalog)
+    for catalog in group.catalogs:
+        if not catalog.members:
+            yield "-", basename(catalog.name), "-", "-", "-", _scopes_cell(catalog)
+
+
+def _origin_cells(item: Item) -> tuple[str, ...]:
+    return item.key.entry, item.key.source or "local", (item.commit or "local")[:12], item.mode
+
+
+def _cost_cells(item: Item) -> tuple[str, str]:
+    if item.cost is None:
+        return "-", "-"
+    return str(item.cost.chars), str(item.cost.tokens)
+
+
+def _scopes_cell(catalog: ListedCatalog) -> str:
+    return ", ".join(catalog.enabled_in) or "-"

@@ -1,0 +1,74 @@
+"""Showing what a source offers, and letting someone pick from it."""
+
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+
+from plugin_loom.base.errors import count
+from plugin_loom.cli.shapes import offer_json
+from plugin_loom.cli.tables import table
+from plugin_loom.cli.terminal import Terminal, clean, console, one_line
+from plugin_loom.components.component import Candidate
+from plugin_loom.components.skill import SKILL
+from plugin_loom.editing.offer import Offer
+
+_WIDEST_LABEL = 36
+
+
+def show_offer(terminal: Terminal, offer: Offer) -> None:
+    terminal.warnings(offer.warnings)
+    if terminal.as_json:
+        terminal.json(offer_json(offer))
+        return
+    if not terminal.is_screen:
+        for candidate in offer.candidates:
+            terminal.row(candidate.kind.prefix + candidate.name, _file_of(candidate), candidate.description)
+        return
+    labels = _labels(offer.candidates)
+    rows = [(labels[index], _chars(found), found.description) for index, found in enumerate(offer.candidates)]
+    table(terminal, ("Name", ">Chars", "Description"), rows, cut="Description")
+    terminal.status((f"{count(len(offer.of(SKILL)), 'skill')} in {offer.pin.repo} at {offer.pin}", "dim"))
+
+
+def pick_skills(terminal: Terminal, skills: Sequence[Candidate]) -> list[Candidate]:
+    import questionary
+
+    terminal.settle()
+    labels = _labels(skills)
+    width = min(_WIDEST_LABEL, max(map(len, labels)))
+    room = console(sys.stderr).width - 6
+    choices = []
+    for index, skill in enumerate(skills):
+        description = clean(one_line(skill.description))
+        title = f"{clean(labels[index]):<{width}} {_chars(skill):>5} chars  {description}"
+        wrapped = textwrap.fill(description, room - 10, max_lines=4, subsequent_indent="  ")
+        choices.append(questionary.Choice(title[:room], value=index, description=wrapped))
+    picked = questionary.checkbox(
+        "Which skills?",
+        choices,
+        instruction="(type to search, space to select, enter to go on)",
+        validate=lambda picked: bool(picked) or "select at least one with the space bar",
+        use_search_filter=True,
+        use_jk_keys=False,
+        erase_when_done=True,
+    ).unsafe_ask()
+    return [skills[index] for index in picked]
+
+
+def _labels(candidates: Sequence[Candidate]) -> list[str]:
+    """What `add` takes for each: the name, or the path where the name is ambiguous."""
+    namesakes = Counter((candidate.kind, candidate.name) for candidate in candidates)
+    labels = []
+    for candidate in candidates:
+        is_unique = namesakes[candidate.kind, candidate.name] == 1
+        labels.append(candidate.kind.prefix + (candidate.name if is_unique else candidate.path))
+    return labels
+
+
+def _file_of(candidate: Candidate) -> str:
+    return candidate.path if candidate.cost else "mcp.json"
+
+
+def _chars(candidate: Candidate) -> str:
+    return str(candidate.cost.chars) if candidate.cost else "-"

@@ -1,0 +1,104 @@
+"""Showing what `sync` and the commands that end in it did. Importing this is cheap."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from plugin_loom.base.errors import count
+from plugin_loom.base.paths import is_within, parent
+from plugin_loom.cli.shapes import outcome_json
+from plugin_loom.cli.terminal import Part, Terminal
+from plugin_loom.model import describe_scope
+from plugin_loom.operations.sync import sync
+from plugin_loom.pipeline.request import Outcome, Request
+from plugin_loom.pipeline.shortcut import Summary
+from plugin_loom.project.layout import PACKAGE
+
+if TYPE_CHECKING:
+    from plugin_loom.lock.freshness import Difference
+    from plugin_loom.output.writer import Step
+
+_SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
+_PLANNED = {"created": "would create", "updated": "would update", "removed": "would remove"}
+
+
+def run_sync(terminal: Terminal, request: Request, *, locked: bool) -> None:
+    show_outcome(terminal, request, sync(request, locked=locked))
+
+
+def show_outcome(
+    terminal: Terminal, request: Request, outcome: Outcome, say: Callable[..., None] | None = None
+) -> None:
+    terminal.warnings(outcome.warnings)
+    if terminal.as_json:
+        terminal.json(outcome_json(outcome, dry_run=request.dry_run))
+        return
+    say = say or terminal.status
+    for difference in outcome.differences:
+        if difference.what != "scope" or difference.detail:
+            say(*difference_line(difference))
+    written = list(step_lines(outcome.steps, each=terminal.verbose, planned=request.dry_run))
+    for line in written:
+        say(line)
+    if outcome.summary:
+        say(*_verdict(outcome.summary, changed=bool(written), dry_run=request.dry_run))
+    elif not written:
+        say("Nothing to change.")
+    for notice in outcome.notices:
+        terminal.note(("note:", "bold cyan"), f" {notice}")
+    if outcome.summary:
+        for hint in _hints(outcome.summary, changed=bool(written)):
+            terminal.note(("hint:", "bold cyan"), f" {hint}")
+
+
+def counted(counts: Iterable[tuple[str, int]]) -> str:
+    """`2 skills, 1 subagent and 1 MCP server`."""
+    *first, last = [count(number, noun) for noun, number in counts]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _verdict(summary: Summary, *, changed: bool, dry_run: bool) -> list[Part]:
+    verdict, verb = "Synced.", "holds"
+    if not changed:
+        verdict = "Up to date."
+    elif dry_run:
+        verdict, verb = "Nothing was written.", "would hold"
+    return [
+        (verdict, "bold green"),
+        f" {PACKAGE} {verb} {counted(summary.counts)} for {describe_scope(summary.scope)}.",
+    ]
+
+
+def _hints(summary: Summary, *, changed: bool) -> Iterator[str]:
+    if dict(summary.counts).get("MCP server"):
+        package = posixpath.relpath(PACKAGE, summary.scope)
+        where = "the project root" if summary.scope == "." else f"`{summary.scope}`"
+        clients = "Copilot CLI (or, with the `claude` target, Claude Code)"
+        yield f"to load the servers, start {clients} in {where} with `--plugin-dir {package}`"
+    if changed and not summary.has_targets:
+        yield "agents load these skills once the config has `targets: [agents, claude]`"
+
+
+def difference_line(difference: "Difference") -> list[Part]:
+    detail = f": {difference.detail}" if difference.detail else ""
+    return [_SIGNS[difference.action], f" {difference.what} {difference.name}", (detail, "dim")]
+
+
+def step_lines(steps: "Iterable[Step]", *, each: bool, planned: bool) -> Iterator[str]:
+    """Files that people see in git one by one, and generated ones by folder."""
+    folders: dict[str, Counter[str]] = defaultdict(Counter)
+    for step in steps:
+        is_new_block = step.role == "block" and not step.before
+        if step.role == "local" or (is_new_block and not each):
+            continue
+        if step.role == "output" and not each:
+            folder = PACKAGE if is_within(step.path, PACKAGE) else parent(step.path)
+            folders[folder][step.action] += 1
+        else:
+            verb = _PLANNED[step.action] if planned else step.action
+            yield f"{verb} {step.path}"
+    verb = "would write" if planned else "wrote"
+    for folder, actions in folders.items():
+        counts = ", ".join(f"{number} {action}" for action, number in sorted(actions.items()))
+        yield f"{verb} {folder}/ ({counts})"

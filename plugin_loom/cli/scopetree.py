@@ -1,0 +1,77 @@
+"""Drawing `tree`."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+from plugin_loom.base.errors import count
+from plugin_loom.cli.shapes import tree_json
+from plugin_loom.cli.terminal import Part, Terminal
+from plugin_loom.components.kinds import KINDS
+from plugin_loom.components.skill import SKILL
+from plugin_loom.operations.tree import Branch, ScopeTree
+
+_BAR = 16
+
+
+def show_tree(terminal: Terminal, tree: ScopeTree) -> None:
+    terminal.warnings(tree.warnings)
+    if terminal.as_json:
+        terminal.json(tree_json(tree))
+        return
+    children = defaultdict(list)
+    for branch in tree.branches:
+        children[branch.parent].append(branch)
+
+    def draw(branch: Branch, first: str, margin: str) -> None:
+        path = branch.contents.path
+        below = children[path]
+        remark = "" if branch.contents.checked_out else " (not checked out)"
+        terminal.data((first, "dim"), (path, "bold cyan"), remark)
+        stem = "│ " if below else "  "
+        for parts in _branch_lines(branch, tree.budget_chars):
+            terminal.wrapped(margin + stem, parts)
+        for child in below[:-1]:
+            draw(child, margin + "├── ", margin + "│   ")
+        if below:
+            draw(below[-1], margin + "└── ", margin + "    ")
+
+    draw(tree.branches[0], "", "")
+    terminal.data()
+    _show_saving(terminal, tree)
+
+
+def _branch_lines(branch: Branch, budget: int) -> Iterator[list[Part]]:
+    contents = branch.contents
+    used = min(_BAR, math.ceil(contents.chars * _BAR / budget))
+    color = "red" if branch.over_budget else "green"
+    cost = f" {contents.chars:,} of {budget:,} chars, {count(len(contents.of(SKILL)), 'skill')}"
+    remark = " (over budget)" if branch.over_budget else ""
+    yield [("█" * used, color), ("░" * (_BAR - used), "dim"), cost, (remark, "red")]
+    for activation in branch.activations:
+        yield [(activation.catalog, "magenta"), f": {activation.when}" if activation.when else ""]
+    added = [component.key.entry for component in contents.added if component.cost]
+    if added:
+        yield [("adds " if branch.parent else "has ", "dim"), ", ".join(added)]
+    for kind in KINDS:
+        keys = [str(component.key) for component in contents.of(kind)]
+        if keys and not kind.main_file:
+            yield [(f"{kind.section} ", "dim"), ", ".join(keys)]
+
+
+def _show_saving(terminal: Terminal, tree: ScopeTree) -> None:
+    everything = tree.everything_chars
+    lead = f"With everything enabled: {count(tree.everything_skills, 'skill')}"
+    if everything is None:
+        terminal.data(f"{lead}. Their cost is not known, as some are offline and not in the cache.")
+        return
+    terminal.data(f"{lead}, {everything:,} characters in every folder.")
+    costs = [branch.contents.chars for branch in tree.branches]
+    least = _saving(max(costs), everything)
+    most = _saving(min(costs), everything)
+    span = least if least == most else f"{least} to {most}"
+    terminal.data("Scoping saves ", (span, "bold green"), " of that.")
+
+
+def _saving(chars: int, everything: int) -> str:
+    return f"{1 - chars / everything:.0%}" if everything else "0%"

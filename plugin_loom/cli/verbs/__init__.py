@@ -1,0 +1,1 @@
+"""The verbs and their options, one module for each group of `--help`."""

@@ -1,0 +1,70 @@
+"""The verbs that only look."""
+
+from typing import Annotated
+
+import typer
+
+from plugin_loom.base.errors import errors_in
+from plugin_loom.cli.options import Effective, argument, command, flag
+from plugin_loom.cli.terminal import Terminal
+from plugin_loom.pipeline.request import Request
+
+verbs = typer.Typer(rich_help_panel="Looking")
+
+
+@command(verbs, "tree")
+def _tree(terminal: Terminal, request: Request) -> None:
+    """Draw the scopes with their catalogs and context cost."""
+    from plugin_loom.cli.scopetree import show_tree
+    from plugin_loom.operations.tree import tree
+
+    show_tree(terminal, tree(request))
+
+
+@command(verbs, "why")
+def _why(
+    terminal: Terminal,
+    request: Request,
+    skill: Annotated[str, argument("SKILL", "A name, SOURCE/SKILL or mcp:SERVER.")],
+) -> None:
+    """Say what activates a skill here, or how to."""
+    from plugin_loom.cli.explanations import show_why
+    from plugin_loom.operations.why import why
+
+    show_why(terminal, why(request, skill))
+
+
+@command(verbs, "diff")
+def _diff(
+    terminal: Terminal,
+    request: Request,
+    *,
+    effective: Effective = False,
+    exit_code: Annotated[bool, flag("--exit-code", help="Exit with 1 if there are changes.")] = False,
+    word: Annotated[bool, flag("--word", help="Mark changed words, not lines.")] = False,
+) -> int:
+    """Show what sync would change."""
+    from plugin_loom.cli.diffs import show_diff
+    from plugin_loom.operations.diff import diff
+
+    diffed = diff(request, effective=effective)
+    show_diff(terminal, diffed, by_word=word)
+    return 1 if exit_code and diffed.steps else 0
+
+
+@command(verbs, "outdated")
+def _outdated(
+    terminal: Terminal,
+    request: Request,
+    *,
+    exit_code: Annotated[bool, flag("--exit-code", help="Exit with 1 if a source is outdated.")] = False,
+) -> int:
+    """Show which sources have moved on, and what that means for your skills."""
+    from plugin_loom.cli.upgrades import show_outdated
+    from plugin_loom.operations.outdated import outdated
+
+    found = outdated(request)
+    show_outdated(terminal, found)
+    if errors_in(found.problems):
+        return 1
+    return 1 if exit_code and any(source.outdated for source in found.sources) else 0

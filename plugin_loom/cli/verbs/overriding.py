@@ -1,0 +1,62 @@
+"""The verbs of `override`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from plugin_loom.cli.help import PlainGroup
+from plugin_loom.cli.options import argument, command, text
+from plugin_loom.cli.outcomes import show_outcome
+from plugin_loom.cli.terminal import Terminal
+from plugin_loom.pipeline.request import Request
+
+verbs = typer.Typer(
+    cls=PlainGroup, no_args_is_help=True, help="Customise a skill, and keep the change through upgrades."
+)
+
+SkillArgument = Annotated[str, argument("SOURCE/SKILL", "A skill, by the name that it is selected by.")]
+
+
+@command(verbs, "patch", writes=True)
+def _patch(
+    terminal: Terminal,
+    request: Request,
+    skill: SkillArgument,
+    *,
+    origin: Annotated[Path | None, text("--from", "DIR", "Take the edits from this folder.")] = None,
+) -> None:
+    """Capture your edits to a generated copy as a patch."""
+    from plugin_loom.operations.override import override_patch
+
+    show_outcome(terminal, request, override_patch(request, skill, origin))
+
+
+@command(verbs, "extend", writes=True)
+def _extend(terminal: Terminal, request: Request, skill: SkillArgument) -> None:
+    """Add text and files of your own to a skill."""
+    from plugin_loom.operations.override import override_extend
+
+    show_outcome(terminal, request, override_extend(request, skill))
+
+
+@command(verbs, "replace", writes=True)
+def _replace(
+    terminal: Terminal,
+    request: Request,
+    skill: SkillArgument,
+    *,
+    reason: Annotated[str, text("--reason", "TEXT", "Why the project departs from upstream.")],
+) -> None:
+    """Use your own copy in place of a skill."""
+    from plugin_loom.operations.override import override_replace
+
+    show_outcome(terminal, request, override_replace(request, skill, reason))
+
+
+@command(verbs, "remove", writes=True)
+def _remove(terminal: Terminal, request: Request, skill: SkillArgument) -> None:
+    """Drop an override, and leave its files."""
+    from plugin_loom.operations.override import override_remove
+
+    show_outcome(terminal, request, override_remove(request, skill))

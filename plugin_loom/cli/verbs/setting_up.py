@@ -1,0 +1,109 @@
+"""The verbs that start a project and shape it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from plugin_loom.cli.options import NoSync, PathOption, Yes, argument, command, flag, text
+from plugin_loom.cli.outcomes import counted, show_outcome
+from plugin_loom.cli.shapes import exported_json
+from plugin_loom.cli.terminal import Terminal
+from plugin_loom.model import describe_scope
+from plugin_loom.pipeline.request import Request
+
+verbs = typer.Typer(rich_help_panel="Setting up")
+
+CatalogArgument = Annotated[str, argument("SOURCE/CATALOG", "A catalog in the config.")]
+
+
+@command(verbs, "init", writes=True)
+def _init(
+    terminal: Terminal,
+    request: Request,
+    *,
+    source_id: Annotated[str | None, text("--source-id", "ID", "The first source's id.")] = None,
+    repo: Annotated[str | None, text("--repo", "URL", "Its git URL, or a path from the project root.")] = None,
+    ref: Annotated[str | None, text("--ref", "REF", "Its tag, branch or commit.")] = None,
+    force: Annotated[bool, flag("--force", help="Set an existing config aside.")] = False,
+) -> None:
+    """Write a short, commented plugin-loom.yaml."""
+    from plugin_loom.operations.init import FirstSource, init
+
+    show_outcome(terminal, request, init(request, FirstSource(source_id, repo, ref), force=force))
+
+
+@command(verbs, "import", writes=True)
+def _import(terminal: Terminal, request: Request, *, yes: Yes = False) -> None:
+    """Move over from the skills CLI's skills-lock.json."""
+    from plugin_loom.cli.prompts import Prompter
+    from plugin_loom.operations.import_ import import_
+
+    prompter = Prompter(terminal, yes=yes, dry_run=request.dry_run)
+    show_outcome(terminal, request, import_(request, prompter.confirm))
+
+
+@command(verbs, "enable", writes=True)
+def _enable(
+    terminal: Terminal,
+    request: Request,
+    catalog: CatalogArgument,
+    *,
+    when: Annotated[str, text("--when", "TEXT", "When an agent should use the catalog.")],
+    path: PathOption = None,
+    no_sync: NoSync = False,
+) -> None:
+    """Switch a catalog on in a folder's agent file, and sync."""
+    from plugin_loom.operations.enable import enable
+
+    show_outcome(terminal, request, enable(request, catalog, when, path, sync=not no_sync))
+
+
+@command(verbs, "disable", writes=True)
+def _disable(
+    terminal: Terminal, request: Request, catalog: CatalogArgument, *, path: PathOption = None, no_sync: NoSync = False
+) -> None:
+    """Switch a catalog off in a folder's agent file, and sync."""
+    from plugin_loom.operations.disable import disable
+
+    show_outcome(terminal, request, disable(request, catalog, path, sync=not no_sync))
+
+
+@command(verbs, "remove", writes=True)
+def _remove(
+    terminal: Terminal,
+    request: Request,
+    what: Annotated[str, argument("SOURCE[/SKILL]", "A source, or one of its skills or servers.")],
+    *,
+    yes: Yes = False,
+) -> None:
+    """Remove a source or a skill, with its activations and generated files."""
+    from plugin_loom.cli.prompts import Prompter
+    from plugin_loom.operations.remove import remove
+
+    prompter = Prompter(terminal, yes=yes, dry_run=request.dry_run)
+    show_outcome(terminal, request, remove(request, what, prompter.confirm))
+
+
+@command(verbs, "export", writes=True)
+def _export(
+    terminal: Terminal,
+    request: Request,
+    folder: Annotated[Path, argument("DIR", "A new or empty folder, or an earlier export.")],
+    *,
+    name: Annotated[str | None, text("--name", "NAME", "The plugin's name.")] = None,
+) -> None:
+    """Write the working folder's package so that it stands alone."""
+    from plugin_loom.operations.export import export
+    from plugin_loom.pipeline.trip import count_by_noun
+
+    done = export(request, folder, name)
+    terminal.warnings(done.warnings)
+    if terminal.as_json:
+        terminal.json(exported_json(done, dry_run=request.dry_run))
+        return
+    verb = "Would export" if request.dry_run else "Exported"
+    if not done.changed:
+        verb = "Up to date:"
+    holds = f"{counted(count_by_noun(done.scope))} of {describe_scope(done.scope.path)}"
+    terminal.status((verb, "bold green"), f" {done.name} {done.version} in {done.path}: {holds}.")

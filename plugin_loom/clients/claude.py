@@ -1,0 +1,5 @@
+"""Claude Code."""
+
+from plugin_loom.clients.client import Client, Folder
+
+CLIENT = Client("claude", folders=(Folder(".claude/skills"),))

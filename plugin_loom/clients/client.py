@@ -1,0 +1,76 @@
+"""What a client's file in this folder says about it, and the output that follows from that."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from plugin_loom.base.errors import NOWHERE, Place
+from plugin_loom.base.paths import basename
+from plugin_loom.base.trees import WHOLE, Tree
+from plugin_loom.components.component import Component, Form, Key, Kind
+from plugin_loom.components.skill import SKILL
+
+SKILL_KINDS: tuple[Kind, ...] = (SKILL,)
+"""Those that are installed as a skill's folder."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Where a client looks within a scope. Each component is one child of it, generated as a whole."""
+
+    path: str
+    kinds: tuple[Kind, ...] = SKILL_KINDS
+    inherits: bool = True
+    """Whether the client reads the same folder of the scopes above. If so it needs only what a scope adds."""
+    also_reads: str | None = None
+    """Another folder of the same scope. What a target writes there is not written here too."""
+    form: Form | None = None
+    """With a form, each child is one file, whose name ends in `suffix`."""
+    suffix: str = ""
+    part: Callable[[Component], Tree] | None = None
+    """Which of a component's files it holds, if not all."""
+
+    @property
+    def holds_copies(self) -> bool:
+        """Whether an edit that is made here can be captured as a patch."""
+        return self.form is None and self.part is None
+
+    def files(self, component: Component) -> Tree:
+        """Empty if it has nothing of the component."""
+        if component.kind not in self.kinds:
+            return Tree()
+        if self.form:
+            file = component.forms.get(self.form.name)
+            return Tree({WHOLE: file} if file else {})
+        return self.part(component) if self.part else component.files
+
+    def name_in(self, path: str) -> str:
+        """The name of the component that a child stands for."""
+        return basename(path).removesuffix(self.suffix)
+
+
+@dataclass(frozen=True)
+class Client:
+    name: str
+    """As `targets` spells it."""
+    folders: tuple[Folder, ...] = ()
+
+
+@dataclass(frozen=True)
+class Output:
+    """A folder or file that is generated as a whole."""
+
+    path: str
+    files: Tree
+    key: Key | None = None
+    scope: str = "."
+    folder: Folder | None = None
+    """The target's folder that it is in, or None in the package."""
+    at: Place = NOWHERE
+
+    @property
+    def target(self) -> str | None:
+        return self.folder.path if self.folder else None
+
+
+SHARED_SKILLS = Folder(".agents/skills")
+"""Most clients read this one."""

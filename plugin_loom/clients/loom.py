@@ -1,0 +1,31 @@
+"""The Loom terminal coder. It puts every `.md` below its skills folder in the prompt, so other files lie apart."""
+
+from plugin_loom.base.text import newline_of
+from plugin_loom.base.trees import Tree
+from plugin_loom.clients.client import SKILL_KINDS, Client, Folder
+from plugin_loom.components.component import Component, Form
+from plugin_loom.components.names import SKILL_FILE
+
+_OTHER_FILES = ".loom/skill-files"
+
+
+def _flat(skill: Component) -> bytes:
+    text = skill.files[SKILL_FILE].read().decode()
+    if len(skill.files) == 1:
+        return text.encode()
+    folder = f"{_OTHER_FILES}/{skill.name}/"
+    note = f"\n\nThe other files of this skill are in `{folder}`. Its relative paths lead from there.\n"
+    return (text.rstrip("\r\n") + note.replace("\n", newline_of(text))).encode()
+
+
+def _other_files(skill: Component) -> Tree:
+    return skill.files.only(path for path in skill.files if path != SKILL_FILE)
+
+
+CLIENT = Client(
+    "loom",
+    folders=(
+        Folder(".loom/skills", inherits=False, form=Form("flat", SKILL_KINDS, _flat), suffix=".md"),
+        Folder(_OTHER_FILES, inherits=False, part=_other_files),
+    ),
+)

@@ -1,0 +1,230 @@
+"""A component, the key that names it, and what each kind of component has to say for itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import total_ordering
+from typing import Any
+
+from plugin_loom.base.errors import Problem
+from plugin_loom.base.trees import GitObject, Tree
+from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.model import Cost, Inputs
+
+Record = dict[str, Any]
+"""A component as the lock holds it."""
+
+
+@total_ordering
+@dataclass(frozen=True)
+class Key:
+    """Written `source/name` for a skill and `source/prefix:name` for other kinds. A local skill has no source."""
+
+    source: str | None
+    kind: "Kind"
+    name: str
+
+    @property
+    def entry(self) -> str:
+        """As it is written within its source."""
+        return self.kind.prefix + self.name
+
+    @property
+    def path(self) -> str:
+        """For a file or folder that stands for it. Windows allows no colon there."""
+        return str(self).replace(":", ".")
+
+    @property
+    def subject(self) -> str:
+        """How a message starts that is about it."""
+        if self.source is None:
+            return f"local {self.kind.noun} `{self}`"
+        return f"{self.kind.noun} `{self}`"
+
+    def __str__(self) -> str:
+        return f"{self.source}/{self.entry}" if self.source else self.entry
+
+    def __lt__(self, other: "Key") -> bool:
+        return str(self) < str(other)
+
+
+@dataclass(frozen=True)
+class Component:
+    """One thing that a scope can switch on, with its overlay applied."""
+
+    key: Key
+    inputs: Inputs
+    files: Tree
+    origin: str | None = None
+    """Its path in the repository."""
+    cost: Cost | None = None
+    """None for a kind that is not in the prompt."""
+    config: Mapping[str, Any] = field(default_factory=dict)
+    """What a client's settings get, for a kind that is not made of files alone."""
+    forms: Tree = field(default_factory=Tree)
+    """By the name of the `Form`. The lock has their hashes, so that output can be checked without the source."""
+    description: str = field(default="", compare=False)
+    siblings: frozenset[str] = field(default=frozenset(), compare=False)
+    """The names of the skills that it expects beside itself."""
+
+    @property
+    def kind(self) -> "Kind":
+        return self.key.kind
+
+    @property
+    def name(self) -> str:
+        return self.key.name
+
+    @property
+    def chars(self) -> int:
+        return self.cost.chars if self.cost else 0
+
+
+@dataclass(frozen=True)
+class Form:
+    """A component rewritten as one file, for a client that cannot take it as it is."""
+
+    name: str
+    kinds: tuple["Kind", ...]
+    render: Callable[[Component], bytes]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Something that a source offers, as far as is known without building it."""
+
+    kind: "Kind"
+    name: str
+    location: str
+    """Where its kind finds it. For a skill, its folder."""
+    description: str
+    cost: Cost | None = None
+    config: Any = None
+    allowed_tools: str = ""
+
+    @property
+    def path(self) -> str:
+        return self.location or "."
+
+    def chars_as(self, name: str) -> int:
+        """Its listing cost under the name that the project gives it."""
+        return len(name) + len(self.description)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What a kind builds a component from. A local skill has no snapshot."""
+
+    key: Key
+    inputs: Inputs
+    files: Tree
+    """Upstream's, with the overlay applied."""
+    location: str
+    snapshot: Snapshot | None = None
+    warnings: list[Problem] = field(default_factory=list)
+
+    @property
+    def origin(self) -> str:
+        if self.snapshot is None:
+            return self.location
+        return self.snapshot.origins(self.location)[0] or "."
+
+    @property
+    def allows_hidden_text(self) -> bool:
+        return self.snapshot is not None and self.snapshot.pin.allow_hidden_text
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Something in an update that deserves a second look."""
+
+    key: str
+    kind: str
+    path: str = ""
+    old: str | None = None
+    new: str | None = None
+
+
+class Kind(ABC):
+    """One module for each kind says how it is found, built, locked and described. `kinds.KINDS` lists them."""
+
+    word: str
+    """What JSON calls it."""
+    noun: str
+    """What messages call it."""
+    prefix: str
+    """What stands before its name in the config."""
+    section: str
+    """The key under which the lock and JSON list them."""
+    option: str
+    """The option of `add` that selects one."""
+    unknown: str
+    ambiguous: str
+    duplicate: str
+    """These three are problem codes."""
+    main_file: str | None = None
+    """The Markdown that agents read. A kind that has one has a context cost, and takes overlays."""
+
+    def __repr__(self) -> str:
+        return self.word
+
+    @property
+    def namespace(self) -> str:
+        """Two components of one scope cannot have the same name in the same namespace."""
+        return self.word
+
+    @abstractmethod
+    def name_problem(self, key: Key) -> Problem | None:
+        """Why the config cannot select one by this name."""
+
+    @abstractmethod
+    def offered(self, snapshot: Snapshot, warnings: list[Problem]) -> list[Candidate]:
+        """What a listing shows. A name appears more than once only where it is ambiguous."""
+
+    @abstractmethod
+    def find(self, snapshot: Snapshot, name: str, alias_of: str | None) -> str:
+        """The location of the one that the config selects by a name. Fails with `unknown` or `ambiguous`."""
+
+    @abstractmethod
+    def describe(self, snapshot: Snapshot, location: str) -> Candidate:
+        """Never fails on its content: that matters only once it is selected, and an overlay may mend it."""
+
+    @abstractmethod
+    def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
+        """The files that it is made of, not yet fetched."""
+
+    @abstractmethod
+    def build(self, draft: Draft) -> Component: ...
+
+    @abstractmethod
+    def to_lock(self, component: Component) -> Record: ...
+
+    @abstractmethod
+    def from_lock(self, key: Key, record: Record) -> Component: ...
+
+    @abstractmethod
+    def flags(self, old: Component | None, new: Component) -> Iterator[Flag]:
+        """What an update changes that deserves a second look. Both have the files that upstream has."""
+
+    def upstream(self, snapshot: Snapshot, location: str) -> Tree:
+        return snapshot.load(self.objects(snapshot, location), location)
+
+    def version(self, snapshot: Snapshot, location: str) -> object:
+        """What tells one version from another, without fetching the files."""
+        return self.objects(snapshot, location)
+
+    def shown(self, component: Component) -> Tree:
+        """What `diff` compares."""
+        return component.files
+
+    def summary(self, component: Component) -> str:
+        """One line for `list`."""
+        return component.description
+
+    def main_path(self, location: str) -> str:
+        """The file in the source that `describe` reads."""
+        return location
+
+
+def shown_of(component: Component | None) -> Tree:
+    return component.kind.shown(component) if component else Tree()

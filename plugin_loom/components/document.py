@@ -1,0 +1,129 @@
+"""What the kinds that agents read have in common: Markdown with a name and a description in its frontmatter."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from plugin_loom.base import yamltree
+from plugin_loom.base.errors import Problem, error, expecting, failure, raise_errors, warning
+from plugin_loom.base.text import decode_for
+from plugin_loom.base.trees import File, Tree
+from plugin_loom.components import frontmatter, names, validate
+from plugin_loom.components.component import Component, Draft, Flag, Key, Kind, Record
+from plugin_loom.components.records import document_in, document_record
+
+UNREADABLE = ("skill-missing", "skill-frontmatter", "not-utf8", "limit")
+"""The codes with which `DocumentKind.read` fails. An overlay may mend each of these faults."""
+
+_SCRIPT = re.compile(
+    r"(^|/)(scripts|bin|hooks)/|\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|ps1|bat|cmd|exe)\Z", re.IGNORECASE
+)
+
+
+class DocumentKind(Kind):
+    main_file: str
+
+    def name_problem(self, key: Key) -> Problem | None:
+        if names.is_valid(key.name):
+            return None
+        better = self.prefix + (names.slug(posixpath.basename(key.name.rstrip("/"))) or "new-name")
+        alias = f"{yamltree.scalar(better, flow=True)}: {yamltree.scalar(key.name, flow=True)}"
+        hint = f"select it as `{better}`, if need be through `aliases: {{{alias}}}`"
+        if key.name.startswith(f"{key.source}/"):
+            hint = f"within a source, write `{better}` without the source's id"
+        return error("skill-name", f"`{key.name}` cannot be a {self.noun}'s name: {names.RULE}", hint=hint)
+
+    def read(self, tree: Tree, subject: str, name: str | None = None) -> frontmatter.Document:
+        """The main file, repaired, and given `name` if there is one."""
+        if self.main_file not in tree:
+            raise failure("skill-missing", f"{subject} has no {self.main_file}")
+        data = tree[self.main_file].read()
+        validate.check_sizes({self.main_file: len(data)}, subject)
+        file = f"the {self.main_file} of {subject}"
+        return frontmatter.read(decode_for(file, data), name, file)
+
+    def repaired(self, tree: Tree, document: frontmatter.Document) -> Tree:
+        if document.lines == document.originals:
+            return tree
+        return tree.with_text(self.main_file, document.text)
+
+    def as_generated(self, key: Key, tree: Tree) -> Tree:
+        """Files as they would be written, or else as they are if they are past repair."""
+        with expecting(*UNREADABLE):
+            return self.repaired(tree, self.read(tree, key.subject, key.name))
+        return tree
+
+    def build(self, draft: Draft) -> Component:
+        key = draft.key
+        validate.check_paths(draft.files, key.subject)
+        document = self.read(draft.files, key.subject, key.name)
+        draft.warnings.extend(self._description_warnings(draft, document.description))
+        files = self.repaired(draft.files, document)
+        problems = validate.inspect(files, key.subject, allow_hidden_text=draft.allows_hidden_text)
+        raise_errors(problems)
+        draft.warnings.extend(problems)
+        cost = document.cost(key.name)
+        return Component(key, draft.inputs, files, draft.origin, cost, description=document.description)
+
+    def to_lock(self, component: Component) -> Record:
+        return document_record(component)
+
+    def from_lock(self, key: Key, record: Record) -> Component:
+        return document_in(key, record)
+
+    def flags(self, old: Component | None, new: Component) -> Iterator[Flag]:
+        key = str(new.key)
+        old_files = old.files if old else Tree()
+        yield from script_flags(key, old_files, new.files)
+        old_tools = self._allowed_tools(new.key, old_files)
+        new_tools = self._allowed_tools(new.key, new.files)
+        if old_tools != new_tools:
+            yield Flag(key, "allowed-tools", old=old_tools, new=new_tools)
+        if old and new.chars > old.chars:
+            yield Flag(key, "cost", old=str(old.chars), new=str(new.chars))
+
+    def _allowed_tools(self, key: Key, tree: Tree) -> str:
+        # No client reads tools from a document that it cannot parse.
+        with expecting(*UNREADABLE):
+            return self.read(tree, key.subject).allowed_tools
+        return ""
+
+    def _description_warnings(self, draft: Draft, description: str) -> Iterator[Problem]:
+        subject = draft.key.subject
+        if not description:
+            hint = (
+                f"clients choose a {self.noun} by it; "
+                "add `description:` to its frontmatter, if need be with an override"
+            )
+            raise failure("skill-description", f"{subject} has no description", hint=hint)
+        if not draft.allows_hidden_text:
+            # YAML escapes can spell what the bytes do not show.
+            raise_errors(validate.hidden_text(description, "description", subject))
+        if len(description) > validate.MAX_DESCRIPTION:
+            message = (
+                f"{subject} has a description of {len(description):,} characters, "
+                "and Copilot drops a skill with over 1,024"
+            )
+            yield warning("description-long", message, hint="shorten it, if need be with a `patch` override")
+
+
+def script_flags(key: str, old: Tree, new: Tree) -> Iterator[Flag]:
+    for path, file in sorted(new.items()):
+        before = old.get(path)
+        if before == file:
+            continue
+        old_digest = before.digest if before else None
+        if file.executable:
+            yield Flag(key, "executable", path, old_digest, file.digest)
+        elif is_script(path, file):
+            yield Flag(key, "script", path, old_digest, file.digest)
+
+
+def is_script(path: str, file: File) -> bool:
+    return bool(_SCRIPT.search(path)) or file.read().startswith(b"#!")
+
+
+def document_kind(key: Key) -> DocumentKind:
+    """For a key that has an overlay, which only these kinds can."""
+    assert isinstance(key.kind, DocumentKind)
+    return key.kind

@@ -1,0 +1,23 @@
+"""The kinds of component, and reading a key. A new kind is added to `KINDS`."""
+
+from plugin_loom.components.component import Key, Kind
+from plugin_loom.components.server import SERVER
+from plugin_loom.components.skill import SKILL
+
+KINDS: tuple[Kind, ...] = (SKILL, SERVER)
+
+
+def parse_entry(source: str | None, entry: str) -> Key:
+    """An entry as it is written within a source. With no known prefix, it names a skill."""
+    for kind in KINDS:
+        if kind.prefix and entry.startswith(kind.prefix):
+            return Key(source, kind, entry.removeprefix(kind.prefix))
+    return Key(source, SKILL, entry)
+
+
+def parse_key(text: str) -> Key:
+    """`source/entry`, or an entry alone."""
+    source, slash, entry = text.partition("/")
+    if slash:
+        return parse_entry(source, entry)
+    return parse_entry(None, text)

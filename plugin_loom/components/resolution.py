@@ -1,0 +1,56 @@
+"""What the resolver makes of a project: the components, and which of them each scope gets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from plugin_loom.base.errors import Problem
+from plugin_loom.base.paths import lineage
+from plugin_loom.components.component import Component, Key, Kind
+from plugin_loom.model import Pin
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What one scope switches on by itself, apart from what it inherits."""
+
+    catalogs: tuple[str, ...] = ()
+    keys: tuple[Key, ...] = ()
+
+
+@dataclass(frozen=True)
+class ScopeContents:
+    """All that an agent started in one scope gets, by name. `added` is the part that the scopes above do not have."""
+
+    path: str
+    components: tuple[Component, ...]
+    added: tuple[Component, ...]
+    checked_out: bool
+
+    def of(self, *kinds: Kind) -> list[Component]:
+        return [component for component in self.components if component.kind in kinds]
+
+    @property
+    def chars(self) -> int:
+        return sum(component.chars for component in self.components)
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """A whole project, resolved as far as its problems allow."""
+
+    pins: Mapping[str, Pin]
+    components: Mapping[Key, Component]
+    selections: Mapping[str, Selection]
+    scopes: Mapping[str, ScopeContents]
+    problems: tuple[Problem, ...]
+    failed: frozenset[Key]
+    """Those that are active but could not be built."""
+    unverified: tuple[str, ...]
+    """Sources that are offline and not in the cache, whose components are taken from the lock."""
+
+    def at(self, folder: str) -> ScopeContents:
+        """The nearest scope at or above a folder."""
+        return next(self.scopes[path] for path in reversed(lineage(folder)) if path in self.scopes)
+
+    def of(self, *kinds: Kind) -> list[Component]:
+        return [component for component in self.components.values() if component.kind in kinds]

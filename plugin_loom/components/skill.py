@@ -1,0 +1,82 @@
+"""The kind `skill`: a folder with a SKILL.md."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from plugin_loom.base.errors import Problem, warning
+from plugin_loom.base.paths import join, parent
+from plugin_loom.base.trees import GitObject, Tree
+from plugin_loom.components.component import Candidate, Component, Draft
+from plugin_loom.components.discovery import FoundSkill, SkillIndex
+from plugin_loom.components.document import DocumentKind
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.snapshot import Snapshot
+
+_UPWARD_LINK = re.compile(rb"\]\(<?((?:\./)?\.\./[^)\s#>]{1,300})")
+
+
+class SkillKind(DocumentKind):
+    word = "skill"
+    noun = "skill"
+    prefix = ""
+    section = "skills"
+    option = "--skill"
+    unknown = "unknown-skill"
+    ambiguous = "ambiguous-skill"
+    duplicate = "duplicate-skill"
+    main_file = SKILL_FILE
+
+    def offered(self, snapshot: Snapshot, warnings: list[Problem]) -> list[Candidate]:
+        return [self._candidate(skill) for skill in snapshot.index(SkillIndex).listed]
+
+    def find(self, snapshot: Snapshot, name: str, alias_of: str | None) -> str:
+        return snapshot.index(SkillIndex).find(name, alias_of)
+
+    def describe(self, snapshot: Snapshot, location: str) -> Candidate:
+        return self._candidate(snapshot.index(SkillIndex).read(location))
+
+    def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
+        return snapshot.listing(location).files
+
+    def build(self, draft: Draft) -> Component:
+        skill = super().build(draft)
+        snapshot = draft.snapshot
+        if snapshot is None:
+            return replace(skill, siblings=_linked_siblings(skill.files))
+        if draft.inputs.mode != "replace":
+            for path in snapshot.listing(draft.location).submodules:
+                draft.warnings.append(warning("submodule", f"{skill.key.subject} has a submodule, left out: `{path}`"))
+        beside = parent(draft.location)
+        siblings = (
+            name for name in _linked_siblings(skill.files) if join(beside, name, SKILL_FILE) in snapshot.entries
+        )
+        return replace(skill, siblings=frozenset(siblings))
+
+    def _candidate(self, skill: FoundSkill) -> Candidate:
+        return Candidate(self, skill.name, skill.folder, skill.description, skill.cost, None, skill.allowed_tools)
+
+    def offered_in(self, snapshot: Snapshot, path: str) -> list[Candidate]:
+        """The skills that a link to a folder or a file means."""
+        return [self._candidate(skill) for skill in snapshot.index(SkillIndex).at(path)]
+
+    def main_path(self, location: str) -> str:
+        return join(location, SKILL_FILE)
+
+
+SKILL = SkillKind()
+
+
+def _linked_siblings(tree: Tree) -> frozenset[str]:
+    """The folders beside a skill that its Markdown links into."""
+    siblings = set()
+    for path, file in tree.items():
+        if not path.endswith(".md"):
+            continue
+        for link in _UPWARD_LINK.findall(file.read()):
+            target = posixpath.join(posixpath.dirname(path), link.decode(errors="replace"))
+            steps = posixpath.normpath(target).split("/")
+            if len(steps) > 1 and steps[0] == ".." and steps[1] != "..":
+                siblings.add(steps[1])
+    return frozenset(siblings)

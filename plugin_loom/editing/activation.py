@@ -1,0 +1,76 @@
+"""Switching a catalog on and off in an agent file."""
+
+import os
+
+from plugin_loom.base.errors import Place, failure, suggest
+from plugin_loom.base.paths import basename, is_safe, lineage, parent, real
+from plugin_loom.pipeline.request import USAGE
+from plugin_loom.pipeline.trip import Trip
+from plugin_loom.project import agentfile
+from plugin_loom.project.layout import AGENT_FILE
+from plugin_loom.project.reader import MAX_AGENT_FILE
+from plugin_loom.project.repository import ignored
+from plugin_loom.project.scopes import Project
+
+
+def activate(trip: Trip, catalog: str, when: str, path: str | None) -> str:
+    """Record an activation in the workspace, and give its scope."""
+    if not when.strip():
+        raise failure(USAGE, "`--when` is empty", hint="say when an agent should use the catalog")
+    require_catalog(trip, catalog)
+    project = trip.project()
+    folder = scope_folder(trip, path)
+    file = project.agent_file(folder)
+    if folder != "." and project.files.in_git and ignored(trip.root, [file]):
+        raise failure("bad-scope", f"git ignores `{file}`, so it cannot be a scope", hint="choose another `--path`")
+    _require_checked_out(project, file)
+    text = trip.workspace.text(file, MAX_AGENT_FILE)
+    if text is None:
+        has_folder = (trip.root / parent(file)).is_dir()
+        trip.notices.append(f"`{file}` is new" if has_folder else f"`{file}` is new, and so is its folder")
+    edited = agentfile.enable(text or "", file, project.config.sources, catalog, when)
+    trip.workspace.write(file, edited.encode())
+    if folder not in trip.project().scopes:
+        hint = "a scope is never inside a skills folder, an overlay, a nested repository or a nested project"
+        raise failure("bad-scope", f"`{folder}` cannot be a scope of this project", hint=hint)
+    return folder
+
+
+def deactivate(trip: Trip, project: Project, folder: str, catalogs: set[str]) -> bool:
+    """Gives whether any of them was enabled there."""
+    file = project.agent_file(folder)
+    _require_checked_out(project, file)
+    text = trip.workspace.text(file, MAX_AGENT_FILE) or ""
+    edited = agentfile.disable(text, file, trip.config.sources, catalogs)
+    if edited == text:
+        return False
+    trip.workspace.write(file, edited.encode())
+    return True
+
+
+def require_catalog(trip: Trip, catalog: str) -> None:
+    known = trip.config.catalogs
+    if catalog not in known:
+        raise failure("unknown-catalog", f"there is no catalog `{catalog}`", hint=suggest(catalog, known, "catalogs"))
+
+
+def scope_folder(trip: Trip, path: str | None) -> str:
+    """What `--path` means, from the project root."""
+    if path is None:
+        return "."
+    folder = real(trip.root, os.path.join(trip.folder, path))
+    if folder is None or not (folder == "." or is_safe(folder)):
+        hint = "`--path` leads from the working folder"
+        raise failure("outside-project", f"`{path}` is not a folder of the project", hint=hint)
+    if basename(folder) == AGENT_FILE:
+        folder = parent(folder)
+    for step in lineage(folder):
+        if (trip.root / step).is_file():
+            raise failure("bad-scope", f"`{step}` is a file", hint="`--path` takes a folder")
+    return folder
+
+
+def _require_checked_out(project: Project, file: str) -> None:
+    if file in project.files.left_out:
+        hint = f"run `git sparse-checkout add {parent(file)}`"
+        raise failure("sparse-checkout", f"`{file}` must be edited, but is not checked out", Place(file), hint)

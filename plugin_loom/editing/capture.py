@@ -1,0 +1,151 @@
+"""Turning the edits made to a generated copy into a patch."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from plugin_loom.base.disk import on_disk, scan
+from plugin_loom.base.errors import expecting, failure, some, warning
+from plugin_loom.base.paths import is_litter, is_within
+from plugin_loom.base.text import decode_for
+from plugin_loom.base.trees import File, Tree, is_file_hash
+from plugin_loom.clients.known import folder_holding
+from plugin_loom.components import frontmatter
+from plugin_loom.components.component import Key
+from plugin_loom.components.document import document_kind
+from plugin_loom.editing.earlier import earlier_files
+from plugin_loom.output.writer import Step
+from plugin_loom.overlays.diff import as_edited, make_patch
+from plugin_loom.overlays.rebase import Merge, merge
+from plugin_loom.pipeline.trip import Trip
+from plugin_loom.project.layout import PACKAGE, RESCUED
+from plugin_loom.resolve.overlay import overlaid, read_overlay
+
+
+@dataclass(frozen=True)
+class Captured:
+    patch: bytes
+    overrules_patch: bool
+    """Whether edits of unknown descent change lines that the present patch had changed."""
+
+
+def read_edited(trip: Trip, folder: Path, like: Tree) -> Tree:
+    """A folder that someone has edited, without the litter that editors bring."""
+    found = {path: value for path, value in scan(folder).items() if path in like or not is_litter(path)}
+    odd = [path for path, value in found.items() if not is_file_hash(value)]
+    if odd:
+        raise failure("bad-link", f"the edited skill has {some(odd)}: a patch holds only real files, not links")
+    tree = on_disk(folder).only(found)
+    return tree if trip.workspace.has_modes else with_modes_of(like, tree)
+
+
+def with_modes_of(model: Tree, tree: Tree) -> Tree:
+    """For a file system that keeps none."""
+    executable = {path for path, file in model.items() if file.executable}
+    return Tree({path: replace(file, executable=path in executable) for path, file in tree.items()})
+
+
+class Capture:
+    def __init__(self, trip: Trip, key: Key) -> None:
+        self._trip = trip
+        self._key = key
+        self._kind = document_kind(key)
+        self._plan = trip.plan()
+        components = self._plan.resolved.resolution.components
+        if key not in components:
+            hint = f"`plugin-loom why {key}` says how to enable it"
+            raise failure("not-active", f"no scope activates `{key}`", hint=hint)
+        self._generated = components[key].files
+        self._pinned = trip.pins.of(self._plan.resolved.project.config.source(key.source))
+        self._overrules_patch = False
+
+    def edits(self, origin: Path | None) -> Captured:
+        """Those in `origin`, or else in the generated copies. The command takes those copies over."""
+        trip = self._trip
+        copies = [step.path for step in self._plan.steps if step.rescue and self._is_copy(step)]
+        paths = [self._given_folder(origin)] if origin else copies
+        versions = {path: self._edited_version(path) for path in paths}
+        edited = self._agreed({path: tree for path, tree in versions.items() if tree != self._generated}, origin)
+        captured = tuple(scan(trip.root / path) for path in paths)
+        trip.claimed |= dict.fromkeys(copies, captured)
+        patch = make_patch(self._pinned.upstream(self._key), self._without_repairs(edited))
+        return Captured(patch, self._overrules_patch)
+
+    def _is_copy(self, step: Step) -> bool:
+        folder = folder_holding(step.path)
+        if not folder.holds_copies or self._kind not in folder.kinds:
+            return False
+        # A copy that is about to be removed has no key.
+        return step.key in (self._key, None) and folder.name_in(step.path) == self._key.name
+
+    def _given_folder(self, origin: Path) -> str:
+        """Messages give paths from the project root, so one that is pasted from a message works in any folder."""
+        root = self._trip.root
+        main_file = self._kind.main_file
+        tried = [start / origin for start in (root / self._trip.folder, Path(), root)]
+        folder = next((path.resolve() for path in tried if (path / main_file).is_file()), None)
+        if folder is None:
+            raise failure("skill-missing", f"`{origin}` is not a folder with a {main_file} in it")
+        tree = Tree({main_file: File.of((folder / main_file).read_bytes())})
+        declared = self._kind.read(tree, f"`{origin}`").field("name")
+        others = {other.name for other in self._plan.resolved.resolution.of(self._kind)} - {self._key.name}
+        if declared in others:
+            raise failure("wrong-skill", f"`{origin}` holds the skill `{declared}`, not `{self._key.name}`")
+        return folder.relative_to(root).as_posix() if folder.is_relative_to(root) else str(folder)
+
+    def _edited_version(self, path: str) -> Tree:
+        """The component as it is now, with the edits at `path`. Those may have been made to an earlier version."""
+        base = self._plan.ownership.base(path, self._key)
+        if base is None:
+            return self._compared_with_pin(path)
+        merged = self._merge(path, earlier_files(self._trip, self._key, base, [self._generated]))
+        if not merged.conflicts:
+            return merged.tree
+        message = f"`{self._key}` has changed since it was edited, and the edits to {some(merged.conflicts)} conflict"
+        saved = f"the edit stays in `{path}`" if is_within(path, RESCUED) else "`plugin-loom sync` sets the edit aside"
+        raise failure("edit-conflict", message, hint=f"{saved}; make it again in a generated copy, and capture that")
+
+    def _compared_with_pin(self, path: str) -> Tree:
+        """For a folder of unknown descent. Where it disagrees with the patch, it wins."""
+        message = (
+            f"which version `{path}` started from is not known, so all its differences from the pin count as yours"
+        )
+        hint = "read the patch, in case it undoes upstream's changes"
+        self._trip.warnings.append(warning("base-unknown", message, hint=hint))
+        upstream = self._kind.as_generated(self._key, self._pinned.upstream(self._key))
+        with expecting("rebase-impossible"):
+            merged = self._merge(path, upstream)
+            self._overrules_patch |= bool(merged.conflicts)
+            return Tree(merged.tree | merged.ours.only(merged.conflicts))
+        self._overrules_patch = True
+        return self._read(path, self._generated)
+
+    def _read(self, path: str, base: Tree) -> Tree:
+        return as_edited(base, read_edited(self._trip, self._trip.root / path, base))
+
+    def _merge(self, path: str, base: Tree) -> Merge:
+        subject = f"{self._key.subject} has changed since it was edited, and"
+        return merge(self._trip.git, base, self._read(path, base), self._generated, subject=subject)
+
+    def _agreed(self, versions: dict[str, Tree], origin: Path | None) -> Tree:
+        if not versions:
+            where = f"`{origin}` has" if origin else f"the generated copies of `{self._key}` have"
+            hint = f"edit it in `{PACKAGE}` or in a target that holds a plain copy, then run this again"
+            raise failure("no-edits", f"{where} no edits to capture", hint=hint)
+        first, *others = versions.values()
+        if any(other != first for other in others):
+            hint = f"choose one with `--from DIR`; the others are then saved under `{RESCUED}`"
+            raise failure("edits-disagree", f"the edited copies of `{self._key}` disagree", hint=hint, details=versions)
+        return first
+
+    def _without_repairs(self, edited: Tree) -> Tree:
+        """The patch is against upstream's text, so what plugin-loom itself changed is left out of it."""
+        key = self._key
+        main_file = self._kind.main_file
+        if main_file not in edited:
+            raise failure("skill-missing", f"the edited {key.subject} has no {main_file}")
+        project = self._plan.resolved.project
+        override = project.config.overrides.get(key)
+        overlay = read_overlay(self._trip.workspace, project.files, override, []) if override else None
+        document = self._kind.read(overlaid(self._pinned, key, overlay), key.subject, key.name)
+        text = decode_for(f"the {main_file} of the edited {key.subject}", edited[main_file].read())
+        return edited.with_text(main_file, frontmatter.undo_repairs(document, text))

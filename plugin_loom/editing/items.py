@@ -1,0 +1,80 @@
+"""Describing components for the verbs that only look."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from plugin_loom.base.errors import expecting
+from plugin_loom.components.component import Candidate, Component, Key
+from plugin_loom.model import Cost
+from plugin_loom.output.resolved import Resolved
+from plugin_loom.pipeline.trip import Trip
+from plugin_loom.project.config import Config
+
+
+@dataclass(frozen=True)
+class Item:
+    """What is not known (it is inactive, or offline and not in the cache) is None."""
+
+    key: Key
+    commit: str | None
+    mode: str
+    active_in: tuple[str, ...]
+    """The scopes that switch it on. It is active below them too."""
+    origin: str | None = None
+    description: str | None = None
+    cost: Cost | None = None
+    files: tuple[str, ...] = ()
+
+
+def items_for(trip: Trip, resolved: Resolved, keys: Sequence[Key]) -> list[Item]:
+    resolution = resolved.resolution
+    active_in = defaultdict(list)
+    for scope, selection in resolution.selections.items():
+        for key in selection.keys:
+            active_in[key].append(scope)
+    unbuilt = _as_upstream_has_them(trip, resolved, [key for key in keys if not active_in[key] and key.kind.main_file])
+    items = []
+    for key in keys:
+        commit = resolution.pins[key.source].commit if key.source else None
+        item = Item(key, commit, _mode(resolved.project.config, key), tuple(active_in[key]))
+        if key in resolution.components:
+            item = _of_component(item, resolution.components[key])
+        elif key in unbuilt:
+            item = _of_candidate(item, unbuilt[key])
+        items.append(item)
+    return items
+
+
+def _mode(config: Config, key: Key) -> str:
+    if key in config.overrides:
+        return config.overrides[key].mode
+    return "shared" if key.source else "local"
+
+
+def _of_component(item: Item, component: Component) -> Item:
+    description = component.kind.summary(component) or None
+    files = tuple(sorted(component.files))
+    return replace(item, origin=component.origin, description=description, cost=component.cost, files=files)
+
+
+def _of_candidate(item: Item, candidate: Candidate) -> Item:
+    cost = replace(candidate.cost, chars=candidate.chars_as(item.key.name)) if candidate.cost else None
+    return replace(item, origin=candidate.path, description=candidate.description, cost=cost)
+
+
+def _as_upstream_has_them(trip: Trip, resolved: Resolved, keys: list[Key]) -> dict[Key, Candidate]:
+    """Those that no scope activates are not built, so their cost is that of upstream's text."""
+    found = {}
+    for source in resolved.project.config.sources.values():
+        own = [key for key in keys if key.source == source.id]
+        if not own:
+            continue
+        pinned = trip.pins.of(source)
+        # Then their figures are shown as not known.
+        with expecting("offline"):
+            locations = {key: pinned.find(key) for key in own}
+            pinned.snapshot.prefetch(key.kind.main_path(location) for key, location in locations.items())
+            for key, location in locations.items():
+                found[key] = key.kind.describe(pinned.snapshot, location)
+    return found

@@ -1,0 +1,85 @@
+"""What a source offers, where the words after `add` lead."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from plugin_loom.base.errors import PluginLoomError, Problem, error, failure
+from plugin_loom.components.component import Candidate, Kind
+from plugin_loom.components.kinds import KINDS
+from plugin_loom.components.skill import SKILL
+from plugin_loom.editing.sources import WantedSource, ensure_source
+from plugin_loom.model import Pin
+from plugin_loom.pipeline.request import USAGE
+from plugin_loom.pipeline.trip import Trip
+from plugin_loom.sources.cache import is_commit
+from plugin_loom.sources.locator import default_id, parse_locator
+from plugin_loom.sources.pinned import PinnedSource
+from plugin_loom.sources.refs import HEADS, TAGS
+
+
+@dataclass(frozen=True)
+class Opened:
+    pinned: PinnedSource
+    folder: str = ""
+    """The one that a link points at."""
+    skill: str | None = None
+    """The one that the words name."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    pin: Pin
+    candidates: tuple[Candidate, ...]
+    warnings: tuple[Problem, ...] = ()
+
+    def of(self, kind: Kind) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.kind is kind]
+
+
+def open_source(trip: Trip, typed: WantedSource) -> Opened:
+    """`typed.repo` is as someone typed it: a source's id, a shorthand, a path, a URL or a link."""
+    known = trip.config.sources.get(typed.repo)
+    if known:
+        wanted = replace(typed, repo=known.repo, ref=typed.ref or known.ref, id=typed.id or known.id)
+        return Opened(ensure_source(trip, wanted))
+    locator = parse_locator(typed.repo, trip.request.cwd or Path.cwd(), trip.root)
+    wanted = replace(typed, repo=locator.repo, ref=typed.ref or locator.ref)
+    if locator.ref_and_path:
+        ref, folder = locator.split(_ref_names(trip, wanted))
+        return Opened(ensure_source(trip, replace(wanted, ref=typed.ref or ref)), folder)
+    word = locator.skill_or_ref
+    if word and not typed.ref and _means_ref(trip, wanted, word):
+        return Opened(ensure_source(trip, replace(wanted, ref=word)), locator.folder)
+    return Opened(ensure_source(trip, wanted), locator.folder, locator.skill or word)
+
+
+def _ref_names(trip: Trip, wanted: WantedSource) -> list[str]:
+    refs = trip.cache.refs(wanted.repo, wanted.id or default_id(wanted.repo, trip.root))
+    return [*refs.names(HEADS), *refs.names(TAGS)]
+
+
+def _means_ref(trip: Trip, wanted: WantedSource, word: str) -> bool:
+    """For what follows `@`. It is an error if the default branch has a skill of that name too."""
+    if not is_commit(word) and word not in _ref_names(trip, wanted):
+        return False
+    label = wanted.id or default_id(wanted.repo, trip.root)
+    head = Pin(wanted.repo, None, trip.cache.revision(wanted.repo, None, label).commit)
+    if any(skill.name == word for skill in SKILL.offered(trip.cache.snapshot(head, label), [])):
+        message = f"`{word}` is both a skill and a tag or branch of {wanted.repo}"
+        raise failure(USAGE, message, hint=f"leave out `@{word}`, and give `--skill {word}` or `--ref {word}`")
+    return True
+
+
+def offer_of(opened: Opened) -> Offer:
+    snapshot = opened.pinned.snapshot
+    warnings: list[Problem] = []
+    if opened.folder:
+        candidates = SKILL.offered_in(snapshot, opened.folder)
+    else:
+        candidates = [candidate for kind in KINDS for candidate in kind.offered(snapshot, warnings)]
+    if not candidates:
+        where = f" in `{opened.folder}`" if opened.folder else ""
+        hint = "a skill is a folder with a SKILL.md; for one that discovery skips, give `--skill PATH`"
+        nothing = error("unknown-skill", f"{snapshot.subject} has no skills{where} at {snapshot.pin}", hint=hint)
+        raise PluginLoomError(nothing, *warnings)
+    return Offer(snapshot.pin, tuple(candidates), tuple(warnings))

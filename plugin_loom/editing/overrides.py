@@ -1,0 +1,86 @@
+"""Declaring and dropping overrides, and choosing where their overlays go."""
+
+import re
+from collections.abc import Callable
+
+from plugin_loom.base.disk import scan
+from plugin_loom.base.errors import failure, suggest
+from plugin_loom.base.paths import numbered
+from plugin_loom.base.text import to_lf
+from plugin_loom.components.component import Key
+from plugin_loom.editing.typed import typed_key
+from plugin_loom.overlays.diff import CRLF_NOTE, FROM_SKILL_NOTE
+from plugin_loom.overlays.lineends import byte_lines
+from plugin_loom.pipeline.request import USAGE
+from plugin_loom.pipeline.trip import Trip
+from plugin_loom.project import splice
+from plugin_loom.project.layout import OVERRIDES
+from plugin_loom.project.source import Override
+from plugin_loom.resolve.overlay import MAX_PATCH
+
+_FIRST_DIFF = re.compile(rb"^(?:\xef\xbb\xbf)?(?:diff |--- |Index: )", re.MULTILINE)
+
+
+def overridable_key(trip: Trip, typed: str) -> Key:
+    config = trip.config
+    key = typed_key(typed)
+    if key.source is None:
+        local_skills = trip.project().local_skills
+        if key in local_skills:
+            raise failure("local-skill", f"`{key}` is a local skill", hint=f"edit it in `{local_skills[key]}`")
+        meant = [other for other in config.selected if other.entry == typed]
+        hint = f"did you mean `{meant[0]}`?" if meant else None
+        raise failure(USAGE, f"`{key}` is not of the form SOURCE/SKILL", hint=hint)
+    selected = [other for other in config.source(key.source).selected if other.kind.main_file]
+    if key not in selected and key not in config.overrides:
+        hint = suggest(typed, map(str, selected), "selected skills")
+        raise failure("not-selected", f"the config selects no skill `{key}`", hint=hint)
+    return key
+
+
+def existing_override(trip: Trip, key: Key, mode: str) -> Override | None:
+    override = trip.config.overrides.get(key)
+    if override and override.mode != mode:
+        hint = f"a skill has one mode: edit `{override.path}`, or first run `plugin-loom override remove {key}`"
+        raise failure("override-mode", f"`{key}` already has a `{override.mode}` override", override.at, hint)
+    return override
+
+
+def declare_override(trip: Trip, key: Key, **fields: str) -> None:
+    trip.edit_config(splice.put, ("overrides", str(key)), fields)
+
+
+def drop_override(trip: Trip, override: Override) -> None:
+    trip.edit_config(splice.remove, ("overrides", str(override.key)))
+    if (trip.root / override.path).exists():
+        trip.notices.append(f"the overlay of `{override.key}` stays in `{override.path}`")
+
+
+def save_patch(trip: Trip, key: Key, patch: bytes) -> None:
+    """Write a component's patch and declare it. What someone wrote above the first diff stays."""
+    override = trip.config.overrides.get(key)
+    if override and patch:
+        old = trip.workspace.read(override.path, MAX_PATCH) or b""
+        trip.workspace.write(override.path, _notes_in(old) + patch)
+    elif override:
+        trip.notices.append(f"`{key}` no longer differs from upstream, so its override is dropped")
+        drop_override(trip, override)
+    elif patch:
+        path = free_overlay_path(trip, key, ".patch", lambda path: trip.workspace.read(path, MAX_PATCH) == patch)
+        trip.workspace.write(path, patch)
+        declare_override(trip, key, mode="patch", path=path)
+    else:
+        raise failure("no-edits", f"the edits to `{key}` leave it as upstream has it")
+
+
+def free_overlay_path(trip: Trip, key: Key, suffix: str, fits: Callable[[str], bool]) -> str:
+    """One that is empty, or holds what an earlier override left and `fits`."""
+    declared = {override.path for override in trip.config.overrides.values()}
+    paths = (path for path in numbered(f"{OVERRIDES}/{key.path}", suffix) if path not in declared)
+    return next(path for path in paths if not scan(trip.root / path) or fits(path))
+
+
+def _notes_in(patch: bytes) -> bytes:
+    preamble = _FIRST_DIFF.split(patch, maxsplit=1)[0]
+    ours = (CRLF_NOTE.encode(), FROM_SKILL_NOTE.encode())
+    return b"".join(line for line in byte_lines(preamble) if to_lf(line) not in ours)

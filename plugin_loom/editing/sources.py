@@ -1,0 +1,65 @@
+"""Putting a source into the config, or finding the one that is there."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from plugin_loom.base.errors import NOWHERE, failure, raise_errors
+from plugin_loom.base.paths import numbered
+from plugin_loom.components.records import filled
+from plugin_loom.pipeline.trip import Trip
+from plugin_loom.project import splice
+from plugin_loom.project.remote import check_ref, check_repo
+from plugin_loom.project.source import Source
+from plugin_loom.sources.locator import default_id, same_repository
+from plugin_loom.sources.pinned import PinnedSource
+
+
+@dataclass(frozen=True)
+class WantedSource:
+    repo: str
+    ref: str | None = None
+    id: str | None = None
+    may_number_id: bool = False
+    """Whether an id that is taken gets a number, and is no error."""
+
+
+def ensure_source(trip: Trip, wanted: WantedSource) -> PinnedSource:
+    """The source for a repository and ref, added if the config has none. One that is there keeps its pin."""
+    raise_errors([*check_repo(wanted.repo), *check_ref(wanted.ref)])
+    label = wanted.id or default_id(wanted.repo, trip.root)
+    twins = _twins(trip, wanted)
+    if wanted.ref is None and len(twins) == 1:
+        return trip.pins.of(twins[0])
+    default_branch = partial(trip.cache.default_branch, wanted.repo, label)
+    ref = wanted.ref or default_branch()
+    for source in twins:
+        if source.ref == ref:
+            return trip.pins.of(source)
+    for source in twins:
+        if source.ref is None and ref == default_branch():
+            return trip.pins.of(source)
+    return trip.pins.of(_add_source(trip, replace(wanted, ref=ref), label, twins))
+
+
+def _twins(trip: Trip, wanted: WantedSource) -> list[Source]:
+    """The sources of the same repository that may be meant."""
+    url = trip.cache.url(wanted.repo)
+    same = [source for source in trip.config.sources.values() if same_repository(trip.cache.url(source.repo), url)]
+    if wanted.id:
+        return [source for source in same if source.id == wanted.id]
+    return [source for source in same if not source.path]
+
+
+def _add_source(trip: Trip, wanted: WantedSource, label: str, twins: list[Source]) -> Source:
+    taken = {source.id.casefold(): source for source in trip.config.sources.values()}
+    if wanted.may_number_id:
+        label = next(name for name in numbered(label) if name.casefold() not in taken)
+    other = taken.get(label.casefold())
+    if other:
+        hint = "choose another id with `--as ID`"
+        if other in twins:
+            hint += f", or move it with `plugin-loom update {other.id} --to {wanted.ref}`"
+        raise failure("source-exists", f"source `{other.id}` is {other.repo} at {other.ref or 'HEAD'}", other.at, hint)
+    trip.edit_config(splice.extend, ("sources",), [filled(id=label, repo=wanted.repo, ref=wanted.ref)])
+    # Its lines exist only in memory, so a problem cannot point at them.
+    return replace(trip.config.sources[label], at=NOWHERE, ref_at=NOWHERE)

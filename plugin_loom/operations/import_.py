@@ -1,0 +1,173 @@
+"""`import`: moving over from the skills CLI."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from plugin_loom.base import schema
+from plugin_loom.base.disk import scan
+from plugin_loom.base.errors import NOWHERE, Place, PluginLoomError, Problem, error, failure, warning
+from plugin_loom.base.paths import real
+from plugin_loom.base.trees import Hashes, Tree
+from plugin_loom.clients.known import known_clients
+from plugin_loom.components import names
+from plugin_loom.components.component import Key
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.skill import SKILL
+from plugin_loom.editing.newconfig import ensure_config, new_root
+from plugin_loom.editing.proposal import Addition, Confirm, Proposal, confirmed
+from plugin_loom.editing.selecting import chosen, select
+from plugin_loom.editing.sources import WantedSource, ensure_source
+from plugin_loom.pipeline.request import Outcome, Request
+from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.project import splice
+from plugin_loom.project.layout import LOCAL_SKILLS, SKILLS_CLI_LOCK
+from plugin_loom.project.locate import nearest
+from plugin_loom.project.remote import is_url
+from plugin_loom.project.scopes import Project
+from plugin_loom.resolve.build import Builder
+from plugin_loom.sources.links import github
+from plugin_loom.sources.locator import default_id
+
+_TAKEN_OVER = ("agents", "claude")
+
+
+def import_(request: Request, confirm: Confirm) -> Outcome:
+    here = (request.project_root or request.cwd or Path()).resolve()
+    root = nearest(here, SKILLS_CLI_LOCK) or new_root(request)
+    with start(request, writes=True, default_root=root) as trip:
+        entries = _read_entries(trip)
+        ensure_config(trip)
+        additions, skipped = _import_all(trip, entries)
+        if not additions:
+            message = f"{SKILLS_CLI_LOCK} has no skill that can be imported"
+            raise PluginLoomError(*skipped, error("nothing-imported", message, Place(SKILLS_CLI_LOCK)))
+        missing = [name for name in _TAKEN_OVER if not trip.config.has_target(name)]
+        if missing:
+            trip.edit_config(splice.extend, ("targets",), missing)
+        plan = trip.plan()
+        trip.warnings += skipped
+        if skipped:
+            trip.notices.append(f"keep {SKILLS_CLI_LOCK} for what was not imported")
+        else:
+            trip.notices.append(f"{SKILLS_CLI_LOCK} can now be deleted")
+        _note_tracked_copies(trip, plan.resolved.project)
+        return confirmed(trip, Proposal(plan, additions), confirm)
+
+
+def _read_entries(trip: Trip) -> Mapping[str, Any]:
+    data = trip.workspace.read(SKILLS_CLI_LOCK)
+    if data is None:
+        message = f"there is no {SKILLS_CLI_LOCK} in the project"
+        raise failure("import-missing", message, hint="the skills CLI writes it")
+    try:
+        document = schema.parse_json(data)
+    except ValueError as bad:
+        at = Place(SKILLS_CLI_LOCK, getattr(bad, "lineno", None))
+        raise failure("import-invalid", f"{SKILLS_CLI_LOCK} is not JSON: {bad}", at) from None
+    match document:
+        case {"version": 1, "skills": dict(entries)}:
+            return entries
+    message = f"{SKILLS_CLI_LOCK} is not version 1 of the skills CLI's lock"
+    raise failure("import-invalid", message, Place(SKILLS_CLI_LOCK))
+
+
+def _import_all(trip: Trip, entries: Mapping[str, Any]) -> tuple[list[Addition], list[Problem]]:
+    """What is added, by source, and a warning for each entry that is left alone."""
+    additions: dict[str, Addition] = {}
+    skipped = []
+    for name, entry in sorted(entries.items()):
+        edits = dict(trip.workspace.edits)
+        moved = dict(trip.pins.moved)
+        try:
+            addition = _import_one(trip, name, entry)
+        except PluginLoomError as failed:
+            trip.workspace.edits = edits
+            trip.pins.moved = moved
+            problem = failed.problems[0]
+            message = f"`{name}` is not imported, and is left alone: {problem.message}"
+            at = Place(SKILLS_CLI_LOCK)
+            skipped.append(warning("not-imported", message, at, problem.hint, details=problem.details))
+            continue
+        earlier = additions.get(addition.source)
+        if earlier:
+            addition = replace(addition, choices=(*earlier.choices, *addition.choices))
+        additions[addition.source] = addition
+    return list(additions.values()), skipped
+
+
+def _import_one(trip: Trip, listed: str, entry: Any) -> Addition:
+    name = names.slug(listed)
+    if not name:
+        raise failure("skill-name", f"`{listed}` cannot be a skill's name: {names.RULE}")
+    repo = _repo(trip, entry)
+    ref = _text(entry, "ref") or trip.cache.default_branch(repo, default_id(repo, trip.root))
+    pinned = ensure_source(trip, WantedSource(repo, ref, may_number_id=True))
+    path = _text(entry, "skillPath")
+    location = SKILL.find(pinned.snapshot, name, f"./{path}" if path else None)
+    choice = chosen(pinned, SKILL.describe(pinned.snapshot, location), name)
+    _require_free_name(trip, choice.key)
+    select(trip, pinned, [choice], None)
+    pinned = trip.pins.of(trip.config.sources[pinned.source.id])
+    # A skill that cannot be built fails here, alone, and not later with all the others.
+    Builder().from_source(pinned, choice.key, None, NOWHERE)
+    trip.claimed |= _installed(trip, name, pinned.upstream(choice.key))
+    return Addition(pinned.source.id, pinned.pin, (choice,))
+
+
+def _text(entry: Mapping[str, Any], key: str) -> str | None:
+    value = entry.get(key)
+    return value if isinstance(value, str) and value else None
+
+
+def _require_free_name(trip: Trip, key: Key) -> None:
+    everywhere = [*(entry.key for entry in trip.config.core), *trip.project().local_skills]
+    for other in everywhere:
+        if other != key and (other.kind, other.name) == (key.kind, key.name):
+            raise failure("duplicate-skill", f"{other.subject} has that name already")
+
+
+def _repo(trip: Trip, entry: Any) -> str:
+    match entry:
+        case {"sourceType": "github" | "gitlab" | "git", "sourceUrl": str(url)} if is_url(url):
+            return url
+        case {"sourceType": "github" | "gitlab" | "git", "source": str(url)} if is_url(url):
+            return url
+        case {"sourceType": "github", "source": str(short)}:
+            return github(short)
+        case {"sourceType": "gitlab", "source": str(short)}:
+            return f"https://gitlab.com/{short}.git"
+        case {"sourceType": "local" | "git", "source": str(path)} if os.path.exists(trip.root / path / ".git"):
+            return path
+        case {"sourceType": str(kind)}:
+            hint = f"to keep it with plugin-loom, move it into `{LOCAL_SKILLS}` and delete its link in `.claude/skills`"
+            raise failure("import-invalid", f"its source, of type `{kind}`, is not a git repository", hint=hint)
+    raise failure("import-invalid", "its entry names no source")
+
+
+def _installed(trip: Trip, name: str, upstream: Tree) -> dict[str, list[Hashes]]:
+    """The skills CLI leaves some files out and may lose modes, so only a file that differs or is new is an edit."""
+    folders = [known_clients()[target].folders[0].path for target in _TAKEN_OVER]
+    paths = [f"{real(trip.root, folder)}/{name}" for folder in folders]
+    upstream_files = upstream.hashes().without_modes().items()
+    claimed = {}
+    for path in paths:
+        found = scan(trip.root / path)
+        if not found:
+            continue
+        is_link = (trip.root / path).is_symlink()
+        if is_link and real(trip.root, path) not in paths:
+            raise failure("name-clash", f"`{path}` is a link to somewhere else")
+        is_untouched = is_link or found.without_litter().without_modes().items() <= upstream_files
+        claimed[path] = [found] if is_untouched else []
+    return claimed
+
+
+def _note_tracked_copies(trip: Trip, project: Project) -> None:
+    paths = {*trip.claimed, *(f"{path}/{SKILL_FILE}" for path in trip.claimed)}
+    if paths & project.files.tracked and not project.config.commit_targets:
+        command = shlex.join(["git", "rm", "-r", "-q", "--cached", "--ignore-unmatch", *sorted(trip.claimed)])
+        trip.notices.append(f"git still tracks the installed copies; set `commitTargets: true`, or run `{command}`")

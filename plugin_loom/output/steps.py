@@ -1,0 +1,86 @@
+"""Steps for single files, and the places that hand edits are rescued to."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from plugin_loom.base.errors import Place, Problem, failure, warning
+from plugin_loom.base.paths import basename, numbered, real
+from plugin_loom.base.trees import WHOLE, File, Hashes, Tree
+from plugin_loom.clients.known import folder_holding
+from plugin_loom.components.component import Component
+from plugin_loom.components.resolution import Resolution
+from plugin_loom.output import blocks
+from plugin_loom.output.writer import Role, Step
+from plugin_loom.project.layout import HOME, RESCUED, UNTRACKED
+from plugin_loom.project.workspace import Workspace
+
+
+def authored_steps(workspace: Workspace) -> Iterator[Step]:
+    for path, file in workspace.edits.items():
+        yield from file_step(workspace, path, file, "authored")
+
+
+def home_block(workspace: Workspace) -> Iterator[Step]:
+    return block_step(workspace, f"{HOME}/{blocks.IGNORE}", [basename(path) for path in UNTRACKED])
+
+
+def block_step(workspace: Workspace, path: str, names: Sequence[str], former: Sequence[str] = ()) -> Iterator[Step]:
+    old = workspace.read(path)
+    new = blocks.with_block(basename(path), old, names, former)
+    if new == old:
+        return
+    if (workspace.root / path).is_symlink():
+        raise failure("unsafe-path", f"`{path}` is a link, which git does not read", Place(path), "make it a file")
+    yield from file_step(workspace, path, None if new is None else File.of(new), "block")
+
+
+def file_step(workspace: Workspace, path: str, file: File | None, role: Role) -> Iterator[Step]:
+    """A file that the command has read is written through any link to it, and only if it is still as it was read."""
+    where = real(workspace.root, path)
+    if where is None:
+        raise failure("unsafe-path", f"`{path}` leaves the project through a link", Place(path))
+    if (workspace.root / where).is_dir():
+        raise failure("not-a-file", f"`{path}` is not a file", Place(path))
+    before = Hashes()
+    if workspace.watch(path):
+        before[WHOLE] = workspace.seen[path]
+    after = Tree({WHOLE: file} if file else {})
+    if before.without_modes() != after.hashes().without_modes():
+        yield Step(where, before, after, role)
+
+
+class RescuePaths:
+    """Hands out free paths in the folder of rescued edits."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._taken: set[str] = set()
+
+    def take(self, original: str) -> str:
+        stem, suffix = os.path.splitext(basename(original))
+        paths = numbered(f"{RESCUED}/{stem}", suffix)
+        path = next(path for path in paths if path not in self._taken and not os.path.lexists(self._root / path))
+        self._taken.add(path)
+        return path
+
+
+def rescue_warning(step: Step, resolution: Resolution, *, dry_run: bool) -> Problem:
+    verb = "would be" if dry_run else "is"
+    message = f"`{step.path}` was edited by hand; the edited copy {verb} saved in `{step.rescue}`"
+    component = resolution.components.get(step.key) if step.key else None
+    hint = _how_to_keep(step, component) if component else None
+    return warning("rescued", message, Place(step.path), hint)
+
+
+def _how_to_keep(step: Step, component: Component) -> str | None:
+    mode = component.inputs.mode
+    if mode == "local":
+        return f"to keep the edit, make it in `{component.origin}`"
+    if mode in ("extend", "replace"):
+        return f"to keep the edit, make it in the `{mode}` overlay of `{component.key}`"
+    if component.kind.main_file in step.before and folder_holding(step.path).holds_copies:
+        command = shlex.join(["plugin-loom", "override", "patch", str(component.key), "--from", str(step.rescue)])
+        return f"to keep the edit, run `{command}`"
+    return None

@@ -1,0 +1,111 @@
+"""Reading a local skill or an overlay so that it hashes alike in every clone and on every operating system."""
+
+import os
+import stat
+import unicodedata
+from functools import partial
+from pathlib import Path
+
+from plugin_loom.base.errors import Place, Problem, failure, some, warning
+from plugin_loom.base.paths import is_litter, is_within, join, lineage, real
+from plugin_loom.base.text import is_text, to_lf
+from plugin_loom.base.trees import File, Tree
+from plugin_loom.components.validate import check_count, check_sizes
+from plugin_loom.project.repository import RepositoryFiles
+from plugin_loom.project.workspace import Workspace
+
+
+class AuthoredFolder:
+    def __init__(self, workspace: Workspace, files: RepositoryFiles, folder: str, main_file: str) -> None:
+        self._workspace = workspace
+        self._files = files
+        self._folder = folder
+        self._subject = f"`{folder}`"
+        self._left_out: list[str] = []
+        self._visible = self._visible_to_git(main_file)
+
+    def read(self, warnings: list[Problem]) -> Tree:
+        found = self._walk()
+        check_sizes({self._inner(path): status.st_size for path, status in found.items()}, self._subject)
+        tree = Tree()
+        for path, status in found.items():
+            self._workspace.watch(path)
+            read = partial(_read_with_lf, self._workspace.root / path)
+            tree[self._inner(path)] = File.lazy(read, self._is_executable(path, status))
+        for path, file in self._workspace.edits.items():
+            if not path.startswith(f"{self._folder}/") or is_litter(path):
+                continue
+            if self._is_ignored(path):
+                self._left_out.append(path)
+            else:
+                tree[self._inner(path)] = File.of(_with_lf(file.read()), file.executable)
+        if self._left_out:
+            message = f"{self._subject} is read without what git ignores: {some(sorted(self._left_out), 3)}"
+            warnings.append(warning("ignored-file", message, Place(self._folder), "a clone would not have it"))
+        return tree
+
+    def _visible_to_git(self, main_file: str) -> set[str] | None:
+        """None if git ignores the whole folder, which `read_project` warns of instead."""
+        if join(self._folder, main_file) not in self._files.present:
+            return None
+        inside = [path for path in map(_nfc, self._files.present) if is_within(path, _nfc(self._folder))]
+        return {step for path in inside for step in lineage(path)}
+
+    def _is_ignored(self, path: str) -> bool:
+        return self._visible is not None and _nfc(path) not in self._visible
+
+    def _walk(self) -> dict[str, os.stat_result]:
+        root = self._workspace.root
+        found = {}
+        visited = 0
+        # Git lists nothing beyond a link, so what lies there is not held against its listing.
+        pending = [(self._folder, False, frozenset[str]())]
+        while pending:
+            path, beyond_link, above = pending.pop()
+            visited += 1
+            check_count(visited // 2, self._subject)
+            where = root / path
+            if not beyond_link and self._is_ignored(path):
+                if _has_content(where):
+                    self._left_out.append(path)
+                continue
+            leads_to = real(root, path)
+            dangles = where.is_symlink() and not where.exists()
+            if leads_to is None or leads_to in above or dangles:
+                message = f"{self._subject} has a link that leaves the project, dangles or loops: `{path}`"
+                raise failure("bad-link", message)
+            if where.is_dir():
+                beyond_link = beyond_link or where.is_symlink()
+                for name in self._workspace.children(path):
+                    pending.append((f"{path}/{name}", beyond_link, above | {leads_to}))
+            elif where.is_file() and path != self._folder:
+                found[path] = where.stat()
+            else:
+                self._workspace.watch(path)
+        return found
+
+    def _inner(self, path: str) -> str:
+        return path.removeprefix(f"{self._folder}/")
+
+    def _is_executable(self, path: str, status: os.stat_result) -> bool:
+        if self._workspace.has_modes:
+            return bool(status.st_mode & stat.S_IXUSR)
+        return path in self._files.executable
+
+
+def _has_content(path: Path) -> bool:
+    if path.is_file():
+        return True
+    return any(inner.is_file() and not is_litter(inner.as_posix()) for inner in path.rglob("*"))
+
+
+def _nfc(path: str) -> str:
+    return unicodedata.normalize("NFC", path)
+
+
+def _read_with_lf(path: Path) -> bytes:
+    return _with_lf(path.read_bytes())
+
+
+def _with_lf(data: bytes) -> bytes:
+    return to_lf(data) if is_text(data) else data

@@ -1,0 +1,210 @@
+"""From the text of plugin-loom.yaml to a `Config`."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from plugin_loom.base import schema, yamltree
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, error, failure, suggest
+from plugin_loom.base.paths import clean_path, is_within_any, join
+from plugin_loom.components.component import Key
+from plugin_loom.components.kinds import parse_entry, parse_key
+from plugin_loom.project.config import Budget, Config, TargetChoice, parse_yaml, refuse_known_causes
+from plugin_loom.project.layout import AGENT_FILE, CONFIG, UNTRACKED
+from plugin_loom.project.remote import check_ref, check_repo
+from plugin_loom.project.source import Alias, Entry, Override, Source
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+Data = Mapping[str, Any]
+Steps = tuple[str | int, ...]
+
+
+def read_config(text: str, known_targets: Collection[str]) -> Config:
+    tree = parse_yaml(text.lstrip("\ufeff"))
+    data = {} if tree.is_null else tree.data()
+    violations: list[schema.Violation] = []
+    if isinstance(data, dict):
+        _convert_scalars(data)
+        _refuse_newer(data.get("version"), Place(CONFIG, tree.line_of("version")))
+        violations += _unknown_targets(data.get("targets"), known_targets)
+    violations += schema.violations("config", data)
+    if violations:
+        refuse_known_causes(text)
+        problems = [
+            error("config-invalid", found.message, Place(CONFIG, tree.line_of(*found.path)), found.hint)
+            for found in violations
+        ]
+        raise PluginLoomError(*sorted(problems, key=lambda problem: problem.line or 0))
+    return _Reader(tree).config(data)
+
+
+def _refuse_newer(version: object, at: Place) -> None:
+    if isinstance(version, int) and version > 1:
+        raise failure("config-version", f"{CONFIG} has version {version}", at, "upgrade plugin-loom, which reads 1")
+
+
+def _convert_scalars(data: dict[str, Any]) -> None:
+    """Every scalar is read as text; these few are not meant as text."""
+    _convert(data, "version", _integer)
+    _convert(data, "commitTargets", _boolean)
+    _convert(data.get("budget"), "chars", _integer)
+    _convert(data.get("budget"), "skills", _integer)
+    if isinstance(data.get("sources"), list):
+        for source in data["sources"]:
+            _convert(source, "allowHiddenText", _boolean)
+
+
+def _convert(mapping: object, key: str, meaning: Callable[[str], object]) -> None:
+    if isinstance(mapping, dict) and isinstance(mapping.get(key), str):
+        mapping[key] = meaning(mapping[key])
+
+
+def _boolean(text: str) -> bool | str:
+    return _BOOLEANS.get(text.lower(), text)
+
+
+def _integer(text: str) -> int | str:
+    if re.fullmatch(r"-?[0-9][0-9_]{0,17}", text):
+        return int(text.replace("_", ""))
+    return text
+
+
+class _Reader:
+    """Turns data that fits the schema into values, and finds what a schema cannot."""
+
+    def __init__(self, tree: yamltree.Node) -> None:
+        self.tree = tree
+        self.problems: list[Problem] = []
+        self.fatal: list[Problem] = []
+
+    def at(self, *steps: str | int) -> Place:
+        return Place(CONFIG, self.tree.line_of(*steps))
+
+    def config(self, data: Data) -> Config:
+        sources = self.sources(data.get("sources") or [])
+        self.add_project_core(sources, data.get("core") or [])
+        overrides = self.overrides(sources, data.get("overrides") or {})
+        targets = [self.target(entry, index) for index, entry in enumerate(data.get("targets") or [])]
+        root_agent_file = self.project_path(data.get("rootAgentFile") or AGENT_FILE, self.at("rootAgentFile"))
+        if self.fatal:
+            raise PluginLoomError(*self.fatal, *self.problems)
+        budget = data.get("budget") or {}
+        return Config(
+            sources=sources,
+            root_agent_file=root_agent_file,
+            overrides=overrides,
+            targets=tuple(targets),
+            commit_targets=bool(data.get("commitTargets")),
+            budget=Budget(budget.get("chars"), budget.get("skills"), self.at("budget")),
+            problems=tuple(self.problems),
+        )
+
+    def sources(self, listed: list[Data]) -> dict[str, Source]:
+        sources: dict[str, Source] = {}
+        taken = set()
+        for index, data in enumerate(listed):
+            if data["id"].casefold() in taken:
+                message = f"two sources have the id `{data['id']}`"
+                self.fatal.append(error("config-invalid", message, self.at("sources", index, "id"), "rename one"))
+            taken.add(data["id"].casefold())
+            sources[data["id"]] = self.source(data, index)
+        return sources
+
+    def source(self, data: Data, index: int) -> Source:
+        name = data["id"]
+        here = ("sources", index)
+        self.fatal += check_repo(data["repo"], self.at(*here, "repo"))
+        self.fatal += check_ref(data.get("ref"), self.at(*here, "ref"))
+        path = self.subfolder(data, self.at(*here, "path"))
+        core = self.entries(name, data.get("core"), (*here, "core"))
+        catalogs = {
+            catalog: self.entries(name, listed, (*here, "catalogs", catalog))
+            for catalog, listed in (data.get("catalogs") or {}).items()
+        }
+        aliases = {
+            parse_entry(name, alias): Alias(target, self.at(*here, "aliases", alias))
+            for alias, target in (data.get("aliases") or {}).items()
+        }
+        return Source(
+            id=name,
+            repo=data["repo"],
+            ref=data.get("ref"),
+            path=path,
+            core=core,
+            catalogs=catalogs,
+            aliases=aliases,
+            allow_hidden_text=bool(data.get("allowHiddenText")),
+            index=index,
+            at=self.at(*here, "repo"),
+            ref_at=self.at(*here, "ref" if "ref" in data else "repo"),
+        )
+
+    def subfolder(self, data: Data, at: Place) -> str:
+        path = clean_path(data.get("path") or ".")
+        if path is None:
+            message = f"the `path` of source `{data['id']}` leaves the repository"
+            self.fatal.append(error("unsafe-path", message, at, "give a subfolder, such as `skills`"))
+        return join(path or "")
+
+    def entries(self, source: str, listed: list[str] | None, where: Steps) -> tuple[Entry, ...]:
+        entries = [Entry(parse_entry(source, text), self.at(*where, index)) for index, text in enumerate(listed or [])]
+        return tuple(entry for entry in entries if self.is_well_named(entry))
+
+    def add_project_core(self, sources: dict[str, Source], listed: list[str]) -> None:
+        entries = [Entry(parse_key(text), self.at("core", index)) for index, text in enumerate(listed)]
+        entries = [entry for entry in entries if self.has_source(entry, sources) and self.is_well_named(entry)]
+        for name, source in sources.items():
+            own = [entry for entry in entries if entry.key.source == name]
+            sources[name] = replace(source, core=(*own, *source.core))
+
+    def overrides(self, sources: Mapping[str, Source], listed: Mapping[str, Data]) -> dict[Key, Override]:
+        overrides = {}
+        for text, data in listed.items():
+            entry = Entry(parse_key(text), self.at("overrides", text))
+            if self.has_source(entry, sources) and self.is_well_named(entry) and self.takes_overlays(entry):
+                path = self.project_path(data["path"], self.at("overrides", text, "path"))
+                overrides[entry.key] = Override(entry.key, entry.at, data["mode"], path, data.get("reason"))
+        return overrides
+
+    def target(self, entry: str | Data, index: int) -> TargetChoice:
+        at = self.at("targets", index)
+        if isinstance(entry, str):
+            return TargetChoice(entry, None, at)
+        return TargetChoice(None, self.project_path(entry["path"], at), at)
+
+    def has_source(self, entry: Entry, sources: Mapping[str, Source]) -> bool:
+        if entry.key.source in sources:
+            return True
+        hint = suggest(entry.key.source or "", sources, "sources")
+        self.problems.append(error("unknown-source", f"`{entry.key}` names no source", entry.at, hint))
+        return False
+
+    def is_well_named(self, entry: Entry) -> bool:
+        problem = entry.key.kind.name_problem(entry.key)
+        if problem:
+            self.problems.append(problem.located(entry.at))
+        return problem is None
+
+    def takes_overlays(self, entry: Entry) -> bool:
+        if entry.key.kind.main_file:
+            return True
+        message = f"{entry.key.subject} cannot have an override, as it has no text to change"
+        self.problems.append(error("config-invalid", message, entry.at))
+        return False
+
+    def project_path(self, text: str, at: Place) -> str:
+        path = clean_path(text)
+        if path is None or path == "." or is_within_any(path, UNTRACKED):
+            hint = "give a path below the project root, outside `.git` and the generated folders"
+            self.fatal.append(error("unsafe-path", f"`{text}` is not a place for the project's files", at, hint))
+        return path or text
+
+
+def _unknown_targets(targets: object, known: Collection[str]) -> Iterator[schema.Violation]:
+    """The schema does not list them, so that a client is added in one file."""
+    for index, name in enumerate(targets if isinstance(targets, list) else []):
+        if isinstance(name, str) and "/" not in name and name not in known:
+            message = f"`targets[{index}]` cannot be `{name[:80]}`"
+            yield schema.Violation(("targets", index), message, suggest(name, known, "choices"))

@@ -1,0 +1,40 @@
+"""Finding the project's own skills."""
+
+from plugin_loom.base.errors import Place, Problem, error, warning
+from plugin_loom.base.paths import join
+from plugin_loom.components import names
+from plugin_loom.components.component import Key
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.skill import SKILL
+from plugin_loom.project.layout import LOCAL_SKILLS
+from plugin_loom.project.workspace import Workspace
+
+
+def find_local_skills(workspace: Workspace, problems: list[Problem]) -> dict[Key, str]:
+    """The folder of each."""
+    found = {}
+    for name in workspace.children(LOCAL_SKILLS):
+        path = f"{LOCAL_SKILLS}/{name}"
+        if (workspace.root / path).is_file():
+            if name.endswith(".md") and name.lower() != "readme.md":
+                hint = f"a local skill is a folder: {LOCAL_SKILLS}/<name>/{SKILL_FILE}"
+                problems.append(warning("skill-missing", f"`{path}` is not a skill", Place(path), hint))
+        elif name.startswith(".") or _is_empty_folder(workspace, path):
+            continue
+        elif names.is_valid(name):
+            found[Key(None, SKILL, name)] = path
+        else:
+            hint = f"rename the folder to `{names.slug(name) or 'a-name'}`"
+            problems.append(error("skill-name", f"`{name}` cannot be a skill's name: {names.RULE}", Place(path), hint))
+    return found
+
+
+def _is_empty_folder(workspace: Workspace, folder: str) -> bool:
+    """Git leaves such folders behind where only litter is in them."""
+    if not (workspace.root / folder).is_dir():
+        return False
+    for name in workspace.children(folder):
+        path = join(folder, name)
+        if (workspace.root / path).is_symlink() or not _is_empty_folder(workspace, path):
+            return False
+    return True

@@ -1,0 +1,170 @@
+"""Reading a project: finding its agent files, and what they enable."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from plugin_loom.base.errors import Place, Problem, collecting, error, expecting, suggest, warning
+from plugin_loom.base.paths import basename, ends_with, is_within, is_within_any, lineage, parent, real
+from plugin_loom.base.text import decode
+from plugin_loom.base.trees import MIB
+from plugin_loom.components.component import Key
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.resolution import Selection
+from plugin_loom.project import agentfile
+from plugin_loom.project.agentfile import Activation
+from plugin_loom.project.config import Config
+from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS
+from plugin_loom.project.localskills import find_local_skills
+from plugin_loom.project.repository import RepositoryFiles, ignored
+from plugin_loom.project.scopes import Project, Scope
+from plugin_loom.project.workspace import Workspace
+
+MAX_AGENT_FILE = 50 * MIB
+
+
+@dataclass(frozen=True)
+class Generated:
+    """What is known of the output before the project is read."""
+
+    client_folders: Collection[str]
+    """Where clients look within a scope. No scope lies in one."""
+    locked_scopes: Mapping[str, Selection]
+    """These stand in for agent files that are not checked out."""
+    locked_paths: Collection[str]
+
+
+def authored_paths(config: Config) -> tuple[str, ...]:
+    return (LOCAL_SKILLS, config.root_agent_file, *(override.path for override in config.overrides.values()))
+
+
+def is_generated_place(path: str, client_folders: Collection[str]) -> bool:
+    return any(f"/{folder}/" in f"/{path}/" for folder in (HOME, *client_folders))
+
+
+def ignored_warning(path: str) -> Problem:
+    hint = f"`git check-ignore -v {path}` names the rule; drop it, or add the file with `git add -f`"
+    return warning("ignored-file", f"git ignores `{path}`, so a clone would not have it", Place(path), hint)
+
+
+class ProjectReader:
+    def __init__(self, workspace: Workspace, config: Config, files: RepositoryFiles, generated: Generated) -> None:
+        self._workspace = workspace
+        self._config = config
+        self._files = files
+        self._generated = generated
+        self._problems = list(config.problems)
+
+    def read(self) -> Project:
+        local_skills = find_local_skills(self._workspace, self._problems)
+        self._note_ignored(local_skills)
+        agent_files = dict(self._agent_files())
+        scopes = {}
+        for folder, file in agent_files.items():
+            scope = self._scope(folder, file)
+            if scope.activations or folder == ".":
+                scopes[folder] = scope
+        self._require_checked_out()
+        return Project(self._config, self._files, scopes, tuple(agent_files), local_skills, tuple(self._problems))
+
+    def _note_ignored(self, local_skills: Mapping[Key, str]) -> None:
+        """Warn of needed files that a clone would lack, and count the command's new files among those present."""
+        needed = [override.needed_file for override in self._config.overrides.values()]
+        needed += [f"{folder}/{SKILL_FILE}" for folder in local_skills.values()]
+        hidden = self._ignored([*needed, *self._workspace.edits])
+        added = self._workspace.edits.keys() - hidden
+        self._files = replace(self._files, present=self._files.present | added)
+        # Whoever has git ignore the config does not mean the rest to be cloned either.
+        if CONFIG in self._files.present:
+            self._problems += [ignored_warning(path) for path in needed if path in hidden]
+
+    def _ignored(self, paths: list[str]) -> set[str]:
+        unlisted = [path for path in paths if path not in self._files.present]
+        if unlisted and self._files.in_git:
+            # Git will not say for a path that lies beyond a link or in a submodule.
+            with expecting("git-failed"):
+                return set(ignored(self._workspace.root, unlisted))
+        return set()
+
+    def _agent_files(self) -> Iterator[tuple[str, str]]:
+        config = self._config
+        yield ".", config.root_agent_file
+        foreign = {parent(path) for name in (CONFIG, EXPORT_RECORD) for path in self._files.named(name)}
+        foreign |= {override.path for override in config.overrides.values()}
+        skills = {parent(path) for path in self._files.named(SKILL_FILE)}
+        for file in sorted(self._files.named(AGENT_FILE), key=lambda path: path.split("/")[:-1]):
+            folder = parent(file)
+            if folder == "." or file == config.root_agent_file:
+                continue
+            if is_generated_place(folder, self._generated.client_folders):
+                continue
+            steps = lineage(folder)[1:]
+            if any(step in foreign or self._workspace.watch(f"{step}/.git") for step in steps):
+                continue
+            if not any(step in skills and self._is_in_target(step) for step in steps):
+                yield folder, file
+
+    def _is_in_target(self, skill: str) -> bool:
+        """Real skills ship an AGENTS.md, and a target can be any folder or a link to one."""
+        if any(target.path and ends_with(parent(skill), target.path) for target in self._config.targets):
+            return True
+        namesakes = (path for path in self._generated.locked_paths if basename(path) == basename(skill))
+        return any(real(self._workspace.root, path) == skill for path in namesakes)
+
+    def _scope(self, folder: str, file: str) -> Scope:
+        checked_out = file not in self._files.left_out or file in self._workspace.edits
+        activations = []
+        if checked_out:
+            with collecting(self._problems):
+                activations = self._activations(file)
+        else:
+            locked = self._generated.locked_scopes.get(folder, Selection())
+            activations = [Activation(catalog, None, Place(file)) for catalog in locked.catalogs]
+        known = tuple(activation for activation in activations if self._is_known(activation))
+        return Scope(folder, known, checked_out or folder == ".")
+
+    def _is_known(self, activation: Activation) -> bool:
+        if activation.catalog in self._config.catalogs:
+            return True
+        message = f"there is no catalog `{activation.catalog}`"
+        hint = suggest(activation.catalog, self._config.catalogs, "catalogs")
+        self._problems.append(error("unknown-catalog", message, activation.at, hint))
+        return False
+
+    def _activations(self, file: str) -> list[Activation]:
+        data = self._workspace.read(file, MAX_AGENT_FILE)
+        if data is None and file == self._config.root_agent_file != AGENT_FILE:
+            message = f"the root agent file `{file}` does not exist"
+            hint = "mend `rootAgentFile`, or create the file with `plugin-loom enable`"
+            self._problems.append(warning("agent-file-missing", message, Place(CONFIG), hint))
+        # Someone else's agent file need not be UTF-8. Without its NULs, UTF-16 shows whether it has a section too.
+        if not data or not agentfile.MENTION.search(data.replace(b"\0", b"").decode("latin-1")):
+            return []
+        section = agentfile.read(decode(data, file), file, self._config.sources)
+        self._problems += _near_misses(section, self._config.catalogs)
+        return section.activations
+
+    def _require_checked_out(self) -> None:
+        for path in sorted(self._files.left_out):
+            if is_within_any(path, self._files.query.authored) and path != self._config.root_agent_file:
+                folder = HOME if is_within(path, HOME) else parent(path)
+                hint = f"run `git sparse-checkout add {folder}`"
+                message = f"`{path}` is needed but not checked out"
+                self._problems.append(error("sparse-checkout", message, Place(path), hint))
+                return
+
+
+def _near_misses(section: agentfile.Section, catalogs: Collection[str]) -> Iterator[Problem]:
+    enabled = {activation.catalog for activation in section.activations}
+    inactive = [name for name in catalogs if name not in enabled]
+    for item in section.mentions:
+        meant = [name for name in inactive if basename(name) == item.catalog]
+        if item.catalog in inactive:
+            message = f"`{item.catalog}` is not a list item of its own, so it is not enabled"
+            yield warning("catalog-in-prose", message, item.at, f"write the line `- {item.catalog}`")
+        elif meant:
+            message = f"`{item.catalog}` does not say of which source, so it is not enabled"
+            yield warning("catalog-in-prose", message, item.at, f"write `{meant[0]}`")
+    strays = [item for item in section.strays if item.catalog in catalogs]
+    if strays:
+        message = f"`{strays[0].catalog}` is not under a `Plugin Loom` heading, so it is not enabled"
+        yield warning("catalog-in-prose", message, strays[0].at, "put the line `## Plugin Loom` above the list")

@@ -1,0 +1,121 @@
+"""A source at a commit: the pinned one, or any other that a command has to look at."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from plugin_loom.base.errors import PluginLoomError, Problem, expecting, located, warning
+from plugin_loom.base.trees import GitObject, Tree
+from plugin_loom.components.component import Key
+from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.lock.format import Lock
+from plugin_loom.lock.stored import StoredLock
+from plugin_loom.model import Pin
+from plugin_loom.project.remote import check_repo
+from plugin_loom.project.source import Source
+from plugin_loom.sources.cache import Cache, is_commit
+
+GONE = ("offline", "unknown-ref", "unknown-path", "fetch-failed", "fetch-refused", "fetch-credentials")
+"""Why an earlier commit may not be to be had: upstream rewrote its history, moved, or is out of reach."""
+
+
+@dataclass(frozen=True)
+class PinnedSource:
+    cache: Cache
+    source: Source
+    pin: Pin
+    aliases: Mapping[Key, str]
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        """Fetches the commit's trees, but none of its files."""
+        with located(self.source.at):
+            return self.cache.snapshot(self.pin, self.source.id)
+
+    def at(self, commit: str, ref: str | None = None) -> "PinnedSource":
+        return replace(self, pin=replace(self.pin, commit=commit, ref=ref or self.pin.ref))
+
+    def is_available(self) -> bool:
+        # A `repo` that comes from a lock has not been checked, as the config's has.
+        if check_repo(self.pin.repo):
+            return False
+        with expecting(*GONE):
+            return bool(self.snapshot)
+        return False
+
+    def find(self, key: Key) -> str:
+        return key.kind.find(self.snapshot, key.name, self.aliases.get(key))
+
+    def look_for(self, key: Key) -> str | None:
+        """Its location, or None if its name means nothing here, or more than one thing."""
+        with expecting(key.kind.unknown, key.kind.ambiguous):
+            return self.find(key)
+        return None
+
+    def upstream(self, key: Key) -> Tree:
+        return key.kind.upstream(self.snapshot, self.find(key))
+
+    def prefetch(self, locations: Mapping[Key, str]) -> None:
+        """The files of several components in one request."""
+        objects: list[GitObject] = []
+        for key, location in locations.items():
+            # One whose files cannot be listed says so when it is read.
+            with expecting("bad-link", "limit"):
+                objects += key.kind.objects(self.snapshot, location).values()
+        with located(self.source.at):
+            self.snapshot.fetch(objects)
+
+
+class Pins:
+    """Decides the commit that each source is at during one command."""
+
+    def __init__(self, cache: Cache, stored: StoredLock, warnings: list[Problem]) -> None:
+        self.cache = cache
+        self.stored = stored
+        self.moved: dict[str, str] = {}
+        """The new commit of each source whose pin the command moves."""
+        self._warnings = warnings
+        """These are about the choice of a commit, and so hold only for the command that makes it."""
+
+    def of(self, source: Source) -> PinnedSource:
+        return self.at(source, self._commit(source))
+
+    def at(self, source: Source, commit: str) -> PinnedSource:
+        aliases = {key: alias.target for key, alias in source.aliases.items()}
+        return PinnedSource(self.cache, source, source.pin(commit), aliases)
+
+    def _commit(self, source: Source) -> str:
+        """Where the command moves it, else where the lock has it, else where its ref points now."""
+        if source.id in self.moved:
+            return self.moved[source.id]
+        locked = None if is_commit(source.ref) else self.stored.commit(source)
+        return locked or self._look_up(source)
+
+    def _look_up(self, source: Source) -> str:
+        try:
+            revision = self.cache.revision(source.repo, source.ref, source.id)
+        except PluginLoomError as failed:
+            at = source.ref_at if failed.code == "unknown-ref" else source.at
+            raise PluginLoomError(*(problem.located(at) for problem in failed.problems)) from None
+        if revision.shadows_branch:
+            message = f"source `{source.id}` has both a tag and a branch `{source.ref}`, and the tag is taken"
+            hint = f"for the branch, write `refs/heads/{source.ref}`"
+            self._warnings.append(warning("ambiguous-ref", message, source.ref_at, hint))
+        self.moved[source.id] = revision.commit
+        return revision.commit
+
+    def as_locked(self, source_id: str, lock: Lock, commit: str | None = None) -> PinnedSource | None:
+        """A source as a lock has it, with the aliases of that time, if that can still be had. The config need not."""
+        pin = lock.pins.get(source_id)
+        if pin is None:
+            return None
+        source = Source(source_id, pin.repo, pin.ref, pin.subfolder, allow_hidden_text=pin.allow_hidden_text)
+        aliases = {key: found.inputs.alias_of for key, found in lock.components.items() if found.inputs.alias_of}
+        earlier = PinnedSource(self.cache, source, replace(pin, commit=commit or pin.commit), aliases)
+        return earlier if earlier.is_available() else None
+
+
+def moved_tag(source: Source, pinned: str, now: str, *, followed: bool = False) -> Problem:
+    message = f"the tag `{source.ref}` of `{source.id}` has moved from {pinned[:12]} to {now[:12]}"
+    hint = None if followed else f"the pin stays; to follow the tag, run `plugin-loom update {source.id}`"
+    return warning("tag-moved", message, source.ref_at, hint)
