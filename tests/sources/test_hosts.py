@@ -177,3 +177,14 @@ def test_a_git_in_the_current_folder_is_never_run(acme, project, monkeypatch):
     assert git_program() == real
     done = subprocess.run(command("add", "../acme", "--list"), capture_output=True)
     assert (done.returncode, b"review" in done.stdout, project.exists("git.ran")) == (0, True, False)
+
+
+@posix_only
+def test_json_runs_no_askpass_program(project, server, monkeypatch):
+    server.login = "ada:ada"
+    project.write({"ask": Executable('#!/bin/sh\ntouch "$0.ran"\necho ada\n')})
+    monkeypatch.setenv("GIT_ASKPASS", str(project.path / "ask"))
+    use(project, server.url("acme"))
+    assert [problem["code"] for problem in project.run("sync", "--json").json["problems"]] == ["fetch-credentials"]
+    assert not project.exists("ask.ran")
+    project.ok("sync")
