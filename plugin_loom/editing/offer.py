@@ -1,5 +1,6 @@
 """What a source offers, where the words after `add` lead."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from plugin_loom.editing.sources import WantedSource, ensure_source
 from plugin_loom.model import Pin
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
-from plugin_loom.sources.cache import is_commit
 from plugin_loom.sources.locator import default_id, parse_locator
 from plugin_loom.sources.pinned import PinnedSource
 from plugin_loom.sources.refs import HEADS, TAGS
+
+# With a digit, which tells it from a word such as `defaced`.
+_COMMIT = re.compile(r"(?=.*\d)[0-9a-fA-F]{7,40}")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,13 @@ class Opened:
     """The one that a link points at."""
     skill: str | None = None
     """The one that the words name."""
+
+    def in_folder(self, kind: Kind, name: str) -> Candidate | None:
+        """The one skill of that name in the folder, whatever twins it has elsewhere."""
+        if not self.folder or kind is not SKILL:
+            return None
+        found = [skill for skill in SKILL.offered_in(self.pinned.snapshot, self.folder) if skill.name == name]
+        return found[0] if len(found) == 1 else None
 
 
 @dataclass(frozen=True)
@@ -60,7 +70,7 @@ def _ref_names(trip: Trip, wanted: WantedSource) -> list[str]:
 
 def _means_ref(trip: Trip, wanted: WantedSource, word: str) -> bool:
     """For what follows `@`. It is an error if the default branch has a skill of that name too."""
-    if not is_commit(word) and word not in _ref_names(trip, wanted):
+    if not _COMMIT.fullmatch(word) and word not in _ref_names(trip, wanted):
         return False
     label = wanted.id or default_id(wanted.repo, trip.root)
     head = Pin(wanted.repo, None, trip.cache.revision(wanted.repo, None, label).commit)

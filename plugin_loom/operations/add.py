@@ -20,7 +20,6 @@ from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.layout import SKILLS_CLI_LOCK
 from plugin_loom.project.source import Source
-from plugin_loom.sources.pinned import PinnedSource
 
 
 @dataclass(frozen=True)
@@ -93,17 +92,21 @@ def _enable_catalog(trip: Trip, source: Source, wanted: Wanted) -> str | None:
 
 def _named(trip: Trip, opened: Opened, wanted: Wanted) -> Iterator[Chosen]:
     if opened.skill:
-        yield _look_up(trip, opened.pinned, SKILL, opened.skill)
+        yield _look_up(trip, opened, SKILL, opened.skill)
     for kind in KINDS:
         for typed in wanted.names.get(kind.option, ()):
-            yield _look_up(trip, opened.pinned, kind, typed.removeprefix(kind.prefix))
+            yield _look_up(trip, opened, kind, typed.removeprefix(kind.prefix))
 
 
-def _look_up(trip: Trip, pinned: PinnedSource, kind: Kind, typed: str) -> Chosen:
+def _look_up(trip: Trip, opened: Opened, kind: Kind, typed: str) -> Chosen:
     """An option takes a name or a path, with `NEW-NAME=` before it for an alias."""
     alias, equals, what = typed.partition("=")
     if not (equals and names.is_valid(alias)):
         alias, what = "", typed
+    pinned = opened.pinned
+    nearby = opened.in_folder(kind, what)
+    if nearby:
+        return chosen(pinned, nearby, alias or what)
     key = Key(pinned.source.id, kind, what)
     is_name = kind.name_problem(key) is None
     try:

@@ -41,6 +41,7 @@ def hub(tmp_path, project):
         ("https://bitbucket.org/o/r/src/main/skills/plan/", NEW),
         ("https://codeberg.org/o/r/src/tag/v1.0.0/skills/plan", OLD),
     ],
+    ids=lambda value: value.splitlines()[-1],
 )
 def test_a_pasted_source_gives_its_skill(project, typed, expected):
     project.ok("add", *typed.split(), "--yes")
