@@ -30,7 +30,7 @@ from plugin_loom.model import Cost, Inputs, Pin
 from plugin_loom.overlays.diff import make_patch
 from plugin_loom.overlays.extend import extend
 from plugin_loom.overlays.patch import apply_patch
-from plugin_loom.project import agentfile, splice
+from plugin_loom.project import agentedit, splice
 from plugin_loom.project.configreader import read_config
 
 SLOW = 5.0
@@ -110,8 +110,8 @@ def try_config(data):
 def try_agent_file(data):
     text = decode(data, "input")
     with suppress(PluginLoomError):
-        agentfile.disable(text, "AGENTS.md", ["acme"], ["acme/qa"])
-    agentfile.enable(text, "AGENTS.md", ["acme"], "acme/ui" if len(data) % 2 else "acme/qa", text[-20:] + "x")
+        agentedit.disable(text, "AGENTS.md", ["acme"], ["acme/qa"])
+    agentedit.enable(text, "AGENTS.md", ["acme"], "acme/ui" if len(data) % 2 else "acme/qa", text[-20:] + "x")
 
 
 def try_frontmatter(data):

@@ -6,7 +6,7 @@ from plugin_loom.base.errors import Place, failure, suggest
 from plugin_loom.base.paths import basename, is_safe, lineage, parent, real
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
-from plugin_loom.project import agentfile
+from plugin_loom.project import agentedit
 from plugin_loom.project.layout import AGENT_FILE
 from plugin_loom.project.reader import MAX_AGENT_FILE
 from plugin_loom.project.repository import ignored
@@ -28,7 +28,7 @@ def activate(trip: Trip, catalog: str, when: str, path: str | None) -> str:
     if text is None:
         has_folder = (trip.root / parent(file)).is_dir()
         trip.notices.append(f"`{file}` is new" if has_folder else f"`{file}` is new, and so is its folder")
-    edited = agentfile.enable(text or "", file, project.config.sources, catalog, when)
+    edited = agentedit.enable(text or "", file, project.config.sources, catalog, when)
     trip.workspace.write(file, edited.encode())
     if folder not in trip.project().scopes:
         hint = "a scope is never inside a skills folder, an overlay, a nested repository or a nested project"
@@ -41,7 +41,7 @@ def deactivate(trip: Trip, project: Project, folder: str, catalogs: set[str]) ->
     file = project.agent_file(folder)
     _require_checked_out(project, file)
     text = trip.workspace.text(file, MAX_AGENT_FILE) or ""
-    edited = agentfile.disable(text, file, trip.config.sources, catalogs)
+    edited = agentedit.disable(text, file, trip.config.sources, catalogs)
     if edited == text:
         return False
     trip.workspace.write(file, edited.encode())

@@ -109,7 +109,7 @@ class Cache:
         with self._guard:
             if url not in self._stores:
                 name = f"{slug(url[-40:])}-{sha256(os.fsencode(url))[:16]}"
-                self._stores[url] = Store(self.git, self._folder() / name, url, label, self.offline)
+                self._stores[url] = Store(self.git, self._folder() / name, url, label, offline=self.offline)
             return self._stores[url]
 
     def _folder(self) -> Path:

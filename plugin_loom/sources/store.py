@@ -38,7 +38,7 @@ _T = TypeVar("_T")
 
 
 class Store:
-    def __init__(self, git: Git, folder: Path, url: str, label: str, offline: bool) -> None:
+    def __init__(self, git: Git, folder: Path, url: str, label: str, *, offline: bool) -> None:
         for path in _strays(folder):
             discard(path)
         make_repository(folder)

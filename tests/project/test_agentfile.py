@@ -7,7 +7,7 @@ from kit import Link, enabling, posix_only
 from markdown_it import MarkdownIt
 
 from plugin_loom.base.errors import PluginLoomError
-from plugin_loom.project import agentfile
+from plugin_loom.project import agentedit, agentfile
 
 HEAD = "## Plugin Loom\n\nEnable catalogs:\n\n"
 QA = "- acme/qa\n  - When to include: Tests.\n"
@@ -23,11 +23,11 @@ def active(text):
 
 
 def enable(text, catalog="acme/ui", when="Pages."):
-    return agentfile.enable(text, "AGENTS.md", ["acme"], catalog, when)
+    return agentedit.enable(text, "AGENTS.md", ["acme"], catalog, when)
 
 
 def disable(text, catalog="acme/qa"):
-    return agentfile.disable(text, "AGENTS.md", ["acme"], [catalog])
+    return agentedit.disable(text, "AGENTS.md", ["acme"], [catalog])
 
 
 @pytest.mark.parametrize(
