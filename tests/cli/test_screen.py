@@ -173,6 +173,7 @@ def test_help_has_a_row_for_each_verb(project):
         "init Write a short, commented plugin-loom.yaml.",
         "sync Write the lock, the package and the targets.",
         "outdated Show which sources have moved on, and what that means for your skills.",
+        "serve Offer this folder's skills to an MCP client, over stdio.",
     }
 
 

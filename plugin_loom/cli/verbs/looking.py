@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from plugin_loom.base.errors import errors_in
+from plugin_loom.base.errors import errors_in, failure
 from plugin_loom.cli.options import Effective, argument, command, flag
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import Request
@@ -68,3 +68,18 @@ def _outdated(
     if errors_in(found.problems):
         return 1
     return 1 if exit_code and any(source.outdated for source in found.sources) else 0
+
+
+@command(verbs, "serve")
+def _serve(terminal: Terminal, request: Request) -> None:
+    """Offer this folder's skills to an MCP client, over stdio."""
+    from plugin_loom.operations.serve import skills_to_serve
+
+    try:
+        from plugin_loom.cli.mcpserver import serve
+    except ImportError as missing:
+        hint = "install the extra `plugin-loom[serve]`: in a clone of plugin-loom, `pipx install --force '.[serve]'`"
+        message = "`serve` needs the MCP SDK, which is missing or of another version"
+        raise failure("serve-unavailable", message, hint=hint, details=[str(missing)]) from None
+
+    serve(terminal, skills_to_serve(request))

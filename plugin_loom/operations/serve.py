@@ -1,0 +1,39 @@
+"""`serve`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from plugin_loom.base.errors import Problem
+from plugin_loom.clients.client import SKILL_KINDS
+from plugin_loom.components.component import Component
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.trip import start
+
+
+@dataclass(frozen=True)
+class ServedSkill:
+    name: str
+    description: str
+    files: Mapping[str, bytes]
+    """By POSIX path within the skill."""
+
+
+@dataclass(frozen=True)
+class Served:
+    skills: tuple[ServedSkill, ...]
+    warnings: tuple[Problem, ...]
+
+
+def skills_to_serve(request: Request) -> Served:
+    """Everything is read now, so that the project is free for other commands while the server runs."""
+    with start(request) as trip:
+        resolved = trip.resolve_locked()
+        contents = resolved.resolution.at(trip.folder)
+        skills = [_read(component) for kind in SKILL_KINDS for component in contents.of(kind)]
+        skills.sort(key=lambda skill: skill.name)
+        return Served(tuple(skills), (*trip.warnings, *resolved.problems))
+
+
+def _read(component: Component) -> ServedSkill:
+    files = {path: file.read() for path, file in sorted(component.files.items())}
+    return ServedSkill(component.name, component.description, files)
