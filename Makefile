@@ -3,7 +3,7 @@ VENV ?= .venv
 SEQUENCES ?= 1000
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint test-clients bench fuzz
+.PHONY: demo test lint test-clients test-windows bench fuzz
 
 demo: $(VENV)/installed
 	$(BIN)/python docs/example/demo.py .demo
@@ -19,6 +19,10 @@ lint: $(VENV)/installed
 
 test-clients: $(VENV)/installed
 	$(BIN)/python -m pytest -q -rs -o addopts= tests/real_clients
+
+test-windows:
+	tests/windows/setup.sh
+	tests/windows/python.sh -m pytest -q -rs $(ARGS)
 
 bench: $(VENV)/installed
 	$(BIN)/python tests/bench/run.py $(ARGS)

@@ -1,0 +1,8 @@
+/* The one function of bcryptprimitives.dll that Rust's standard library calls. */
+#include <windows.h>
+#include <ntsecapi.h>
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size)
+{
+    return RtlGenRandom(data, (ULONG)size);
+}
