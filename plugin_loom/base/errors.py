@@ -28,6 +28,11 @@ class Problem:
     hint: str | None = None
     details: tuple[str, ...] = ()
     severity: Literal["error", "warning"] = "error"
+    key: str | None = None
+    """The component, source or scope that a warning is about, as the config spells it."""
+
+    def about(self, key: object) -> "Problem":
+        return replace(self, key=str(key))
 
     def as_warning(self) -> "Problem":
         return replace(self, severity="warning")

@@ -10,7 +10,7 @@ from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.locate import nearest
 
 TEMPLATE = """\
-version: 1
+version: 2
 
 # Git repositories of skills. `plugin-loom add OWNER/REPO` fills this in. In a source,
 # `core: [a, b]` lists skills for every folder, and `catalogs: {qa: [c]}` names groups

@@ -20,6 +20,7 @@ from plugin_loom.project.layout import CONFIG, LOCK, PACKAGE, STAGING
 from plugin_loom.project.locate import nearest
 from plugin_loom.project.reader import ignored_warning
 from plugin_loom.project.repository import ignored
+from plugin_loom.project.versions import NEWEST, ConfigVersion
 from plugin_loom.resolve.scopes import OVER_BUDGET
 
 
@@ -39,10 +40,12 @@ def check(request: Request, *, strict: bool = False) -> Checked:
     problems: list[Problem] = []
     resolution = None
     root = "."
+    version = ConfigVersion(NEWEST)
     with collecting(problems), start(request) as trip:
         root = trip.root.relative_to(nearest(trip.root, ".git") or trip.root).as_posix()
         resolved = _resolve(trip, problems)
         resolution = resolved.resolution
+        version = resolved.project.config.version
         problems += trip.warnings
         problems += [problem.as_error() if problem.code == OVER_BUDGET else problem for problem in resolved.problems]
         if os.path.lexists(trip.root / JOURNAL):
@@ -55,7 +58,7 @@ def check(request: Request, *, strict: bool = False) -> Checked:
         if not errors_in(resolved.problems):
             problems += _stale(plan)
         problems += _ignored(trip, plan)
-    failing = problems if strict else errors_in(problems)
+    failing = list(filter(version.fails_strict, problems)) if strict else errors_in(problems)
     checked = Checked(not failing, tuple(problems), root)
     if resolution is None:
         return checked

@@ -10,6 +10,7 @@ from plugin_loom.base.errors import Place, Problem, failure, suggest
 from plugin_loom.components.component import Key
 from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.source import Entry, Override, Source
+from plugin_loom.project.versions import ConfigVersion
 
 _CAUSES = (
     (r"^<{7} ", "conflict markers", "resolve the merge conflict in it"),
@@ -36,6 +37,7 @@ class Budget:
 
 @dataclass(frozen=True)
 class Config:
+    version: ConfigVersion
     sources: Mapping[str, Source]
     root_agent_file: str
     overrides: Mapping[Key, Override]

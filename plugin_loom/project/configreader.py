@@ -14,6 +14,7 @@ from plugin_loom.project.config import Budget, Config, TargetChoice, parse_yaml,
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, UNTRACKED
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.project.source import Alias, Entry, Override, Source
+from plugin_loom.project.versions import NEWEST, ConfigVersion
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -29,7 +30,7 @@ def read_config(text: str, known_targets: Collection[str]) -> Config:
         _convert_scalars(data)
         _refuse_newer(data.get("version"), Place(CONFIG, tree.line_of("version")))
         violations += _unknown_targets(data.get("targets"), known_targets)
-    violations += schema.violations("config", data)
+    violations += map(_with_version_hint, schema.violations("config", data))
     if violations:
         refuse_known_causes(text)
         problems = [
@@ -40,9 +41,17 @@ def read_config(text: str, known_targets: Collection[str]) -> Config:
     return _Reader(tree).config(data)
 
 
+def _with_version_hint(violation: schema.Violation) -> schema.Violation:
+    if violation.message.endswith("has no `version`"):
+        return violation._replace(hint=f"add `version: {NEWEST}`")
+    return violation
+
+
 def _refuse_newer(version: object, at: Place) -> None:
-    if isinstance(version, int) and version > 1:
-        raise failure("config-version", f"{CONFIG} has version {version}", at, "upgrade plugin-loom, which reads 1")
+    if isinstance(version, int) and version > NEWEST:
+        raise failure(
+            "config-version", f"{CONFIG} has version {version}", at, f"upgrade plugin-loom, which reads up to {NEWEST}"
+        )
 
 
 def _convert_scalars(data: dict[str, Any]) -> None:
@@ -92,6 +101,7 @@ class _Reader:
             raise PluginLoomError(*self.fatal, *self.problems)
         budget = data.get("budget") or {}
         return Config(
+            version=ConfigVersion(data["version"]),
             sources=sources,
             root_agent_file=root_agent_file,
             overrides=overrides,

@@ -88,9 +88,9 @@ def test_paths_read_as_people_type_them():
 @pytest.mark.parametrize(
     ("text", "line", "message", "hint"),
     [
-        ("", 1, "the file has no `version`", "add `version: 1`"),
+        ("", 1, "the file has no `version`", "add `version: 2`"),
         ("- a\n", 1, "the file must be a mapping", ""),
-        ("version: 2\nfuture: 1\n", 1, "has version 2", "upgrade"),
+        ("version: 3\nfuture: 1\n", 1, "has version 3", "upgrade"),
         ("version: 1\nsorces: []\n", 2, "unknown key `sorces`", "did you mean `sources`?"),
         (f"{SOURCE}    catalog: {{}}\n", 5, "unknown key `catalog`", "did you mean `catalogs`?"),
         (f"{SOURCE}    ref: a\n    ref: b\n", 6, "duplicate key `ref`, first on line 5", "keep one"),

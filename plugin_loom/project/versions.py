@@ -1,0 +1,49 @@
+"""What the config's `version` decides: only what would change for a project that exists already."""
+
+from dataclasses import dataclass
+
+from plugin_loom.base.errors import Problem
+
+NEWEST = 2
+
+_WARNINGS_OF_VERSION_1 = frozenset(
+    {
+        "agent-file-missing",
+        "ambiguous-ref",
+        "catalog-in-prose",
+        "context-cost",
+        "description-long",
+        "ignored-file",
+        "lfs-pointer",
+        "manifest-field",
+        "name-shadowed",
+        "over-budget",
+        "overlay-hides",
+        "override-inactive",
+        "server-rewritten",
+        "server-variable",
+        "sibling-inactive",
+        "skill-missing",
+        "source-catalogs",
+        "submodule",
+    }
+)
+
+
+@dataclass(frozen=True)
+class ConfigVersion:
+    number: int
+
+    @property
+    def writes_servers_for_all(self) -> bool:
+        """Otherwise the targets that version 1 began with get servers only in the package."""
+        return self.number >= 2
+
+    @property
+    def carries_files(self) -> bool:
+        """Whether a skill's references to files outside it are made to work."""
+        return self.number >= 2
+
+    def fails_strict(self, problem: Problem) -> bool:
+        """A project that passed `check --strict` still does after an upgrade of plugin-loom."""
+        return self.number >= 2 or problem.severity == "error" or problem.code in _WARNINGS_OF_VERSION_1
