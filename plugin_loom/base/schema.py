@@ -41,26 +41,30 @@ def violations(name: str, document: object, definition: str | None = None) -> li
     schema = load(name)
     if definition:
         schema = {"$defs": schema["$defs"], "$ref": f"#/$defs/{definition}"}
-    found = islice(Draft202012Validator(schema).iter_errors(document), _MOST)
-    return list(dict.fromkeys(violation for raw in found for violation in _explain(raw)))
+    found: list[Violation] = []
+    for raw in islice(Draft202012Validator(schema).iter_errors(document), _MOST):
+        found.extend(_explain(raw))
+    return list(dict.fromkeys(found))
 
 
 def _explain(raw: Any) -> Iterator[Violation]:
     path = tuple(raw.absolute_path)
-    subject = "`" + "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path)[1:] + "`" if path else "the file"
+    subject = _subject(path)
     if "propertyNames" in raw.absolute_schema_path:
-        path, subject = (*path, raw.instance), f"the key `{raw.instance[:80]}`"
+        path = (*path, raw.instance)
+        subject = f"the key `{raw.instance[:80]}`"
     rule = raw.validator_value
     match raw.validator:
         case "additionalProperties":
             known = raw.schema["properties"]
-            for key in islice((key for key in raw.instance if key not in known), _MOST):
-                yield Violation((*path, key), f"unknown key `{key[:80]}`", suggest(key, known, "keys"), True)
+            unknown = [key for key in raw.instance if key not in known]
+            for key in unknown[:_MOST]:
+                hint = suggest(key, known, "keys")
+                yield Violation((*path, key), f"unknown key `{key[:80]}`", hint, unknown_key=True)
         case "required":
             for key in rule:
                 if key not in raw.instance:
-                    only = raw.schema.get("properties", {}).get(key, {}).get("const")
-                    yield Violation(path, f"{subject} has no `{key}`", only and f"add `{key}: {only}`")
+                    yield Violation(path, f"{subject} has no `{key}`", _line_to_add(raw.schema, key))
         case "type":
             wanted = rule if isinstance(rule, str) else rule[0]
             yield Violation(path, f"{subject} must be {_TYPES[wanted]}", _respelling(raw.instance, wanted))
@@ -75,11 +79,24 @@ def _explain(raw: Any) -> Iterator[Violation]:
             yield Violation(path, f"{subject} {raw.schema.get('patternErrorMessage', 'is not valid')}")
 
 
+def _subject(path: tuple[str | int, ...]) -> str:
+    if not path:
+        return "the file"
+    steps = [f"[{step}]" if isinstance(step, int) else f".{step}" for step in path]
+    return f"`{''.join(steps).removeprefix('.')}`"
+
+
+def _line_to_add(schema: Any, key: str) -> str | None:
+    """For a key that can have one value only."""
+    only = schema.get("properties", {}).get(key, {}).get("const")
+    return f"add `{key}: {only}`" if only else None
+
+
 def _respelling(typed: object, wanted: str) -> str | None:
     if wanted == "array" and isinstance(typed, str):
         return f"put it in brackets: `[{typed[:80]}]`"
-    if wanted == "string" and isinstance(typed, dict) and isinstance(server := typed.get("mcp"), str):
-        return f"write `mcp:{server[:80]}`, with no space"
+    if wanted == "string" and isinstance(typed, dict) and isinstance(typed.get("mcp"), str):
+        return f"write `mcp:{typed['mcp'][:80]}`, with no space"
     return None
 
 

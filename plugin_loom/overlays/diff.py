@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+import string
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,8 +17,13 @@ from plugin_loom.overlays.lineends import like, to_crlf
 
 CRLF_NOTE = "# The next file has CRLF line ends.\n"
 FROM_SKILL_NOTE = "# Paths lead from the skill.\n"
+NO_FILE = "/dev/null"
+NO_BLOB = "0" * 40
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 _CONTEXTS = (3, 6, 12, 25, 50, 1_000_000)
+_LENGTHS = string.ascii_uppercase + string.ascii_lowercase
+_NEEDS_QUOTES = re.compile(r'[\x00-\x20"\\\x7f]')
+_NEEDS_ESCAPE = re.compile(r'[\x00-\x1f"\\\x7f]|(?<= )b(?=/)')
 
 
 @dataclass(frozen=True)
@@ -38,31 +44,26 @@ class FileDiff:
 
 def compare(old: Tree, new: Tree, prefix: str = "") -> Iterator[FileDiff]:
     for path in changed_paths(old, new):
-        before, after = old.get(path), new.get(path)
-        was, now = _read(before), _read(after)
-        name = join(prefix, path)
-        hunks = _hunks(was.decode(), now.decode(), 3) if is_text(was) and is_text(now) else []
-        body = _with_names(name, before, after, hunks)
-        if was != now and not hunks:
-            body = "Binary files {} and {} differ\n".format(*_names(name, before, after))
-        added, removed = (sum(line[0] == sign for line in hunks) for sign in "+-")
-        yield FileDiff(name, before, after, _header(name, before, after) + body, added, removed)
+        yield _compare_file(join(prefix, path), old.get(path), new.get(path))
 
 
 def unknown_change(path: str, old: File, new: File | None) -> FileDiff:
     """For a file whose earlier content is known only by its hash."""
-    text = _header(path, old, new) + "Files {} and {} differ\n".format(*_names(path, old, new))
-    return FileDiff(path, old, new, text, 0, 0)
+    old_name, new_name = _names(path, old, new)
+    text = _header(path, old, new) + f"Files {old_name} and {new_name} differ\n"
+    return FileDiff(path, old, new, text, added=0, removed=0)
 
 
 def as_edited(old: Tree, edited: Tree) -> Tree:
     """An edited tree in which text files have their old line ends: an editor's habit is not a change."""
     result = Tree(edited)
     for path in changed_paths(old, edited):
-        if path in old and path in edited:
-            was, now = old[path].read(), edited[path].read()
-            if _is_patchable(was) and _is_patchable(now):
-                result[path] = File.of(like(was, to_lf(now)), edited[path].executable)
+        if path not in old or path not in edited:
+            continue
+        was = old[path].read()
+        now = edited[path].read()
+        if _is_patchable(was) and _is_patchable(now):
+            result[path] = File.of(like(was, to_lf(now)), executable=edited[path].executable)
     return result
 
 
@@ -70,23 +71,42 @@ def make_patch(old: Tree, new: Tree) -> bytes:
     """A patch with LF line ends that turns `old` into `as_edited(old, new)`."""
     new = as_edited(old, new)
     paths = changed_paths(old, new)
+    sections = []
     # Otherwise `review/notes.md` in the skill `review` could be read as leading from the source's root.
-    sections = [FROM_SKILL_NOTE] if paths and all("/" in path for path in paths) else []
-    for path in paths:
-        before, after = old.get(path), new.get(path)
-        was, now = _read(before), _read(after)
-        new_with_crlf = before is None and to_lf(now) != now
-        text = _is_patchable(was) and _is_patchable(now) and (not new_with_crlf or to_crlf(to_lf(now)) == now)
-        sections.append(CRLF_NOTE * (text and new_with_crlf) + _header(path, before, after))
-        if text:
-            sections.append(
-                _with_names(path, before, after, _unambiguous_hunks(to_lf(was).decode(), to_lf(now).decode()))
-            )
-        elif was != now:
-            sections.append(
-                f"index {_blob_id(before)}..{_blob_id(after)}\nGIT binary patch\n{_literal(now)}{_literal(was)}"
-            )
+    if paths and all("/" in path for path in paths):
+        sections.append(FROM_SKILL_NOTE)
+    sections += [_section(path, old.get(path), new.get(path)) for path in paths]
     return "".join(sections).encode()
+
+
+def _compare_file(path: str, old: File | None, new: File | None) -> FileDiff:
+    was = _read(old)
+    now = _read(new)
+    hunks = []
+    if is_text(was) and is_text(now):
+        hunks = _hunks(was.decode(), now.decode(), context=3)
+    body = _with_names(path, old, new, hunks)
+    if was != now and not hunks:
+        old_name, new_name = _names(path, old, new)
+        body = f"Binary files {old_name} and {new_name} differ\n"
+    signs = [line[0] for line in hunks]
+    return FileDiff(path, old, new, _header(path, old, new) + body, added=signs.count("+"), removed=signs.count("-"))
+
+
+def _section(path: str, old: File | None, new: File | None) -> str:
+    """One file's part of a patch."""
+    was = _read(old)
+    now = _read(new)
+    header = _header(path, old, new)
+    is_new_with_crlf = old is None and to_lf(now) != now
+    has_mixed_ends = is_new_with_crlf and to_crlf(to_lf(now)) != now
+    if _is_patchable(was) and _is_patchable(now) and not has_mixed_ends:
+        note = CRLF_NOTE if is_new_with_crlf else ""
+        hunks = _unambiguous_hunks(to_lf(was).decode(), to_lf(now).decode())
+        return note + header + _with_names(path, old, new, hunks)
+    if was == now:
+        return header
+    return f"{header}index {_blob_id(old)}..{_blob_id(new)}\nGIT binary patch\n{_literal(now)}{_literal(was)}"
 
 
 def _read(file: File | None) -> bytes:
@@ -104,52 +124,74 @@ def _hunks(old: str, new: str, context: int) -> list[str]:
 
 def _unambiguous_hunks(old: str, new: str) -> list[str]:
     """Widen the context until each hunk fits one place only, so that no later version can take it in the wrong one."""
-    lines = lines_of(old)
     for context in _CONTEXTS:
         hunks = _hunks(old, new, context)
-        headers = filter(None, (re.match(r"@@ -(\d+),?(\d*)", line) for line in hunks))
-        ranges = ((int(found[1]) - 1, int(found[2] or 1)) for found in headers)
-        quoted = ("".join(lines[start : start + size]) for start, size in ranges)
-        if all(old.find(text) == old.rfind(text) for text in quoted):
+        if all(old.find(text) == old.rfind(text) for text in _quoted_by(hunks, old)):
             break
     return hunks
 
 
+def _quoted_by(hunks: list[str], old: str) -> Iterator[str]:
+    """The part of the old text that each hunk covers."""
+    lines = lines_of(old)
+    for line in hunks:
+        header = re.match(r"@@ -(\d+),?(\d*)", line)
+        if header:
+            start = int(header[1]) - 1
+            size = int(header[2] or 1)
+            yield "".join(lines[start : start + size])
+
+
+def _mode(file: File | None) -> str:
+    return "100755" if file and file.executable else "100644"
+
+
 def _header(path: str, old: File | None, new: File | None) -> str:
     header = f"diff --git {_quote(f'a/{path}')} {_quote(f'b/{path}')}\n"
-    was, now = ("100755" if file and file.executable else "100644" for file in (old, new))
-    if not old or not new:
-        return header + (f"new file mode {now}\n" if new else f"deleted file mode {was}\n")
-    return header + (f"old mode {was}\nnew mode {now}\n" if was != now else "")
+    if not old:
+        return f"{header}new file mode {_mode(new)}\n"
+    if not new:
+        return f"{header}deleted file mode {_mode(old)}\n"
+    if old.executable != new.executable:
+        return f"{header}old mode {_mode(old)}\nnew mode {_mode(new)}\n"
+    return header
 
 
 def _names(path: str, old: File | None, new: File | None) -> tuple[str, str]:
-    return _quote(f"a/{path}") if old else "/dev/null", _quote(f"b/{path}") if new else "/dev/null"
+    old_name = _quote(f"a/{path}") if old else NO_FILE
+    new_name = _quote(f"b/{path}") if new else NO_FILE
+    return old_name, new_name
 
 
 def _with_names(path: str, old: File | None, new: File | None, hunks: list[str]) -> str:
-    return "--- {}\n+++ {}\n".format(*_names(path, old, new)) + "".join(hunks) if hunks else ""
+    if not hunks:
+        return ""
+    old_name, new_name = _names(path, old, new)
+    return f"--- {old_name}\n+++ {new_name}\n" + "".join(hunks)
 
 
 def _quote(path: str) -> str:
-    if not re.search(r'[\x00-\x20"\\\x7f]', path):
+    if not _NEEDS_QUOTES.search(path):
         return path
-    return '"' + re.sub(r'[\x00-\x1f"\\\x7f]|(?<= )b(?=/)', lambda found: f"\\{ord(found[0]):03o}", path) + '"'
+    escaped = _NEEDS_ESCAPE.sub(lambda found: f"\\{ord(found[0]):03o}", path)
+    return f'"{escaped}"'
 
 
 def _blob_id(file: File | None) -> str:
-    data = _read(file)
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest() if file else "0" * 40
+    if file is None:
+        return NO_BLOB
+    data = file.read()
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def _literal(data: bytes) -> str:
     """Git's binary hunk: deflated, in base 85, each line led by a letter that gives its length."""
     packed = zlib.compress(data)
-    chunks = (packed[start : start + 52] for start in range(0, len(packed), 52))
-    rows = (
-        chr(len(chunk) + (64 if len(chunk) <= 26 else 70)) + base64.b85encode(chunk, True).decode() for chunk in chunks
-    )
-    return "\n".join([f"literal {len(data)}", *rows, "", ""])
+    rows = [f"literal {len(data)}"]
+    for start in range(0, len(packed), len(_LENGTHS)):
+        chunk = packed[start : start + len(_LENGTHS)]
+        rows.append(_LENGTHS[len(chunk) - 1] + base64.b85encode(chunk, pad=True).decode())
+    return "\n".join(rows) + "\n\n"
 
 
 def compare_by_hash(old: Tree, new: Tree, prefix: str) -> Iterator[FileDiff]:

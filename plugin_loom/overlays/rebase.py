@@ -2,12 +2,23 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.git import Git
 from plugin_loom.base.text import is_text, to_lf
 from plugin_loom.base.trees import File, Tree, changed_paths
 from plugin_loom.overlays.lineends import like
+
+_MARKER = re.compile(rb"^(<{7}|>{7}|={7})( |\r?$)", re.MULTILINE)
+_MOST_CONFLICTS = 127
+"""The status of `git merge-file` counts conflicts up to this. Any other is a failure."""
+
+
+class _Versions(NamedTuple):
+    old: bytes
+    mine: bytes
+    new: bytes
 
 
 @dataclass(frozen=True)
@@ -19,37 +30,50 @@ class Merge:
 
 
 def merge(git: Git, base: Tree, ours: Tree, theirs: Tree, *, subject: str) -> Merge:
-    tree, conflicts = Tree(theirs), []
+    tree = Tree(theirs)
+    conflicts = []
     for path in changed_paths(base, ours):
-        old, mine, new = base.get(path), ours.get(path), theirs.get(path)
+        old = base.get(path)
+        mine = ours.get(path)
+        new = theirs.get(path)
         if mine is None:
             if old and new and _content(old) != _content(new):
                 raise _unmergeable(subject, f"deletes `{path}`, which upstream changed")
             tree.pop(path, None)
-            continue
-        if new is None:
+        elif new is None:
             if old:
-                twin = next(
-                    (other for other in theirs if other not in base and theirs[other].digest == old.digest), None
-                )
-                fate = f"renamed to `{twin}`" if twin else "deleted or renamed"
-                raise _unmergeable(subject, f"changes `{path}`, which upstream {fate}")
+                raise _unmergeable(subject, f"changes `{path}`, which upstream {_fate(old, base, theirs)}")
             tree[path] = mine
-            continue
-        executable = new.executable if old and old.executable == mine.executable else mine.executable
-        content, clean = _merge_file(git, subject, path, (old.read() if old else b"", mine.read(), new.read()))
-        tree[path] = File.of(content, executable)
-        conflicts += [] if clean else [path]
+        else:
+            versions = _Versions(old.read() if old else b"", mine.read(), new.read())
+            content, is_clean = _merge_file(git, subject, path, versions)
+            kept_mode = old and old.executable == mine.executable
+            tree[path] = File.of(content, executable=new.executable if kept_mode else mine.executable)
+            if not is_clean:
+                conflicts.append(path)
     return Merge(tree, tuple(conflicts), ours)
 
 
 def marked(resolved: Tree, *sides: Tree) -> list[str]:
     """Files that still have conflict markers: more of them than any side has, as a skill about git may quote some."""
+    paths = []
+    for path, file in sorted(resolved.items()):
+        quoted = max(_count_markers(side.get(path)) for side in sides)
+        if _count_markers(file) > quoted:
+            paths.append(path)
+    return paths
 
-    def markers(file: File | None) -> int:
-        return len(re.findall(rb"^(<{7}|>{7}|={7})( |\r?$)", file.read(), re.MULTILINE)) if file else 0
 
-    return [path for path, file in sorted(resolved.items()) if markers(file) > max(markers(s.get(path)) for s in sides)]
+def _count_markers(file: File | None) -> int:
+    return len(_MARKER.findall(file.read())) if file else 0
+
+
+def _fate(old: File, base: Tree, theirs: Tree) -> str:
+    """What upstream did with a file that it no longer has."""
+    for path, file in theirs.items():
+        if path not in base and file.digest == old.digest:
+            return f"renamed to `{path}`"
+    return "deleted or renamed"
 
 
 def _content(file: File) -> bytes:
@@ -57,18 +81,21 @@ def _content(file: File) -> bytes:
     return to_lf(data) if is_text(data) else data
 
 
-def _merge_file(git: Git, subject: str, path: str, versions: tuple[bytes, bytes, bytes]) -> tuple[bytes, bool]:
+def _merge_file(git: Git, subject: str, path: str, versions: _Versions) -> tuple[bytes, bool]:
+    """The content, and whether it is free of conflicts."""
     old, mine, new = versions
-    if old in (mine, new) or mine == new:
-        return (new if old == mine else mine), True
-    if not all(map(is_text, (old, mine, new))):
+    if mine == old:
+        return new, True
+    if new in (old, mine):
+        return mine, True
+    if not all(map(is_text, versions)):
         raise _unmergeable(subject, f"changes the binary file `{path}`, which upstream changed too")
     with git.scratch() as scratch:
         sides = {"ours": mine, "old": old, "upstream": new}
         for name, content in sides.items():
             (scratch / name).write_bytes(to_lf(content))
         done = git.run_isolated(scratch, ["merge-file", "-p", *sides])
-    if not 0 <= done.status <= 127:
+    if not 0 <= done.status <= _MOST_CONFLICTS:
         raise failure("git-failed", f"git could not merge `{path}`", details=done.stderr.splitlines())
     return like(new, done.stdout), done.status == 0
 

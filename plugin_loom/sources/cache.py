@@ -39,12 +39,15 @@ class Cache:
         self.root = root
         self._guard = threading.Lock()
         self._stores: dict[str, Store] = {}
-        self._refs: dict[tuple[str, bool], Refs] = {}
+        self._all_refs: dict[str, Refs] = {}
+        self._branches_and_tags: dict[str, Refs] = {}
         self._tips: dict[tuple[str, str], str | None] = {}
         self._snapshots: dict[tuple[Pin, str], Snapshot] = {}
 
     def url(self, repo: str) -> str:
-        return repo if is_url(repo) else os.path.normpath(self.root / os.path.expanduser(repo))
+        if is_url(repo):
+            return repo
+        return os.path.normpath(self.root / os.path.expanduser(repo))
 
     def refs(self, repo: str, label: str, *, everything: bool = False) -> Refs:
         """Branches and tags. `everything` adds HEAD, but also every pull request of a busy repository."""
@@ -56,11 +59,16 @@ class Cache:
             if re.fullmatch(r"\w[\w.-]*/[\w.-]+", repo):
                 hint = f"for GitHub, write https://github.com/{repo}.git"
             raise failure("fetch-failed", f"source `{label}` is not there: `{repo}` does not exist", hint=hint)
-        key = (repo, everything or (repo, True) in self._refs)
-        if key not in self._refs:
-            options = ["--symref"] if everything else ["--heads", "--tags"]
-            self._refs[key] = Refs.parse(self._store(repo, label).transport.list_refs(*options))
-        return self._refs[key]
+        if everything and repo not in self._all_refs:
+            self._all_refs[repo] = self._list_refs(repo, label, "--symref")
+        if repo in self._all_refs:
+            return self._all_refs[repo]
+        if repo not in self._branches_and_tags:
+            self._branches_and_tags[repo] = self._list_refs(repo, label, "--heads", "--tags")
+        return self._branches_and_tags[repo]
+
+    def default_branch(self, repo: str, label: str) -> str | None:
+        return self.refs(repo, label, everything=True).default_branch
 
     def revision(self, repo: str, ref: str | None, label: str) -> Revision:
         """Where a ref points now."""
@@ -84,7 +92,8 @@ class Cache:
     def snapshot(self, pin: Pin, label: str) -> Snapshot:
         if (pin, label) not in self._snapshots:
             store = self._store(pin.repo, label)
-            entries = store.tree(pin.commit, self._tips.get((pin.repo, pin.commit)))
+            tip = self._tips.get((pin.repo, pin.commit))
+            entries = store.tree(pin.commit, tip)
             self._snapshots[pin, label] = Snapshot(label, pin, entries, store)
         return self._snapshots[pin, label]
 
@@ -104,11 +113,16 @@ class Cache:
         for store in self._stores.values():
             store.close()
 
+    def _list_refs(self, repo: str, label: str, *options: str) -> Refs:
+        listing = self._store(repo, label).transport.list_refs(*options)
+        return Refs.parse(listing)
+
     def _store(self, repo: str, label: str) -> Store:
         url = self.url(repo)
         with self._guard:
             if url not in self._stores:
-                name = f"{slug(url[-40:])}-{sha256(os.fsencode(url))[:16]}"
+                digest = sha256(os.fsencode(url))
+                name = f"{slug(url[-40:])}-{digest[:16]}"
                 self._stores[url] = Store(self.git, self._folder() / name, url, label, offline=self.offline)
             return self._stores[url]
 
@@ -128,6 +142,3 @@ class Cache:
         if not ignore.is_file() or ignore.read_bytes() != b"*\n":
             ignore.write_bytes(b"*\n")
         return folder
-
-    def default_branch(self, repo: str, label: str) -> str | None:
-        return self.refs(repo, label, everything=True).default_branch

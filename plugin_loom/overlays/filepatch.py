@@ -1,0 +1,65 @@
+"""What a patch is once it is read: a change for each file."""
+
+from dataclasses import dataclass
+
+from plugin_loom.base.errors import Place, PluginLoomError, failure
+
+INVALID = "patch-invalid"
+_REMAKE = "make it with `plugin-loom override patch`, `git diff --binary` or `diff -ruN`"
+
+
+@dataclass(frozen=True)
+class Hunk:
+    line: int
+    """Where its header stands in the patch."""
+    start: int
+    old: tuple[str, ...]
+    growth: int
+    has_context: bool
+    body: str
+
+    @property
+    def last_line(self) -> int:
+        return self.line + self.body.count("\n")
+
+    def header(self, shift: int = 0) -> str:
+        """Git looks for a hunk at its new start, which a hand edit above it leaves wrong."""
+        size = len(self.old) + self.growth
+        start = self.start + shift
+        # A side that has no lines is numbered by the line before it.
+        if not self.old:
+            start += 1
+        if not size:
+            start -= 1
+        return f"@@ -{self.start},{len(self.old)} +{max(0, start)},{size} @@"
+
+
+@dataclass(frozen=True)
+class FilePatch:
+    """The change to one file. Text is Latin-1, which stands for any bytes; paths are UTF-8."""
+
+    old: str | None
+    new: str | None
+    line: int
+    hunks: tuple[Hunk, ...]
+    binary: str
+    binary_size: int
+    executable: bool | None
+    move: str | None
+    """`rename` or `copy`."""
+    crlf: bool
+
+    @property
+    def path(self) -> str:
+        return self.new or self.old or ""
+
+    @property
+    def changes_anything(self) -> bool:
+        if self.hunks or self.binary or self.move:
+            return True
+        return self.executable is not None or not self.old or not self.new
+
+
+def invalid(reason: str, line: int | None = None, hint: str = _REMAKE) -> PluginLoomError:
+    """`apply_patch` adds the file to the line."""
+    return failure(INVALID, f"the patch {reason}", Place(None, line), hint)
