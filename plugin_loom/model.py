@@ -19,6 +19,7 @@ class Pin:
     commit: str
     subfolder: str = ""
     allow_hidden_text: bool = False
+    exclude: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         ref = self.ref or "HEAD"

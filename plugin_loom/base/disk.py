@@ -4,22 +4,25 @@ import hashlib
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from plugin_loom.base.trees import File, Hashes, Tree, file_hash
 
+Skip = Callable[[str, bool], bool]
+"""Is given the path of each entry within a folder, and whether that is a folder."""
 
-def scan(path: str | Path) -> Hashes:
+
+def scan(path: str | Path, skip: Skip | None = None) -> Hashes:
     """The hashes of what is on disk, empty if nothing is. Links are noted, not followed."""
-    return Hashes({name: _hash(where, mode) for name, where, mode in _entries(path)})
+    return Hashes({name: _hash(where, mode) for name, where, mode in _entries(path, skip)})
 
 
-def on_disk(path: Path) -> Tree:
+def on_disk(path: Path, skip: Skip | None = None) -> Tree:
     """What is on disk, for showing it: anything but a regular file reads as its description."""
     tree = Tree()
-    for name, where, mode in _entries(path):
+    for name, where, mode in _entries(path, skip):
         if stat.S_ISREG(mode):
             tree[name] = File.lazy(Path(where).read_bytes, bool(mode & stat.S_IXUSR))
         else:
@@ -39,13 +42,20 @@ def observe(path: str | Path) -> str:
     return _hash(os.fspath(path), mode)
 
 
-def _entries(path: str | Path) -> Iterator[tuple[str, str, int]]:
+def skipping(names: Iterable[str]) -> Skip:
+    skipped = set(names)
+    return lambda name, _is_folder: name in skipped
+
+
+def _entries(path: str | Path, skip: Skip | None) -> Iterator[tuple[str, str, int]]:
     pending = [("", os.fspath(path))]
     while pending:
         name, where = pending.pop()
         try:
             mode = os.lstat(where).st_mode
         except (FileNotFoundError, NotADirectoryError):
+            continue
+        if name and skip and skip(name, stat.S_ISDIR(mode)):
             continue
         if not stat.S_ISDIR(mode):
             yield name, where, mode

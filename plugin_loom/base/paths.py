@@ -7,8 +7,9 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+_BACKUP = re.compile(r"(^|/)#[^/]*#(/|\Z)|(~|\.sw[nop]|\.bak)\Z")
 _LITTER = re.compile(
-    r"(^|/)(\.DS_Store|Thumbs\.db|desktop\.ini|__pycache__|\._[^/]*|\.#[^/]*|#[^/]*#)(/|\Z)|(~|\.sw[nop]|\.bak)\Z"
+    rf"(^|/)(\.DS_Store|Thumbs\.db|desktop\.ini|__pycache__|\._[^/]*|\.#[^/]*)(/|\Z)|{_BACKUP.pattern}"
 )
 # Also the spellings that NTFS and HFS+ take for `.git`.
 _DOT_GIT = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE | re.DOTALL)
@@ -17,6 +18,11 @@ _IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 def is_litter(path: str) -> bool:
     return bool(_LITTER.search(path))
+
+
+def is_backup(path: str) -> bool:
+    """Litter that may hold someone's work."""
+    return bool(_BACKUP.search(path))
 
 
 def is_safe(path: str) -> bool:

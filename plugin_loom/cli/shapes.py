@@ -39,6 +39,7 @@ def problems_json(problems: Iterable[Problem]) -> list[Shape]:
             "hint": problem.hint,
             "details": problem.details,
             "severity": problem.severity,
+            "key": problem.key,
         }
         for problem in problems
     ]

@@ -66,6 +66,8 @@ class Output:
     folder: Folder | None = None
     """The target's folder that it is in, or None in the package."""
     at: Place = NOWHERE
+    source: str | None = None
+    """For a source's files that are not one component's. Its `keep` holds there."""
 
     @property
     def target(self) -> str | None:

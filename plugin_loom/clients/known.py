@@ -1,6 +1,6 @@
 """The clients that plugin-loom knows: each module of this folder that has a `CLIENT`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -39,6 +39,7 @@ def folder_holding(path: str) -> Folder:
     return Folder(above)
 
 
-def file_patterns() -> tuple[str, ...]:
-    """For git: the generated paths that are one file."""
-    return tuple(f"*{folder.path}/*{folder.suffix}" for folder in known_folders().values() if folder.form)
+def file_patterns(folders: Iterable[Folder]) -> tuple[str, ...]:
+    """For git: whatever lies where output goes."""
+    forms = [folder for folder in known_folders().values() if folder.form]
+    return tuple(sorted({f"*{folder.path}/*" for folder in (*folders, *forms)}))

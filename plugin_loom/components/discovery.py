@@ -30,6 +30,8 @@ class FoundSkill:
     description: str = ""
     cost: Cost = field(default=Cost(0, 0))
     allowed_tools: str = ""
+    is_misspelled: bool = False
+    """Its file is `skill.md` or the like. It never takes a name from a skill that has a SKILL.md."""
 
     def answers_to(self, typed: str) -> bool:
         return typed in (self.name, self.folder_name, self.declared)
@@ -48,9 +50,12 @@ class SkillIndex:
         folder = self._folder_at(alias_of) if alias_of else None
         if folder is not None and (is_path or not folder):
             return folder
-        if not is_path and self.has_skill(f"skills/{typed}"):
+        if not is_path and self._has_exact(f"skills/{typed}"):
             return f"skills/{typed}"
-        matches = self._preferred([skill for skill in self._all if skill.answers_to(typed)])
+        answering = [skill for skill in self._all if skill.answers_to(typed)]
+        matches = self._best([skill for skill in answering if not skill.is_misspelled] or answering)
+        if folder is not None and all(skill.is_misspelled for skill in matches):
+            return folder
         if len(matches) == 1:
             return matches[0].folder
         if folder is not None:
@@ -63,7 +68,8 @@ class SkillIndex:
             raise failure("ambiguous-skill", message, hint=hint, details=paths)
         known = [skill.folder if is_path else skill.name for skill in self.listed]
         message = f"{source} has no skill `{typed}` at {self._snapshot.pin}"
-        raise failure("unknown-skill", message, hint=suggest(typed, known, "skills"))
+        hint = suggest(typed, known, "skills")
+        raise failure("unknown-skill", message, hint=hint, details=submodule_notes(self._snapshot, typed))
 
     @cached_property
     def listed(self) -> list[FoundSkill]:
@@ -72,21 +78,40 @@ class SkillIndex:
     def read(self, folder: str) -> FoundSkill:
         folder_name = self._snapshot.folder_name(folder)
         fallback = names.slug(folder_name) or "skill"
-        document = self._snapshot.document(join(folder, SKILL_FILE))
+        document = self._snapshot.document(self.main_path(folder))
+        is_misspelled = not self._has_exact(folder)
         if document is None:
-            return FoundSkill(fallback, folder, folder_name)
+            return FoundSkill(fallback, folder, folder_name, is_misspelled=is_misspelled)
         declared = document.field("name")
         name = declared if declared and names.is_valid(declared) else fallback
-        cost = document.cost(name)
-        return FoundSkill(name, folder, folder_name, declared, document.description, cost, document.allowed_tools)
+        return FoundSkill(
+            name,
+            folder,
+            folder_name,
+            declared=declared,
+            description=document.description,
+            cost=document.cost(name),
+            allowed_tools=document.allowed_tools,
+            is_misspelled=is_misspelled,
+        )
+
+    def main_path(self, folder: str) -> str:
+        """The skill's SKILL.md as upstream spells it."""
+        children = []
+        if not self._has_exact(folder) and self._snapshot.is_folder(folder):
+            children = self._snapshot.children(self._snapshot.follow(folder))
+        return join(folder, names.spelling_of(SKILL_FILE, children) or SKILL_FILE)
 
     def has_skill(self, folder: str) -> bool:
+        return self._has_exact(folder) or self._snapshot.file(self.main_path(folder)) is not None
+
+    def _has_exact(self, folder: str) -> bool:
         path = join(folder, SKILL_FILE)
         return path in self._snapshot.entries or self._snapshot.file(path) is not None
 
     def _folder_at(self, typed: str) -> str | None:
         """The skill at a path that leads to its folder or to its SKILL.md."""
-        path = clean_path(re.sub(rf"(^|/){SKILL_FILE}$", "", typed) or ".")
+        path = clean_path(re.sub(rf"(^|/)(?i:{SKILL_FILE})$", "", typed) or ".")
         if path and self.has_skill(path):
             return join(path)
         return None
@@ -97,9 +122,9 @@ class SkillIndex:
         folders = self._in_skills_folder() if snapshot.index(read_manifest).version else self._anywhere()
         if len(folders) > MAX_SKILLS:
             raise failure("limit", f"{snapshot.subject} has over {MAX_SKILLS:,} skills", hint="narrow it with `path`")
-        folders = [folder for folder in folders if snapshot.file(join(folder, SKILL_FILE))]
-        snapshot.prefetch(join(folder, SKILL_FILE) for folder in folders)
-        return [self.read(folder) for folder in folders]
+        folders = [folder for folder in folders if snapshot.file(self.main_path(folder))]
+        snapshot.prefetch(map(self.main_path, folders))
+        return list(filter(_is_meant_as_skill, map(self.read, folders)))
 
     def _in_skills_folder(self) -> list[str]:
         # By the specification, a plugin whose `skills` is absent or broken still has its servers.
@@ -108,16 +133,23 @@ class SkillIndex:
         return []
 
     def _anywhere(self) -> list[str]:
-        found = {path.rpartition("/")[0] for path in self._snapshot.entries if basename(path) == SKILL_FILE}
+        found = {path.rpartition("/")[0] for path in self._snapshot.entries if basename(path).lower() == "skill.md"}
+        exact = set(filter(self._has_exact, found))
         folders = []
         for folder in sorted(found):
             above = folder.split("/")[:-1] or [folder]
-            is_inside_another = found.intersection(lineage(folder)[1:-1])
+            is_inside_another = exact.intersection(lineage(folder)[1:-1])
             if _SKIPPED.isdisjoint(above) and not is_inside_another:
                 folders.append(folder)
         return folders
 
     def _preferred(self, skills: list[FoundSkill]) -> list[FoundSkill]:
+        exact = [skill for skill in skills if not skill.is_misspelled]
+        others = [skill for skill in skills if skill.is_misspelled]
+        unrivalled = [skill for skill in others if not any(rival.answers_to(skill.name) for rival in exact)]
+        return [*self._best(exact), *self._best(unrivalled)]
+
+    def _best(self, skills: list[FoundSkill]) -> list[FoundSkill]:
         """For each name, those of the best rank. Identical trees count once."""
         visible = [skill for skill in skills if _rank(skill.folder) < _HIDDEN]
         by_name = defaultdict(list)
@@ -139,6 +171,20 @@ class SkillIndex:
         if inside or path not in self._snapshot.entries:
             return sorted(inside, key=lambda skill: (skill.name, skill.folder))
         return [skill for skill in self._all if skill.folder and is_within(path, skill.folder)]
+
+
+def submodule_notes(snapshot: Snapshot, typed: str = "") -> list[str]:
+    """Where a skill that cannot be found may be."""
+    meant = [path for path in snapshot.submodules if is_within(typed, path) or basename(path) == typed]
+    paths = (meant or snapshot.submodules)[:5]
+    return [f"`{path}` is a submodule, which is not fetched; add its own repository as a source" for path in paths]
+
+
+def _is_meant_as_skill(skill: FoundSkill) -> bool:
+    """A page of a manual can be called `skill.md` too."""
+    if not skill.is_misspelled:
+        return True
+    return bool(skill.declared) or "skills" in skill.folder.split("/")[-2:-1]
 
 
 def _preference(skill: FoundSkill) -> tuple[int, bool]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 SKILL_FILE = "SKILL.md"
 RULE = "a name is 1 to 64 lower-case letters and digits, with single hyphens between them"
@@ -9,6 +10,14 @@ RULE = "a name is 1 to 64 lower-case letters and digits, with single hyphens bet
 
 def is_valid(name: str) -> bool:
     return bool(name) and slug(name) == name
+
+
+def spelling_of(file: str, names: Iterable[str]) -> str | None:
+    """The one of a folder's files that stands for `file`, in whatever letter case it was saved."""
+    spellings = sorted(name for name in names if name.lower() == file.lower())
+    if file in spellings:
+        return file
+    return spellings[0] if spellings else None
 
 
 def slug(text: str) -> str:

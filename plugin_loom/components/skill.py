@@ -2,18 +2,21 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from plugin_loom.base.errors import Problem, warning
-from plugin_loom.base.paths import join, parent
+from plugin_loom.base.paths import basename, join, parent
 from plugin_loom.base.trees import GitObject, Tree
+from plugin_loom.components import names
 from plugin_loom.components.component import Candidate, Component, Draft
 from plugin_loom.components.discovery import FoundSkill, SkillIndex
 from plugin_loom.components.document import DocumentKind
+from plugin_loom.components.frontmatter import Document
 from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.components.snapshot import Listing, Snapshot
 
+_MAX_COMPATIBILITY = 500
 _UPWARD_LINK = re.compile(rb"\]\(<?((?:\./)?\.\./[^)\s#>]{1,300})")
 
 
@@ -38,15 +41,18 @@ class SkillKind(DocumentKind):
         return self._candidate(snapshot.index(SkillIndex).read(location))
 
     def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
-        return snapshot.listing(location).files
+        files = _listing(snapshot, location).files
+        spelling = names.spelling_of(SKILL_FILE, files)
+        return {SKILL_FILE if path == spelling else path: found for path, found in files.items()}
 
     def build(self, draft: Draft) -> Component:
         skill = super().build(draft)
+        draft.warnings.extend(_field_warnings(self.read(skill.files, skill.key.subject), skill.key.subject))
         snapshot = draft.snapshot
         if snapshot is None:
             return replace(skill, siblings=_linked_siblings(skill.files))
         if draft.inputs.mode != "replace":
-            for path in snapshot.listing(draft.location).submodules:
+            for path in _listing(snapshot, draft.location).submodules:
                 draft.warnings.append(warning("submodule", f"{skill.key.subject} has a submodule, left out: `{path}`"))
         beside = parent(draft.location)
         siblings = (
@@ -66,6 +72,33 @@ class SkillKind(DocumentKind):
 
 
 SKILL = SkillKind()
+
+
+def _listing(snapshot: Snapshot, location: str) -> Listing:
+    """Without what the source's `exclude` names. That never takes the SKILL.md."""
+    exclude = snapshot.pin.exclude
+    if exclude:
+        main_file = basename(snapshot.index(SkillIndex).main_path(location))
+        exclude = (*exclude, f"!/{main_file}")
+    return snapshot.listing(location, exclude)
+
+
+def _field_warnings(document: Document, subject: str) -> Iterator[Problem]:
+    """By the Agent Skills specification. Clients load such a skill all the same, and validators refuse it."""
+    faults = []
+    compatibility = document.field("compatibility") or ""
+    if document.fields.child("compatibility") and not 0 < len(compatibility) <= _MAX_COMPATIBILITY:
+        faults.append(f"`compatibility` that is not a text of 1 to {_MAX_COMPATIBILITY} characters")
+    metadata = document.fields.child("metadata")
+    if metadata and not metadata.is_null and not _is_map_of_texts(metadata.data()):
+        faults.append("`metadata` that is not a map from keys to texts")
+    for fault in faults:
+        hint = "mend it, if need be with a `patch` override, or `accept` the warning"
+        yield warning("skill-field", f"{subject} has {fault}, as the specification asks", hint=hint)
+
+
+def _is_map_of_texts(data: object) -> bool:
+    return isinstance(data, dict) and all(isinstance(value, str) for value in data.values())
 
 
 def _linked_siblings(tree: Tree) -> frozenset[str]:

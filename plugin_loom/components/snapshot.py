@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from plugin_loom.base.errors import PluginLoomError, expecting, failure, suggest
 from plugin_loom.base.paths import basename, join
+from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.trees import MIB, File, GitObject, Tree
 from plugin_loom.components import frontmatter
 from plugin_loom.components.validate import check_count, check_sizes
@@ -51,7 +52,7 @@ class Snapshot:
         self.entries = self._below(pin.subfolder, entries)
         self._blobs = blobs
         self._sizes: dict[str, int] = {}
-        self._listings: dict[str, Listing] = {}
+        self._listings: dict[tuple[str, Patterns], Listing] = {}
         self._files: dict[GitObject, File] = {}
         self._indexes: dict[object, Any] = {}
 
@@ -139,10 +140,16 @@ class Snapshot:
             pending += target.split("/")[::-1]
         return done
 
-    def listing(self, folder: str) -> Listing:
-        if folder not in self._listings:
-            self._listings[folder] = self._walk(folder)
-        return self._listings[folder]
+    def listing(self, folder: str, exclude: tuple[str, ...] = ()) -> Listing:
+        """What is excluded is neither followed nor counted."""
+        key = folder, Patterns(exclude)
+        if key not in self._listings:
+            self._listings[key] = self._walk(*key)
+        return self._listings[key]
+
+    @cached_property
+    def submodules(self) -> list[str]:
+        return sorted(path for path, found in self.entries.items() if found.mode == SUBMODULE)
 
     def load(self, objects: Mapping[str, GitObject], location: str) -> Tree:
         """The files of the component at a location."""
@@ -182,7 +189,7 @@ class Snapshot:
     def _object(self, real_path: str) -> GitObject:
         return self.entries[real_path] if real_path else GitObject(FOLDER, "")
 
-    def _walk(self, folder: str) -> Listing:
+    def _walk(self, folder: str, exclude: Patterns) -> Listing:
         listing = Listing()
         subject = self._subject_of(folder)
         visited = 0
@@ -197,6 +204,8 @@ class Snapshot:
                 # Links can multiply folders that hold no file.
                 check_count(max(len(listing.files), visited // 10), subject)
                 inner = prefix + basename(path)
+                if exclude.match(inner, is_folder=self.entries[path].mode in (FOLDER, SUBMODULE)):
+                    continue
                 real_path = self.follow(path) if self.entries[path].mode == LINK else path
                 found = self._object(real_path)
                 if found.mode == FOLDER:

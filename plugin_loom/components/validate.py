@@ -15,6 +15,7 @@ MAX_SKILL = 250 * MIB
 MAX_FILES = 10_000
 MAX_DESCRIPTION = 1024
 
+_EXCLUDE = "leave out what it does not need, with `exclude` on its source"
 _LONGEST_NAME = 255
 _MAY_HIDE_TEXT = re.compile(rb"\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]|\xf3\xa0[\x80\x81]")
 _FLAG = "\U0001f3f4[\U000e0030-\U000e0039\U000e0061-\U000e007a]{3,7}\U000e007f"
@@ -23,7 +24,7 @@ _HIDDEN = re.compile(f"{_FLAG}|([\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f
 
 def check_count(files: int, subject: str) -> None:
     if files > MAX_FILES:
-        raise failure("limit", f"{subject} has over {MAX_FILES:,} files, the limit for one skill")
+        raise failure("limit", f"{subject} has over {MAX_FILES:,} files, the limit for one skill", hint=_EXCLUDE)
 
 
 def check_sizes(sizes: Mapping[str, int], subject: str) -> None:
@@ -33,7 +34,7 @@ def check_sizes(sizes: Mapping[str, int], subject: str) -> None:
         if size > limit:
             raise failure("limit", f"{subject} has a file over the limit of {limit // MIB} MiB: `{path}`")
     if sum(sizes.values()) > MAX_SKILL:
-        raise failure("limit", f"{subject} is over {MAX_SKILL // MIB} MiB, the limit for one skill")
+        raise failure("limit", f"{subject} is over {MAX_SKILL // MIB} MiB, the limit for one skill", hint=_EXCLUDE)
 
 
 def check_paths(paths: Iterable[str], subject: str) -> None:

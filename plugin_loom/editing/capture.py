@@ -1,9 +1,10 @@
 """Turning the edits made to a generated copy into a patch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from plugin_loom.base.disk import on_disk, scan
+from plugin_loom.base.disk import on_disk, skipping
 from plugin_loom.base.errors import expecting, failure, some, warning
 from plugin_loom.base.paths import is_litter, is_within
 from plugin_loom.base.text import decode_for
@@ -13,6 +14,7 @@ from plugin_loom.components import frontmatter
 from plugin_loom.components.component import Key
 from plugin_loom.components.document import document_kind
 from plugin_loom.editing.earlier import earlier_files
+from plugin_loom.output.runtime import Runtime, own_rules
 from plugin_loom.output.writer import Step
 from plugin_loom.overlays.diff import as_edited, make_patch
 from plugin_loom.overlays.rebase import Merge, merge
@@ -28,13 +30,14 @@ class Captured:
     """Whether edits of unknown descent change lines that the present patch had changed."""
 
 
-def read_edited(trip: Trip, folder: Path, like: Tree) -> Tree:
-    """A folder that someone has edited, without the litter that editors bring."""
-    found = {path: value for path, value in scan(folder).items() if path in like or not is_litter(path)}
+def read_edited(trip: Trip, folder: Path, like: Tree, keep: Sequence[str] = ()) -> Tree:
+    """A folder that someone has edited, without its runtime data and the litter that editors bring."""
+    files, data = Runtime(like, [*own_rules(like), *keep]).find(folder)
+    found = {path: value for path, value in files.items() if path in like or not is_litter(path)}
     odd = [path for path, value in found.items() if not is_file_hash(value)]
     if odd:
         raise failure("bad-link", f"the edited skill has {some(odd)}: a patch holds only real files, not links")
-    tree = on_disk(folder).only(found)
+    tree = on_disk(folder, skipping(data)).only(found)
     return tree if trip.workspace.has_modes else with_modes_of(like, tree)
 
 
@@ -56,16 +59,17 @@ class Capture:
             raise failure("not-active", f"no scope activates `{key}`", hint=hint)
         self._generated = components[key].files
         self._pinned = trip.pins.of(self._plan.resolved.project.config.source(key.source))
+        self._rules = [*own_rules(self._generated), *self._pinned.source.keep]
         self._overrules_patch = False
 
     def edits(self, origin: Path | None) -> Captured:
         """Those in `origin`, or else in the generated copies. The command takes those copies over."""
         trip = self._trip
-        copies = [step.path for step in self._plan.steps if step.rescue and self._is_copy(step)]
+        copies = [step.path for step in self._plan.steps if step.is_edited and self._is_copy(step)]
         paths = [self._given_folder(origin)] if origin else copies
         versions = {path: self._edited_version(path) for path in paths}
         edited = self._agreed({path: tree for path, tree in versions.items() if tree != self._generated}, origin)
-        captured = tuple(scan(trip.root / path) for path in paths)
+        captured = tuple(Runtime(self._generated, self._rules).find(trip.root / path).files for path in paths)
         trip.claimed |= dict.fromkeys(copies, captured)
         patch = make_patch(self._pinned.upstream(self._key), self._without_repairs(edited))
         return Captured(patch, self._overrules_patch)
@@ -120,7 +124,7 @@ class Capture:
         return self._read(path, self._generated)
 
     def _read(self, path: str, base: Tree) -> Tree:
-        return as_edited(base, read_edited(self._trip, self._trip.root / path, base))
+        return as_edited(base, read_edited(self._trip, self._trip.root / path, base, self._rules))
 
     def _merge(self, path: str, base: Tree) -> Merge:
         subject = f"{self._key.subject} has changed since it was edited, and"

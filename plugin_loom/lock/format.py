@@ -51,7 +51,7 @@ def render_lock(lock: Lock) -> bytes:
 
 
 def _pin_record(pin: Pin) -> Record:
-    optional = filled(subfolder=pin.subfolder, allowHiddenText=pin.allow_hidden_text)
+    optional = filled(subfolder=pin.subfolder, allowHiddenText=pin.allow_hidden_text, exclude=pin.exclude)
     return {"repo": pin.repo, "ref": pin.ref, "commit": pin.commit, **optional}
 
 
@@ -100,6 +100,7 @@ def parse_pin(record: Record) -> Pin:
         commit=record["commit"],
         subfolder=record.get("subfolder", ""),
         allow_hidden_text=record.get("allowHiddenText", False),
+        exclude=tuple(record.get("exclude", ())),
     )
 
 

@@ -101,6 +101,8 @@ def _pin_detail(old: Pin | None, new: Pin | None) -> str:
         return str(new or "")
     if old.repo != new.repo:
         return f"{old.repo} at {old} -> {new.repo} at {new}"
+    if str(old) == str(new) and old.exclude != new.exclude:
+        return "its `exclude` was edited"
     if str(old) == str(new):
         return "its `path` or `allowHiddenText` was edited"
     return f"{old} -> {new}"

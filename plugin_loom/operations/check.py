@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some
-from plugin_loom.base.paths import join, parent
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some, warning
+from plugin_loom.base.paths import basename, join, parent
 from plugin_loom.components.skill import SKILL
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.model import describe_scope
+from plugin_loom.output.blocks import IGNORE
 from plugin_loom.output.plan import Plan
 from plugin_loom.output.resolved import Resolved
 from plugin_loom.output.state import read_state
@@ -58,6 +59,7 @@ def check(request: Request, *, strict: bool = False) -> Checked:
         if not errors_in(resolved.problems):
             problems += _stale(plan)
         problems += _ignored(trip, plan)
+        problems += _visible_data(plan)
     failing = list(filter(version.fails_strict, problems)) if strict else errors_in(problems)
     checked = Checked(not failing, tuple(problems), root)
     if resolution is None:
@@ -82,8 +84,19 @@ def _resolve(trip: Trip, problems: list[Problem]) -> Resolved:
 def _edited(plan: Plan) -> Iterator[Problem]:
     hint = "`plugin-loom sync` sets the edit aside, restores the skill, and says how to keep the edit"
     for step in plan.steps:
-        if step.rescue:
+        if step.is_edited:
             yield error("output-edited", f"`{step.path}` was edited by hand", Place(step.path), hint)
+        elif step.cause == "conflict":
+            message = f"`{step.path}` has merge conflict markers"
+            yield error("merge-conflict", message, Place(step.path), "run `plugin-loom sync`, which writes it anew")
+
+
+def _visible_data(plan: Plan) -> Iterator[Problem]:
+    for step in plan.steps:
+        if step.role == "local" and step.after and basename(step.path) == IGNORE:
+            message = f"git may see the runtime data in `{parent(step.path)}`"
+            hint = "run `plugin-loom sync` before you commit; with `version: 2`, every clone ignores it"
+            yield warning("data-visible", message, Place(parent(step.path)), hint)
 
 
 def _stale(plan: Plan) -> Iterator[Problem]:
@@ -108,7 +121,7 @@ def _overdue(plan: Plan) -> Iterator[Step]:
     missing = {step.path for step in plan.steps if not step.before.without_litter()}
     begun = {output.target for path, output in plan.outputs.items() if path not in missing}
     for step in plan.steps:
-        if step.rescue or not step.is_generated:
+        if step.is_edited or step.cause == "conflict" or not step.is_generated:
             continue
         exists = step.role == "output" and step.path not in missing
         if exists or step.target in begun or (committed and step.target):

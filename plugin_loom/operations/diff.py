@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from plugin_loom.base.disk import on_disk
+from plugin_loom.base.disk import on_disk, skipping
 from plugin_loom.base.errors import PluginLoomError
 from plugin_loom.base.paths import basename, is_litter, is_within
 from plugin_loom.base.trees import changed_paths
@@ -54,8 +54,8 @@ def _in_lock(trip: Trip, plan: Plan, key: Key) -> Iterator[FileDiff]:
     old = shown_of(trip.stored.lock.components.get(key))
     base = plan.ownership.locked_base(key)
     if base and key.kind.main_file:
-        paths = [step.path for step in plan.steps if folder_holding(step.path).name_in(step.path) == key.name]
-        copies = (on_disk(trip.root / path) for path in paths)
+        steps = [step for step in plan.steps if folder_holding(step.path).name_in(step.path) == key.name]
+        copies = (on_disk(trip.root / step.path, skipping(step.data)) for step in steps)
         old = earlier_files(trip, key, base, itertools.chain([new], copies))
     for path in changed_paths(old, new):
         try:
@@ -81,7 +81,7 @@ def _not_yet_shown(steps: list[Step], shown: set[str]) -> Iterator[Step]:
 
 
 def _on_disk(trip: Trip, step: Step, prefix: str) -> Iterator[FileDiff]:
-    found = on_disk(trip.root / step.path)
+    found = on_disk(trip.root / step.path, skipping(step.data))
     old = found.only(path for path in found if path in step.after or not is_litter(path))
     if not trip.workspace.has_modes:
         old = with_modes_of(step.after, old)

@@ -16,6 +16,9 @@ _BLOCK = re.compile(r"^# plugin-loom: begin.*\n((?:.*\n)*?)# plugin-loom: end.*\
 # `.gitattributes` ends a pattern at a space, even after a backslash.
 _SPACE = "[[:space:]]"
 _OURS = re.compile(rf"/((?:[^\s/*?\[!\\]|\\.|{re.escape(_SPACE)})+)(?:/\*\* -text| -text)?\s*")
+_DATA_BEGIN = "# plugin-loom runtime data: begin (generated; `keep` in the config adds to it)"
+_DATA_END = "# plugin-loom runtime data: end"
+_DATA_BLOCK = re.compile(rf"^# plugin-loom runtime data: begin.*\n((?:.*\n)*?){_DATA_END}.*\n?", re.MULTILINE)
 _MARKER = re.compile(r"^(?:<{7,}|\|{7,}|={7,}|>{7,})(?: .*)?\r?$\n?", re.MULTILINE)
 _CONFLICT = re.compile(r"^<{7,}(?: .*)?\r?\n(?:.*\n)*?>{7,}.*\n?", re.MULTILINE)
 
@@ -58,6 +61,29 @@ def with_block(file: str, data: bytes | None, names: Sequence[str], former: Coll
     return _bytes(data, before + "".join(line + newline for line in lines) + after)
 
 
+def without_data_rules(data: bytes | None) -> bytes | None:
+    text = _text(data)
+    if not _DATA_BLOCK.search(text):
+        return data
+    text = _CONFLICT.sub(_unmarked_if_ours, text)
+    rest = _DATA_BLOCK.sub("", text)
+    return _bytes(data, rest) if rest.strip() else None
+
+
+def with_data_rules(data: bytes | None, rules: Sequence[str], *, shared: bool) -> bytes | None:
+    """A `.gitignore` that has no such rules, with them. Unless they are shared, a new file ignores itself."""
+    if not rules:
+        return data
+    text = _text(data)
+    lines = [_DATA_BEGIN]
+    if data is None and not shared:
+        lines.append(_SELF)
+    lines += [*rules, _DATA_END]
+    newline = newline_of(text)
+    # They go first, so that the user's own rules have the last word.
+    return _bytes(data, "".join(line + newline for line in lines) + text)
+
+
 def _inside(text: str) -> list[str]:
     return [line for block in _BLOCK.findall(text) for line in lines_of(block)]
 
@@ -71,7 +97,7 @@ def _disputed_rules(text: str) -> set[str]:
 def _unmarked_if_ours(conflict: re.Match[str]) -> str:
     """Where both branches made the block, git can put its markers around two whole ones."""
     sides = _MARKER.sub("", conflict[0])
-    is_ours = sides and not _BLOCK.sub("", sides)
+    is_ours = sides and not _DATA_BLOCK.sub("", _BLOCK.sub("", sides))
     return sides if is_ours else conflict[0]
 
 

@@ -1,11 +1,12 @@
 """Telling what we generated from what a person wrote or edited."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from plugin_loom.base.paths import basename, is_litter, is_safe, is_within, parent, real
+from plugin_loom.base.paths import basename, is_litter, is_safe, is_within, lineage, parent, real
 from plugin_loom.base.trees import Hashes
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.clients.package import CONTAINERS, locked_versions
@@ -37,7 +38,7 @@ class Ownership:
         self._workspace = workspace
         self._state = records.state
         self._stored = records.stored
-        self._tracked = records.tracked
+        self._tracked = {step for path in records.tracked for step in lineage(path)}
         self._claimed = records.claimed
         self._committed = set(self._committed_paths())
         remembered = {path for path in self._state.written if self._could_be_output(path)}
@@ -55,9 +56,9 @@ class Ownership:
             return wanted or path in self.paths
         if path not in self.paths:
             return False
-        if path in self._tracked or f"{path}/{SKILL_FILE}" in self._tracked:
+        if path in self._tracked:
             # A checkout may have put someone's own skill where we once wrote.
-            return wanted or not self.is_edited(path, found, Hashes())
+            return not self.is_edited(path, found, Hashes())
         if wanted or path in self._marked:
             return True
         return SKILL_FILE in found or not folder_holding(path).holds_copies
@@ -65,12 +66,13 @@ class Ownership:
     def base(self, path: str, key: Key) -> Base | None:
         """What the copy of a skill at `path` was before anyone edited it. Git keeps committed copies with the lock."""
         state = self._state
+        written = self._written(path)
         if path in self._committed:
             locked = self.locked_base(key)
             if locked and locked.commit:
                 return locked
-        elif path in state.written and str(key) in state.commits:
-            return Base(state.commits[str(key)], state.written[path], state.patches.get(str(key), ""))
+        elif written and str(key) in state.commits:
+            return Base(state.commits[str(key)], written, state.patches.get(str(key), ""))
         return state.rescued.get(path)
 
     def locked_base(self, key: Key) -> Base | None:
@@ -81,10 +83,42 @@ class Ownership:
         patch = self._state.patches.get(str(key), "")
         return Base(component.inputs.commit or "", component.files.hashes(), patch)
 
+    def is_committed(self, path: str) -> bool:
+        return path in self._committed
+
+    def shipped(self, path: str) -> set[str]:
+        """The files that any known version has there."""
+        return {name for version in self._versions(path) for name in version}
+
+    def rules(self, path: str) -> Sequence[str]:
+        """Those for runtime data when the path was last written."""
+        return self._state.runtime.get(self._written_as(path), ())
+
+    def _versions(self, path: str) -> list[Hashes]:
+        versions = [*self._claimed.get(path, ()), *self._locked_versions(path)]
+        written = self._written(path)
+        return [*versions, written] if written else versions
+
+    def _written(self, path: str) -> Hashes | None:
+        return self._state.written.get(self._written_as(path))
+
+    def _written_as(self, path: str) -> str:
+        """Where output was written before someone moved a folder above it."""
+        if path in self._state.written or is_within(path, HOME):
+            return path
+        tail = path.split("/")[-2:]
+        return next((old for old in self._vanished if old.split("/")[-2:] == tail), path)
+
+    @cached_property
+    def _vanished(self) -> list[str]:
+        root = self._workspace.root
+        return [path for path in self._state.written if not os.path.lexists(root / parent(path))]
+
     def is_edited(self, path: str, found: Hashes, wanted: Hashes) -> bool:
         """Judged file by file: a checkout leaves a mixture of two versions where it writes over ignored files."""
-        versions = [*self._claimed.get(path, ()), *self._locked_versions(path)]
-        versions += filter(None, [self._state.written.get(path), wanted])
+        versions = self._versions(path)
+        if wanted:
+            versions.append(wanted)
         if not self._workspace.has_modes:
             found = found.without_modes()
             versions = [version.without_modes() for version in versions]
@@ -108,7 +142,7 @@ class Ownership:
         """Someone may have typed a name into a block. Only if the state is lost is every line there taken for ours."""
         is_state_lost = self._state.package is None
         for path in filter(self._could_be_output, self._listed_in_blocks()):
-            if is_state_lost or path in self._state.written or self._locked_versions(path):
+            if is_state_lost or self._written(path) or self._locked_versions(path):
                 yield path
 
     def _listed_in_blocks(self) -> Iterator[str]:

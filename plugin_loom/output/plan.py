@@ -2,24 +2,29 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from plugin_loom.base.disk import scan
-from plugin_loom.base.errors import Place, Problem, expecting, failure
-from plugin_loom.base.paths import basename, is_within, join, parent, real
+from plugin_loom.base.disk import on_disk, scan, skipping
+from plugin_loom.base.errors import Place, Problem, errors_in, expecting, failure
+from plugin_loom.base.paths import basename, is_within, join, lineage, parent, real
 from plugin_loom.base.text import to_lf
-from plugin_loom.base.trees import MIB, File, Hashes, Tree
+from plugin_loom.base.trees import MIB, WHOLE, File, Hashes, Tree
 from plugin_loom.clients.client import Output
+from plugin_loom.clients.known import known_folders
 from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.lock.format import render_lock
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.output import blocks, sharing
+from plugin_loom.output.moved import moved_folders
 from plugin_loom.output.ownership import Claims, Ownership, Records
 from plugin_loom.output.resolved import Resolved
+from plugin_loom.output.runtime import Found, Runtime, ignore_rules, own_rules
 from plugin_loom.output.state import Base, State, read_state
-from plugin_loom.output.steps import RescuePaths, authored_steps, block_step, file_step, home_block
-from plugin_loom.output.writer import Step
+from plugin_loom.output.steps import RescuePaths, authored_steps, block_step, file_step, home_block, rules_step
+from plugin_loom.output.writer import Cause, Step
+from plugin_loom.project.accepted import idle_entries
+from plugin_loom.project.conflicts import has_markers
 from plugin_loom.project.layout import HOME, LOCK, PACKAGE, STATE
 from plugin_loom.project.workspace import Workspace
 
@@ -38,6 +43,8 @@ class Plan:
     """All that is wanted, by real path, whether or not it is in place."""
     ownership: Ownership
     problems: tuple[Problem, ...]
+    unguarded: Collection[str]
+    """Committed output in which git would see runtime data, were any to appear."""
 
 
 class Planner:
@@ -59,6 +66,10 @@ class Planner:
         self._ownership = Ownership(workspace, records, self._target_folders())
         self._ours: set[str] = set()
         """The paths that a step replaces or removes."""
+        self._runtime: dict[str, Sequence[str]] = {}
+        self._with_data: set[str] = set()
+        self._unguarded: set[str] = set()
+        self._left_out = {step for path in self._project.files.left_out for step in lineage(path)}
 
     def plan(self, folder: str) -> Plan:
         """The package is for `folder`."""
@@ -76,7 +87,16 @@ class Planner:
             *shrinking,
             *self._state_step(package.scope.path, wanted, outputs),
         )
-        return Plan(self._resolved, package.scope, steps, wanted, self._ownership, tuple(self._problems))
+        return Plan(self._resolved, package.scope, steps, wanted, self._ownership, self._unaccepted(), self._unguarded)
+
+    def _unaccepted(self) -> tuple[Problem, ...]:
+        """Only now are all warnings known, unless an error or a source that is offline has hidden some."""
+        resolved = self._resolved
+        problems = list(self._problems)
+        everything = [*resolved.all_problems, *problems]
+        if not errors_in(everything) and not resolved.resolution.unverified:
+            problems += idle_entries(everything, self._project.config.accepted)
+        return resolved.unaccepted(problems)
 
     def _target_folders(self) -> set[str]:
         """Also those beside any agent file: output travels along when its folder is moved."""
@@ -87,7 +107,8 @@ class Planner:
                 path = join(scope, folder.path)
                 if (root / path).is_dir() and real(root, path) == path:
                     folders.add(path)
-        return folders
+        targets = {*known_folders(), *(folder.path for folder in self._resolved.targets.folders)}
+        return folders | set(moved_folders(root, self._previous.written, targets))
 
     def _lock_step(self) -> Iterator[Step]:
         lock = self._resolved.lock
@@ -97,37 +118,69 @@ class Planner:
     def _output_steps(self, wanted: Mapping[str, Output]) -> list[Step]:
         steps = []
         for path in sorted({*wanted, *self._ownership.paths}):
-            # Below a link or a file that an earlier step removes, nothing will be found.
-            found = Hashes() if parent(path) in self._ours else scan(self._workspace.root / path)
+            found = self._find(path, wanted.get(path))
+            if found.is_used:
+                self._with_data.add(path)
             step = self._writing(wanted[path], found) if path in wanted else self._removing(path, found)
             if step:
                 self._ours.add(path)
                 steps.append(step)
         return steps
 
-    def _writing(self, output: Output, found: Hashes) -> Step | None:
+    def _writing(self, output: Output, found: Found) -> Step | None:
         path = output.path
-        expected = output.files.hashes()
-        if found.matches(expected, modes=self._workspace.has_modes):
+        if found.files.matches(output.files.hashes(), modes=self._workspace.has_modes):
             return None
-        if found.without_litter() and not self._ownership.owns(path, found, wanted=True):
+        is_unseen = output.target and path in self._left_out and not self._ownership.is_committed(path)
+        is_foreign = found.files.without_litter() and not self._ownership.owns(path, found.files, wanted=True)
+        if is_unseen or is_foreign:
             self._problems.append(sharing.clash(path, output))
             return None
-        rescue = self._rescue(path, found, expected)
-        return Step(path, found, output.files, "output", key=output.key, target=output.target, rescue=rescue)
+        step = Step(path, found.files, output.files, "output", key=output.key, target=output.target, data=found.data)
+        return self._rescuing(step)
 
-    def _removing(self, path: str, found: Hashes) -> Step | None:
-        if found.without_litter() and not self._ownership.owns(path, found, wanted=False):
+    def _removing(self, path: str, found: Found) -> Step | None:
+        if found.files.without_litter() and not self._ownership.owns(path, found.files, wanted=False):
             return None
         if not os.path.lexists(self._workspace.root / path):
             return None
         target = None if is_within(path, HOME) else parent(path)
-        return Step(path, found, Tree(), "output", target=target, rescue=self._rescue(path, found, Hashes()))
+        return self._rescuing(Step(path, found.files, Tree(), "output", target=target, data=found.data))
 
-    def _rescue(self, path: str, found: Hashes, expected: Hashes) -> str | None:
-        if found.without_litter() and self._ownership.is_edited(path, found, expected):
-            return self._rescues.take(path)
-        return None
+    def _rescuing(self, step: Step) -> Step:
+        """With a place for whatever the step would otherwise destroy."""
+        cause: Cause
+        if step.before.without_litter() and self._ownership.is_edited(step.path, step.before, step.after.hashes()):
+            cause = "conflict" if self._is_conflicted(step) else "edit"
+        elif step.data and not step.after:
+            cause = "data"
+        else:
+            return step
+        return replace(step, rescue=self._rescues.take(step.path), cause=cause)
+
+    def _is_conflicted(self, step: Step) -> bool:
+        if not self._ownership.is_committed(step.path):
+            return False
+        found = on_disk(self._workspace.root / step.path, skipping(step.data))
+        return any(has_markers(file.read()) for name, file in found.items() if file != step.after.get(name))
+
+    def _find(self, path: str, output: Output | None) -> Found:
+        shipped = self._ownership.shipped(path)
+        rules = self._ownership.rules(path)
+        if output:
+            shipped.update(output.files)
+            # Without the source, the rules are those of the last sync.
+            with expecting("offline"):
+                rules = [*own_rules(output.files), *self._keep(output)]
+            if rules:
+                self._runtime[path] = rules
+        if parent(path) in self._ours:
+            # Below a link or a file that an earlier step removes, nothing will be found.
+            return Found(Hashes())
+        return Runtime(shipped, rules).find(self._workspace.root / path)
+
+    def _keep(self, output: Output) -> tuple[str, ...]:
+        return self._project.config.keep_of(output.key.source if output.key else output.source)
 
     def _block_steps(self) -> tuple[list[Step], list[Step]]:
         """Those for folders that get output, and those for folders that lose all of it."""
@@ -141,19 +194,23 @@ class Planner:
         shrinking: list[Step] = []
         for folder in sorted(self._ownership.folders):
             names = [basename(output.path) for output in members[folder]]
-            steps = self._folder_blocks(folder, names, former[folder])
+            steps = self._folder_blocks(folder, members[folder], former[folder])
             if names:
                 growing += [replace(step, target=members[folder][0].target) for step in steps]
             else:
                 shrinking += [replace(step, target=folder) for step in steps]
         return growing, shrinking
 
-    def _folder_blocks(self, folder: str, names: list[str], former: list[str]) -> Iterator[Step]:
+    def _folder_blocks(self, folder: str, members: list[Output], former: list[str]) -> Iterator[Step]:
         """Output is listed in `.gitattributes` if it is committed, and otherwise in `.gitignore`."""
-        in_use = blocks.ATTRIBUTES if self._project.config.commit_targets else blocks.IGNORE
-        for file in (blocks.IGNORE, blocks.ATTRIBUTES):
-            listed = names if file == in_use else []
-            yield from block_step(self._workspace, f"{folder}/{file}", listed, [*names, *former])
+        names = [basename(output.path) for output in members]
+        known = [*names, *former]
+        if self._project.config.commit_targets:
+            yield from self._ignore_step(folder, [], known, members)
+            yield from block_step(self._workspace, f"{folder}/{blocks.ATTRIBUTES}", names, known)
+        else:
+            yield from self._ignore_step(folder, names, known, [])
+            yield from block_step(self._workspace, f"{folder}/{blocks.ATTRIBUTES}", [], known)
 
     def _state_step(self, scope: str, wanted: Mapping[str, Output], steps: Sequence[Step]) -> Iterator[Step]:
         commits = {}
@@ -166,6 +223,7 @@ class Planner:
             commits=commits,
             patches=self._patches(),
             rescued=self._rescued_bases(steps),
+            runtime=self._runtime,
         )
         self._workspace.watch(STATE)
         found = scan(self._workspace.root / STATE)
@@ -194,3 +252,20 @@ class Planner:
             if base:
                 bases[str(step.rescue)] = base
         return bases
+
+    def _ignore_step(self, folder: str, names: list[str], known: list[str], committed: list[Output]) -> Iterator[Step]:
+        """Of output that is committed, only the runtime data is ignored."""
+        path = f"{folder}/{blocks.IGNORE}"
+        old = blocks.without_data_rules(self._workspace.read_tracked(path))
+        listing = blocks.with_block(blocks.IGNORE, old, names, known)
+        shared = self._project.config.version.commits_data_rules
+        rules = []
+        for output in sorted(committed, key=lambda output: output.path):
+            keep = self._keep(output)
+            if not (shared or keep or output.path in self._with_data):
+                self._unguarded.add(output.path)
+            elif WHOLE not in output.files:
+                rules += ignore_rules(basename(output.path), output.files, keep)
+        new = blocks.with_data_rules(listing, rules, shared=shared)
+        is_for_this_checkout = not shared and listing == old
+        return rules_step(self._workspace, path, new, "local" if is_for_this_checkout else "block")

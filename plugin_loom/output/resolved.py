@@ -1,5 +1,6 @@
 """A resolution together with the project's targets: all that is to be written, wherever the command runs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from plugin_loom.clients.targets import Targets
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.components.server import SERVER
 from plugin_loom.lock.format import Lock
+from plugin_loom.project.accepted import unaccepted
 from plugin_loom.project.scopes import Project
 
 
@@ -26,9 +28,17 @@ class Resolved:
 
     @cached_property
     def problems(self) -> tuple[Problem, ...]:
+        return self.unaccepted(self.all_problems)
+
+    def unaccepted(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
+        """Every problem that lasts passes here before anyone sees it."""
+        return unaccepted(problems, self.project.config.accepted)
+
+    @cached_property
+    def all_problems(self) -> tuple[Problem, ...]:
         problems = list(self.resolution.problems)
         for server in self.resolution.of(SERVER):
-            problems += server_warnings(server, for_claude=self._for_claude)
+            problems += [found.about(server.key) for found in server_warnings(server, for_claude=self._for_claude)]
         return tuple(problems)
 
     @cached_property

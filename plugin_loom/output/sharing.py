@@ -80,7 +80,10 @@ def _are_nested(one: str, other: str) -> bool:
 
 
 def clash(path: str, output: Output) -> Problem:
-    hint = "rename or remove the hand-written one, or select the other under an alias"
+    hint = (
+        "if another tool installed it, delete it (for the skills CLI, run `plugin-loom import`); "
+        "if someone wrote it, rename it, or select the other under an alias"
+    )
     message = f"`{path}` was not written by plugin-loom, and has the name of `{output.key}`"
     return error("name-clash", message, Place(path), hint)
 
@@ -102,7 +105,7 @@ def clashes(
         elif near:
             message = f"the hand-written `{skill.path}` has the name of `{near[0].key}` in `{parent(near[0].path)}`"
             hint = "clients differ in which one they load; rename one"
-            yield warning("name-shadowed", message, Place(skill.path), hint)
+            yield warning("name-shadowed", message, Place(skill.path), hint).about(near[0].key)
 
 
 def _hand_written(

@@ -1,7 +1,7 @@
 """What `sync` last wrote in this checkout. If it is lost, the lock and the marked blocks stand in for it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,6 +31,8 @@ class State:
     patches: Mapping[str, str] = field(default_factory=dict)
     """That they were built with, as Latin-1, which stands for any bytes. The file may since have changed."""
     rescued: Mapping[str, Base] = field(default_factory=dict)
+    runtime: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The rules for runtime data, of each written path that has some of its own."""
 
     def render(self) -> bytes:
         return dump({"version": _VERSION, **vars(self)})
@@ -47,6 +49,7 @@ def read_state(root: Path) -> State:
             commits=_texts(document["commits"]),
             patches=_texts(document["patches"]),
             rescued={path: _base(*row) for path, row in document["rescued"].items()},
+            runtime={path: list(map(str, rules)) for path, rules in document.get("runtime", {}).items()},
         )
     except (AttributeError, LookupError, TypeError, ValueError):
         return State()

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from plugin_loom.base.errors import Place, Problem, failure, warning
+from plugin_loom.base.errors import Place, Problem, failure, some, warning
 from plugin_loom.base.paths import basename, numbered, real
 from plugin_loom.base.trees import WHOLE, File, Hashes, Tree
 from plugin_loom.clients.known import folder_holding
@@ -27,13 +27,8 @@ def home_block(workspace: Workspace) -> Iterator[Step]:
 
 
 def block_step(workspace: Workspace, path: str, names: Sequence[str], former: Sequence[str] = ()) -> Iterator[Step]:
-    old = workspace.read(path)
-    new = blocks.with_block(basename(path), old, names, former)
-    if new == old:
-        return
-    if (workspace.root / path).is_symlink():
-        raise failure("unsafe-path", f"`{path}` is a link, which git does not read", Place(path), "make it a file")
-    yield from file_step(workspace, path, None if new is None else File.of(new), "block")
+    new = blocks.with_block(basename(path), workspace.read_tracked(path), names, former)
+    return rules_step(workspace, path, new, "block")
 
 
 def file_step(workspace: Workspace, path: str, file: File | None, role: Role) -> Iterator[Step]:
@@ -68,9 +63,15 @@ class RescuePaths:
 
 def rescue_warning(step: Step, resolution: Resolution, *, dry_run: bool) -> Problem:
     verb = "would be" if dry_run else "is"
-    message = f"`{step.path}` was edited by hand; the edited copy {verb} saved in `{step.rescue}`"
-    component = resolution.components.get(step.key) if step.key else None
-    hint = _how_to_keep(step, component) if component else None
+    hint = None
+    if step.cause == "data":
+        message = f"`{step.path}` goes, and held {some(step.data, 3)}; the folder {verb} saved in `{step.rescue}`"
+    elif step.cause == "conflict":
+        message = f"`{step.path}` had merge conflict markers; that copy {verb} saved in `{step.rescue}`"
+    else:
+        message = f"`{step.path}` was edited by hand; the edited copy {verb} saved in `{step.rescue}`"
+        component = resolution.components.get(step.key) if step.key else None
+        hint = _how_to_keep(step, component) if component else None
     return warning("rescued", message, Place(step.path), hint)
 
 
@@ -84,3 +85,13 @@ def _how_to_keep(step: Step, component: Component) -> str | None:
         command = shlex.join(["plugin-loom", "override", "patch", str(component.key), "--from", str(step.rescue)])
         return f"to keep the edit, run `{command}`"
     return None
+
+
+def rules_step(workspace: Workspace, path: str, new: bytes | None, role: Role) -> Iterator[Step]:
+    """For a `.gitignore` or `.gitattributes`. Git reads one that is not checked out from its index."""
+    old = workspace.read_tracked(path)
+    if new == old:
+        return
+    if (workspace.root / path).is_symlink():
+        raise failure("unsafe-path", f"`{path}` is a link, which git does not read", Place(path), "make it a file")
+    yield from file_step(workspace, path, None if new is None else File.of(new), role)

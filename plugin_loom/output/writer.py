@@ -10,21 +10,23 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from plugin_loom.base.disk import discard, scan
+from plugin_loom.base.disk import discard, scan, skipping
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
-from plugin_loom.base.paths import is_safe, lineage, parent, real
-from plugin_loom.base.trees import Hashes, Tree, sha256
+from plugin_loom.base.paths import basename, is_safe, lineage, numbered, parent, real
+from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
 from plugin_loom.components.component import Key
 from plugin_loom.output.state import dump, load_own
 from plugin_loom.project.layout import HOME, RESCUED, STAGING
 
 JOURNAL = f"{STAGING}/journal.json"
 Role = Literal["authored", "lock", "block", "output", "local"]
+Cause = Literal["edit", "conflict", "data"]
 Undo = list[Callable[[], object]]
+_USED = "used-"
+"""How a folder in the staging area is named while it holds runtime data. Such a one is never deleted."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,14 @@ class Step:
     target: str | None = None
     """The folder of the target that it belongs to, within a scope."""
     rescue: str | None = None
-    """Where what was found goes, if someone edited it."""
+    """Where what was found goes, if something would be lost with it."""
+    cause: Cause = "edit"
+    data: tuple[str, ...] = ()
+    """Runtime data in the folder, which `before` leaves out. It moves into the new folder, if there is one."""
+
+    @property
+    def is_edited(self) -> bool:
+        return self.rescue is not None and self.cause == "edit"
 
     @property
     def action(self) -> Literal["created", "updated", "removed"]:
@@ -63,11 +72,20 @@ class _Move(NamedTuple):
     rescue: str | None
     is_input: bool
     """Whether the moves after it follow from it, as the output does from the config and the lock."""
+    data: Sequence[str] = ()
+
+    def found(self, root: Path) -> Hashes:
+        return scan(root / self.path, skipping(self.data))
+
+    @property
+    def carries_data(self) -> bool:
+        return bool(self.data and self.after)
 
     @staticmethod
     def of(step: Step) -> "_Move":
         after = _contents(step.after.hashes()) if step.after else None
-        return _Move(step.path, step.before.digest(), after, step.rescue, step.role in ("authored", "lock"))
+        is_input = step.role in ("authored", "lock")
+        return _Move(step.path, step.before.digest(), after, step.rescue, is_input=is_input, data=step.data)
 
 
 def apply(root: Path, steps: Sequence[Step]) -> None:
@@ -76,9 +94,8 @@ def apply(root: Path, steps: Sequence[Step]) -> None:
     moves = [_Move.of(step) for step in steps]
     for move in moves:
         if not _is_contained(root, move):
-            raise failure(
-                "unsafe-path", f"`{move.path}` cannot be written: a link leads it elsewhere", Place(move.path)
-            )
+            message = f"`{move.path}` cannot be written: a link leads it elsewhere"
+            raise failure("unsafe-path", message, Place(move.path))
     staging = _open_staging(root)
     undo: Undo = []
     try:
@@ -88,10 +105,11 @@ def apply(root: Path, steps: Sequence[Step]) -> None:
         (staging / "draft").write_bytes(dump({"inode": staging.stat().st_ino, "moves": moves}))
         os.replace(staging / "draft", root / JOURNAL)
         for number, move in enumerate(moves):
-            if scan(root / move.path).digest() != move.before:
+            if move.found(root).digest() != move.before:
                 message = f"`{move.path}` changed while the command ran"
                 raise failure("changed-meanwhile", message, Place(move.path), "run the command again")
             _make(root, number, move, undo)
+            _carry_data(root, number, move, undo)
     except BaseException:
         (root / JOURNAL).unlink(missing_ok=True)
         # One that fails ends the undoing: `sync` can finish any first part of the steps, not any choice of them.
@@ -109,41 +127,33 @@ def recover(root: Path) -> list[Problem]:
     if not os.path.lexists(root / STAGING):
         return []
     _refuse_links(root)
-    moves, skipped = _read_journal(root), []
+    moves = _read_journal(root)
+    skipped = []
     for number, move in enumerate(moves):
         if not _resume(root, number, move):
             skipped.append(move)
             if move.is_input:
                 break
     _prune(root, moves)
+    details = [f"a folder with runtime data is saved in `{path}`" for path in _rescue_data(root)]
     _close_staging(root)
-    rescued = [move for move in moves if move.rescue and move not in skipped and os.path.lexists(root / move.rescue)]
-    details = [f"the edited `{move.path}` is saved in `{move.rescue}`" for move in rescued]
-    details += [f"changed since, and left alone: {some(move.path for move in skipped)}"] * bool(skipped)
+    if not moves and not details:
+        return []
+    for move in moves:
+        if move.rescue and move not in skipped and os.path.lexists(root / move.rescue):
+            details.append(f"the edited `{move.path}` is saved in `{move.rescue}`")
+    if skipped:
+        details.append(f"changed since, and left alone: {some(move.path for move in skipped)}")
     verb = "dropped the remaining" if any(move.is_input for move in skipped) else "finished the"
-    return [warning("interrupted", f"{verb} writes of a command that was killed", details=details)] * bool(moves)
+    return [warning("interrupted", f"{verb} writes of a command that was killed", details=details)]
 
 
 def _resume(root: Path, number: int, move: _Move) -> bool:
     """Make a move unless it is made. One that cannot be is left to the next plan, which will say why."""
-    path, (staged, aside) = root / move.path, _places(root, number, move)
     with suppress(OSError):
-        if not _is_contained(root, move):
-            return False
-        for place in (path, aside):
-            discard(_beside(place))
-        found, begun = scan(path), os.path.lexists(aside)
-        if not (os.path.lexists(staged) if move.after else found):
+        if _is_contained(root, move) and _resume_renames(root, number, move):
+            _carry_data(root, number, move, [])
             return True
-        if found.digest() != move.before and (found or not begun):
-            return _contents(found) == move.after
-        # After a power cut, what was staged may not be whole.
-        if (move.after and _contents(scan(staged)) != move.after) or (found and begun and move.rescue):
-            return False
-        if found:
-            discard(aside)
-        _make(root, number, move, [])
-        return True
     return False
 
 
@@ -160,16 +170,12 @@ def remember(root: Path, path: str, data: bytes) -> None:
 
 
 def _read_journal(root: Path) -> list[_Move]:
+    """A journal with one bad row is not ours."""
     match load_own(root / JOURNAL):
         case {"inode": inode, "moves": list(rows)} if inode == (root / STAGING).stat().st_ino:
-            moves = []
-            for row in rows:
-                match row:
-                    case [str(path), str(before), str() | None as after, str() | None as rescue, bool(is_input)]:
-                        moves.append(_Move(path, before, after, rescue, is_input))
-                    case _:
-                        return []
-            return moves if all(is_safe(move.path) and is_safe(move.rescue or RESCUED) for move in moves) else []
+            moves = list(filter(None, map(_read_move, rows)))
+            if len(moves) == len(rows):
+                return moves
     return []
 
 
@@ -204,6 +210,7 @@ def _open_staging(root: Path) -> Path:
 
 def _close_staging(root: Path) -> None:
     with suppress(OSError):
+        _rescue_data(root)
         # The journal goes first: without its staged files it would mislead.
         if (root / STAGING).is_dir():
             discard(root / JOURNAL)
@@ -213,44 +220,50 @@ def _close_staging(root: Path) -> None:
 
 
 def _stage(staged: Path, step: Step, current: Path) -> None:
-    folders = {""}
+    made = {staged.parent}
     for name, file in step.after.items():
-        if sha256(data := file.read()) != file.digest:
+        data = file.read()
+        if sha256(data) != file.digest:
             raise failure("changed-meanwhile", f"an input of `{step.path}` changed while the command ran")
-        if (folder := f"{staged}/{name}".rpartition("/")[0] if name else "") not in folders:
-            os.makedirs(folder, exist_ok=True)
-            folders.add(folder)
+        path = staged / name
+        if path.parent not in made:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            made.add(path.parent)
         opener = partial(os.open, mode=0o777 if file.executable else 0o666)
-        with open(f"{staged}/{name}" if name else staged, "xb", opener=opener) as stream:
+        with open(path, "xb", opener=opener) as stream:
             stream.write(data)
             if step.role == "authored":
                 stream.flush()
                 os.fsync(stream.fileno())
-    if step.role != "output" and "" in step.after and current.is_file():
+    if step.role != "output" and WHOLE in step.after and current.is_file():
         shutil.copymode(current, staged)
 
 
 def _places(root: Path, number: int, move: _Move) -> tuple[Path, Path]:
     """Where the new version waits, and where the old one goes."""
-    return root / STAGING / f"new-{number}", root / (move.rescue or f"{STAGING}/old-{number}")
+    staging = root / STAGING
+    aside = staging / f"old-{number}"
+    if move.rescue:
+        aside = root / move.rescue
+    elif move.carries_data:
+        aside = staging / f"{_USED}{number}-{basename(move.path)}"
+    return staging / f"new-{number}", aside
 
 
 def _make(root: Path, number: int, move: _Move, undo: Undo) -> None:
     """Each way back is noted before its change is made, as Ctrl-C can come between any two lines."""
-    path, (staged, aside) = root / move.path, _places(root, number, move)
+    path = root / move.path
+    staged, aside = _places(root, number, move)
     if staged.is_file() and path.is_file() and not move.rescue:
         # A file is replaced in one rename, so that it is never absent.
         shutil.copy2(path, aside, follow_symlinks=False)
-        undo.append(lambda: None if os.path.lexists(staged) else _rename(aside, path))
+        undo.append(partial(_restore_file, aside, path, staged))
         _rename(staged, path)
         return
-    for source, destination in ((path, aside), (staged, path)):
-        if os.path.lexists(source) and (source is path or move.after):
-            for folder in reversed([*takewhile(lambda folder: not folder.exists(), destination.parents)]):
-                undo.append(partial(_remove_if_empty, folder))
-                folder.mkdir()
-            undo.append(partial(_rename_back, destination, source))
-            _rename(source, destination)
+    if os.path.lexists(path):
+        _move(path, aside, undo)
+    if move.after and os.path.lexists(staged):
+        _move(staged, path, undo)
 
 
 def _rename_back(destination: Path, source: Path) -> None:
@@ -295,10 +308,88 @@ def _remove_if_empty(folder: Path) -> None:
 
 def _prune(root: Path, moves: Sequence[_Move]) -> None:
     """Remove folders that only held what is gone: its own, and those up to a dot folder such as `.agents`."""
-    for folder in sorted(
-        {parent(move.path) for move in moves if not move.after and _is_contained(root, move)}, reverse=True
-    ):
+    folders = {parent(move.path) for move in moves if not move.after and _is_contained(root, move)}
+    for folder in sorted(folders, reverse=True):
         steps = lineage(folder)[1:]
-        first = max((index for index, step in enumerate(steps) if f"/{step}".rpartition("/")[2][0] == "."), default=-1)
+        dotted = [index for index, step in enumerate(steps) if basename(step).startswith(".")]
+        first = dotted[-1] if dotted else -1
         for step in reversed(steps[first:]):
             _remove_if_empty(root / step)
+
+
+def _resume_renames(root: Path, number: int, move: _Move) -> bool:
+    staged, aside = _places(root, number, move)
+    for place in (root / move.path, aside):
+        discard(_beside(place))
+    found = move.found(root)
+    is_pending = os.path.lexists(staged) if move.after else bool(found)
+    if not is_pending:
+        return True
+    is_begun = os.path.lexists(aside)
+    is_between_renames = is_begun and not found
+    if found.digest() != move.before and not is_between_renames:
+        return _contents(found) == move.after
+    # After a power cut, what was staged may not be whole.
+    if move.after and _contents(scan(staged)) != move.after:
+        return False
+    if found and is_begun and (move.rescue or move.data):
+        return False
+    if found:
+        discard(aside)
+    _make(root, number, move, [])
+    return True
+
+
+def _read_move(row: object) -> _Move | None:
+    """Release 0.1.0 wrote rows without runtime data."""
+    match row:
+        case [str(path), str(before), str() | None as after, str() | None as rescue, bool(is_input), *rest]:
+            data = rest[0] if rest else []
+            if not isinstance(data, list) or not all(map(_is_inner_path, data)):
+                return None
+            if is_safe(path) and is_safe(rescue or RESCUED):
+                return _Move(path, before, after, rescue, is_input=is_input, data=data)
+    return None
+
+
+def _is_inner_path(name: object) -> bool:
+    return isinstance(name, str) and {"", ".."}.isdisjoint(name.split("/"))
+
+
+def _rescue_data(root: Path) -> list[str]:
+    """Save the runtime data that did not reach its new folder, and give the places."""
+    saved = []
+    for folder in sorted((root / STAGING).glob(f"{_USED}*")):
+        paths = numbered(f"{RESCUED}/{folder.name.split('-', 2)[-1]}")
+        path = next(path for path in paths if not os.path.lexists(root / path))
+        _move(folder, root / path, [])
+        saved.append(path)
+    return saved
+
+
+def _carry_data(root: Path, number: int, move: _Move, undo: Undo) -> None:
+    """From the old folder into the new one. What a running skill has written there since is not replaced."""
+    path = root / move.path
+    _, aside = _places(root, number, move)
+    if not move.carries_data or not os.path.lexists(aside):
+        return
+    for name in move.data:
+        if os.path.lexists(aside / name) and not os.path.lexists(path / name):
+            _move(aside / name, path / name, undo)
+    is_emptied = not any(os.path.lexists(aside / name) for name in move.data)
+    if is_emptied and not move.rescue:
+        _move(aside, root / STAGING / f"old-{number}", undo)
+
+
+def _move(source: Path, destination: Path, undo: Undo) -> None:
+    missing = [folder for folder in destination.parents if not folder.exists()]
+    for folder in reversed(missing):
+        undo.append(partial(_remove_if_empty, folder))
+        folder.mkdir()
+    undo.append(partial(_rename_back, destination, source))
+    _rename(source, destination)
+
+
+def _restore_file(copy: Path, path: Path, staged: Path) -> None:
+    if not os.path.lexists(staged):
+        _rename(copy, path)

@@ -10,11 +10,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from plugin_loom.base.disk import observe, scan
+from plugin_loom.base.disk import observe
 from plugin_loom.base.errors import Problem
-from plugin_loom.base.paths import is_within_any, lineage, real
+from plugin_loom.base.paths import basename, is_within_any, lineage, real
 from plugin_loom.base.trees import sha256
 from plugin_loom.base.version import VERSION
+from plugin_loom.output.runtime import Runtime
 from plugin_loom.output.state import dump, load_own, read_state
 from plugin_loom.project.layout import STAGING, STAMP
 from plugin_loom.project.repository import FileQuery, RepositoryFiles, list_files
@@ -40,6 +41,8 @@ class Stamp:
     folders: Collection[str]
     """Those whose real path matters, as a new link would send the output elsewhere."""
     scopes: Collection[str]
+    unguarded: Collection[str]
+    """Output in which new runtime data is work for a sync."""
     summary: Summary
 
     def render(self, root: Path, *, modes: bool) -> bytes:
@@ -51,6 +54,7 @@ class Stamp:
             "modes": modes,
             "folders": {folder: real(root, folder) for folder in self.folders},
             "scopes": sorted(self.scopes),
+            "unguarded": sorted(self.unguarded),
             "summary": asdict(self.summary),
         }
         return dump({**stamp, "checksum": _checksum(stamp)})
@@ -84,10 +88,15 @@ def _holds(root: Path, stamp: dict[str, Any]) -> bool:
         return False
     if any(real(root, path) != was for path, was in stamp["folders"].items()):
         return False
-    written = read_state(root).written
+    state = read_state(root)
+    written = state.written
     modes = stamp["modes"]
-    if not all(scan(f"{root}/{path}").matches(expected, modes=modes) for path, expected in written.items()):
-        return False
+    for path, expected in written.items():
+        found = Runtime(expected, state.runtime.get(path, ())).find(f"{root}/{path}")
+        if not found.files.matches(expected, modes=modes):
+            return False
+        if found.is_used and path in stamp["unguarded"]:
+            return False
     files = list_files(root, FileQuery(**stamp["query"]))
     # A stamp that came with a clone vouches for nothing.
     return STAMP not in files.tracked and _signature(files, written, modes=modes) == stamp["files"]
@@ -99,5 +108,7 @@ def _checksum(stamp: Mapping[str, object]) -> str:
 
 def _signature(files: RepositoryFiles, written: Collection[str], *, modes: bool) -> str:
     paths = sorted(path for path in files.present | files.left_out if not is_within_any(path, written))
+    # A sync makes these after it has listed the files. They are among what it has seen.
+    paths = [path for path in paths if basename(path) not in (".gitignore", ".gitattributes")]
     executable = frozenset() if modes else files.executable
     return sha256(dump([(path, path in files.left_out, path in executable) for path in paths]))

@@ -26,6 +26,7 @@ from plugin_loom.lock.stored import StoredLock, read_lock
 from plugin_loom.output import writer
 from plugin_loom.output.plan import Plan, Planner
 from plugin_loom.output.resolved import Resolved
+from plugin_loom.output.sparse import left_behind
 from plugin_loom.output.steps import authored_steps, rescue_warning
 from plugin_loom.output.writer import Step
 from plugin_loom.pipeline.request import Outcome, Request, file_errors
@@ -115,7 +116,9 @@ class Trip:
     def project(self) -> Project:
         config = self.config
         lock = self.stored.lock
-        files = self._list_files(self.root, FileQuery(authored_paths(config), file_patterns()))
+        patterns = file_patterns(Targets(config.targets).folders)
+        files = self._list_files(self.root, FileQuery(authored_paths(config), patterns))
+        self.workspace.left_out = files.left_out
         generated = Generated(known_folders(), lock.scopes, lock.targets)
         return ProjectReader(self.workspace, config, files, generated).read()
 
@@ -137,7 +140,7 @@ class Trip:
         """For commands that only look: they show what `sync` would make, and warn if the lock says otherwise."""
         resolved = self.resolve()
         raise_errors(resolved.problems)
-        self.warnings += resolved.project.problems
+        self.warnings += resolved.unaccepted(resolved.project.problems)
         self.warnings += [problem.as_warning() for problem in self.staleness(resolved)]
         return resolved
 
@@ -164,6 +167,7 @@ class Trip:
             if not resolution.unverified:
                 self._stamp(plan, summary)
         rescues = [rescue_warning(step, resolution, dry_run=dry_run) for step in plan.steps if step.rescue]
+        self.warnings += left_behind(self.stored.lock, plan.resolved)
         if self.stored.condition in ("conflicted", "version 1"):
             self.notices.append(f"{LOCK} was {self.stored.condition}, and is written anew")
         return Outcome(
@@ -194,6 +198,7 @@ class Trip:
             written=plan.outputs,
             folders={PACKAGE, *(parent(output.path) for output in plan.resolved.outputs)},
             scopes=project.scopes,
+            unguarded=plan.unguarded,
             summary=summary,
         )
         writer.remember(self.root, STAMP, stamp.render(self.root, modes=self.workspace.has_modes))

@@ -10,7 +10,9 @@ from plugin_loom.base.errors import Place, Problem, failure, some, warning
 from plugin_loom.base.paths import is_litter, is_within, join, lineage, real
 from plugin_loom.base.text import is_text, to_lf
 from plugin_loom.base.trees import File, Tree
+from plugin_loom.components.names import spelling_of
 from plugin_loom.components.validate import check_count, check_sizes
+from plugin_loom.project.conflicts import refuse_conflict
 from plugin_loom.project.repository import RepositoryFiles
 from plugin_loom.project.workspace import Workspace
 
@@ -22,7 +24,9 @@ class AuthoredFolder:
         self._folder = folder
         self._subject = f"`{folder}`"
         self._left_out: list[str] = []
-        self._visible = self._visible_to_git(main_file)
+        self._main_file = main_file
+        self._spelling = spelling_of(main_file, workspace.children(folder)) or main_file
+        self._visible = self._visible_to_git(self._spelling)
 
     def read(self, warnings: list[Problem]) -> Tree:
         found = self._walk()
@@ -31,6 +35,7 @@ class AuthoredFolder:
         for path, status in found.items():
             self._workspace.watch(path)
             read = partial(_read_with_lf, self._workspace.root / path)
+            refuse_conflict(path, read())
             tree[self._inner(path)] = File.lazy(read, self._is_executable(path, status))
         for path, file in self._workspace.edits.items():
             if not path.startswith(f"{self._folder}/") or is_litter(path):
@@ -41,7 +46,8 @@ class AuthoredFolder:
                 tree[self._inner(path)] = File.of(_with_lf(file.read()), file.executable)
         if self._left_out:
             message = f"{self._subject} is read without what git ignores: {some(sorted(self._left_out), 3)}"
-            warnings.append(warning("ignored-file", message, Place(self._folder), "a clone would not have it"))
+            problem = warning("ignored-file", message, Place(self._folder), "a clone would not have it")
+            warnings.append(problem.about(self._folder))
         return tree
 
     def _visible_to_git(self, main_file: str) -> set[str] | None:
@@ -85,7 +91,8 @@ class AuthoredFolder:
         return found
 
     def _inner(self, path: str) -> str:
-        return path.removeprefix(f"{self._folder}/")
+        inner = path.removeprefix(f"{self._folder}/")
+        return self._main_file if inner == self._spelling else inner
 
     def _is_executable(self, path: str, status: os.stat_result) -> bool:
         if self._workspace.has_modes:

@@ -8,6 +8,7 @@ from functools import cached_property
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, Problem, failure, suggest
 from plugin_loom.components.component import Key
+from plugin_loom.project.accepted import Accepted
 from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.source import Entry, Override, Source
 from plugin_loom.project.versions import ConfigVersion
@@ -46,6 +47,7 @@ class Config:
     budget: Budget
     problems: tuple[Problem, ...]
     """Mistakes that leave the rest of the config usable. The entries that they concern are left out."""
+    accepted: tuple[Accepted, ...] = ()
 
     @cached_property
     def core(self) -> list[Entry]:
@@ -66,6 +68,9 @@ class Config:
 
     def has_target(self, name: str) -> bool:
         return any(target.name == name for target in self.targets)
+
+    def keep_of(self, source: str | None) -> tuple[str, ...]:
+        return self.sources[source].keep if source and source in self.sources else ()
 
     def overrides_of(self, source: Source) -> list[Override]:
         return [override for override in self.overrides.values() if override.key.source == source.id]

@@ -8,8 +8,10 @@ from typing import Any
 from plugin_loom.base import schema, yamltree
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, error, failure, suggest
 from plugin_loom.base.paths import clean_path, is_within_any, join
+from plugin_loom.base.patterns import is_pattern
 from plugin_loom.components.component import Key
 from plugin_loom.components.kinds import parse_entry, parse_key
+from plugin_loom.project.accepted import Accepted
 from plugin_loom.project.config import Budget, Config, TargetChoice, parse_yaml, refuse_known_causes
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, UNTRACKED
 from plugin_loom.project.remote import check_ref, check_repo
@@ -109,6 +111,7 @@ class _Reader:
             commit_targets=bool(data.get("commitTargets")),
             budget=Budget(budget.get("chars"), budget.get("skills"), self.at("budget")),
             problems=tuple(self.problems),
+            accepted=tuple(self.accepted(data.get("accept") or {})),
         )
 
     def sources(self, listed: list[Data]) -> dict[str, Source]:
@@ -146,10 +149,27 @@ class _Reader:
             catalogs=catalogs,
             aliases=aliases,
             allow_hidden_text=bool(data.get("allowHiddenText")),
+            exclude=self.patterns(data.get("exclude"), (*here, "exclude")),
+            keep=self.patterns(data.get("keep"), (*here, "keep")),
             index=index,
             at=self.at(*here, "repo"),
             ref_at=self.at(*here, "ref" if "ref" in data else "repo"),
         )
+
+    def patterns(self, listed: list[str] | None, where: Steps) -> tuple[str, ...]:
+        for index, line in enumerate(listed or []):
+            if not is_pattern(line):
+                hint = "write it as a line of `.gitignore`, with `/` between folders"
+                self.fatal.append(error("config-invalid", f"`{line}` is not a pattern", self.at(*where, index), hint))
+        return tuple(listed or ())
+
+    def accepted(self, listed: Mapping[str, str | list[str] | None]) -> Iterator[Accepted]:
+        for code, keys in listed.items():
+            if isinstance(keys, str):
+                yield Accepted(code, keys, self.at("accept", code))
+                continue
+            for index, key in enumerate(keys or []):
+                yield Accepted(code, key, self.at("accept", code, index))
 
     def subfolder(self, data: Data, at: Place) -> str:
         path = clean_path(data.get("path") or ".")

@@ -18,7 +18,7 @@ def find_local_skills(workspace: Workspace, problems: list[Problem]) -> dict[Key
         if (workspace.root / path).is_file():
             if name.endswith(".md") and name.lower() != "readme.md":
                 hint = f"a local skill is a folder: {LOCAL_SKILLS}/<name>/{SKILL_FILE}"
-                problems.append(warning("skill-missing", f"`{path}` is not a skill", Place(path), hint))
+                problems.append(warning("skill-missing", f"`{path}` is not a skill", Place(path), hint).about(path))
         elif name.startswith(".") or _is_empty_folder(workspace, path):
             continue
         elif names.is_valid(name):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import Place, Problem, collecting, error, expecting, suggest, warning
-from plugin_loom.base.paths import basename, ends_with, is_within, is_within_any, lineage, parent, real
+from plugin_loom.base.paths import basename, ends_with, is_within, is_within_any, join, lineage, parent, real
 from plugin_loom.base.text import decode
 from plugin_loom.base.trees import MIB
 from plugin_loom.components.component import Key
@@ -13,6 +13,7 @@ from plugin_loom.components.resolution import Selection
 from plugin_loom.project import agentfile
 from plugin_loom.project.agentfile import Activation
 from plugin_loom.project.config import Config
+from plugin_loom.project.conflicts import refuse_conflict
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS
 from plugin_loom.project.localskills import find_local_skills
 from plugin_loom.project.repository import RepositoryFiles, ignored
@@ -20,6 +21,7 @@ from plugin_loom.project.scopes import Project, Scope
 from plugin_loom.project.workspace import Workspace
 
 MAX_AGENT_FILE = 50 * MIB
+_READ_BY_CODEX = 32 * 1024
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def is_generated_place(path: str, client_folders: Collection[str]) -> bool:
 
 def ignored_warning(path: str) -> Problem:
     hint = f"`git check-ignore -v {path}` names the rule; drop it, or add the file with `git add -f`"
-    return warning("ignored-file", f"git ignores `{path}`, so a clone would not have it", Place(path), hint)
+    return warning("ignored-file", f"git ignores `{path}`, so a clone would not have it", Place(path), hint).about(path)
 
 
 class ProjectReader:
@@ -56,7 +58,9 @@ class ProjectReader:
 
     def read(self) -> Project:
         local_skills = find_local_skills(self._workspace, self._problems)
-        self._note_ignored(local_skills)
+        hidden = self._note_ignored(local_skills)
+        if self._config.version.skips_ignored_skills:
+            local_skills = self._without_hidden(local_skills, hidden)
         agent_files = dict(self._agent_files())
         scopes = {}
         for folder, file in agent_files.items():
@@ -64,18 +68,42 @@ class ProjectReader:
             if scope.activations or folder == ".":
                 scopes[folder] = scope
         self._require_checked_out()
+        self._problems += self._long_agent_files(agent_files)
         return Project(self._config, self._files, scopes, tuple(agent_files), local_skills, tuple(self._problems))
 
-    def _note_ignored(self, local_skills: Mapping[Key, str]) -> None:
-        """Warn of needed files that a clone would lack, and count the command's new files among those present."""
+    def _note_ignored(self, local_skills: Mapping[Key, str]) -> set[str]:
+        """Warn of, and give, the needed files that a clone would lack. The command's new files count as present."""
         needed = [override.needed_file for override in self._config.overrides.values()]
         needed += [f"{folder}/{SKILL_FILE}" for folder in local_skills.values()]
         hidden = self._ignored([*needed, *self._workspace.edits])
         added = self._workspace.edits.keys() - hidden
         self._files = replace(self._files, present=self._files.present | added)
         # Whoever has git ignore the config does not mean the rest to be cloned either.
-        if CONFIG in self._files.present:
-            self._problems += [ignored_warning(path) for path in needed if path in hidden]
+        if CONFIG not in self._files.present:
+            return set()
+        self._problems += [ignored_warning(path) for path in needed if path in hidden]
+        return hidden
+
+    def _without_hidden(self, local_skills: Mapping[Key, str], hidden: Collection[str]) -> dict[Key, str]:
+        """The lock must be the same in every clone."""
+        for index, problem in enumerate(self._problems):
+            if problem.file in hidden and is_within(str(problem.file), LOCAL_SKILLS):
+                self._problems[index] = replace(problem, message=f"{problem.message}, and the skill is left out")
+        return {key: folder for key, folder in local_skills.items() if f"{folder}/{SKILL_FILE}" not in hidden}
+
+    def _long_agent_files(self, folders: Collection[str]) -> Iterator[Problem]:
+        """Each folder at which the files from the root down first add up to more than Codex reads."""
+        sizes = {}
+        for folder in folders:
+            file = self._workspace.root / folder / AGENT_FILE
+            is_there = self._workspace.watch(join(folder, AGENT_FILE))
+            sizes[folder] = file.stat().st_size if is_there else 0
+        for folder, size in sizes.items():
+            total = sum(sizes.get(step, 0) for step in lineage(folder))
+            if total > _READ_BY_CODEX >= total - size:
+                message = f"the agent files for `{folder}` add up to {total:,} bytes, and Codex cuts them at 32 KiB"
+                hint = "move what is seldom needed into a skill"
+                yield warning("agent-files-long", message, Place(join(folder, AGENT_FILE)), hint).about(folder)
 
     def _ignored(self, paths: list[str]) -> set[str]:
         unlisted = [path for path in paths if path not in self._files.present]
@@ -135,12 +163,14 @@ class ProjectReader:
         if data is None and file == self._config.root_agent_file != AGENT_FILE:
             message = f"the root agent file `{file}` does not exist"
             hint = "mend `rootAgentFile`, or create the file with `plugin-loom enable`"
-            self._problems.append(warning("agent-file-missing", message, Place(CONFIG), hint))
+            self._problems.append(warning("agent-file-missing", message, Place(CONFIG), hint).about(file))
         # Someone else's agent file need not be UTF-8. Without its NULs, UTF-16 shows whether it has a section too.
         if not data or not agentfile.MENTION.search(data.replace(b"\0", b"").decode("latin-1")):
             return []
+        refuse_conflict(file, data)
         section = agentfile.read(decode(data, file), file, self._config.sources)
-        self._problems += _near_misses(section, self._config.catalogs)
+        scope = "." if file == self._config.root_agent_file else parent(file)
+        self._problems += [problem.about(scope) for problem in _near_misses(section, self._config.catalogs)]
         return section.activations
 
     def _require_checked_out(self) -> None:

@@ -78,6 +78,11 @@ def ignored(root: Path, paths: Iterable[str]) -> list[str]:
     return [path.removeprefix("./") for path in (found or "").split("\0") if path]
 
 
+def indexed(root: Path, path: str) -> bytes:
+    """A tracked file as git has it."""
+    return os.fsencode(_git(root, "cat-file", "blob", f":./{path}") or "")
+
+
 def lock_beside(root: Path, path: str) -> bytes | None:
     """The lock of the commit that last changed a file, on this branch or on one that is being merged."""
     tips = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
@@ -92,7 +97,7 @@ def lock_beside(root: Path, path: str) -> bytes | None:
 
 def _ls_files(root: Path, query: FileQuery) -> dict[str, _Row] | None:
     patterns = [f"*{name}" for name in _NAMES]
-    patterns += [*query.generated, STAMP]
+    patterns += [*query.generated, STAMP, f"{HOME}/.gitignore"]
     patterns += [f":(literal){path}" for path in query.authored]
     listing = _git(root, "ls-files", "-z", "-t", "-s", "--cached", "--others", "--exclude-standard", "--", *patterns)
     if listing is None:

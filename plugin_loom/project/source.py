@@ -36,12 +36,14 @@ class Source:
     catalogs: Mapping[str, tuple[Entry, ...]] = field(default_factory=dict)
     aliases: Mapping[Key, Alias] = field(default_factory=dict)
     allow_hidden_text: bool = False
+    exclude: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
     index: int = 0
     at: Place = NOWHERE
     ref_at: Place = NOWHERE
 
     def pin(self, commit: str) -> Pin:
-        return Pin(self.repo, self.ref, commit, self.path, self.allow_hidden_text)
+        return Pin(self.repo, self.ref, commit, self.path, self.allow_hidden_text, self.exclude)
 
     @cached_property
     def selected(self) -> Mapping[Key, Place]:

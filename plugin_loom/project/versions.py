@@ -44,6 +44,16 @@ class ConfigVersion:
         """Whether a skill's references to files outside it are made to work."""
         return self.number >= 2
 
+    @property
+    def commits_data_rules(self) -> bool:
+        """Whether the rules that hide runtime data in committed output are committed too, and so reach every clone."""
+        return self.number >= 2
+
+    @property
+    def skips_ignored_skills(self) -> bool:
+        """Whether a local skill that git ignores is kept out of the lock and the output."""
+        return self.number >= 2
+
     def fails_strict(self, problem: Problem) -> bool:
         """A project that passed `check --strict` still does after an upgrade of plugin-loom."""
         return self.number >= 2 or problem.severity == "error" or problem.code in _WARNINGS_OF_VERSION_1

@@ -9,13 +9,15 @@ from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.paths import is_litter, real
 from plugin_loom.base.text import decode
 from plugin_loom.base.trees import MIB, File
-from plugin_loom.project.repository import has_modes
+from plugin_loom.project.repository import has_modes, indexed
 
 
 class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.edits: dict[str, File] = {}
+        self.left_out: frozenset[str] = frozenset()
+        """By a sparse checkout, once the project is read."""
         self.seen: dict[str, str] = {}
         """How each path looked when it was first read: all that the command's result depends on."""
 
@@ -42,6 +44,13 @@ class Workspace:
             raise failure("limit", f"`{path}` is over the limit of {limit // MIB} MiB", Place(path))
         self.watch(path)
         return where.read_bytes() if exists else None
+
+    def read_tracked(self, path: str) -> bytes | None:
+        """Also where a sparse checkout leaves it out."""
+        data = self.read(path)
+        if data is None and path in self.left_out:
+            return indexed(self.root, path)
+        return data
 
     def text(self, path: str, limit: int = 5 * MIB) -> str | None:
         data = self.read(path, limit)

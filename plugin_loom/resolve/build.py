@@ -48,7 +48,7 @@ class Builder:
 
     def _finish(self, draft: Draft, at: Place) -> Component:
         component = draft.key.kind.build(draft)
-        self.warnings.extend(problem.located(at) for problem in draft.warnings)
+        self.warnings.extend(problem.located(at).about(draft.key) for problem in draft.warnings)
         forms = {form.name: File.lazy(partial(form.render, component)) for form in self.forms_of(draft.key)}
         return replace(component, forms=Tree(forms))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, error, failure, located, warning
 from plugin_loom.components.component import Component, Form, Key
@@ -69,7 +70,9 @@ class _FromFiles:
     def build_all(self) -> None:
         with located(self._source.at):
             manifest = self._pinned.snapshot.index(read_manifest)
-        self._result.problems += [problem.located(self._source.at) for problem in manifest.warnings]
+        self._result.problems += [
+            problem.located(self._source.at).about(self._source.id) for problem in manifest.warnings
+        ]
         locations = self._find_all()
         wanted = {key: where for key, where in locations.items() if key in self._task.active or key in self._overrides}
         self._pinned.prefetch({key: where for key, where in wanted.items() if not self._is_replaced(key)})
@@ -93,8 +96,23 @@ class _FromFiles:
             except PluginLoomError as failed:
                 if failed.code in _UNREACHABLE:
                     raise
-                self._result.problems += failed.problems
+                self._result.problems += self._explained(key, failed).problems
         return locations
+
+    def _explained(self, key: Key, failed: PluginLoomError) -> PluginLoomError:
+        """A name that the lock knows is no typo: upstream took it away."""
+        lock = self._task.pins.stored.lock
+        locked = lock.components.get(key)
+        if failed.code != key.kind.unknown or locked is None or locked.inputs.commit == self._pinned.pin.commit:
+            return failed
+        warnings: list[Problem] = []
+        offered = {candidate.name for candidate in key.kind.offered(self._pinned.snapshot, warnings)}
+        close = get_close_matches(key.name, offered - {other.name for other in self._source.selected}, n=1)
+        alias = f"{key.entry}: {close[0] if close else 'NEW-NAME'}"
+        return failed.with_hint(
+            f"upstream has removed or renamed it since {(locked.inputs.commit or '')[:12]}; "
+            f"run `plugin-loom remove {key}` first, or follow a rename with `aliases: {{{alias}}}`"
+        )
 
     def _is_replaced(self, key: Key) -> bool:
         return key in self._overrides and self._overrides[key].mode == "replace"
@@ -123,7 +141,7 @@ class _FromFiles:
             raise failure("override-name", message, override.at, f"change its key to `{active[0]}`")
         message = f"no scope activates `{key}`, so its override has no effect"
         hint = f"select the {key.kind.noun}, or drop the override"
-        self._result.problems.append(warning("override-inactive", message, override.at, hint))
+        self._result.problems.append(warning("override-inactive", message, override.at, hint).about(key))
 
 
 def _from_lock(task: Task, pinned: PinnedSource) -> SourceResult:

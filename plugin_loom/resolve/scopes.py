@@ -94,7 +94,7 @@ def _inactive_siblings(project: Project, contents: ScopeContents) -> Iterator[Pr
         for sibling in sorted(component.siblings - active):
             message = f"{component.key.subject} links to `../{sibling}`, which is not active in {where}"
             at = _place(project, contents.path, component.key)
-            yield warning("sibling-inactive", message, at, f"select `{sibling}` too")
+            yield warning("sibling-inactive", message, at, f"select `{sibling}` too").about(component.key)
 
 
 def is_over(budget: Budget, contents: ScopeContents) -> bool:
@@ -127,4 +127,6 @@ def _cost_warnings(budget: Budget, scope: Scope, contents: ScopeContents, above:
     at = scope.activations[0].at if scope.activations else budget.at
     hint = "move skills into catalogs that only some folders enable, or set a higher `budget`"
     where = describe_scope(scope.path)
-    return [warning(code, f"{where} lists {what}", at, hint, details=details) for code, what in excesses]
+    return [
+        warning(code, f"{where} lists {what}", at, hint, details=details).about(scope.path) for code, what in excesses
+    ]
