@@ -24,7 +24,7 @@ def run_check(terminal: Terminal, request: Request, *, strict: bool, for_github:
         return status
     if for_github:
         for problem in checked.problems:
-            terminal.data(_annotation(problem, checked.root))
+            terminal.annotate(_annotation(problem, checked.root))
     elif strict:
         terminal.problems(checked.problems)
     else:

@@ -18,7 +18,7 @@ def perform(terminal: Terminal, command: Callable[[], int | None]) -> int:
         terminal.alert("interrupted")
         return 130
     except Exception as unexpected:
-        if terminal.verbose or isinstance(unexpected, BrokenPipeError):
+        if terminal.verbose:
             raise
         hint = "this is a bug in plugin-loom; `--verbose` shows where it happened"
         problems = (error("internal-error", f"{type(unexpected).__name__}: {unexpected}", hint=hint),)

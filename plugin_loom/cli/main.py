@@ -1,28 +1,35 @@
 """The entry point."""
 
 import gc
+import itertools
 import os
 import signal
 import sys
 from functools import partial
-from io import TextIOWrapper
 
+from plugin_loom.base.errors import error
 from plugin_loom.cli.checking import run_check
 from plugin_loom.cli.exits import perform
 from plugin_loom.cli.outcomes import run_sync
+from plugin_loom.cli.shapes import failure_json
+from plugin_loom.cli.streams import GuardedStream
 from plugin_loom.cli.terminal import Terminal
-from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.request import USAGE, Request
 
-_SHORTCUTS = {"sync": {"--locked", "--offline", "--quiet", "-q"}, "check": {"--strict", "--offline", "--quiet", "-q"}}
+_QUIET = {"--quiet", "-q"}
+_SHORTCUTS = {
+    "sync": {"--locked", "--offline", *_QUIET},
+    "check": {"--strict", "--offline", *_QUIET},
+}
 
 
 def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":
         # File names go into the lock, which must not depend on the locale.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    stdout = GuardedStream(sys.stdout)
+    sys.stdout = stdout
+    sys.stderr = GuardedStream(sys.stderr)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     # A command is short and makes few cycles. Searching the imported modules for them, now and at exit, is waste.
@@ -32,27 +39,29 @@ def main() -> None:
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 1
+    if stdout.lost:
+        hint = "only the report is lost; whatever the command changed stays changed"
+        Terminal().problems([error("io-error", f"cannot write to stdout: {stdout.lost.strerror}", hint=hint)])
+        status = status or 1
     gc.freeze()
     sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:
     """What hooks and CI run goes straight to its command: Typer takes longer to load than a sync with nothing to do."""
-    verb, *flags = arguments or [""]
-    if verb in _SHORTCUTS and _SHORTCUTS[verb].issuperset(flags):
-        terminal = Terminal(quiet="--quiet" in flags or "-q" in flags)
-        request = Request(offline="--offline" in flags, observer=terminal)
-        if verb == "sync":
-            return perform(terminal, partial(run_sync, terminal, request, locked="--locked" in flags))
-        return perform(terminal, partial(run_check, terminal, request, strict="--strict" in flags))
+    verb = arguments[0] if arguments else ""
+    flags = set(arguments[1:])
+    if verb in _SHORTCUTS and flags <= _SHORTCUTS[verb]:
+        return _run_shortcut(verb, flags)
     from plugin_loom.cli.app import app
 
     try:
         app(arguments, prog_name="plugin-loom")
     except SystemExit as done:
+        # Typer exits while it handles the error that it has shown.
+        refusal = done.__context__
+        if _asks_for_json(arguments) and refusal and hasattr(refusal, "format_message"):
+            Terminal().json(failure_json([error(USAGE, refusal.format_message())]))
         return int(done.code or 0)
     return 0
 
@@ -62,3 +71,16 @@ def _interrupt(_number: int, _frame: object) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
+
+
+def _run_shortcut(verb: str, flags: set[str]) -> int:
+    terminal = Terminal(quiet=bool(flags & _QUIET))
+    request = Request(offline="--offline" in flags, observer=terminal)
+    if verb == "sync":
+        return perform(terminal, partial(run_sync, terminal, request, locked="--locked" in flags))
+    return perform(terminal, partial(run_check, terminal, request, strict="--strict" in flags))
+
+
+def _asks_for_json(arguments: list[str]) -> bool:
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    return "--json" in own or "--format=json" in own or ("--format", "json") in itertools.pairwise(own)

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from plugin_loom.base.errors import count, failure, some
+from plugin_loom.base.errors import PluginLoomError, count, error, failure, some
+from plugin_loom.base.trees import MIB
 from plugin_loom.cli.offers import pick_skills
 from plugin_loom.cli.outcomes import step_lines
 from plugin_loom.cli.terminal import Terminal, one_line
 from plugin_loom.components.component import Candidate
+from plugin_loom.components.runs import Runs
 from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.offer import Offer
 from plugin_loom.editing.proposal import Proposal
 from plugin_loom.editing.selecting import Chosen
+from plugin_loom.editing.unusable import Unusable
 from plugin_loom.model import describe_scope
 from plugin_loom.output.plan import Plan
 from plugin_loom.pipeline.request import USAGE
@@ -33,6 +36,17 @@ class Prompter:
             listed = [f"{skill.name}  ({skill.path})" for skill in skills]
             raise failure(USAGE, message, hint="give `--skill NAME` for each, or `--all`", details=listed)
         return pick_skills(self.terminal, skills)
+
+    def go_on_without(self, unusable: Unusable) -> None:
+        names = some((choice.key.name for choice in unusable.choices), len(unusable.choices))
+        message = f"{count(len(unusable.choices), 'skill')} cannot be added: {names}"
+        refusal = error("some-unusable", message, hint=f"to add the others, run `{unusable.command}`")
+        if self.yes or not self._can_ask():
+            raise PluginLoomError(*unusable.problems, refusal)
+        self.terminal.problems(problem.as_warning() for problem in unusable.problems)
+        self.terminal.alert(message)
+        if not _agrees("Go on with the others?"):
+            raise failure("declined", "cancelled; nothing was changed")
 
     def confirm(self, proposal: Proposal) -> None:
         if self.yes or self.dry_run:
@@ -69,6 +83,8 @@ def _proposal_rows(proposal: Proposal) -> Iterator[Row]:
         yield "Ref", f"{addition.pin.ref or 'HEAD'} at commit {addition.pin.commit[:12]}"
         for choice in addition.choices:
             yield from _choice_rows(choice)
+            if choice.key.kind.main_file:
+                yield from (("", f"  {line}") for line in _run_lines(proposal.runs.get(choice.key)))
     if proposal.removed_source:
         yield "Remove", f"source {proposal.removed_source}"
     for key in proposal.removals:
@@ -89,6 +105,21 @@ def _choice_rows(choice: Chosen) -> Iterator[Row]:
         yield "", f"  executables: {some(choice.executables)}"
     if candidate.allowed_tools:
         yield "", f"  allowed-tools: {one_line(candidate.allowed_tools)}"
+
+
+def _run_lines(runs: Runs | None) -> Iterator[str]:
+    if runs is None:
+        yield "what else it can run is not known, as its files cannot be read"
+        return
+    if runs.scripts:
+        yield f"scripts: {some(runs.scripts)}"
+    for hook in runs.hooks:
+        yield f"hook: {hook}"
+    for command in runs.commands:
+        yield f"runs when loaded: {command}"
+    if runs.is_large:
+        size = f"{count(runs.files, 'file')}, {runs.size / MIB:.1f} MiB"
+        yield f"large: {size}; `exclude` on its source leaves out what it does not need"
 
 
 def _file_rows(plan: Plan) -> Iterator[Row]:

@@ -21,12 +21,18 @@ Part = str | tuple[str, str]
 """Text, or text and its style."""
 
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
-_SHOWN_WHEN_QUIET = ("rescued", "interrupted", "not-imported", "tag-moved", "base-unknown")
+_SHOWN_WHEN_QUIET = ("rescued", "interrupted", "not-imported", "tag-moved", "base-unknown", "stashed")
+_FOR_A_RUNNER = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
 
 
 def clean(text: str) -> str:
     """Spell out what would steer a terminal or hide from a reader."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _inert(line: str) -> str:
+    """A CI runner obeys a line that starts with `::`, or has `##[` in it. One of those characters is spelled out."""
+    return _FOR_A_RUNNER.sub(lambda found: f"{found[0][:-1]}\\x{ord(found[0][-1]):02x}", line)
 
 
 def one_line(text: str | None) -> str:
@@ -64,6 +70,11 @@ class Terminal(Observer):
         """What the command was asked for: on stdout, even when quiet."""
         self._write(sys.stdout, parts, end)
 
+    def annotate(self, command: str) -> None:
+        """A line that a CI runner is meant to obey."""
+        self.settle()
+        sys.stdout.write(command + "\n")
+
     def status(self, *parts: Part) -> None:
         if not self.quiet:
             self._write(sys.stdout, parts)
@@ -94,7 +105,8 @@ class Terminal(Observer):
 
     def json(self, document: object) -> None:
         self.settle()
-        sys.stdout.write(json.dumps(document, indent=2) + "\n")
+        text = re.sub(r"##(?=(vso)?\[)", r"#\\u0023", json.dumps(document, indent=2))
+        sys.stdout.write(text + "\n")
 
     def warnings(self, problems: Iterable[Problem]) -> None:
         if self.quiet:
@@ -160,7 +172,7 @@ class Terminal(Observer):
                 # Messages wrap between words, unless there is a command in them to copy.
                 console(stream).print(text, soft_wrap=stream is sys.stdout or "`plugin-loom " in text.plain)
             else:
-                stream.write("".join(text for text, _ in map(_cleaned, parts)) + end)
+                stream.write(_inert("".join(text for text, _ in map(_cleaned, parts))) + end)
 
     def use_json(self) -> None:
         self.as_json = True

@@ -1,5 +1,6 @@
 """Reading a SKILL.md, and repairing only what would make a client drop or misname it."""
 
+import math
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -14,6 +15,13 @@ _FENCE = re.compile(r"^---[ \t]*\r*(\n|\Z)", re.MULTILINE)
 _BLANKS = " \t\r\n\x85\u2028\u2029"
 """To YAML, a no-break space is text."""
 _PAIR = re.compile(rf"( *[\w-]+:[ \t]+)(\S(?:.*[^{_BLANKS}])?)([ \t]*\r*\n)")
+_PROSE = re.compile(r"((?:description|compatibility|when_to_use):)(?:[ \t]+([^\s\"'|>\[{&*!#].*?))?[ \t]*\r*\n")
+_OTHER_FIELD = re.compile(r"\s+(name|description|license|compatibility|metadata|allowed-tools):(\s|$)")
+_CAUSES = (
+    (r"\x1b", "a terminal's colour code", "delete the escape sequence"),
+    (r"^[ \w-]*:?\xa0", "a no-break space, as text copied from a web page can", "type a plain space instead"),
+    (r"^<{7} ", "merge conflict markers", "resolve the conflict"),
+)
 _CHARS_PER_TOKEN = 4
 _MOST_LINES_TO_REPAIR = 1000
 
@@ -38,15 +46,19 @@ class Document:
     @property
     def allowed_tools(self) -> str:
         node = self.fields.child("allowed-tools")
-        tools = node.data() if node and not node.is_null else ""
+        if node is None or node.is_null:
+            return ""
+        tools = node.data()
         return " ".join(map(str, tools)) if isinstance(tools, list) else str(tools)
 
     def field(self, key: str) -> str | None:
         node = self.fields.child(key)
-        return node.value if node and isinstance(node.value, str) and not node.is_null else None
+        if node and isinstance(node.value, str) and not node.is_null:
+            return node.value
+        return None
 
     def cost(self, name: str) -> Cost:
-        return Cost(len(name) + len(self.description), -(-len(self.body) // _CHARS_PER_TOKEN))
+        return Cost(len(name) + len(self.description), math.ceil(len(self.body) / _CHARS_PER_TOKEN))
 
 
 def split(text: str) -> tuple[str, list[str], str] | None:
@@ -55,55 +67,53 @@ def split(text: str) -> tuple[str, list[str], str] | None:
     start = above.end() if above else 0
     rest = text[start:]
     opening = _FENCE.match(rest)
-    closing = opening and _FENCE.search(rest, opening.end())
-    return (text[:start], lines_of(rest[: closing.end()]), rest[closing.end() :]) if closing else None
+    closing = _FENCE.search(rest, opening.end()) if opening else None
+    if closing is None:
+        return None
+    return text[:start], lines_of(rest[: closing.end()]), rest[closing.end() :]
 
 
 def has_fields(lines: list[str]) -> bool:
     first = next((line for line in lines[1:-1] if line.strip() and not line.startswith("#")), None)
-    return len(lines) == 2 if first is None else bool(re.match(r"[\w-]+:(\s|$)", first))
+    if first is None:
+        return len(lines) == 2
+    return bool(re.match(r"[\w-]+:(\s|$)", first))
 
 
 def read(text: str, name: str | None = None, subject: str = "the file") -> Document:
     """Read a SKILL.md, and give it `name` if there is one."""
-    if (parts := split(text)) is None:
+    parts = split(text)
+    if parts is None:
         raise _missing(text, subject)
     above, originals, body = parts
     lines = list(originals)
     originals[0] = above + originals[0]
     try:
-        try:
-            fields = _parse(lines)
-        except yamltree.YamlError as bad:
-            if bad.too_large:
-                raise
-            lines = _quote_values(lines)
-            fields = _parse(lines)
+        fields = _parse_or_repair(lines, originals)
         if name is not None:
             fields = _rename(lines, originals, fields, name)
     except yamltree.YamlError as bad:
-        skipped = above.count("\n") + 1
-        reason = f"{bad.reason(skipped)} (line {skipped + bad.line})"
-        if bad.too_large:
-            raise failure("limit", f"{subject} has frontmatter that is past a limit: {reason}") from None
-        hint = "quote the value or mend the line, if need be with a `patch` override"
-        raise failure(
-            "skill-frontmatter", f"{subject} has frontmatter that is not valid YAML: {reason}", hint=hint
-        ) from None
+        raise _unreadable(bad, originals, subject) from None
     return Document(tuple(lines), tuple(originals), body, fields)
 
 
 def _missing(text: str, subject: str) -> PluginLoomError:
     hint = "start the file with a `---` line, then `name:` and `description:`, then another `---` line"
-    if not (opening := re.match(r"\ufeff?[ \t\r\n]*(?<![ \t])---[ \t]*(\r*\n|\r)", text)):
-        return failure(
-            "skill-frontmatter", f"{subject} does not start with frontmatter, so it has no description", hint=hint
-        )
-    if opening[1] == "\r":
-        return failure(
-            "skill-frontmatter", f"{subject} has bare carriage returns as line ends", hint="save it with LF or CRLF"
-        )
-    return failure("skill-frontmatter", f"{subject} has no `---` line to end its frontmatter", hint=hint)
+    opening = re.match(r"\ufeff?[ \t\r\n]*(?<![ \t])---[ \t]*(\r*\n|\r)", text)
+    if re.search(r"^---[ \t]*\xa0", text.lstrip("\ufeff"), re.MULTILINE):
+        fault = "has a no-break space after a `---` line of its frontmatter"
+        hint = "delete that space"
+    elif re.match(r"\ufeff?\s*\x1b", text):
+        fault = "starts with a terminal's colour code"
+        hint = "delete the escape sequences"
+    elif opening is None:
+        fault = "does not start with frontmatter, so it has no description"
+    elif opening[1] == "\r":
+        fault = "has bare carriage returns as line ends"
+        hint = "save it with LF or CRLF"
+    else:
+        fault = "has no `---` line to end its frontmatter"
+    return failure("skill-frontmatter", f"{subject} {fault}", hint=hint)
 
 
 def undo_repairs(document: Document, edited: str) -> str:
@@ -117,7 +127,9 @@ def undo_repairs(document: Document, edited: str) -> str:
         for offset in range(size):
             if document.lines[ours + offset] != document.originals[ours + offset]:
                 lines[theirs + offset] = document.originals[ours + offset]
-    return ("" if lines[0].startswith("\ufeff") else above) + "".join(lines) + body
+    if lines[0].startswith("\ufeff"):
+        above = ""
+    return above + "".join(lines) + body
 
 
 def _parse(lines: list[str]) -> yamltree.Node:
@@ -131,7 +143,7 @@ def _parse(lines: list[str]) -> yamltree.Node:
 def _quote_values(lines: list[str]) -> list[str]:
     """Quote each one-line value that is not YAML by itself. Lines that continue a value are not looked into."""
     repaired = list(lines)
-    filled = [index for index, line in enumerate(lines[:_MOST_LINES_TO_REPAIR]) if line.strip()[:1] not in ("", "#")]
+    filled = [index for index, line in enumerate(lines[:_MOST_LINES_TO_REPAIR]) if _has_content(line)]
     aliases = {f"*{name}" for index in filled for name in re.findall(r": +&(\S+)", lines[index])}
     value_indent = None
     for index, following in pairwise(filled[1:]):
@@ -140,11 +152,11 @@ def _quote_values(lines: list[str]) -> list[str]:
             continue
         pair = _PAIR.fullmatch(lines[index])
         value_indent = indent if pair and not pair[2].startswith(("#", "&")) else None
-        if pair and _indent(lines[following]) <= indent and pair[2].split()[0] not in aliases:
-            try:
-                yamltree.parse(f"key: {pair[2]}")
-            except yamltree.YamlError:
-                repaired[index] = pair[1] + yamltree.quoted(pair[2]) + pair[3]
+        if pair is None or _indent(lines[following]) > indent:
+            continue
+        label, value, ending = pair.groups()
+        if value.split()[0] not in aliases and not _is_yaml(f"key: {value}"):
+            repaired[index] = label + yamltree.quoted(value) + ending
     return repaired
 
 
@@ -153,25 +165,95 @@ def _indent(line: str) -> int:
 
 
 def _rename(lines: list[str], originals: list[str], fields: yamltree.Node, name: str) -> yamltree.Node:
-    node, written = fields.child("name"), yamltree.scalar(name)
+    node = fields.child("name")
+    key = fields.key("name")
+    written = yamltree.scalar(name)
     if node and node.value == name and (node.style or written == name):
         return fields
-    text, newline = "".join(lines[1:-1]), newline_of(lines[0])
-    key = fields.key("name")
+    text = "".join(lines[1:-1])
     if node and key:
         end = len(text[: node.end].rstrip(_BLANKS))
-        first, last = 1 + text.count("\n", 0, key.start), 1 + text.count("\n", 0, end)
-        before, after = text[: key.start].rpartition("\n")[2], text[end:].partition("\n")[0]
-        lines[first : last + 1] = [f"{before}name: {written}{' ' * after.startswith('#')}{after}\n"]
-        originals[first : last + 1] = ["".join(originals[first : last + 1])]
+        rows = slice(1 + text.count("\n", 0, key.start), 2 + text.count("\n", 0, end))
+        before = text[: key.start].rpartition("\n")[2]
+        after = text[end:].partition("\n")[0]
+        if after.startswith("#"):
+            after = f" {after}"
+        lines[rows] = [f"{before}name: {written}{after}\n"]
+        originals[rows] = ["".join(originals[rows])]
     elif fields.style == "flow":
         row = 1 + text.count("\n", 0, fields.start)
         lines[row] = lines[row].replace("{", f"{{name: {written}, ", 1)
     else:
         margin = text[: fields.start].rpartition("\n")[2] if fields.style == "block" else ""
-        lines.insert(1, f"{margin}name: {written}{newline}")
+        lines.insert(1, f"{margin}name: {written}{newline_of(lines[0])}")
         originals.insert(1, "")
     fields = _parse(lines)
-    if not (node := fields.child("name")) or node.value != name:
+    node = fields.child("name")
+    if node is None or node.value != name:
         raise yamltree.YamlError("something stray follows `name`", 1)
     return fields
+
+
+def _parse_or_repair(lines: list[str], originals: list[str]) -> yamltree.Node:
+    try:
+        return _parse(lines)
+    except yamltree.YamlError as bad:
+        if bad.too_large:
+            raise
+    lines[:] = _quote_values(lines)
+    for index in reversed(range(min(len(lines), _MOST_LINES_TO_REPAIR))):
+        _fold_prose(lines, originals, index)
+    return _parse(lines)
+
+
+def _fold_prose(lines: list[str], originals: list[str], first: int) -> None:
+    """Plain text that starts at this line, runs over several and is not YAML becomes one quoted line."""
+    opening = _PROSE.fullmatch(lines[first])
+    if opening is None:
+        return
+    end = first + 1
+    for index in range(first + 1, len(lines) - 1):
+        if lines[index].strip() and not _indent(lines[index]):
+            break
+        if lines[index].strip():
+            end = index + 1
+    rest = lines[first + 1 : end]
+    if not rest or _is_yaml("".join(lines[first:end])) or any(map(_OTHER_FIELD.match, rest)):
+        return
+    pieces = [opening[2] or "", *rest]
+    text = "\n".join(piece.strip(_BLANKS) for piece in pieces).strip("\n")
+    # As in YAML, one line break is a space, and each further one stays.
+    folded = re.sub(r"\n(\n*)", lambda breaks: breaks[1] or " ", text)
+    lines[first:end] = [f"{opening[1]} {yamltree.quoted(folded)}{newline_of(lines[first])}"]
+    originals[first:end] = ["".join(originals[first:end])]
+
+
+def _is_yaml(text: str) -> bool:
+    try:
+        yamltree.parse(text)
+    except yamltree.YamlError:
+        return False
+    return True
+
+
+def _has_content(line: str) -> bool:
+    return bool(line.strip()) and not line.lstrip().startswith("#")
+
+
+def _unreadable(bad: yamltree.YamlError, originals: list[str], subject: str) -> PluginLoomError:
+    line = "".join(originals[: bad.line]).count("\n") + 1
+    skipped = originals[0].count("\n")
+    reason = f"{bad.reason(skipped)} (line {line})"
+    if bad.too_large:
+        return failure("limit", f"{subject} has frontmatter that is past a limit: {reason}")
+    remedy = "quote the value or mend the line"
+    text = "".join(originals)
+    for pattern, cause, its_remedy in _CAUSES:
+        found = re.search(pattern, text, re.MULTILINE)
+        if found:
+            line = text.count("\n", 0, found.start()) + 1
+            reason = f"it has {cause} (line {line})"
+            remedy = its_remedy
+            break
+    hint = f"{remedy}, if need be with a `patch` override"
+    return failure("skill-frontmatter", f"{subject} has frontmatter that is not valid YAML: {reason}", hint=hint)

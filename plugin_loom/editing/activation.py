@@ -3,7 +3,7 @@
 import os
 
 from plugin_loom.base.errors import Place, failure, suggest
-from plugin_loom.base.paths import basename, is_safe, lineage, parent, real
+from plugin_loom.base.paths import basename, is_safe, join, lineage, parent, real
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import agentedit
@@ -11,6 +11,9 @@ from plugin_loom.project.layout import AGENT_FILE
 from plugin_loom.project.reader import MAX_AGENT_FILE
 from plugin_loom.project.repository import ignored
 from plugin_loom.project.scopes import Project
+
+_STUB = "## Plugin Loom\n\nEnable catalogs:\n"
+"""What is left of a file that `enable` made, once it enables nothing."""
 
 
 def activate(trip: Trip, catalog: str, when: str, path: str | None) -> str:
@@ -45,7 +48,18 @@ def deactivate(trip: Trip, project: Project, folder: str, catalogs: set[str]) ->
     if edited == text:
         return False
     trip.workspace.write(file, edited.encode())
+    if edited.split() == _STUB.split() and _can_go(trip, file):
+        trip.workspace.emptied.add(file)
     return True
+
+
+def _can_go(trip: Trip, file: str) -> bool:
+    """Not if the config names it, or if it shares its text through a link, as with a CLAUDE.md."""
+    if basename(file) != AGENT_FILE or file == trip.config.root_agent_file != AGENT_FILE:
+        return False
+    beside = [join(parent(file), name) for name in trip.workspace.children(parent(file))]
+    links = [path for path in beside if (trip.root / path).is_symlink()]
+    return not any(real(trip.root, link) == real(trip.root, file) for link in links)
 
 
 def require_catalog(trip: Trip, catalog: str) -> None:

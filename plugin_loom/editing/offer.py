@@ -6,6 +6,7 @@ from pathlib import Path
 
 from plugin_loom.base.errors import PluginLoomError, Problem, error, failure
 from plugin_loom.components.component import Candidate, Kind
+from plugin_loom.components.discovery import submodule_notes
 from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.sources import WantedSource, ensure_source
@@ -91,5 +92,6 @@ def offer_of(opened: Opened) -> Offer:
         where = f" in `{opened.folder}`" if opened.folder else ""
         hint = "a skill is a folder with a SKILL.md; for one that discovery skips, give `--skill PATH`"
         nothing = error("unknown-skill", f"{snapshot.subject} has no skills{where} at {snapshot.pin}", hint=hint)
+        nothing = replace(nothing, details=tuple(submodule_notes(snapshot, opened.folder)))
         raise PluginLoomError(nothing, *warnings)
     return Offer(snapshot.pin, tuple(candidates), tuple(warnings))

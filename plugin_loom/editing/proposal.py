@@ -1,9 +1,12 @@
 """What a command is about to do, for someone to confirm."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from plugin_loom.base.errors import expecting
+from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Key
+from plugin_loom.components.runs import Runs, runs_of
 from plugin_loom.editing.selecting import Chosen
 from plugin_loom.model import Pin
 from plugin_loom.output.plan import Plan
@@ -24,6 +27,8 @@ class Proposal:
     additions: Sequence[Addition] = ()
     removed_source: str | None = None
     removals: Sequence[Key] = ()
+    runs: Mapping[Key, Runs] = field(default_factory=dict)
+    """Of the additions that agents read."""
 
 
 Confirm = Callable[[Proposal], None]
@@ -33,5 +38,23 @@ Confirm = Callable[[Proposal], None]
 def confirmed(trip: Trip, proposal: Proposal, confirm: Confirm) -> Outcome:
     """Ask before any file that people write is changed."""
     if any(step.role == "authored" for step in proposal.plan.steps):
-        confirm(proposal)
+        runs = {key: runs_of(key, files) for key, files in _added_files(trip, proposal)}
+        confirm(replace(proposal, runs=runs))
     return trip.commit(proposal.plan)
+
+
+def _added_files(trip: Trip, proposal: Proposal) -> Iterator[tuple[Key, Tree]]:
+    """What no scope activates yet is not built, so its files are upstream's."""
+    built = proposal.plan.resolved.resolution.components
+    for addition in proposal.additions:
+        pinned = trip.pins.of(trip.config.source(addition.source))
+        for choice in addition.choices:
+            key = choice.key
+            if not key.kind.main_file:
+                continue
+            if key in built:
+                yield key, built[key].files
+                continue
+            # Then the preview says that it is not known.
+            with expecting("bad-link", "limit", "offline"):
+                yield key, pinned.upstream(key)

@@ -57,11 +57,11 @@ def _needed_aliases(pinned: PinnedSource, choices: Sequence[Chosen]) -> dict[Key
             hint = f"give it an alias: `{key.kind.option} NEW-NAME={choice.candidate.path}`"
             raise failure(key.kind.duplicate, f"`{key}` is already the name of another {key.kind.noun}", hint=hint)
         if not is_found_by_name:
-            aliases[key] = _as_path(location)
+            aliases[key] = as_path(location)
     return aliases
 
 
-def _as_path(location: str) -> str:
+def as_path(location: str) -> str:
     """Spelled so that it cannot be taken for a name."""
     if not location:
         return "."

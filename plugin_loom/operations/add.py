@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from plugin_loom.base.errors import PluginLoomError, Problem, failure, some
 from plugin_loom.components import names
@@ -13,9 +14,10 @@ from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.activation import activate
 from plugin_loom.editing.newconfig import check_word, ensure_config, new_root
 from plugin_loom.editing.offer import Offer, Opened, offer_of, open_source
-from plugin_loom.editing.proposal import Addition, Confirm, Proposal, confirmed
-from plugin_loom.editing.selecting import Chosen, chosen, select
+from plugin_loom.editing.proposal import Addition, Proposal, confirmed
+from plugin_loom.editing.selecting import Chosen, as_path, chosen, select
 from plugin_loom.editing.sources import WantedSource
+from plugin_loom.editing.unusable import Unusable, faults_of
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.layout import SKILLS_CLI_LOCK
@@ -39,6 +41,16 @@ Choose = Callable[[Offer], Sequence[Candidate]]
 """Raises if nobody can be asked."""
 
 
+class Asker(Protocol):
+    """Each of these raises if the answer is no, or nobody can be asked."""
+
+    def choose(self, offer: Offer) -> Sequence[Candidate]: ...
+
+    def go_on_without(self, unusable: Unusable) -> None: ...
+
+    def confirm(self, proposal: Proposal) -> None: ...
+
+
 def browse(request: Request, wanted: Wanted) -> Offer:
     with start(request, default_root=new_root(request)) as trip:
         ensure_config(trip)
@@ -47,7 +59,7 @@ def browse(request: Request, wanted: Wanted) -> Offer:
         return offer_of(open_source(trip, typed))
 
 
-def add(request: Request, wanted: Wanted, choose: Choose, confirm: Confirm) -> Outcome:
+def add(request: Request, wanted: Wanted, asker: Asker) -> Outcome:
     _check_usage(wanted)
     with start(request, writes=True, default_root=new_root(request)) as trip:
         ensure_config(trip)
@@ -55,7 +67,8 @@ def add(request: Request, wanted: Wanted, choose: Choose, confirm: Confirm) -> O
         pinned = opened.pinned
         choices = list(_named(trip, opened, wanted))
         if wanted.everything or not choices:
-            choices = [*_offered(opened, wanted, choose), *choices]
+            offered = _offered(opened, wanted, asker.choose)
+            choices = [*_usable(trip, opened, offered, wanted, asker), *choices]
         select(trip, pinned, choices, wanted.catalog)
         scope = _enable_catalog(trip, pinned.source, wanted)
         try:
@@ -63,7 +76,7 @@ def add(request: Request, wanted: Wanted, choose: Choose, confirm: Confirm) -> O
         except PluginLoomError as failed:
             raise PluginLoomError(*(_with_way_out(trip, problem, choices) for problem in failed.problems)) from None
         addition = Addition(pinned.source.id, pinned.pin, tuple(choices))
-        return confirmed(trip, Proposal(plan, [addition]), confirm)
+        return confirmed(trip, Proposal(plan, [addition]), asker.confirm)
 
 
 def _check_usage(wanted: Wanted) -> None:
@@ -140,6 +153,46 @@ def _offered(opened: Opened, wanted: Wanted, choose: Choose) -> list[Chosen]:
     return [chosen(opened.pinned, skill, _distinct_name(skill, by_name[skill.name])) for skill in skills]
 
 
+def _usable(trip: Trip, opened: Opened, offered: list[Chosen], wanted: Wanted, asker: Asker) -> list[Chosen]:
+    """If none of them is, the plan says why."""
+    unusable = []
+    problems: list[Problem] = []
+    opened.pinned.prefetch({choice.key: choice.candidate.location for choice in offered})
+    for choice in offered:
+        faults = faults_of(trip, opened.pinned, choice)
+        if faults:
+            unusable.append(choice)
+            problems += faults
+    others = [choice for choice in offered if choice not in unusable]
+    if not unusable or not others:
+        return offered
+    asker.go_on_without(Unusable(unusable, problems, _command(opened, wanted, others)))
+    return others
+
+
+def _command(opened: Opened, wanted: Wanted, choices: Sequence[Chosen]) -> str:
+    """The same command, with these skills by name."""
+    words = ["plugin-loom", "add", wanted.source]
+    for choice in choices:
+        is_found_by_name = opened.pinned.look_for(choice.key) == choice.candidate.location
+        alias = "" if is_found_by_name else f"={as_path(choice.candidate.location)}"
+        words += [SKILL.option, choice.key.name + alias]
+    for option, values in wanted.names.items():
+        for value in values:
+            words += [option, value]
+    options = {
+        "--ref": wanted.ref,
+        "--as": wanted.source_id,
+        "--catalog": wanted.catalog,
+        "--when": wanted.when,
+        "--path": wanted.path,
+    }
+    for option, given in options.items():
+        if given is not None:
+            words += [option, given]
+    return shlex.join([*words, "--yes"])
+
+
 def _distinct_name(skill: Candidate, namesakes: Sequence[Candidate]) -> str:
     """Put before an ambiguous name the folders that set this skill apart."""
     shared = set.intersection(*(set(other.location.split("/")) for other in namesakes))
@@ -156,4 +209,7 @@ def _with_way_out(trip: Trip, problem: Problem, choices: Sequence[Chosen]) -> Pr
     key = clashing[0].key
     alias = names.slug(f"{key.source}-{key.name}")
     value = shlex.quote(f"{alias}={clashing[0].candidate.path}")
-    return replace(problem, hint=f"add it under an alias: `{key.kind.option} {value}`")
+    hint = f"add it under an alias: `{key.kind.option} {value}`"
+    if problem.code == "name-clash":
+        hint = f"if another tool installed that copy, delete it and run this again; otherwise {hint}"
+    return replace(problem, hint=hint)

@@ -21,6 +21,7 @@ from plugin_loom.project.layout import CONFIG, LOCK, PACKAGE, STAGING
 from plugin_loom.project.locate import nearest
 from plugin_loom.project.reader import ignored_warning
 from plugin_loom.project.repository import ignored
+from plugin_loom.project.stash import has_stashed_edits
 from plugin_loom.project.versions import NEWEST, ConfigVersion
 from plugin_loom.resolve.scopes import OVER_BUDGET
 
@@ -57,7 +58,7 @@ def check(request: Request, *, strict: bool = False) -> Checked:
         problems += _edited(plan)
         # With errors the resolution is partial, and only edits can be told apart from what it lacks.
         if not errors_in(resolved.problems):
-            problems += _stale(plan)
+            problems += _stale(plan, only_committed=has_stashed_edits(trip.root, trip.config))
         problems += _ignored(trip, plan)
         problems += _visible_data(plan)
     failing = list(filter(version.fails_strict, problems)) if strict else errors_in(problems)
@@ -99,10 +100,12 @@ def _visible_data(plan: Plan) -> Iterator[Problem]:
             yield warning("data-visible", message, Place(parent(step.path)), hint)
 
 
-def _stale(plan: Plan) -> Iterator[Problem]:
+def _stale(plan: Plan, *, only_committed: bool) -> Iterator[Problem]:
     committed = plan.resolved.project.config.commit_targets
     by_folder = defaultdict(list)
     for step in _overdue(plan):
+        if only_committed and not (committed and step.target):
+            continue
         folder = parent(step.path) if step.target else PACKAGE
         by_folder[folder].append(f"`{step.path}` {_condition(step)}")
     for folder, details in by_folder.items():

@@ -1,6 +1,7 @@
 """`import`: moving over from the skills CLI."""
 
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any
 
 from plugin_loom.base import schema
 from plugin_loom.base.disk import scan
-from plugin_loom.base.errors import NOWHERE, Place, PluginLoomError, Problem, error, failure, warning
+from plugin_loom.base.errors import NOWHERE, Place, PluginLoomError, Problem, error, expecting, failure, warning
 from plugin_loom.base.paths import real
 from plugin_loom.base.trees import Hashes, Tree
 from plugin_loom.clients.known import known_clients
@@ -31,6 +32,7 @@ from plugin_loom.project.scopes import Project
 from plugin_loom.resolve.build import Builder
 from plugin_loom.sources.links import github
 from plugin_loom.sources.locator import default_id
+from plugin_loom.sources.pinned import PinnedSource
 
 _TAKEN_OVER = ("agents", "claude")
 
@@ -106,16 +108,35 @@ def _import_one(trip: Trip, listed: str, entry: Any) -> Addition:
     repo = _repo(trip, entry)
     ref = _text(entry, "ref") or trip.cache.default_branch(repo, default_id(repo, trip.root))
     pinned = ensure_source(trip, WantedSource(repo, ref, may_number_id=True))
-    path = _text(entry, "skillPath")
-    location = SKILL.find(pinned.snapshot, name, f"./{path}" if path else None)
+    location = _locate(trip, pinned, listed, _text(entry, "skillPath"))
     choice = chosen(pinned, SKILL.describe(pinned.snapshot, location), name)
     _require_free_name(trip, choice.key)
     select(trip, pinned, [choice], None)
     pinned = trip.pins.of(trip.config.sources[pinned.source.id])
     # A skill that cannot be built fails here, alone, and not later with all the others.
     Builder().from_source(pinned, choice.key, None, NOWHERE)
-    trip.claimed |= _installed(trip, name, pinned.upstream(choice.key))
+    claimed: dict[str, list[Hashes]] = {}
+    for folder in {name, _folder_name(listed)}:
+        claimed |= _installed(trip, folder, pinned.upstream(choice.key))
+    trip.claimed |= claimed
     return Addition(pinned.source.id, pinned.pin, (choice,))
+
+
+def _locate(trip: Trip, pinned: PinnedSource, listed: str, path: str | None) -> str:
+    """At the path that the lock has or, if upstream has moved it, by its name."""
+    name = names.slug(listed)
+    if path:
+        with expecting(SKILL.unknown):
+            return SKILL.find(pinned.snapshot, name, f"./{path}")
+    location = SKILL.find(pinned.snapshot, name, None if listed == name else listed)
+    if path:
+        trip.notices.append(f"`{listed}` is no longer at `{path}`, and is taken from `{location or '.'}`")
+    return location
+
+
+def _folder_name(listed: str) -> str:
+    """The skills CLI keeps the dots and underscores that a valid name cannot have."""
+    return re.sub(r"[^a-z0-9._]+", "-", listed.lower()).strip(".-") or names.slug(listed)
 
 
 def _text(entry: Mapping[str, Any], key: str) -> str | None:
@@ -139,7 +160,8 @@ def _repo(trip: Trip, entry: Any) -> str:
         case {"sourceType": "github", "source": str(short)}:
             return github(short)
         case {"sourceType": "gitlab", "source": str(short)}:
-            return f"https://gitlab.com/{short}.git"
+            hint = f'add `"sourceUrl": "https://HOST/{short}.git"` to its entry, and run `import` again'
+            raise failure("import-invalid", f"its entry does not say which GitLab `{short}` is on", hint=hint)
         case {"sourceType": "local" | "git", "source": str(path)} if os.path.exists(trip.root / path / ".git"):
             return path
         case {"sourceType": str(kind)}:

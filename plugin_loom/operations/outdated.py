@@ -52,10 +52,11 @@ class Outdated:
     problems: tuple[Problem, ...]
 
 
-def outdated(request: Request) -> Outdated:
+def outdated(request: Request, only: str | None = None) -> Outdated:
     with start(request) as trip:
+        sources = list(trip.config.sources.values()) if only is None else [trip.config.source(only)]
         comparison = _Comparison(trip)
-        standings = trip.cache.in_parallel(comparison.standing, trip.config.sources.values())
+        standings = trip.cache.in_parallel(comparison.standing, sources)
         problems = sorted(comparison.problems, key=lambda problem: problem.line or 0)
         return Outdated(tuple(standings), tuple(problems))
 

@@ -16,6 +16,12 @@ def find_root(start: Path) -> Path | None:
     return nearest(inside or start, CONFIG)
 
 
+def _own_repository(start: Path, root: Path) -> Path:
+    """A git repository inside a project is no part of it, so a command that can start a project starts one there."""
+    top = nearest(start, ".git")
+    return top if top and top.is_relative_to(root) else root
+
+
 def locate(project_root: Path | None, cwd: Path | None, default_root: Path | None = None) -> tuple[Path, str]:
     """The real path of the root, and the working folder from it. `default_root` is where a new project would go."""
     if project_root and cwd and not cwd.is_dir():
@@ -25,6 +31,8 @@ def locate(project_root: Path | None, cwd: Path | None, default_root: Path | Non
             raise failure("folder-missing", f"`{given}` is not a folder")
     start = (cwd or Path.cwd()).resolve()
     root = project_root.resolve() if project_root else find_root(start)
+    if root and default_root and not project_root:
+        root = _own_repository(start, root)
     root = root or default_root
     if root is None or not (default_root or (root / CONFIG).exists()):
         where = f"in `{project_root}`" if project_root else "in this folder or above it"

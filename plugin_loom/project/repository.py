@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from plugin_loom.base.errors import failure
+from plugin_loom.base.errors import expecting, failure
 from plugin_loom.base.git import REPOSITORY_VARIABLES, git_missing, git_program
 from plugin_loom.base.paths import basename, is_within_any, join
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCK, STAMP
@@ -81,6 +81,14 @@ def ignored(root: Path, paths: Iterable[str]) -> list[str]:
 def indexed(root: Path, path: str) -> bytes:
     """A tracked file as git has it."""
     return os.fsencode(_git(root, "cat-file", "blob", f":./{path}") or "")
+
+
+def paths_if_applies(root: Path, patch: Path) -> list[str]:
+    """The files that a patch changes, or none if it does not fit the working tree."""
+    with expecting("git-failed"):
+        rows = _git(root, "apply", "--check", "--numstat", "-z", "--whitespace=nowarn", str(patch)) or ""
+        return [row.split("\t", 2)[-1] for row in rows.split("\0") if row]
+    return []
 
 
 def lock_beside(root: Path, path: str) -> bytes | None:

@@ -16,6 +16,8 @@ class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.edits: dict[str, File] = {}
+        self.emptied: set[str] = set()
+        """Edited files that have nothing left to say. They are removed, not written."""
         self.left_out: frozenset[str] = frozenset()
         """By a sparse checkout, once the project is read."""
         self.seen: dict[str, str] = {}

@@ -1,6 +1,7 @@
 """Skills as people write them and lay them out."""
 
 import pytest
+import yaml
 from kit import PACKAGE, Link, skill
 from problem_kit import errors
 
@@ -55,3 +56,42 @@ def test_a_skill_that_vanished_upstream_has_a_way_out(acme, project):
     said = project.fails("update", "acme", "--to", "v2")
     assert "`plugin-loom remove acme/review`" in said
     assert "`aliases: {review: reviewer}`" in said
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("start", [" ", "\n  "])
+def test_a_plain_description_may_run_over_lines(acme, project, start, newline):
+    description = f"description:{start}Reads tables.\n  Use when: a query is slow,\n  or fails.\n"
+    text = f"---\nname: x\n{description}license: MIT\n---\nBody.\n"
+    acme.commit({"skills/sql/SKILL.md": text.replace("\n", newline)}, tag="v1.0.0")
+    project.use("core: [sql]")
+    project.ok("sync")
+    fields = yaml.safe_load(project.woven("sql").split("---")[1])
+    assert fields == {
+        "name": "sql",
+        "description": "Reads tables. Use when: a query is slow, or fails.",
+        "license": "MIT",
+    }
+    project.edit(f"{PACKAGE}/skills/sql/SKILL.md", "Body.", "Ours.")
+    project.ok("override", "patch", "acme/sql")
+    assert "+description" not in project.read(".plugin-loom/overrides/acme/sql.patch")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            "---\nname: own\ndescription:\xa0Text.\n---\n",
+            "a no-break space, as text copied from a web page can (line 3)",
+        ),
+        ("---\nname: own\ndescription: >\n\xa0\xa0Text.\n---\n", "a no-break space"),
+        ("---\xa0\nname: own\ndescription: Text.\n---\n", "a no-break space"),
+        ("---\n\x1b[1mname\x1b[0m: own\ndescription: Text.\n---\n", "a terminal's colour code (line 2)"),
+        ("\x1b[32m---\nname: own\n---\n", "a terminal's colour code"),
+        ("---\ndescription: Text.\n  license: MIT\n---\n", "(line 3)"),
+    ],
+)
+def test_the_cause_of_bad_frontmatter_is_named(project, text, cause):
+    project.configure("")
+    project.write({".plugin-loom/local-skills/own/SKILL.md": text})
+    assert cause in project.fails("sync")

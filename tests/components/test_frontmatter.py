@@ -82,7 +82,7 @@ def test_a_repaired_line_that_the_user_edits_stays_edited():
         ("---\nJust text.\n---\n", "not a list of `key: value` lines (line 2)"),
         ("\n---\nname: a\nname: b\n---\n", "duplicate key `name`, first on line 3 (line 4)"),
         ("---\nname: a\nm:\n\tx: y\n---\n", "indented with a tab (line 4)"),
-        ("---\ndescription: one\n  two: three\n---\n", "(line 3)"),
+        ("---\nlicense: one\n  two: three\n---\n", "(line 3)"),
     ],
 )
 def test_frontmatter_that_cannot_be_repaired_is_named(text, message):

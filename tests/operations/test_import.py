@@ -69,3 +69,21 @@ def test_an_entry_that_cannot_be_imported_is_named_and_left_alone(installed):
 def test_a_missing_or_unusable_lock_changes_nothing(project, text):
     project.write({"skills-lock.json": text} if text else {})
     assert "skills-lock.json" in project.fails("import", "--yes")
+
+
+def test_a_name_that_must_change_is_installed_once(installed, acme):
+    acme.commit({"skills/my_skill/SKILL.md": skill("my_skill")})
+    project = installed(my_skill={})
+    assert "warning" not in project.ok("import", "--yes").err
+    assert project.names(".agents/skills") == project.names(".claude/skills") == ["my-skill"]
+
+
+def test_no_host_is_guessed_for_gitlab(installed):
+    project = installed(review={}, commits={"sourceType": "gitlab"})
+    assert "does not say which GitLab `acme/team` is on" in project.ok("import", "--yes").err
+
+
+def test_a_skill_that_moved_upstream_is_found_by_its_name(installed):
+    project = installed(review={"skillPath": "old/review/SKILL.md"})
+    assert "is taken from `skills/review`" in project.ok("import", "--yes").err
+    assert project.effective() == ["review"]

@@ -60,7 +60,7 @@ def _add(
         show_offer(terminal, browse(request, wanted))
         return
     prompter = Prompter(terminal, yes=yes, dry_run=request.dry_run)
-    show_outcome(terminal, request, add(request, wanted, prompter.choose, prompter.confirm))
+    show_outcome(terminal, request, add(request, wanted, prompter))
 
 
 @command(verbs, "sync", writes=True)

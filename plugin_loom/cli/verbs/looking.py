@@ -56,6 +56,7 @@ def _diff(
 def _outdated(
     terminal: Terminal,
     request: Request,
+    source: Annotated[str | None, argument("[SOURCE]", "Default: every source.")] = None,
     *,
     exit_code: Annotated[bool, flag("--exit-code", help="Exit with 1 if a source is outdated.")] = False,
 ) -> int:
@@ -63,11 +64,11 @@ def _outdated(
     from plugin_loom.cli.upgrades import show_outdated
     from plugin_loom.operations.outdated import outdated
 
-    found = outdated(request)
+    found = outdated(request, source)
     show_outdated(terminal, found)
     if errors_in(found.problems):
         return 1
-    return 1 if exit_code and any(source.outdated for source in found.sources) else 0
+    return 1 if exit_code and any(standing.outdated for standing in found.sources) else 0
 
 
 @command(verbs, "serve")
