@@ -9,9 +9,20 @@ from plugin_loom.base.errors import PluginLoomError, Problem
 from plugin_loom.base.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from plugin_loom.api import Catalog, Loaded, Server, Skill, load
+    from plugin_loom.api import Catalog, Hooks, Loaded, Server, Skill, Subagent, load
 
-__all__ = ["Catalog", "Loaded", "PluginLoomError", "Problem", "Server", "Skill", "__version__", "load"]
+__all__ = [
+    "Catalog",
+    "Hooks",
+    "Loaded",
+    "PluginLoomError",
+    "Problem",
+    "Server",
+    "Skill",
+    "Subagent",
+    "__version__",
+    "load",
+]
 
 
 def __dir__() -> list[str]:

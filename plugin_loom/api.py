@@ -10,10 +10,13 @@ from typing import Any
 from plugin_loom import model
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.trees import Tree
+from plugin_loom.components.command import COMMAND
 from plugin_loom.components.component import Component
 from plugin_loom.components.document import document_kind
+from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.server import SERVER
 from plugin_loom.components.skill import SKILL
+from plugin_loom.components.subagent import SUBAGENT
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import start
 
@@ -44,6 +47,31 @@ class Server:
 
 
 @dataclass(frozen=True)
+class Subagent:
+    name: str
+    description: str
+    body: str = field(repr=False)
+    tools: tuple[str, ...] | None
+    """In Claude Code's names. None is no limit."""
+    disallowed_tools: tuple[str, ...]
+    source: str
+    commit: str
+    mode: model.Mode
+
+
+@dataclass(frozen=True)
+class Hooks:
+    name: str
+    """Of their plugin."""
+    config: Mapping[str, Any] = field(hash=False)
+    """By event, as in Claude Code's settings."""
+    files: Mapping[str, bytes] = field(repr=False, hash=False)
+    """The plugin's files if the hooks use them. `${CLAUDE_PLUGIN_ROOT}` stands for their top."""
+    source: str
+    commit: str
+
+
+@dataclass(frozen=True)
 class Catalog:
     name: str
     when: str | None
@@ -57,6 +85,10 @@ class Loaded:
     servers: tuple[Server, ...]
     catalogs: tuple[Catalog, ...]
     warnings: tuple[Problem, ...]
+    commands: tuple[Skill, ...] = ()
+    """As the skills that they are installed as."""
+    subagents: tuple[Subagent, ...] = ()
+    hooks: tuple[Hooks, ...] = ()
 
 
 def load(path: str | os.PathLike[str] = ".", *, offline: bool = False) -> Loaded:
@@ -76,6 +108,9 @@ def load(path: str | os.PathLike[str] = ".", *, offline: bool = False) -> Loaded
             servers=tuple(map(_server, contents.of(SERVER))),
             catalogs=tuple(catalogs),
             warnings=resolved.problems,
+            commands=tuple(map(_skill, contents.of(COMMAND))),
+            subagents=tuple(map(_subagent, contents.of(SUBAGENT))),
+            hooks=tuple(map(_hooks, contents.of(HOOKS))),
         )
 
 
@@ -106,7 +141,37 @@ def _server(server: Component) -> Server:
     return Server(
         name=server.name,
         config=_frozen(server.config),
-        files=_read(server.files),
+        files=_plugin_files(server),
         source=server.key.source or "",
         commit=server.inputs.commit or "",
     )
+
+
+def _subagent(subagent: Component) -> Subagent:
+    tools = subagent.config.get("tools")
+    return Subagent(
+        name=subagent.name,
+        description=subagent.description,
+        body=SUBAGENT.read(subagent.files, subagent.key.subject).body.lstrip("\r\n"),
+        tools=None if tools is None else tuple(tools),
+        disallowed_tools=tuple(subagent.config.get("disallowedTools", ())),
+        source=subagent.key.source or "",
+        commit=subagent.inputs.commit or "",
+        mode=subagent.inputs.mode,
+    )
+
+
+def _hooks(hooks: Component) -> Hooks:
+    return Hooks(
+        name=hooks.name,
+        config=_frozen(hooks.config),
+        files=_plugin_files(hooks),
+        source=hooks.key.source or "",
+        commit=hooks.inputs.commit or "",
+    )
+
+
+def _plugin_files(component: Component) -> Mapping[str, bytes]:
+    """From the top of its plugin."""
+    prefix = f"{component.plugin_folder}/" if component.plugin_folder else ""
+    return _read(Tree({path.removeprefix(prefix): file for path, file in component.files.items()}))

@@ -22,6 +22,8 @@ class Pin:
     exclude: tuple[str, ...] = ()
 
     def __str__(self) -> str:
+        if not self.repo:
+            return "the project"
         ref = self.ref or "HEAD"
         if not self.commit:
             return ref

@@ -169,6 +169,18 @@ class Project(Repo):
         self.git("clone", "-q", *options, ".", f"../{name}")
         return Project(self.path.parent / name, init=False)
 
+    def use_newest(self, *arguments, **options):
+        """As `use`, with config version 2."""
+        self.use(*arguments, **options)
+        self.edit("plugin-loom.yaml", "version: 1", "version: 2")
+
+    def problems(self, *arguments):
+        """The codes of a command's errors and warnings."""
+        return [problem["code"] for problem in self.run(*arguments, "--json").json["problems"]]
+
+    def json(self, name):
+        return json.loads(self.read(name))
+
 
 def command(*arguments):
     """The words that start plugin-loom as a process of its own."""

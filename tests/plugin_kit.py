@@ -53,3 +53,24 @@ def stdio(command, *args, **fields):
 
 def remote(url="https://mcp.example.invalid/v1", **fields):
     return {"type": "streamable-http", "url": url, **fields}
+
+
+def claude_plugin(name, files, folder=None, **fields):
+    """A plugin in Claude Code's layout, by default in `plugins/NAME`. A dict among its files is written as JSON."""
+    top = f"plugins/{name}/" if folder is None else folder
+    files = {".claude-plugin/plugin.json": {"name": name, **fields}, **files}
+    return {top + path: json.dumps(text) if isinstance(text, dict) else text for path, text in files.items()}
+
+
+def marketplace(**sources):
+    entries = [{"name": name, "source": source} for name, source in sources.items()]
+    return {".claude-plugin/marketplace.json": json.dumps({"name": "market", "plugins": entries})}
+
+
+def subagent(name, extra="", body="Review the change."):
+    return f"---\nname: {name}\ndescription: Use for {name}.\n{extra}---\n\n{body}\n"
+
+
+def hooks_file(event, command, matcher=None):
+    group = {"hooks": [{"type": "command", "command": command}], **({"matcher": matcher} if matcher else {})}
+    return {"hooks": {event: [group]}}

@@ -1,8 +1,10 @@
-"""Keeping Python's type names, such as `<bool>`, out of `--help`. Recent versions of Typer show them."""
+"""Where Typer is bent: recent versions show type names such as `<bool>` in `--help`, and all of them drop `--`."""
 
 from typing import Any
 
 from typer.core import TyperArgument, TyperCommand, TyperGroup
+
+AFTER_DASHES = "--words-after-dashes"
 
 
 def _without_types(parameters: list[Any]) -> list[Any]:
@@ -17,6 +19,12 @@ def _without_types(parameters: list[Any]) -> list[Any]:
 class PlainCommand(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_types(super().get_params(ctx))
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """The parser drops `--`, so a verb that asks is told how many words follow it."""
+        if "--" in args and any(AFTER_DASHES in parameter.opts for parameter in self.params):
+            args = [f"{AFTER_DASHES}={len(args) - args.index('--') - 1}", *args]
+        return super().parse_args(ctx, args)
 
 
 class PlainGroup(TyperGroup):

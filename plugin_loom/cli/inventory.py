@@ -1,5 +1,6 @@
 """Showing `list`: tables on a terminal, plain lines in a pipe."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -41,10 +42,12 @@ def _show_effective(terminal: Terminal, inventory: Inventory) -> None:
     rows = [(*_origin_cells(item), *_cost_cells(item)) for item in inventory.items]
     if rows:
         table(terminal, ("Name", "Source", "Commit", "Mode", ">Chars", ">~Tokens"), rows)
+    _show_reach(terminal, inventory)
     chars = sum(item.cost.chars for item in inventory.items if item.cost)
     skills = count(sum(item.key.kind is SKILL for item in inventory.items), "skill")
     total = f"{skills} in {describe_scope(inventory.scope)}, listed in {chars:,} characters."
-    terminal.status((f"{total} Tokens are those of the body.", "dim"))
+    terminal.status((total, "dim"))
+    terminal.status(("Tokens are those of the body.", "dim"))
 
 
 def _show_everything(terminal: Terminal, inventory: Inventory) -> None:
@@ -62,13 +65,27 @@ def _show_everything(terminal: Terminal, inventory: Inventory) -> None:
             continue
         for name, catalog, *rest in rows or [("-",) * 6]:
             terminal.row(group.name, catalog, name, *rest)
+    if terminal.is_screen:
+        _show_reach(terminal, inventory)
+
+
+def _show_reach(terminal: Terminal, inventory: Inventory) -> None:
+    """Most reach the same targets, so they are listed by those."""
+    by_targets = defaultdict(list)
+    for item in inventory.items:
+        if inventory.targets and item.targets is not None:
+            by_targets[item.targets].append(item.key.entry)
+    for targets, entries in sorted(by_targets.items(), key=lambda pair: -len(pair[0])):
+        label = f"{', '.join(targets) or 'no target'}: "
+        terminal.wrapped("", [("Reaches ", "dim"), (label, "bold"), ", ".join(entries)], "  ")
 
 
 def _groups(inventory: Inventory) -> Iterator[_Group]:
     for source in inventory.sources:
         pin = source.pin
         core = [ListedCatalog("core", source.core, (".",))] if source.core else []
-        yield _Group(source.id, f"{pin.repo} at {pin.ref or 'HEAD'} ({pin.commit[:12]})", [*core, *source.catalogs])
+        about = f"{pin.repo} at {pin.ref or 'HEAD'} ({pin.commit[:12]})" if pin.repo else "declared in the config"
+        yield _Group(source.id, about, [*core, *source.catalogs])
     local = tuple(item.key for item in inventory.items if item.key.source is None)
     if local:
         yield _Group("local", "", [ListedCatalog("local", local, (".",))])

@@ -5,13 +5,14 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
-from plugin_loom.base.errors import count
+from plugin_loom.cli.outcomes import counted
 from plugin_loom.cli.shapes import offer_json
 from plugin_loom.cli.tables import table
 from plugin_loom.cli.terminal import Terminal, clean, console, one_line
 from plugin_loom.components.component import Candidate
 from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.offer import Offer
+from plugin_loom.project.groups import PLUGIN_PREFIX
 
 _WIDEST_LABEL = 36
 
@@ -23,12 +24,20 @@ def show_offer(terminal: Terminal, offer: Offer) -> None:
         return
     if not terminal.is_screen:
         for candidate in offer.candidates:
-            terminal.row(candidate.kind.prefix + candidate.name, _file_of(candidate), candidate.description)
+            terminal.row(
+                candidate.kind.prefix + candidate.name, candidate.path.partition("#")[0], candidate.description
+            )
+        for plugin in offer.plugins:
+            terminal.row(PLUGIN_PREFIX + plugin.name, plugin.place, plugin.summary)
         return
     labels = _labels(offer.candidates)
     rows = [(labels[index], _chars(found), found.description) for index, found in enumerate(offer.candidates)]
+    rows += [(PLUGIN_PREFIX + plugin.name, "-", plugin.summary) for plugin in offer.plugins]
     table(terminal, ("Name", ">Chars", "Description"), rows, cut="Description")
-    terminal.status((f"{count(len(offer.of(SKILL)), 'skill')} in {offer.pin.repo} at {offer.pin}", "dim"))
+    counts = [("skill", len(offer.of(SKILL)))]
+    if offer.plugins:
+        counts.append(("plugin", len(offer.plugins)))
+    terminal.status((f"{counted(counts)} in {offer.pin.repo} at {offer.pin}", "dim"))
 
 
 def pick_skills(terminal: Terminal, skills: Sequence[Candidate]) -> list[Candidate]:
@@ -64,10 +73,6 @@ def _labels(candidates: Sequence[Candidate]) -> list[str]:
         is_unique = namesakes[candidate.kind, candidate.name] == 1
         labels.append(candidate.kind.prefix + (candidate.name if is_unique else candidate.path))
     return labels
-
-
-def _file_of(candidate: Candidate) -> str:
-    return candidate.path if candidate.cost else "mcp.json"
 
 
 def _chars(candidate: Candidate) -> str:

@@ -29,6 +29,7 @@ def argument(metavar: str, help: str) -> Any:
 
 
 PathOption = Annotated[str | None, text("--path", "DIR", "The scope, from the working folder. Default: the root.")]
+TargetOption = Annotated[list[str] | None, text("--target", "NAME", "A client to write for. Repeatable.")]
 NoSync = Annotated[bool, flag("--no-sync", help="Only edit the file.")]
 Yes = Annotated[bool, flag("--yes", "-y", help="Do not ask.")]
 Effective = Annotated[bool, flag("--effective", help="Only the working folder's package.")]

@@ -59,24 +59,28 @@ def counted(counts: Iterable[tuple[str, int]]) -> str:
 
 
 def _verdict(summary: Summary, *, changed: bool, dry_run: bool) -> list[Part]:
-    verdict, verb = "Synced.", "holds"
-    if not changed:
-        verdict = "Up to date."
-    elif dry_run:
-        verdict, verb = "Nothing was written.", "would hold"
-    return [
-        (verdict, "bold green"),
-        f" {PACKAGE} {verb} {counted(summary.counts)} for {describe_scope(summary.scope)}.",
-    ]
+    is_planned = changed and dry_run
+    verdict = "Synced." if changed else "Up to date."
+    if is_planned:
+        verdict = "Nothing was written."
+    held = counted(summary.counts)
+    if summary.targets:
+        text = f" {held} in {count(summary.scopes, 'scope')}, for {', '.join(summary.targets)}."
+    else:
+        verb = "would hold" if is_planned else "holds"
+        text = f" {PACKAGE} {verb} {held} for {describe_scope(summary.scope)}."
+    return [(verdict, "bold green"), text]
 
 
 def _hints(summary: Summary, *, changed: bool) -> Iterator[str]:
-    if dict(summary.counts).get("MCP server"):
+    if summary.held_back:
+        yield f"servers reach {', '.join(summary.held_back)} once the config has `version: 2`; `diff` then shows how"
+    if dict(summary.counts).get("MCP server") and (summary.held_back or not summary.targets):
         package = posixpath.relpath(PACKAGE, summary.scope)
         where = "the project root" if summary.scope == "." else f"`{summary.scope}`"
         clients = "Copilot CLI (or, with the `claude` target, Claude Code)"
-        yield f"to load the servers, start {clients} in {where} with `--plugin-dir {package}`"
-    if changed and not summary.has_targets:
+        yield f"to load the servers from the package, start {clients} in {where} with `--plugin-dir {package}`"
+    if changed and not summary.targets:
         yield "agents load these skills once the config has `targets: [agents, claude]`"
 
 

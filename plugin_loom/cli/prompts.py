@@ -8,11 +8,11 @@ from plugin_loom.base.trees import MIB
 from plugin_loom.cli.offers import pick_skills
 from plugin_loom.cli.outcomes import step_lines
 from plugin_loom.cli.terminal import Terminal, one_line
-from plugin_loom.components.component import Candidate
+from plugin_loom.components.component import Candidate, Component
 from plugin_loom.components.runs import Runs
 from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.offer import Offer
-from plugin_loom.editing.proposal import Proposal
+from plugin_loom.editing.proposal import Addition, Proposal, flag_for
 from plugin_loom.editing.selecting import Chosen
 from plugin_loom.editing.unusable import Unusable
 from plugin_loom.model import describe_scope
@@ -62,6 +62,19 @@ class Prompter:
     def _can_ask(self) -> bool:
         return self.terminal.can_prompt and self.terminal.is_screen
 
+    def choose_targets(self, installed: Sequence[str]) -> Sequence[str]:
+        """None means the usual ones."""
+        if self.yes or not installed or not self._can_ask():
+            return ()
+        import questionary
+
+        self.terminal.settle()
+        choices = [questionary.Choice(name, checked=True) for name in installed]
+        question = questionary.checkbox(
+            "Which clients are the project's targets?", choices, instruction="(space to switch, enter to go on)"
+        )
+        return list(question.unsafe_ask())
+
 
 def _agrees(question: str) -> bool:
     import questionary
@@ -78,13 +91,10 @@ def _show_rows(say: Callable[..., None], rows: Iterable[Row]) -> None:
 
 
 def _proposal_rows(proposal: Proposal) -> Iterator[Row]:
+    if proposal.raises_version:
+        yield "Config", "goes to `version: 2`: servers reach every client, and skills bring the files that they name"
     for addition in proposal.additions:
-        yield "Source", f"{addition.source}: {addition.pin.repo}"
-        yield "Ref", f"{addition.pin.ref or 'HEAD'} at commit {addition.pin.commit[:12]}"
-        for choice in addition.choices:
-            yield from _choice_rows(choice)
-            if choice.key.kind.main_file:
-                yield from (("", f"  {line}") for line in _run_lines(proposal.runs.get(choice.key)))
+        yield from _addition_rows(proposal, addition)
     if proposal.removed_source:
         yield "Remove", f"source {proposal.removed_source}"
     for key in proposal.removals:
@@ -96,11 +106,11 @@ def _proposal_rows(proposal: Proposal) -> Iterator[Row]:
 def _choice_rows(choice: Chosen) -> Iterator[Row]:
     candidate = choice.candidate
     name = choice.key.name
-    label = candidate.kind.word.capitalize()
-    if candidate.cost is None:
-        yield label, f"{name}: {candidate.description}"
-        return
-    yield label, f"{name} ({candidate.path}): {candidate.chars_as(name):,} chars, ~{candidate.cost.tokens:,} tokens"
+    tokens = candidate.cost.tokens if candidate.cost else 0
+    yield (
+        candidate.kind.word.capitalize(),
+        f"{name} ({candidate.path}): {candidate.chars_as(name):,} chars, ~{tokens:,} tokens",
+    )
     if choice.executables:
         yield "", f"  executables: {some(choice.executables)}"
     if candidate.allowed_tools:
@@ -130,3 +140,33 @@ def _file_rows(plan: Plan) -> Iterator[Row]:
     for step in plan.steps:
         if step.rescue:
             yield "", f"would save the edited {step.path} in {step.rescue}"
+
+
+def _addition_rows(proposal: Proposal, addition: Addition) -> Iterator[Row]:
+    """What a client would run by itself comes first."""
+    if addition.pin.repo:
+        yield "Source", f"{addition.source}: {addition.pin.repo}"
+        yield "Ref", f"{addition.pin.ref or 'HEAD'} at commit {addition.pin.commit[:12]}"
+    built = proposal.plan.resolved.resolution.components
+    for choice in addition.choices:
+        if not choice.key.kind.main_file:
+            yield from _runnable_rows(choice, built.get(choice.key))
+    if addition.variables:
+        yield "Given", f"{some(addition.variables)} from the environment of whoever starts the client"
+    for choice in addition.choices:
+        if choice.key.kind.main_file:
+            yield from _choice_rows(choice)
+            yield from (("", f"  {line}") for line in _run_lines(proposal.runs.get(choice.key)))
+    for candidate in addition.left_out:
+        yield "Left out", f"`{flag_for(candidate)}` would add {candidate.description}"
+    mentioned = {key for choice in addition.choices if choice.key in built for key in built[choice.key].mentions}
+    skills = sorted(key.name for key in mentioned if key.kind is SKILL and key not in built)
+    if skills:
+        yield "Left out", f"the skills that these mention: {some(skills)}; `--skill NAME` adds one"
+
+
+def _runnable_rows(choice: Chosen, component: Component | None) -> Iterator[Row]:
+    """What no scope activates yet is not built, so its lines are upstream's."""
+    kind = choice.key.kind
+    for line in kind.runs(component) if component else [choice.candidate.description]:
+        yield kind.word.capitalize(), f"{choice.key.name}: {line}"

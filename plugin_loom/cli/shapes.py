@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 if TYPE_CHECKING:
     from plugin_loom.base.errors import Problem
     from plugin_loom.components.component import Candidate, Flag, Key, Kind
+    from plugin_loom.components.plugins import Plugin
     from plugin_loom.editing.items import Item
     from plugin_loom.editing.offer import Offer
     from plugin_loom.editing.review import Change, Review
@@ -91,6 +92,7 @@ def offer_json(offer: Offer) -> Shape:
         "ref": offer.pin.ref,
         "commit": offer.pin.commit,
         **_sections((candidate.kind, _candidate(candidate)) for candidate in offer.candidates),
+        "plugins": [_plugin(plugin) for plugin in offer.plugins],
         "problems": problems_json(offer.warnings),
     }
 
@@ -200,6 +202,18 @@ def _candidate(candidate: Candidate) -> Shape:
     return shape | {"config": candidate.config}
 
 
+def _plugin(plugin: Plugin) -> Shape:
+    elsewhere = plugin.elsewhere
+    return {
+        "name": plugin.name,
+        "description": plugin.text("description"),
+        "path": (elsewhere.path if elsewhere else plugin.folder) or ".",
+        "repo": elsewhere.repo if elsewhere else None,
+        "ref": elsewhere.ref if elsewhere else None,
+        "problem": plugin.fault.message if plugin.fault else None,
+    }
+
+
 def _item(item: Item) -> Shape:
     return {
         "key": str(item.key),
@@ -214,6 +228,7 @@ def _item(item: Item) -> Shape:
         "files": item.files,
         "active_in": item.active_in,
         "kind": item.key.kind.word,
+        "targets": item.targets,
     }
 
 

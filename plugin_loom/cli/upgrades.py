@@ -129,6 +129,8 @@ def _flag_text(flag: Flag) -> str:
             return "warning: upstream changed beneath your `replace`, which does not get those changes"
         case "no-history":
             return "the old commit can no longer be fetched, so changes are known only by their hashes"
+        case "hook":
+            return f"new hook {code_span(flag.new)}" if flag.new else f"removed hook {code_span(flag.old)}"
         case "server":
             return _server_text(flag)
     return f"`{flag.kind}` went from {code_span(flag.old)} to {code_span(flag.new)}"

@@ -1,5 +1,40 @@
 """Claude Code."""
 
-from plugin_loom.clients.client import Client, Folder
+from dataclasses import replace
+from typing import Any
 
-CLIENT = Client("claude", folders=(Folder(".claude/skills"),))
+from plugin_loom.clients.client import Client, Folder
+from plugin_loom.clients.connection import Connection, server_settings
+from plugin_loom.clients.hookscripts import hook_settings
+from plugin_loom.clients.settings import SettingsFile
+from plugin_loom.components.hooks import HOOKS
+from plugin_loom.components.records import filled
+from plugin_loom.components.server import SERVER
+from plugin_loom.components.subagent import SUBAGENT
+
+
+def _server(connection: Connection) -> dict[str, Any]:
+    others = connection.known(oauth=dict, timeout=int)
+    if connection.is_process:
+        return {"command": connection.command, **filled(args=list(connection.args), env=connection.env), **others}
+    transport = "sse" if connection.transport == "sse" else "http"
+    return {"type": transport, "url": connection.url, **filled(headers=connection.headers), **others}
+
+
+CLAUDE_SERVERS = SettingsFile(".mcp.json", SERVER, server_settings("mcpServers", _server))
+CLAUDE_SUBAGENTS = Folder(".claude/agents", kinds=(SUBAGENT,), suffix=".md")
+CLAUDE_HOOKS = SettingsFile(
+    # The one file that Claude Code and Copilot both read from any folder, if the project is at git's root.
+    ".claude/settings.local.json",
+    HOOKS,
+    hook_settings((), other_keys=("async", "if", "statusMessage")),
+    holds="every scope",
+    is_local=True,
+)
+
+CLIENT = Client(
+    "claude",
+    program="claude",
+    folders=(Folder(".claude/skills"), CLAUDE_SUBAGENTS),
+    files=(replace(CLAUDE_SERVERS, needs_version_2=True), CLAUDE_HOOKS),
+)

@@ -1,15 +1,17 @@
 """What a client's file in this folder says about it, and the output that follows from that."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from plugin_loom.base.errors import NOWHERE, Place
 from plugin_loom.base.paths import basename
 from plugin_loom.base.trees import WHOLE, Tree
+from plugin_loom.clients.settings import SettingsFile
+from plugin_loom.components.command import COMMAND
 from plugin_loom.components.component import Component, Form, Key, Kind
 from plugin_loom.components.skill import SKILL
 
-SKILL_KINDS: tuple[Kind, ...] = (SKILL,)
+SKILL_KINDS: tuple[Kind, ...] = (SKILL, COMMAND)
 """Those that are installed as a skill's folder."""
 
 
@@ -24,8 +26,8 @@ class Folder:
     also_reads: str | None = None
     """Another folder of the same scope. What a target writes there is not written here too."""
     form: Form | None = None
-    """With a form, each child is one file, whose name ends in `suffix`."""
     suffix: str = ""
+    """With a suffix, each child is one file: the component in that `form`, or else its main file."""
     part: Callable[[Component], Tree] | None = None
     """Which of a component's files it holds, if not all."""
 
@@ -38,10 +40,12 @@ class Folder:
         """Empty if it has nothing of the component."""
         if component.kind not in self.kinds:
             return Tree()
-        if self.form:
-            file = component.forms.get(self.form.name)
-            return Tree({WHOLE: file} if file else {})
-        return self.part(component) if self.part else component.files
+        if self.part:
+            return self.part(component)
+        if not self.suffix:
+            return component.files
+        file = component.forms.get(self.form.name) if self.form else component.files.get(component.kind.main_file or "")
+        return Tree({WHOLE: file} if file else {})
 
     def name_in(self, path: str) -> str:
         """The name of the component that a child stands for."""
@@ -53,6 +57,16 @@ class Client:
     name: str
     """As `targets` spells it."""
     folders: tuple[Folder, ...] = ()
+    files: tuple[SettingsFile, ...] = ()
+    gaps: Callable[[Component], Iterable[str]] = lambda _: ()
+    """What it cannot express of a component that it gets all the same."""
+    program: str | None = None
+    """What is on PATH where it is installed."""
+    is_verified: bool = True
+    """Whether it was seen to load these, and is not only documented to."""
+
+    def takes(self, kind: Kind) -> bool:
+        return any(kind in folder.kinds for folder in self.folders) or any(kind is file.kind for file in self.files)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,122 @@
-"""Gemini CLI, which reads only the folder that it starts in."""
+"""Gemini CLI, which reads only the folder that it starts in, and has its own names for tools and events."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 from plugin_loom.clients.client import SHARED_SKILLS, Client, Folder
+from plugin_loom.clients.connection import Connection, server_settings
+from plugin_loom.clients.hookscripts import hook_command, runnable_hooks, script_name
+from plugin_loom.clients.settings import Setting, SettingsFile
+from plugin_loom.clients.subagentfiles import server_tool, tool_and_pattern, tools_left_out, with_frontmatter
+from plugin_loom.components.component import Component, Form
+from plugin_loom.components.hooks import HOOKS, Hook
+from plugin_loom.components.records import filled
+from plugin_loom.components.server import SERVER
+from plugin_loom.components.subagent import SUBAGENT
 
-CLIENT = Client("gemini", folders=(Folder(".gemini/skills", inherits=False, also_reads=SHARED_SKILLS.path),))
+_SETTINGS = ".gemini/settings.json"
+_TOOLS = {
+    "Bash": "run_shell_command",
+    "Edit": "replace",
+    "MultiEdit": "replace",
+    "Write": "write_file",
+    "Read": "read_file",
+    "Glob": "glob",
+    "Grep": "grep_search",
+    "LS": "list_directory",
+    "WebFetch": "web_fetch",
+    "WebSearch": "google_web_search",
+    "TodoWrite": "write_todos",
+    "Skill": "activate_skill",
+    "AskUserQuestion": "ask_user",
+}
+_EVENTS = {
+    "SessionStart": "SessionStart",
+    "SessionEnd": "SessionEnd",
+    "UserPromptSubmit": "BeforeAgent",
+    "Stop": "AfterAgent",
+    "PreToolUse": "BeforeTool",
+    "PostToolUse": "AfterTool",
+    "PreCompact": "PreCompress",
+    "Notification": "Notification",
+}
+_RENAMES = "gemini.sed"
+
+
+def _server(connection: Connection) -> dict[str, Any]:
+    others = connection.known(timeout=int)
+    if connection.is_process:
+        return {"command": connection.command, **filled(args=list(connection.args), env=connection.env), **others}
+    url_key = "url" if connection.transport == "sse" else "httpUrl"
+    transport = {"type": "sse"} if connection.transport == "sse" else {}
+    oauth = connection.oauth("clientId", "clientSecret")
+    return {**transport, url_key: connection.url, **filled(headers=connection.headers, oauth=oauth), **others}
+
+
+def _tool(claude_name: str) -> str | None:
+    """None also for a tool that is allowed only in part: the whole of it would be more."""
+    of_server = server_tool(claude_name)
+    if of_server and "_" not in of_server[0]:
+        return "mcp_{}_{}".format(*of_server)
+    return _TOOLS.get(claude_name)
+
+
+def _subagent(subagent: Component) -> bytes:
+    """An unknown key, such as `color`, would drop the subagent."""
+    fields: dict[str, object] = {"name": subagent.name, "description": subagent.description}
+    if subagent.config:
+        allowed = map(_tool, subagent.config.get("tools", _TOOLS))
+        denied = {_tool(tool_and_pattern(tool)[0]) for tool in subagent.config.get("disallowedTools", ())}
+        fields["tools"] = list(dict.fromkeys(tool for tool in allowed if tool and tool not in denied))
+    return with_frontmatter(fields, subagent)
+
+
+def _hooks(hooks: Component, gaps: list[str]) -> Iterator[Setting]:
+    for hook in runnable_hooks(hooks, _EVENTS, gaps):
+        handler: dict[str, object] = {"type": "command", "command": hook_command(hooks, hook, _RENAMES)}
+        if "timeout" in hook.handler:
+            handler["timeout"] = round(hook.handler["timeout"] * 1000)
+        for number, matcher in enumerate(_matchers(hook, gaps), 1):
+            named = {"name": f"{script_name(hooks, hook)}-{number}", **handler}
+            yield Setting.item(("hooks", _EVENTS[hook.event]), {**filled(matcher=matcher), "hooks": [named]})
+
+
+def _matchers(hook: Hook, gaps: list[str]) -> list[str]:
+    """A tool's matcher is a pattern. Any other is one exact word, so each alternative needs a group."""
+    if hook.matcher in ("", "*"):
+        return [""]
+    if not hook.event.endswith("ToolUse"):
+        return re.findall(r"\w+", hook.matcher)
+    if not re.fullmatch(r"[\w|-]+", hook.matcher):
+        return [re.sub(r"\w+", lambda word: _TOOLS.get(word[0]) or word[0].replace("__", "_"), hook.matcher)]
+    tools = dict.fromkeys(filter(None, map(_tool, hook.matcher.split("|"))))
+    if not tools:
+        gaps.append(f"the `{hook.event}` hook for `{hook.matcher}` is left out, as the client has no such tool")
+        return []
+    return [f"^({'|'.join(tools).replace('*', '.*')})$"]
+
+
+def _renames() -> str:
+    """Puts a hook's input in Claude's words."""
+    pairs = [("hook_event_name", own, claude) for claude, own in _EVENTS.items()]
+    pairs += [("tool_name", own, claude) for claude, own in _TOOLS.items()]
+    return "".join(f's/"{key}": *"{own}"/"{key}":"{claude}"/\n' for key, own, claude in pairs)
+
+
+CLIENT = Client(
+    "gemini",
+    program="gemini",
+    folders=(
+        Folder(".gemini/skills", inherits=False, also_reads=SHARED_SKILLS.path),
+        Folder(
+            ".gemini/agents", (SUBAGENT,), inherits=False, form=Form("gemini", (SUBAGENT,), _subagent), suffix=".md"
+        ),
+    ),
+    files=(
+        SettingsFile(_SETTINGS, SERVER, server_settings("mcpServers", _server), holds="all", needs_version_2=True),
+        SettingsFile(_SETTINGS, HOOKS, _hooks, holds="all", scripts={_RENAMES: _renames()}),
+    ),
+    gaps=partial(tools_left_out, has_counterpart=_tool),
+)

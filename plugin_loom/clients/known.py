@@ -7,8 +7,11 @@ from pathlib import Path
 
 from plugin_loom.base.paths import ends_with, parent
 from plugin_loom.clients.client import Client, Folder
+from plugin_loom.clients.package import PACKAGE_SUBAGENTS
+from plugin_loom.clients.settings import SettingsFile
+from plugin_loom.components.skill import SKILL
 
-_ALSO_READ = tuple(f".{name}/skills" for name in ("codex", "cursor", "github", "kiro", "opencode"))
+_ALSO_READ = tuple(f".{name}/skills" for name in ("codex", "cursor", "github", "opencode"))
 """Folders that some client reads, and where people keep skills of their own."""
 
 
@@ -25,6 +28,7 @@ def known_clients() -> Mapping[str, Client]:
 @cache
 def known_folders() -> Mapping[str, Folder]:
     folders = {path: Folder(path) for path in _ALSO_READ}
+    folders[PACKAGE_SUBAGENTS.path] = PACKAGE_SUBAGENTS
     for client in known_clients().values():
         folders |= {folder.path: folder for folder in client.folders}
     return folders
@@ -39,7 +43,16 @@ def folder_holding(path: str) -> Folder:
     return Folder(above)
 
 
-def file_patterns(folders: Iterable[Folder]) -> tuple[str, ...]:
-    """For git: whatever lies where output goes."""
-    forms = [folder for folder in known_folders().values() if folder.form]
-    return tuple(sorted({f"*{folder.path}/*" for folder in (*folders, *forms)}))
+def file_patterns(clients: Iterable[Client]) -> tuple[str, ...]:
+    """For git: whatever lies where output goes, and the files that hold our entries."""
+    folders = [folder for folder in known_folders().values() if folder.form and SKILL in folder.kinds]
+    patterns = set()
+    for client in clients:
+        folders += client.folders
+        patterns |= {f"*{file.path}" for file in client.files}
+    return tuple(sorted(patterns | {f"*{folder.path}/*" for folder in folders}))
+
+
+def settings_file_at(path: str) -> SettingsFile | None:
+    files = (file for client in known_clients().values() for file in client.files)
+    return next((file for file in files if ends_with(path, file.path)), None)

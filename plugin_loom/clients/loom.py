@@ -1,10 +1,17 @@
 """The Loom terminal coder. It puts every `.md` below its skills folder in the prompt, so other files lie apart."""
 
+from collections.abc import Iterator
+
 from plugin_loom.base.text import newline_of
 from plugin_loom.base.trees import Tree
 from plugin_loom.clients.client import SKILL_KINDS, Client, Folder
+from plugin_loom.clients.connection import connection_of
+from plugin_loom.clients.settings import Setting, SettingsFile
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.records import filled
+from plugin_loom.components.server import SERVER
+from plugin_loom.components.variables import variables_in
 
 _OTHER_FILES = ".loom/skill-files"
 
@@ -22,10 +29,23 @@ def _other_files(skill: Component) -> Tree:
     return skill.files.only(path for path in skill.files if path != SKILL_FILE)
 
 
+def _servers(server: Component, gaps: list[str]) -> Iterator[Setting]:
+    connection = connection_of(server)
+    env = connection.env
+    entry = filled(name=server.name, command=connection.command, args=list(connection.args), env=env)
+    if not connection.is_process:
+        gaps.append("a server is left out, as the client has only the stdio transport")
+    elif variables_in([connection.command, connection.args, env]):
+        gaps.append("a server is left out, as the client fills in no variable")
+    else:
+        yield Setting.item(("mcp_servers",), entry)
+
+
 CLIENT = Client(
     "loom",
     folders=(
         Folder(".loom/skills", inherits=False, form=Form("flat", SKILL_KINDS, _flat), suffix=".md"),
         Folder(_OTHER_FILES, inherits=False, part=_other_files),
     ),
+    files=(SettingsFile(".loom/loom.toml", SERVER, _servers, holds="all", needs_version_2=True),),
 )

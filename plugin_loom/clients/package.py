@@ -2,24 +2,40 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from plugin_loom.base.errors import Problem, some, warning
-from plugin_loom.base.paths import join, parent
+from plugin_loom.base.paths import basename, join, parent
 from plugin_loom.base.schema import dump_json
 from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
-from plugin_loom.clients.client import SKILL_KINDS, Output
+from plugin_loom.clients.client import SKILL_KINDS, Folder, Output
+from plugin_loom.clients.connection import needs_project
+from plugin_loom.clients.hookscripts import shell_command
+from plugin_loom.clients.launch import plugin_path
 from plugin_loom.components.component import Component
+from plugin_loom.components.hooks import HOOKS, hooks_in
 from plugin_loom.components.manifest import MANIFEST, schema_url
+from plugin_loom.components.pluginfolder import PLUGINS
+from plugin_loom.components.records import filled
 from plugin_loom.components.resolution import Resolution, ScopeContents
 from plugin_loom.components.server import SERVER
-from plugin_loom.components.serverfile import MCP_FILE, ROOT_VARIABLE
+from plugin_loom.components.serverfaults import fits_specification, portable_part
+from plugin_loom.components.serverindex import MCP_FILE
+from plugin_loom.components.subagent import SUBAGENT
+from plugin_loom.components.subagentpaths import PATH_NOTE
+from plugin_loom.components.variables import ROOT_VARIABLE
 from plugin_loom.lock.format import Lock
+from plugin_loom.project.layout import PACKAGE
 
 DEFAULT_NAME = "plugin-loom.effective"
-CONTAINERS = ("skills", "servers", ".claude-plugin")
+_BUNDLES = "servers"
+"""Each source has a folder there, for the files that its servers, hooks and subagents need."""
+PACKAGE_SUBAGENTS = Folder(f"{PACKAGE}/agents", kinds=(SUBAGENT,), suffix=".md")
+CONTAINERS = ("skills", _BUNDLES, ".claude-plugin", "agents", "hooks")
 """The package's folders whose children are each written as a whole."""
 _RESERVED = ("PLUGIN_ROOT", "PLUGIN_DATA")
 _VARIABLE = re.compile(r"\$\{[^}]*\}|\$[A-Za-z_]\w*")
@@ -39,17 +55,25 @@ class Package:
             yield Output(join(folder, path), Tree.single(data), scope=scope)
         for skill in self.scope.of(*SKILL_KINDS):
             yield Output(join(folder, "skills", skill.name), skill.files, skill.key, scope)
-        bundles = {_bundle(server): server.files for server in self.scope.of(SERVER) if server.files}
-        for path, files in bundles.items():
-            yield Output(join(folder, path), files, scope=scope)
+        for subagent in self.scope.of(SUBAGENT):
+            yield Output(join(folder, "agents", f"{subagent.name}.md"), self._subagent(subagent), subagent.key, scope)
+        bundles: dict[str | None, Tree] = defaultdict(Tree)
+        for component in self.scope.components:
+            bundles[component.key.source].update(component.kind.plugin_files(component))
+        for source, files in bundles.items():
+            if files:
+                yield Output(join(folder, _BUNDLES, str(source)), files, scope=scope, source=source)
 
     def manifests(self) -> dict[str, bytes]:
-        servers = self.scope.of(SERVER)
+        servers = [server for server in self.scope.of(SERVER) if _fits_package(server)]
+        hooks = self.scope.of(HOOKS)
         manifest = {"name": DEFAULT_NAME, "description": "Skills resolved by plugin-loom.", **self.fields}
         documents: dict[str, object] = {MANIFEST: {"$schema": schema_url("plugin"), **manifest}}
         if servers:
             entries = {server.name: _packaged(server) for server in servers}
             documents[MCP_FILE] = {"$schema": schema_url("mcp"), "mcpServers": entries}
+        if hooks:
+            documents["hooks/hooks.json"] = {"hooks": _packaged_hooks(hooks)}
         if self.for_claude and servers:
             entries = {server.name: _for_claude(server) for server in servers if _suits_claude(server)}
             documents[".mcp.json"] = {"mcpServers": entries}
@@ -57,12 +81,19 @@ class Package:
             documents[f".claude-plugin/{MANIFEST}"] = manifest | {"name": manifest["name"].replace(".", "-")}
         return {path: dump_json(document) for path, document in documents.items()}
 
+    def _subagent(self, subagent: Component) -> Tree:
+        """An export lies outside the project, so there the paths lead to the package's own copy of the plugin."""
+        if not self.fields or not SUBAGENT.plugin_files(subagent):
+            return PACKAGE_SUBAGENTS.files(subagent)
+        text = subagent.files[SUBAGENT.main_file].read().decode().replace(PATH_NOTE, "")
+        return Tree.single(text.replace(PLUGINS, f"${{CLAUDE_PLUGIN_ROOT}}/{_BUNDLES}").encode())
+
 
 def manifest_hashes(resolution: Resolution, *, for_claude: bool) -> dict[str, str]:
-    """For the lock: the root's files, and those of each scope that has other servers than the one above."""
+    """For the lock: the root's files, and those of each scope that has other servers or hooks than the one above."""
     found = {}
     for path, scope in resolution.scopes.items():
-        if path != "." and scope.of(SERVER) == resolution.at(parent(path)).of(SERVER):
+        if path != "." and scope.of(SERVER, HOOKS) == resolution.at(parent(path)).of(SERVER, HOOKS):
             continue
         for name, data in Package(scope, for_claude).manifests().items():
             if path == "." or name != MANIFEST:
@@ -71,17 +102,16 @@ def manifest_hashes(resolution: Resolution, *, for_claude: bool) -> dict[str, st
 
 
 def locked_versions(lock: Lock, path: str) -> list[Hashes]:
-    """What the lock says that a path of the package may hold, if it is not a skill."""
-    if parent(path) == "servers":
-        servers = [component for component in lock.components.values() if component.kind is SERVER]
-        return [server.files.hashes() for server in servers if server.files and _bundle(server) == path]
+    """What the lock says that a path of the package may hold, if it is not a skill or a subagent."""
+    if parent(path) == _BUNDLES:
+        return locked_plugin_files(lock, basename(path))
     return [Hashes({WHOLE: digest}) for digest in lock.manifests.values()]
 
 
-def server_warnings(server: Component, *, for_claude: bool) -> Iterator[Problem]:
+def server_warnings(server: Component, is_allowed: Callable[[str], bool], *, for_claude: bool) -> Iterator[Problem]:
     """Where a client departs from the specification so as to hand out secrets, or to run what is not pinned."""
-    variables = _variables(server)
-    if variables:
+    variables = [found for found in _variables(server) if not is_allowed(found.strip("${}").partition(":")[0])]
+    if variables and _fits_package(server):
         message = f"server `{server.key}` mentions {some(variables)}, which an Agent Plugin means as plain text"
         hint = "Copilot CLI fills it in from your environment, so look at where the server sends it"
         if for_claude and not _suits_claude(server):
@@ -95,18 +125,19 @@ def server_warnings(server: Component, *, for_claude: bool) -> Iterator[Problem]
 
 def _packaged(server: Component) -> dict[str, Any]:
     """A server's entry, with each path into its own plugin led to that plugin's copy in the package."""
+    config: dict[str, Any] = portable_part(server.config)
     if not server.files:
-        return dict(server.config)
+        return config
     bundle = _bundle(server)
-    config = _substituted({"cwd": "./", **server.config}, {ROOT_VARIABLE: f"{ROOT_VARIABLE}/{bundle}"})
+    config = _substituted({"cwd": "./", **config}, {ROOT_VARIABLE: f"{ROOT_VARIABLE}/{bundle}"})
     for key in ("command", "cwd"):
         if config[key].startswith("./"):
             config[key] = "./" + posixpath.normpath(f"{bundle}/{config[key]}")
     return config
 
 
-def _bundle(server: Component) -> str:
-    return f"servers/{server.key.source}"
+def _bundle(component: Component) -> str:
+    return join(_BUNDLES, plugin_path(component))
 
 
 def _substituted(config: Mapping[str, Any], values: Mapping[str, str]) -> dict[str, Any]:
@@ -154,3 +185,28 @@ def _for_claude(server: Component) -> dict[str, Any]:
 
 def _anchored(path: str) -> str:
     return ROOT_VARIABLE + path[1:] if path.startswith("./") else path
+
+
+def locked_plugin_files(lock: Lock, source: str) -> list[Hashes]:
+    trees = [key.kind.plugin_files(component) for key, component in lock.components.items() if key.source == source]
+    return [tree.hashes() for tree in trees if tree]
+
+
+def _fits_package(server: Component) -> bool:
+    """A package knows no project, and holds only what the specification allows."""
+    return fits_specification(server.config) and not needs_project(server)
+
+
+def _packaged_hooks(components: Iterable[Component]) -> dict[str, list[object]]:
+    """Each command gets its own plugin's copy as the root."""
+    events: dict[str, list[object]] = defaultdict(list)
+    for hooks in components:
+        root = f'"${{CLAUDE_PLUGIN_ROOT}}"/{shlex.quote(_bundle(hooks))}'
+        for hook in hooks_in(hooks.config):
+            handler = dict(hook.handler)
+            if hooks.files and handler["type"] == "command":
+                handler.pop("args", None)
+                command = shlex.quote(shell_command(hook))
+                handler["command"] = f"env CLAUDE_PLUGIN_ROOT={root} PLUGIN_ROOT={root} bash -c {command}"
+            events[hook.event].append({**filled(matcher=hook.matcher), "hooks": [handler]})
+    return events

@@ -1,15 +1,22 @@
 """A component, the key that names it, and what each kind of component has to say for itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import total_ordering
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from plugin_loom.base.errors import Problem
+from plugin_loom.base import yamltree
+from plugin_loom.base.errors import Problem, failure, suggest
+from plugin_loom.base.paths import basename
 from plugin_loom.base.trees import GitObject, Tree
+from plugin_loom.components.naming import Naming
+from plugin_loom.components.plugins import Plugin
 from plugin_loom.components.snapshot import Snapshot
 from plugin_loom.model import Cost, Inputs
+
+if TYPE_CHECKING:
+    from plugin_loom.components.carrying import Carrier
 
 Record = dict[str, Any]
 """A component as the lock holds it."""
@@ -66,6 +73,12 @@ class Component:
     description: str = field(default="", compare=False)
     siblings: frozenset[str] = field(default=frozenset(), compare=False)
     """The names of the skills that it expects beside itself."""
+    plugin_folder: str = ""
+    """In the source, for one that runs from its plugin's files."""
+    mentions: frozenset[Key] = field(default=frozenset(), compare=False)
+    """The others of its source that its text names, selected or not."""
+    rewrites: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """What upstream has for each piece of text that was put in."""
 
     @property
     def kind(self) -> "Kind":
@@ -122,6 +135,9 @@ class Draft:
     location: str
     snapshot: Snapshot | None = None
     warnings: list[Problem] = field(default_factory=list)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The keys of its entry that the config replaces."""
+    naming: Naming = field(default_factory=Naming)
 
     @property
     def origin(self) -> str:
@@ -132,6 +148,12 @@ class Draft:
     @property
     def allows_hidden_text(self) -> bool:
         return self.snapshot is not None and self.snapshot.pin.allow_hidden_text
+
+    @property
+    def source(self) -> Snapshot:
+        """For the kinds that only a source has."""
+        assert self.snapshot
+        return self.snapshot
 
 
 @dataclass(frozen=True)
@@ -164,6 +186,8 @@ class Kind(ABC):
     """These three are problem codes."""
     main_file: str | None = None
     """The Markdown that agents read. A kind that has one has a context cost, and takes overlays."""
+    comes_with_plugin = False
+    """Whether `plugin:` and patterns select it. What a client would run by itself must be named."""
 
     def __repr__(self) -> str:
         return self.word
@@ -224,6 +248,51 @@ class Kind(ABC):
     def main_path(self, location: str) -> str:
         """The file in the source that `describe` reads."""
         return location
+
+    def members(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
+        """The locations of those that a plugin has."""
+        return []
+
+    def member_name(self, plugin: Plugin, name: str) -> str:
+        """The name that one gets through `plugin:`."""
+        return name
+
+    def name_at(self, location: str) -> str:
+        """The name that its location alone suggests."""
+        return basename(location)
+
+    def is_named_in(self, text: str, name: str) -> bool:
+        """Whether a text of the same plugin relies on the one of that name, without saying of which plugin."""
+        return False
+
+    def check(self, snapshot: Snapshot, location: str, settings: Mapping[str, Any]) -> None:
+        """Fails for one that could never be built, even while no scope activates it."""
+        return
+
+    def carrier(self, draft: Draft) -> "Carrier | None":
+        """For a kind that brings along the files which it names."""
+        return None
+
+    def plugin_files(self, component: Component) -> Tree:
+        """Those that it needs in the project's copy of its plugin, by path from the top of the source."""
+        return Tree()
+
+    def runs(self, component: Component) -> list[str]:
+        """What a client would start by itself for it."""
+        return []
+
+    def only_match(self, snapshot: Snapshot, typed: str, locations: Sequence[str], known: Iterable[str]) -> str:
+        """For `find`. `known` are the names to suggest."""
+        if len(locations) == 1:
+            return locations[0]
+        if not locations:
+            message = f"{snapshot.subject} has no {self.noun} `{typed}` at {snapshot.pin}"
+            raise failure(self.unknown, message, hint=suggest(typed, known, self.section))
+        alias = ": ".join(yamltree.scalar(text, flow=True) for text in (self.prefix + typed, locations[0]))
+        message = f"{snapshot.subject} has {len(locations)} {self.noun}s that `{typed}` could mean"
+        raise failure(
+            self.ambiguous, message, hint=f"choose one by its path: `aliases: {{{alias}}}`", details=locations
+        )
 
 
 def shown_of(component: Component | None) -> Tree:

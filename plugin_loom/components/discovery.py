@@ -10,12 +10,12 @@ from plugin_loom.base.paths import basename, clean_path, is_within, join, lineag
 from plugin_loom.components import names
 from plugin_loom.components.manifest import read_manifest
 from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.components.snapshot import FOLDER, Snapshot
 from plugin_loom.model import Cost
 
 MAX_SKILLS = 20_000
-_SKIPPED = {"test", "tests", "__tests__", "testdata", "fixtures", "__fixtures__", "evals", "example", "examples"}
-_SKIPPED |= {"template", "templates", "node_modules", "__pycache__", ".venv"}
+NOT_SEARCHED = {"test", "tests", "__tests__", "testdata", "fixtures", "__fixtures__", "evals", "example", "examples"}
+NOT_SEARCHED |= {"template", "templates", "node_modules", "__pycache__", ".venv"}
 _HIDDEN = 2
 """The first rank of those in a dot folder."""
 
@@ -139,7 +139,7 @@ class SkillIndex:
         for folder in sorted(found):
             above = folder.split("/")[:-1] or [folder]
             is_inside_another = exact.intersection(lineage(folder)[1:-1])
-            if _SKIPPED.isdisjoint(above) and not is_inside_another:
+            if NOT_SEARCHED.isdisjoint(above) and not is_inside_another:
                 folders.append(folder)
         return folders
 
@@ -171,6 +171,23 @@ class SkillIndex:
         if inside or path not in self._snapshot.entries:
             return sorted(inside, key=lambda skill: (skill.name, skill.folder))
         return [skill for skill in self._all if skill.folder and is_within(path, skill.folder)]
+
+    def folders_below(self, path: str) -> list[str]:
+        """The skill at a path, or else the outermost ones in it. Nothing is fetched."""
+        path = re.sub(rf"(^|/){SKILL_FILE}$", "", path)
+        if self.has_skill(path):
+            return [path]
+        if not self._snapshot.is_folder(path):
+            return []
+        folders = []
+        real_path = self._snapshot.follow(path)
+        for name in self._snapshot.children(real_path):
+            child = join(real_path, name)
+            if self.has_skill(child):
+                folders.append(child)
+            elif self._snapshot.entries[child].mode == FOLDER and name not in NOT_SEARCHED and name[0] != ".":
+                folders += self.folders_below(child)
+        return folders
 
 
 def submodule_notes(snapshot: Snapshot, typed: str = "") -> list[str]:

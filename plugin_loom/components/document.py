@@ -15,13 +15,14 @@ from plugin_loom.components.records import document_in, document_record
 UNREADABLE = ("skill-missing", "skill-frontmatter", "not-utf8", "limit")
 """The codes with which `DocumentKind.read` fails. An overlay may mend each of these faults."""
 
-_SCRIPT = re.compile(
-    r"(^|/)(scripts|bin|hooks)/|\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|ps1|bat|cmd|exe)\Z", re.IGNORECASE
-)
+SCRIPT_ENDING = re.compile(r"\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|ps1|bat|cmd|exe)\Z", re.IGNORECASE)
+_SCRIPT = re.compile(rf"(^|/)(scripts|bin|hooks)/|{SCRIPT_ENDING.pattern}", re.IGNORECASE)
 
 
 class DocumentKind(Kind):
     main_file: str
+    comes_with_plugin = True
+    longest_description: int | None = validate.MAX_DESCRIPTION
 
     def name_problem(self, key: Key) -> Problem | None:
         if names.is_valid(key.name):
@@ -99,7 +100,7 @@ class DocumentKind(Kind):
         if not draft.allows_hidden_text:
             # YAML escapes can spell what the bytes do not show.
             raise_errors(validate.hidden_text(description, "description", subject))
-        if len(description) > validate.MAX_DESCRIPTION:
+        if self.longest_description and len(description) > self.longest_description:
             message = (
                 f"{subject} has a description of {len(description):,} characters, "
                 "and Copilot drops a skill with over 1,024"

@@ -1,5 +1,6 @@
 """The parts of a component's record in the lock that kinds have in common."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -39,7 +40,7 @@ def document_record(component: Component) -> Record:
         "mode": inputs.mode,
         "cost": {"chars": cost.chars, "tokens": cost.tokens},
         **filled(commit=inputs.commit, aliasOf=inputs.alias_of, overlay=inputs.overlay),
-        **filled(flat=flat, forms=forms),
+        **filled(flat=flat, forms=forms, config=component.config),
         **files_record(component.files),
     }
 
@@ -47,9 +48,29 @@ def document_record(component: Component) -> Record:
 def document_in(key: Key, record: Record) -> Component:
     inputs = Inputs(record["mode"], record.get("commit"), record.get("aliasOf"), record.get("overlay"))
     digests = record.get("forms", {}) | filled(flat=record.get(_FLAT))
+    config = record.get("config", {})
     forms = files_in(key, {"files": digests})
-    return Component(key, inputs, files_in(key, record), record["origin"], Cost(**record["cost"]), forms=forms)
+    return Component(
+        key, inputs, files_in(key, record), record["origin"], Cost(**record["cost"]), config=config, forms=forms
+    )
 
 
 def _unreadable(key: Key) -> bytes:
     raise failure("offline", f"the files of `{key}` are not in the cache", hint="run it once without `--offline`")
+
+
+def settings_record(component: Component) -> Record:
+    """For a kind that is an entry in a client's settings."""
+    inputs = component.inputs
+    return {
+        "config": component.config,
+        **filled(commit=inputs.commit, aliasOf=inputs.alias_of, overlay=inputs.overlay),
+        **filled(origin=component.origin, plugin=component.plugin_folder),
+        **files_record(component.files),
+    }
+
+
+def settings_in(key: Key, record: Record) -> Component:
+    inputs = Inputs("shared", record.get("commit"), record.get("aliasOf"), record.get("overlay"))
+    component = Component(key, inputs, files_in(key, record), record.get("origin"))
+    return replace(component, config=record["config"], plugin_folder=record.get("plugin", ""))

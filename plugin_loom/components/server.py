@@ -5,78 +5,110 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from plugin_loom.base import schema
-from plugin_loom.base.errors import PluginLoomError, Problem, error
+from plugin_loom.base import schema, yamltree
+from plugin_loom.base.errors import PluginLoomError, Problem, error, failure, raise_errors, some, warning
 from plugin_loom.base.trees import GitObject, Tree, changed_paths
 from plugin_loom.components.component import Candidate, Component, Draft, Flag, Key, Kind, Record
-from plugin_loom.components.records import files_in, files_record
-from plugin_loom.components.serverfile import find_server, read_servers, uses_plugin_files
+from plugin_loom.components.pluginfolder import plugin_objects
+from plugin_loom.components.plugins import ASK_MAINTAINERS, Plugin
+from plugin_loom.components.records import settings_in, settings_record
+from plugin_loom.components.serverentry import entry_of, launch_line, uses_plugin_files
+from plugin_loom.components.serverfaults import server_faults
+from plugin_loom.components.serverindex import MCP_FILE, FoundServer, ServerIndex
 from plugin_loom.components.snapshot import Snapshot
 from plugin_loom.components.validate import check_paths
-from plugin_loom.model import Inputs
+from plugin_loom.components.variables import literal_secrets
 
 
 class ServerKind(Kind):
+    """A location is the file that declares the server, then `#` and its name there."""
+
     word = "server"
     noun = "MCP server"
     prefix = "mcp:"
     section = "servers"
     option = "--mcp"
     unknown = "unknown-server"
-    ambiguous = "duplicate-server"
+    ambiguous = "ambiguous-server"
     duplicate = "duplicate-server"
 
     def name_problem(self, key: Key) -> Problem | None:
         if "/" in key.name:
-            return error("skill-name", f"`{key.entry}` cannot be selected: it is an MCP server with a `/` in its name")
+            message = f"`{key.entry}` cannot be selected: it is an MCP server with a `/` in its name"
+            hint = f'select it as `mcp:NAME`, through `aliases: {{"mcp:NAME": {yamltree.quoted(key.name)}}}`'
+            return error("skill-name", message, hint=hint)
         return None
 
+    def name_at(self, location: str) -> str:
+        return location.partition("#")[2]
+
+    def members(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
+        return [server.location for server in snapshot.index(ServerIndex).of(plugin)]
+
     def offered(self, snapshot: Snapshot, warnings: list[Problem]) -> list[Candidate]:
-        try:
-            return [self.describe(snapshot, name) for name in read_servers(snapshot)]
-        except PluginLoomError as failed:
-            if failed.code != "server-invalid":
-                raise
-            warnings += [problem.as_warning() for problem in failed.problems]
-            return []
+        index = snapshot.index(ServerIndex)
+        candidates = [self.describe(snapshot, server.location) for server in index.all]
+        warnings += [problem.as_warning() for problem in index.problems]
+        return candidates
 
     def find(self, snapshot: Snapshot, name: str, alias_of: str | None) -> str:
-        find_server(snapshot, name)
-        return name
+        index = snapshot.index(ServerIndex)
+        typed = (alias_of or name).removeprefix(self.prefix).removeprefix("./")
+        matches = _answering(index.at_top, typed) or _answering(index.all, typed)
+        if not matches:
+            # It may be in a file that could not be read.
+            raise_errors(index.problems)
+        known = [] if matches else [server.name for server in index.all]
+        return self.only_match(snapshot, typed, _distinct(matches), known)
+
+    def check(self, snapshot: Snapshot, location: str, settings: Mapping[str, Any]) -> None:
+        _valid_entry(snapshot, snapshot.index(ServerIndex).at(location), settings)
 
     def describe(self, snapshot: Snapshot, location: str) -> Candidate:
-        config = read_servers(snapshot)[location]
-        return Candidate(self, location, location, launch_line(config), config=config)
+        server = snapshot.index(ServerIndex).at(location)
+        entry = entry_of(server, {})
+        return Candidate(self, server.name, location, launch_line(entry), config=entry)
 
     def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
-        if uses_plugin_files(snapshot, read_servers(snapshot)[location]):
-            return snapshot.listing("").files
-        return {}
+        server = snapshot.index(ServerIndex).at(location)
+        entry = entry_of(server, {})
+        if server_faults(snapshot, server, entry) or not uses_plugin_files(snapshot, server, entry):
+            return {}
+        return plugin_objects(snapshot, server.plugin_folder)
 
     def upstream(self, snapshot: Snapshot, location: str) -> Tree:
-        try:
-            files = snapshot.load(self.objects(snapshot, location), "")
-            check_paths(files, snapshot.subject)
-        except PluginLoomError as failed:
-            if failed.code not in ("bad-link", "limit", "unsafe-path"):
-                raise
-            detail = f"MCP server `{location}` needs a copy of the whole plugin"
-            hint = "ask its maintainers to mend it, or stop selecting the server"
-            raise PluginLoomError(replace(failed.problems[0], details=(detail,), hint=hint)) from None
-        return files
+        """Whether it needs files is known only once the config's own keys are in its entry."""
+        return Tree()
 
     def version(self, snapshot: Snapshot, location: str) -> object:
-        return read_servers(snapshot)[location], self.objects(snapshot, location)
+        return snapshot.index(ServerIndex).at(location).entry, self.objects(snapshot, location)
 
     def build(self, draft: Draft) -> Component:
-        assert draft.snapshot
-        return Component(draft.key, draft.inputs, draft.files, config=read_servers(draft.snapshot)[draft.location])
+        snapshot = draft.source
+        found = snapshot.index(ServerIndex).at(draft.location)
+        entry = _valid_entry(snapshot, found, draft.settings)
+        secrets = literal_secrets(draft.settings)
+        if secrets:
+            message = (
+                f"{draft.key.subject} seems to have a secret's value in {some(secrets)}, and the config is committed"
+            )
+            draft.warnings.append(
+                warning("server-secret", message, hint="write `${NAME}`, and set NAME where agents run")
+            )
+        server = Component(draft.key, draft.inputs, Tree(), config=entry, plugin_folder=found.plugin_folder)
+        if snapshot.pin.repo and not (found.is_portable and found.file == MCP_FILE):
+            server = replace(server, origin=snapshot.origins(found.file)[0])
+        if not uses_plugin_files(snapshot, found, entry):
+            return server
+        if found.is_portable and server.origin:
+            server = replace(server, config={"cwd": "./", **entry})
+        return replace(server, files=_plugin_files(snapshot, found))
 
     def to_lock(self, component: Component) -> Record:
-        return {"commit": component.inputs.commit, "config": component.config, **files_record(component.files)}
+        return settings_record(component)
 
     def from_lock(self, key: Key, record: Record) -> Component:
-        return Component(key, Inputs("shared", record["commit"]), files_in(key, record), config=record["config"])
+        return settings_in(key, record)
 
     def flags(self, old: Component | None, new: Component) -> Iterator[Flag]:
         if old is None:
@@ -87,22 +119,69 @@ class ServerKind(Kind):
             shown = [*paths[:5], "..."] if len(paths) > 5 else paths
             yield Flag(str(new.key), "server", ", ".join(shown), _one_line(old), _one_line(new))
 
+    def plugin_files(self, component: Component) -> Tree:
+        return component.files
+
     def shown(self, component: Component) -> Tree:
         return Tree.single(schema.dump_json(component.config))
 
     def summary(self, component: Component) -> str:
         return launch_line(component.config)
 
+    def runs(self, component: Component) -> list[str]:
+        return [launch_line(component.config)]
+
 
 SERVER = ServerKind()
 
 
-def launch_line(config: Any) -> str:
-    """A server's command, or its URL."""
-    if not isinstance(config, Mapping) or not isinstance(config.get("args", []), list):
-        return "not valid"
-    words = [config.get("command") or config.get("url"), *config.get("args", ())]
-    return " ".join(map(str, words))
+def working_folder(server: Component) -> str | None:
+    """Where a server starts, if not where the client did. One with no origin is in an Agent Plugin's `mcp.json`."""
+    default = "./" if server.files and server.origin is None else None
+    folder: str | None = server.config.get("cwd", default)
+    return folder
+
+
+def _answering(servers: list[FoundServer], typed: str) -> list[FoundServer]:
+    """An alias may also give the plugin's folder, or the file."""
+    path = typed.rstrip("/")
+    return [found for found in servers if path in (found.name, found.location, found.file, found.plugin_folder)]
+
+
+def _distinct(servers: list[FoundServer]) -> list[str]:
+    """Several plugins often declare the very same remote server."""
+    first = servers[0].entry if servers else None
+    is_remote = isinstance(first, dict) and "command" not in first
+    if is_remote and all(server.entry == first for server in servers):
+        return [servers[0].location]
+    return [server.location for server in servers]
+
+
+def _valid_entry(snapshot: Snapshot, server: FoundServer, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    entry: Mapping[str, Any] = entry_of(server, settings)
+    subject = f"{snapshot.subject} has an invalid MCP server `{server.name}`"
+    if isinstance(entry, dict) and entry.get("url") == "":
+        line = f'servers: {{{yamltree.scalar(server.name, flow=True)}: {{url: "https://..."}}}}'
+        hint = f"complete it with this line in the source's entry: `{line}`"
+        raise failure("server-invalid", subject, hint=hint, details=["`url` must not be empty: it is yours to fill"])
+    faults = server_faults(snapshot, server, entry)
+    if faults:
+        hint = ASK_MAINTAINERS if snapshot.pin.repo and not settings else "mend it under `servers` in the config"
+        raise failure("server-invalid", subject, hint=hint, details=dict.fromkeys(faults))
+    return entry
+
+
+def _plugin_files(snapshot: Snapshot, server: FoundServer) -> Tree:
+    try:
+        files = snapshot.load(plugin_objects(snapshot, server.plugin_folder), server.plugin_folder)
+        check_paths(files, snapshot.subject)
+    except PluginLoomError as failed:
+        if failed.code not in ("bad-link", "limit", "unsafe-path"):
+            raise
+        detail = f"MCP server `{server.name}` needs a copy of the whole plugin"
+        hint = "ask its maintainers to mend it, or stop selecting the server"
+        raise PluginLoomError(replace(failed.problems[0], details=(detail,), hint=hint)) from None
+    return files
 
 
 def _one_line(server: Component) -> str:

@@ -5,15 +5,17 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from plugin_loom.base.errors import Problem, warning
+from plugin_loom.base.errors import Problem, expecting, warning
 from plugin_loom.base.paths import basename, join, parent
 from plugin_loom.base.trees import GitObject, Tree
 from plugin_loom.components import names
+from plugin_loom.components.carrying import Carrier, Rewritten
 from plugin_loom.components.component import Candidate, Component, Draft
 from plugin_loom.components.discovery import FoundSkill, SkillIndex
 from plugin_loom.components.document import DocumentKind
 from plugin_loom.components.frontmatter import Document
 from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.plugins import Plugin
 from plugin_loom.components.snapshot import Listing, Snapshot
 
 _MAX_COMPATIBILITY = 500
@@ -46,7 +48,9 @@ class SkillKind(DocumentKind):
         return {SKILL_FILE if path == spelling else path: found for path, found in files.items()}
 
     def build(self, draft: Draft) -> Component:
-        skill = super().build(draft)
+        rewritten = self._rewritten(draft)
+        skill = super().build(replace(draft, files=rewritten.files))
+        skill = replace(skill, mentions=rewritten.mentions, rewrites=rewritten.rewrites)
         draft.warnings.extend(_field_warnings(self.read(skill.files, skill.key.subject), skill.key.subject))
         snapshot = draft.snapshot
         if snapshot is None:
@@ -69,6 +73,32 @@ class SkillKind(DocumentKind):
 
     def main_path(self, location: str) -> str:
         return join(location, SKILL_FILE)
+
+    def members(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
+        index = snapshot.index(SkillIndex)
+        folders = [folder for path in plugin.paths("skills", "skills") for folder in index.folders_below(path)]
+        if not folders and plugin.declared("skills") is None and index.has_skill(plugin.folder):
+            return [plugin.folder]
+        return list(dict.fromkeys(folders))
+
+    def is_named_in(self, text: str, name: str) -> bool:
+        return "-" in name and f"`{name}`" in text
+
+    def carrier(self, draft: Draft) -> Carrier | None:
+        if draft.snapshot is None or not draft.naming.rewrites_skills:
+            return None
+        return Carrier(draft, draft.snapshot.follow(draft.location))
+
+    def _rewritten(self, draft: Draft) -> Rewritten:
+        carrier = self.carrier(draft)
+        if carrier:
+            return carrier.rewritten()
+        if draft.snapshot:
+            # Here the manifests serve only for warnings, and an older cache may lack them.
+            with expecting("offline"):
+                carrier = Carrier(draft, draft.snapshot.follow(draft.location))
+                return carrier.left_as_it_is(_linked_siblings(draft.files))
+        return Rewritten(draft.files)
 
 
 SKILL = SkillKind()

@@ -229,3 +229,9 @@ class Snapshot:
     def _bad_link(self, path: str, fault: str) -> PluginLoomError:
         hint = "use a `replace` override, or another version"
         return failure("bad-link", f"{self.subject} has a link that {fault}: `{path}`", hint=hint)
+
+    def real_path(self, path: str) -> str | None:
+        """With links followed, or None if nothing in the source is there."""
+        with expecting("bad-link"):
+            return self.follow(path)
+        return None

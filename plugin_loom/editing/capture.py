@@ -8,12 +8,14 @@ from plugin_loom.base.disk import on_disk, skipping
 from plugin_loom.base.errors import expecting, failure, some, warning
 from plugin_loom.base.paths import is_litter, is_within
 from plugin_loom.base.text import decode_for
-from plugin_loom.base.trees import File, Tree, is_file_hash
+from plugin_loom.base.trees import WHOLE, File, Tree, is_file_hash
+from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.components import frontmatter
 from plugin_loom.components.component import Key
 from plugin_loom.components.document import document_kind
 from plugin_loom.editing.earlier import earlier_files
+from plugin_loom.editing.unrewrite import without_rewrites
 from plugin_loom.output.runtime import Runtime, own_rules
 from plugin_loom.output.writer import Step
 from plugin_loom.overlays.diff import as_edited, make_patch
@@ -86,15 +88,16 @@ class Capture:
         root = self._trip.root
         main_file = self._kind.main_file
         tried = [start / origin for start in (root / self._trip.folder, Path(), root)]
-        folder = next((path.resolve() for path in tried if (path / main_file).is_file()), None)
-        if folder is None:
+        copy = next((path.resolve() for path in tried if self._main_file_of(path).is_file()), None)
+        if copy is None:
             raise failure("skill-missing", f"`{origin}` is not a folder with a {main_file} in it")
-        tree = Tree({main_file: File.of((folder / main_file).read_bytes())})
+        tree = Tree({main_file: File.of(self._main_file_of(copy).read_bytes())})
         declared = self._kind.read(tree, f"`{origin}`").field("name")
         others = {other.name for other in self._plan.resolved.resolution.of(self._kind)} - {self._key.name}
         if declared in others:
-            raise failure("wrong-skill", f"`{origin}` holds the skill `{declared}`, not `{self._key.name}`")
-        return folder.relative_to(root).as_posix() if folder.is_relative_to(root) else str(folder)
+            message = f"`{origin}` holds the {self._kind.noun} `{declared}`, not `{self._key.name}`"
+            raise failure("wrong-skill", message)
+        return copy.relative_to(root).as_posix() if copy.is_relative_to(root) else str(copy)
 
     def _edited_version(self, path: str) -> Tree:
         """The component as it is now, with the edits at `path`. Those may have been made to an earlier version."""
@@ -124,7 +127,10 @@ class Capture:
         return self._read(path, self._generated)
 
     def _read(self, path: str, base: Tree) -> Tree:
-        return as_edited(base, read_edited(self._trip, self._trip.root / path, base, self._rules))
+        edited = read_edited(self._trip, self._trip.root / path, base, self._rules)
+        if WHOLE in edited:
+            edited = Tree(base | {self._kind.main_file: edited[WHOLE]})
+        return as_edited(base, edited)
 
     def _merge(self, path: str, base: Tree) -> Merge:
         subject = f"{self._key.subject} has changed since it was edited, and"
@@ -147,9 +153,19 @@ class Capture:
         main_file = self._kind.main_file
         if main_file not in edited:
             raise failure("skill-missing", f"the edited {key.subject} has no {main_file}")
+        decode_for(f"the {main_file} of the edited {key.subject}", edited[main_file].read())
         project = self._plan.resolved.project
         override = project.config.overrides.get(key)
         overlay = read_overlay(self._trip.workspace, project.files, override, []) if override else None
-        document = self._kind.read(overlaid(self._pinned, key, overlay), key.subject, key.name)
-        text = decode_for(f"the {main_file} of the edited {key.subject}", edited[main_file].read())
-        return edited.with_text(main_file, frontmatter.undo_repairs(document, text))
+        original = overlaid(self._pinned, key, overlay)
+        component = self._plan.resolved.resolution.components[key]
+        edited = without_rewrites(edited, component, self._kind.as_generated(key, original))
+        # A command may have no frontmatter, and then none was repaired.
+        with expecting("skill-frontmatter"):
+            document = self._kind.read(original, key.subject, key.name)
+            return edited.with_text(main_file, frontmatter.undo_repairs(document, edited[main_file].read().decode()))
+        return edited
+
+    def _main_file_of(self, copy: Path) -> Path:
+        is_one_file = self._kind not in SKILL_KINDS and copy.is_file()
+        return copy if is_one_file else copy / self._kind.main_file

@@ -7,16 +7,30 @@ from functools import partial
 from plugin_loom.base.errors import expecting, failure
 from plugin_loom.base.trees import File, Tree, without_mode
 from plugin_loom.components.component import Key
-from plugin_loom.components.document import document_kind
+from plugin_loom.components.document import UNREADABLE, document_kind
+from plugin_loom.components.naming import Naming
+from plugin_loom.lock.format import Lock
 from plugin_loom.output.state import Base
 from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project.layout import STATE
+from plugin_loom.project.versions import ConfigVersion
+from plugin_loom.resolve.build import Builder
+from plugin_loom.resolve.naming import naming_of, scopes_adding
 from plugin_loom.resolve.overlay import overlaid, patched, read_overlay
 from plugin_loom.sources.cache import is_commit
-from plugin_loom.sources.pinned import GONE
+from plugin_loom.sources.pinned import GONE, PinnedSource
 
 VERSION_GONE = "version-gone"
+_UNBUILDABLE = (
+    *UNREADABLE,
+    PATCH_FAILED,
+    "patch-invalid",
+    "bad-link",
+    "unsafe-path",
+    "skill-description",
+    "hidden-text",
+)
 
 
 def earlier_files(trip: Trip, key: Key, base: Base, copies: Iterable[Tree]) -> Tree:
@@ -41,7 +55,8 @@ def _built_again(trip: Trip, key: Key, base: Base) -> Iterator[Tree]:
     """As upstream had it, with the patch of that time, and with today's overlay."""
     if key.source is None or not is_commit(base.commit):
         return
-    earlier = trip.pins.as_locked(key.source, trip.stored.lock, base.commit)
+    lock = trip.stored.lock
+    earlier = trip.pins.as_locked(key.source, lock, base.commit)
     if earlier is None or earlier.look_for(key) is None:
         return
     attempts: list[Callable[[], Tree]] = [partial(earlier.upstream, key)]
@@ -52,6 +67,15 @@ def _built_again(trip: Trip, key: Key, base: Base) -> Iterator[Tree]:
         overlay = read_overlay(trip.workspace, trip.project().files, override, [])
         attempts.append(partial(overlaid, earlier, key, overlay))
     for attempt in attempts:
-        # Each is a guess that the hashes then test. One that does not fit, or whose files are gone, is a wrong guess.
-        with expecting(PATCH_FAILED, "patch-invalid", "bad-link", *GONE):
-            yield document_kind(key).as_generated(key, attempt())
+        # Each is a guess that the hashes then test. One that cannot be built, or whose files are gone, is a wrong one.
+        with expecting(*_UNBUILDABLE, *GONE):
+            files = attempt()
+            yield document_kind(key).as_generated(key, files)
+            builder = Builder(naming=_naming_in(lock, earlier))
+            yield key.kind.build(builder.draft(earlier, key, files)).files
+
+
+def _naming_in(lock: Lock, pinned: PinnedSource) -> Naming:
+    found = {key: pinned.look_for(key) for key in lock.components if key.source == pinned.source.id}
+    locations = {key: location for key, location in found.items() if location is not None}
+    return naming_of(ConfigVersion(lock.config_version), locations, scopes_adding(lock.scopes))

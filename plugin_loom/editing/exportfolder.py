@@ -1,7 +1,7 @@
 """Writing an export into a folder that may hold an earlier one, with edits and files of someone's own."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,8 @@ from plugin_loom.project.reader import is_generated_place
 
 LICENSES = "licenses"
 _CONTAINERS = (*CONTAINERS, LICENSES)
+_SHARED = (".claude-plugin", "agents", "hooks")
+"""These may also hold files of someone's own, such as a marketplace."""
 _MANIFESTS = (MANIFEST, "mcp.json", ".mcp.json")
 
 
@@ -74,7 +76,7 @@ class ExportFolder:
         steps = []
         rescues = []
         rescue_paths = RescuePaths(self._trip.root)
-        for path in dict.fromkeys([*wanted, *self._ours()]):
+        for path in dict.fromkeys([*wanted, *self._ours(written)]):
             found = scan(self._path / path)
             after = wanted.get(path, Tree())
             if found.matches(after.hashes(), modes=self._trip.workspace.has_modes):
@@ -103,13 +105,12 @@ class ExportFolder:
                 message = f"`{name}` in `{self._typed}` is a link"
                 raise failure("export-refused", message, hint="remove it, or choose a new folder")
 
-    def _ours(self) -> Iterator[str]:
+    def _ours(self, written: Collection[str]) -> Iterator[str]:
         """Anything else at the top, such as `.git` or a README, is left alone."""
         yield from _MANIFESTS
         for container in _CONTAINERS:
             for name in self._children(container):
-                # Beside its manifest, a client's dot folder may hold someone's marketplace.
-                if not container.startswith(".") or name == MANIFEST:
+                if container not in _SHARED or f"{container}/{name}" in written:
                     yield f"{container}/{name}"
 
     def _children(self, inner: str) -> list[str]:

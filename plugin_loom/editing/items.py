@@ -25,6 +25,8 @@ class Item:
     description: str | None = None
     cost: Cost | None = None
     files: tuple[str, ...] = ()
+    targets: tuple[str, ...] | None = None
+    """Those that it reaches."""
 
 
 def items_for(trip: Trip, resolved: Resolved, keys: Sequence[Key]) -> list[Item]:
@@ -37,9 +39,10 @@ def items_for(trip: Trip, resolved: Resolved, keys: Sequence[Key]) -> list[Item]
     items = []
     for key in keys:
         commit = resolution.pins[key.source].commit if key.source else None
-        item = Item(key, commit, _mode(resolved.project.config, key), tuple(active_in[key]))
+        item = Item(key, commit or None, _mode(resolved.project.config, key), tuple(active_in[key]))
         if key in resolution.components:
             item = _of_component(item, resolution.components[key])
+            item = replace(item, targets=tuple(dict.fromkeys(resolved.delivery.reach[key])))
         elif key in unbuilt:
             item = _of_candidate(item, unbuilt[key])
         items.append(item)

@@ -1,6 +1,8 @@
 """What a source offers, where the words after `add` lead."""
 
+import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,11 +10,13 @@ from plugin_loom.base.errors import PluginLoomError, Problem, error, failure
 from plugin_loom.components.component import Candidate, Kind
 from plugin_loom.components.discovery import submodule_notes
 from plugin_loom.components.kinds import KINDS
+from plugin_loom.components.plugins import Plugin, PluginIndex
 from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.sources import WantedSource, ensure_source
 from plugin_loom.model import Pin
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
+from plugin_loom.project.remote import is_url
 from plugin_loom.sources.locator import default_id, parse_locator
 from plugin_loom.sources.pinned import PinnedSource
 from plugin_loom.sources.refs import HEADS, TAGS
@@ -42,6 +46,7 @@ class Offer:
     pin: Pin
     candidates: tuple[Candidate, ...]
     warnings: tuple[Problem, ...] = ()
+    plugins: tuple[Plugin, ...] = ()
 
     def of(self, kind: Kind) -> list[Candidate]:
         return [candidate for candidate in self.candidates if candidate.kind is kind]
@@ -50,6 +55,8 @@ class Offer:
 def open_source(trip: Trip, typed: WantedSource) -> Opened:
     """`typed.repo` is as someone typed it: a source's id, a shorthand, a path, a URL or a link."""
     known = trip.config.sources.get(typed.repo)
+    if known and not known.repo:
+        return Opened(trip.pins.of(known))
     if known:
         wanted = replace(typed, repo=known.repo, ref=typed.ref or known.ref, id=typed.id or known.id)
         return Opened(ensure_source(trip, wanted))
@@ -81,17 +88,31 @@ def _means_ref(trip: Trip, wanted: WantedSource, word: str) -> bool:
     return True
 
 
-def offer_of(opened: Opened) -> Offer:
+def offer_of(opened: Opened, kinds: Sequence[Kind] = KINDS) -> Offer:
+    """Plugins are listed with all the kinds, and none that lives in another repository is contacted."""
     snapshot = opened.pinned.snapshot
     warnings: list[Problem] = []
+    plugins = []
     if opened.folder:
         candidates = SKILL.offered_in(snapshot, opened.folder)
     else:
-        candidates = [candidate for kind in KINDS for candidate in kind.offered(snapshot, warnings)]
-    if not candidates:
+        candidates = [candidate for kind in kinds for candidate in kind.offered(snapshot, warnings)]
+    if not opened.folder and (kinds == KINDS or not candidates):
+        index = snapshot.index(PluginIndex)
+        plugins = [plugin for plugin in index.all if plugin.is_declared]
+        warnings += index.warnings
+    if not candidates and not plugins:
         where = f" in `{opened.folder}`" if opened.folder else ""
         hint = "a skill is a folder with a SKILL.md; for one that discovery skips, give `--skill PATH`"
         nothing = error("unknown-skill", f"{snapshot.subject} has no skills{where} at {snapshot.pin}", hint=hint)
         nothing = replace(nothing, details=tuple(submodule_notes(snapshot, opened.folder)))
         raise PluginLoomError(nothing, *warnings)
-    return Offer(snapshot.pin, tuple(candidates), tuple(warnings))
+    return Offer(snapshot.pin, tuple(candidates), tuple(warnings), tuple(plugins) if kinds == KINDS else ())
+
+
+def is_source(trip: Trip, typed: str) -> bool:
+    """Whether a word can only be meant as a source, and not as a program."""
+    path = (trip.request.cwd or Path.cwd()) / os.path.expanduser(typed.partition("#")[0])
+    is_shorthand = bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+(#.+)?", typed)) and not path.exists()
+    source = trip.config.sources.get(typed)
+    return bool(source and source.repo) or is_url(typed) or is_shorthand or ("/" in typed and path.is_dir())

@@ -22,7 +22,7 @@ _FIRST_DIFF = re.compile(rb"^(?:\xef\xbb\xbf)?(?:diff |--- |Index: )", re.MULTIL
 
 
 def overridable_key(trip: Trip, typed: str) -> Key:
-    config = trip.config
+    config = trip.expanded_project().config
     key = typed_key(typed)
     if key.source is None:
         local_skills = trip.project().local_skills

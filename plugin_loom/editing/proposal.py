@@ -1,11 +1,13 @@
 """What a command is about to do, for someone to confirm."""
 
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.trees import Tree
-from plugin_loom.components.component import Key
+from plugin_loom.components.component import Candidate, Key
+from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.runs import Runs, runs_of
 from plugin_loom.editing.selecting import Chosen
 from plugin_loom.model import Pin
@@ -19,6 +21,10 @@ class Addition:
     source: str
     pin: Pin
     choices: tuple[Chosen, ...]
+    variables: Sequence[str] = ()
+    """Those of the user's environment that its servers get."""
+    left_out: Sequence[Candidate] = ()
+    """The servers and hooks of a plugin that were not asked for."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Proposal:
     additions: Sequence[Addition] = ()
     removed_source: str | None = None
     removals: Sequence[Key] = ()
+    raises_version: bool = False
     runs: Mapping[Key, Runs] = field(default_factory=dict)
     """Of the additions that agents read."""
 
@@ -58,3 +65,9 @@ def _added_files(trip: Trip, proposal: Proposal) -> Iterator[tuple[Key, Tree]]:
             # Then the preview says that it is not known.
             with expecting("bad-link", "limit", "offline"):
                 yield key, pinned.upstream(key)
+
+
+def flag_for(candidate: Candidate) -> str:
+    """What `add --plugin` takes to add it too."""
+    option = candidate.kind.option
+    return option if candidate.kind is HOOKS else f"{option} {shlex.quote(candidate.name)}"

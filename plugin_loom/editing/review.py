@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from plugin_loom.base.errors import expecting
+from plugin_loom.base.paths import is_within
 from plugin_loom.base.trees import Tree
+from plugin_loom.components.carrying import CARRIED
 from plugin_loom.components.component import Component, Flag, Key, shown_of
+from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.skill import SKILL
 from plugin_loom.lock.format import Lock
@@ -17,6 +20,9 @@ from plugin_loom.overlays.diff import FileDiff, compare, compare_by_hash
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project.source import Source
 from plugin_loom.sources.pinned import PinnedSource
+
+_FIRST = ("no-history", "tools")
+"""These flags lead, with all that is about hooks."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,14 @@ class _Side:
     def skill_names(self) -> set[str]:
         return {skill.name for skill in SKILL.offered(self.pinned.snapshot, [])} if self.pinned else set()
 
+    def carried(self, key: Key) -> Tree:
+        """The files that it got from elsewhere in its source."""
+        files = self.components[key].files if key in self.components else Tree()
+        return files.only(path for path in files if is_within(path, CARRIED))
+
+    def with_carried(self, version: Component | None) -> Component | None:
+        return replace(version, files=Tree(self.carried(version.key) | version.files)) if version else None
+
 
 def review(trip: Trip, plan: Plan, source: Source) -> Review | None:
     """None if the source's pin stays."""
@@ -94,6 +108,7 @@ def review(trip: Trip, plan: Plan, source: Source) -> Review | None:
             flags += key.kind.flags(old, new)
         elif old and new and files:
             flags.append(Flag(str(key), "replaced"))
+    hooks = {str(key) for key in keys if key.kind is HOOKS}
     selected = {key.name for key in keys if key.kind is SKILL}
     now = after.skill_names() - selected
     then = before.skill_names() - selected if before.pinned else now
@@ -101,7 +116,7 @@ def review(trip: Trip, plan: Plan, source: Source) -> Review | None:
         source.id,
         old=old_pin,
         new=new_lock.pins[source.id],
-        flags=tuple(flags),
+        flags=tuple(sorted(flags, key=lambda flag: flag.kind not in _FIRST and flag.key not in hooks)),
         changes=tuple(changes),
         appeared=tuple(sorted(now - then)),
         vanished=tuple(sorted(then - now)),
@@ -117,8 +132,12 @@ def _compare(key: Key, before: _Side, after: _Side) -> tuple[Component | None, C
     if old and key.kind.main_file and before.pinned is None:
         # Only the hashes of the overlaid files are left, so those are compared, and the old text cannot be read.
         new = after.components.get(key)
-        files = compare_by_hash(old.files, new.files if new else Tree(), str(key))
+        files = list(compare_by_hash(old.files, new.files if new else Tree(), str(key)))
         unread = old.files.only(old.files.keys() - {key.kind.main_file})
         return replace(old, files=unread), new, tuple(files)
     new = after.version(key)
-    return old, new, tuple(compare(shown_of(old), shown_of(new), str(key)))
+    files = list(compare(shown_of(old), shown_of(new), str(key)))
+    if not key.kind.main_file:
+        return old, new, tuple(files)
+    files += compare_by_hash(before.carried(key), after.carried(key), str(key))
+    return before.with_carried(old), after.with_carried(new), tuple(files)

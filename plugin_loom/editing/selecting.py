@@ -8,6 +8,8 @@ from plugin_loom.components.component import Candidate, Key
 from plugin_loom.components.snapshot import EXECUTABLE
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice
+from plugin_loom.project.source import Source
+from plugin_loom.sources.expansion import as_path
 from plugin_loom.sources.pinned import PinnedSource
 
 
@@ -32,16 +34,15 @@ def chosen(pinned: PinnedSource, candidate: Candidate, name: str | None = None) 
 
 def select(trip: Trip, pinned: PinnedSource, choices: Sequence[Chosen], catalog: str | None) -> None:
     """Name each in the source's core or a catalog, with an alias where its name would not find it."""
-    source = trip.config.sources[pinned.source.id]
-    aliases = _needed_aliases(trip.pins.of(source), choices)
-    here = ("sources", source.index)
+    pinned = trip.pins.of(trip.config.sources[pinned.source.id])
+    source = pinned.source
+    aliases = _needed_aliases(pinned, choices)
     listed = source.catalogs.get(catalog, ()) if catalog else source.core
     new = {choice.key for choice in choices} - {entry.key for entry in listed}
     if new:
-        path = (*here, "catalogs", catalog) if catalog else (*here, "core")
-        trip.edit_config(splice.insert_sorted, path, [key.entry for key in new])
+        trip.edit_config(splice.insert_sorted, list_path(source, catalog), [key.entry for key in new])
     for key, target in aliases.items():
-        trip.edit_config(splice.put, (*here, "aliases", key.entry), target)
+        trip.edit_config(splice.put, ("sources", source.index, "aliases", key.entry), target)
 
 
 def _needed_aliases(pinned: PinnedSource, choices: Sequence[Chosen]) -> dict[Key, str]:
@@ -61,8 +62,13 @@ def _needed_aliases(pinned: PinnedSource, choices: Sequence[Chosen]) -> dict[Key
     return aliases
 
 
-def as_path(location: str) -> str:
-    """Spelled so that it cannot be taken for a name."""
-    if not location:
-        return "."
-    return location if "/" in location else f"./{location}"
+def select_group(trip: Trip, source_id: str, text: str, catalog: str | None) -> None:
+    """Put a `plugin:` entry or a pattern in the source's core or a catalog."""
+    source = trip.config.sources[source_id]
+    if not any(group.text == text and group.catalog == catalog for group in source.groups):
+        trip.edit_config(splice.insert_sorted, list_path(source, catalog), [text])
+
+
+def list_path(source: Source, catalog: str | None) -> splice.Path:
+    here = ("sources", source.index)
+    return (*here, "catalogs", catalog) if catalog else (*here, "core")

@@ -21,12 +21,15 @@ class WantedSource:
     id: str | None = None
     may_number_id: bool = False
     """Whether an id that is taken gets a number, and is no error."""
+    path: str = ""
+    label: str | None = None
+    """The id for a new source, if not one made from the repository's name."""
 
 
 def ensure_source(trip: Trip, wanted: WantedSource) -> PinnedSource:
     """The source for a repository and ref, added if the config has none. One that is there keeps its pin."""
     raise_errors([*check_repo(wanted.repo), *check_ref(wanted.ref)])
-    label = wanted.id or default_id(wanted.repo, trip.root)
+    label = wanted.id or wanted.label or default_id(wanted.repo, trip.root)
     twins = _twins(trip, wanted)
     if wanted.ref is None and len(twins) == 1:
         return trip.pins.of(twins[0])
@@ -44,10 +47,10 @@ def ensure_source(trip: Trip, wanted: WantedSource) -> PinnedSource:
 def _twins(trip: Trip, wanted: WantedSource) -> list[Source]:
     """The sources of the same repository that may be meant."""
     url = trip.cache.url(wanted.repo)
-    same = [source for source in trip.config.sources.values() if same_repository(trip.cache.url(source.repo), url)]
+    same = [source for source in trip.config.repositories if same_repository(trip.cache.url(source.repo), url)]
     if wanted.id:
         return [source for source in same if source.id == wanted.id]
-    return [source for source in same if not source.path]
+    return [source for source in same if source.path == wanted.path]
 
 
 def _add_source(trip: Trip, wanted: WantedSource, label: str, twins: list[Source]) -> Source:
@@ -60,6 +63,7 @@ def _add_source(trip: Trip, wanted: WantedSource, label: str, twins: list[Source
         if other in twins:
             hint += f", or move it with `plugin-loom update {other.id} --to {wanted.ref}`"
         raise failure("source-exists", f"source `{other.id}` is {other.repo} at {other.ref or 'HEAD'}", other.at, hint)
-    trip.edit_config(splice.extend, ("sources",), [filled(id=label, repo=wanted.repo, ref=wanted.ref)])
+    entry = filled(id=label, repo=wanted.repo, ref=wanted.ref, path=wanted.path)
+    trip.edit_config(splice.extend, ("sources",), [entry])
     # Its lines exist only in memory, so a problem cannot point at them.
     return replace(trip.config.sources[label], at=NOWHERE, ref_at=NOWHERE)

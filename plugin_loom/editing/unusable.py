@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import NOWHERE, PluginLoomError, Problem
-from plugin_loom.editing.selecting import Chosen, as_path
+from plugin_loom.editing.selecting import Chosen
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.resolve.build import Builder
+from plugin_loom.sources.expansion import as_path
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
 

@@ -25,6 +25,11 @@ class Lock:
     components: Mapping[Key, Component] = field(default_factory=dict)
     manifests: Mapping[str, str] = field(default_factory=dict)
     targets: tuple[str, ...] = ()
+    groups: Mapping[str, tuple[Key, ...]] = field(default_factory=dict)
+    """What each `plugin:` and each pattern stands for."""
+    entries: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By client's file: our entries in it, with the hash of each."""
+    config_version: int = 1
 
     def merged_over(self, other: "Lock") -> "Lock":
         return Lock(
@@ -33,6 +38,9 @@ class Lock:
             components={**other.components, **self.components},
             manifests={**other.manifests, **self.manifests},
             targets=tuple(sorted({*self.targets, *other.targets})),
+            groups={**other.groups, **self.groups},
+            entries={**other.entries, **self.entries},
+            config_version=self.config_version,
         )
 
 
@@ -43,8 +51,11 @@ def render_lock(lock: Lock) -> bytes:
         "sources": {name: _pin_record(pin) for name, pin in lock.pins.items()},
         "scopes": {path: _scope_record(selection) for path, selection in lock.scopes.items()},
         _ALWAYS_WRITTEN: {},
-        **filled(manifests=lock.manifests, targets=lock.targets),
+        **filled(manifests=lock.manifests, targets=lock.targets, entries=lock.entries),
+        **filled(groups={name: list(map(str, keys)) for name, keys in lock.groups.items()}),
     }
+    if lock.config_version > 1:
+        document["configVersion"] = lock.config_version
     for key, component in lock.components.items():
         document.setdefault(key.kind.section, {})[str(key)] = key.kind.to_lock(component)
     return schema.dump_json(document)
@@ -89,6 +100,9 @@ def parse_lock(text: str) -> tuple[Lock, int]:
         components={component.key: component for component in _parse_components(document)},
         manifests=document.get("manifests", {}),
         targets=tuple(document.get("targets", ())),
+        groups={name: tuple(map(parse_key, keys)) for name, keys in document.get("groups", {}).items()},
+        entries=document.get("entries", {}),
+        config_version=document.get("configVersion", 1),
     )
     return lock, LOCK_VERSION
 

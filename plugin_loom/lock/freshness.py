@@ -92,6 +92,12 @@ def _unequal(old: Mapping[_K, _T], new: Mapping[_K, _T]) -> Iterator[tuple[_K, _
 def _output_differences(old: Lock, new: Lock) -> Iterator[Difference]:
     if old.targets != new.targets:
         yield Difference("output", "targets", "changed", "`commitTargets` or the folders that it covers differ")
+    for path, was, now in _unequal(old.entries, new.entries):
+        yield Difference("output", path, action_between(was, now), "its entries differ")
+    for name, old_keys, keys in _unequal(old.groups, new.groups):
+        yield Difference("group", name, action_between(old_keys, keys))
+    if old.config_version != new.config_version and old.scopes:
+        yield Difference("output", "version", "changed", "the config has another")
     if old.manifests != new.manifests:
         yield Difference("output", "package", "changed", "its manifests differ")
 

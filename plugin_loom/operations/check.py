@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some, warning
 from plugin_loom.base.paths import basename, join, parent
+from plugin_loom.clients.known import settings_file_at
 from plugin_loom.components.skill import SKILL
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.model import describe_scope
@@ -59,6 +60,7 @@ def check(request: Request, *, strict: bool = False) -> Checked:
         # With errors the resolution is partial, and only edits can be told apart from what it lacks.
         if not errors_in(resolved.problems):
             problems += _stale(plan, only_committed=has_stashed_edits(trip.root, trip.config))
+            problems += _stale_entries(trip, plan)
         problems += _ignored(trip, plan)
         problems += _visible_data(plan)
     failing = list(filter(version.fails_strict, problems)) if strict else errors_in(problems)
@@ -151,3 +153,17 @@ def _ignored(trip: Trip, plan: Plan) -> Iterator[Problem]:
         message = f"`commitTargets` is on, but git ignores {count(len(hidden), 'generated file')}: {some(hidden, 3)}"
         hint = "`git check-ignore -v` names the rule; drop it, or add the files with `git add -f`"
         yield error("output-ignored", message, Place(CONFIG), hint)
+
+
+def _stale_entries(trip: Trip, plan: Plan) -> Iterator[Problem]:
+    """A client's file is committed, so a clone must have it, unless git ignores it."""
+    steps = [step for step in plan.steps if step.role == "shared" and not step.is_edited]
+    absent = [step.path for step in steps if not step.before]
+    excused = set(ignored(trip.root, absent)) if absent and plan.resolved.project.files.in_git else set()
+    for step in steps:
+        file = settings_file_at(step.path)
+        is_local = step.path in excused or (file is not None and file.is_local)
+        if step.before or not is_local:
+            message = f"`{step.path}` does not have the entries that `sync` would write"
+            hint = "run `plugin-loom sync`" if is_local else "run `plugin-loom sync` and commit the result"
+            yield error("output-stale", message, Place(step.path), hint)

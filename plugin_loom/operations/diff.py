@@ -8,6 +8,7 @@ from plugin_loom.base.disk import on_disk, skipping
 from plugin_loom.base.errors import PluginLoomError
 from plugin_loom.base.paths import basename, is_litter, is_within
 from plugin_loom.base.trees import changed_paths
+from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.components.component import Key, shown_of
 from plugin_loom.editing.capture import with_modes_of
@@ -32,7 +33,7 @@ class Diffed:
 def diff(request: Request, *, effective: bool) -> Diffed:
     with start(request) as trip:
         plan = trip.plan()
-        steps = [step for step in plan.steps if step.is_generated or step.role in ("authored", "lock")]
+        steps = [step for step in plan.steps if step.is_generated or step.role in ("authored", "lock", "shared")]
         files: list[FileDiff] = []
         if effective:
             steps = [step for step in steps if is_within(step.path, PACKAGE)]
@@ -44,7 +45,7 @@ def diff(request: Request, *, effective: bool) -> Diffed:
         keys = [change.key for change in changes if change.key]
         for key in keys:
             files += _in_lock(trip, plan, key)
-        for step in _not_yet_shown(steps, {key.name for key in keys if key.kind.main_file}):
+        for step in _not_yet_shown(steps, {key.name for key in keys if key.kind in SKILL_KINDS}):
             files += _on_disk(trip, step, step.path)
         return Diffed(plan.scope.path, tuple(changes), tuple(files), tuple(steps))
 
@@ -56,7 +57,7 @@ def _in_lock(trip: Trip, plan: Plan, key: Key) -> Iterator[FileDiff]:
     if base and key.kind.main_file:
         steps = [step for step in plan.steps if folder_holding(step.path).name_in(step.path) == key.name]
         copies = (on_disk(trip.root / step.path, skipping(step.data)) for step in steps)
-        old = earlier_files(trip, key, base, itertools.chain([new], copies))
+        old = earlier_files(trip, key, base, itertools.chain([new], copies)).only(old)
     for path in changed_paths(old, new):
         try:
             yield from compare(old.only([path]), new.only([path]), str(key))
@@ -69,6 +70,8 @@ def _in_lock(trip: Trip, plan: Plan, key: Key) -> Iterator[FileDiff]:
 def _not_yet_shown(steps: list[Step], shown: set[str]) -> Iterator[Step]:
     """One step for each name, and one for each different hand edit."""
     for step in sorted(steps, key=lambda step: not step.before):
+        if step.role == "shared":
+            yield step
         name = basename(step.path)
         identity = name
         if step.rescue:

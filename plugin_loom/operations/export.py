@@ -82,7 +82,7 @@ def _record(sources: list[PinnedSource], scope: ScopeContents, wanted: Mapping[s
     record: Record = {
         "version": 1,
         "scope": scope.path,
-        "sources": {pinned.source.id: _source_record(pinned.pin) for pinned in sources},
+        "sources": {pinned.source.id: _source_record(pinned.pin) for pinned in sources if pinned.pin.repo},
         "written": {path: content_digest(tree.hashes()) for path, tree in wanted.items()},
         SKILL.section: {},
         SERVER.section: {},

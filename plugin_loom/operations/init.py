@@ -1,11 +1,12 @@
 """`init`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from plugin_loom.base.errors import Place, failure, raise_errors
 from plugin_loom.components.records import filled
-from plugin_loom.editing.newconfig import TEMPLATE, check_word
+from plugin_loom.editing.newconfig import ChooseTargets, check_targets, check_word, write_template
 from plugin_loom.output.steps import RescuePaths, authored_steps, home_block
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.trip import start
@@ -22,15 +23,18 @@ class FirstSource:
     ref: str | None
 
 
-def init(request: Request, first: FirstSource, *, force: bool) -> Outcome:
+def init(
+    request: Request, first: FirstSource, targets: Sequence[str], choose: ChooseTargets, *, force: bool
+) -> Outcome:
     if first.repo is None and (first.id or first.ref):
         raise failure(USAGE, "`--source-id` and `--ref` need `--repo`")
     check_word("--source-id", first.id)
+    check_targets(targets)
     folder = request.project_root or request.cwd or Path()
     with start(replace(request, project_root=folder, cwd=None), writes=True, default_root=folder) as trip:
         if (trip.root / CONFIG).exists() and not force:
             raise failure("config-exists", f"there is a {CONFIG} already", Place(CONFIG), "`--force` starts a new one")
-        trip.workspace.write(CONFIG, TEMPLATE.encode())
+        write_template(trip, targets, choose)
         if first.repo is not None:
             raise_errors([*check_repo(first.repo), *check_ref(first.ref)])
             entry = filled(id=first.id or default_id(first.repo, trip.root), repo=first.repo, ref=first.ref)

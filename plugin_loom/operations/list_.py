@@ -33,6 +33,7 @@ class Inventory:
     sources: tuple[ListedSource, ...]
     items: tuple[Item, ...]
     warnings: tuple[Problem, ...]
+    targets: tuple[str, ...]
 
 
 def list_(request: Request, *, effective: bool) -> Inventory:
@@ -42,7 +43,8 @@ def list_(request: Request, *, effective: bool) -> Inventory:
         keys = [component.key for component in scope.components] if effective else resolved.project.keys
         sources = [_listed(resolved, source) for source in resolved.project.config.sources.values()]
         items = items_for(trip, resolved, keys)
-        return Inventory(scope.path, tuple(sources), tuple(items), tuple(trip.warnings))
+        targets = tuple(dict.fromkeys(client.name for client in resolved.targets.clients))
+        return Inventory(scope.path, tuple(sources), tuple(items), tuple(trip.warnings), targets)
 
 
 def _listed(resolved: Resolved, source: Source) -> ListedSource:

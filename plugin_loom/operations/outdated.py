@@ -1,7 +1,7 @@
 """`outdated`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from plugin_loom.base.errors import PluginLoomError, Problem, collecting, expecting, located
@@ -54,7 +54,7 @@ class Outdated:
 
 def outdated(request: Request, only: str | None = None) -> Outdated:
     with start(request) as trip:
-        sources = list(trip.config.sources.values()) if only is None else [trip.config.source(only)]
+        sources = trip.config.pinned(only)
         comparison = _Comparison(trip)
         standings = trip.cache.in_parallel(comparison.standing, sources)
         problems = sorted(comparison.problems, key=lambda problem: problem.line or 0)
@@ -63,7 +63,7 @@ def outdated(request: Request, only: str | None = None) -> Outdated:
 
 class _Comparison:
     def __init__(self, trip: Trip) -> None:
-        project = trip.project()
+        project = trip.expanded_project()
         self.problems: list[Problem] = []
         self._pins = trip.pins
         self._active = {key for scope in project.scopes.values() for key in project.selection(scope).keys}
@@ -92,7 +92,7 @@ class _Comparison:
         effects = Effects()
         if pinned and commit != pinned:
             old = self._pins.at(source, pinned)
-            effects = self._effects(old, old.at(commit, ref))
+            effects = self._effects(old, self._pins.at(replace(source, ref=ref), commit))
         return Standing(
             source.id,
             source.ref,
@@ -111,7 +111,7 @@ class _Comparison:
         changed = []
         removed = []
         unusable = {}
-        for key in sorted(self._active & new.source.selected.keys()):
+        for key in sorted(self._active & old.source.selected.keys()):
             try:
                 version = _version(new, key)
             except PluginLoomError as failed:

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from plugin_loom.base.errors import failure, suggest
 from plugin_loom.base.yamltree import Node
 from plugin_loom.components.component import Key
-from plugin_loom.components.kinds import parse_key
+from plugin_loom.components.kinds import parse_entry, parse_key
 from plugin_loom.editing.activation import deactivate
 from plugin_loom.editing.overrides import drop_override
 from plugin_loom.editing.proposal import Confirm, Proposal, confirmed
+from plugin_loom.editing.selecting import list_path, select_group
 from plugin_loom.editing.typed import typed_key
 from plugin_loom.pipeline.request import Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice
 from plugin_loom.project.config import Config, parse_yaml
+from plugin_loom.project.groups import Group
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.source import Source
 
@@ -22,17 +24,20 @@ def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
     key = typed_key(typed) if "/" in typed else None
     with start(request, writes=True) as trip:
         project = trip.project()
-        if key:
-            _remove_one(trip, project, key)
-            return confirmed(trip, Proposal(trip.plan(), removals=[key]), confirm)
-        source = project.config.source(typed)
-        _remove_source(trip, project, source)
-        removals = sorted(_mentioned(project.config, source))
-        return confirmed(trip, Proposal(trip.plan(), removed_source=source.id, removals=removals), confirm)
+        source = project.config.source(key.source if key else typed)
+        if key is None:
+            removals = sorted(_mentioned(project.config, source))
+            _remove_source(trip, project, source)
+            return confirmed(trip, Proposal(trip.plan(), removed_source=source.id, removals=removals), confirm)
+        _remove_one(trip, project, source, key)
+        return confirmed(trip, Proposal(trip.plan(), removals=[key]), confirm)
 
 
 def _mentioned(config: Config, source: Source) -> set[Key]:
-    return {*source.selected, *source.aliases, *(override.key for override in config.overrides_of(source))}
+    """A group counts as a name here, as it is removed by its text."""
+    groups = (parse_entry(source.id, group.text) for group in source.groups)
+    overridden = (override.key for override in config.overrides_of(source))
+    return {*source.selected, *source.aliases, *source.settings, *groups, *overridden}
 
 
 def _remove_source(trip: Trip, project: Project, source: Source) -> None:
@@ -43,28 +48,28 @@ def _remove_source(trip: Trip, project: Project, source: Source) -> None:
     trip.edit_config(splice.remove, ("sources", source.index))
 
 
-def _remove_one(trip: Trip, project: Project, key: Key) -> None:
+def _remove_one(trip: Trip, project: Project, source: Source, key: Key) -> None:
     config = project.config
-    source = config.source(key.source)
     mentioned = _mentioned(config, source)
-    if key not in mentioned:
+    through_groups = _entries_through_groups(trip, source, key)
+    if key not in mentioned and not through_groups:
         hint = suggest(key.entry, [other.entry for other in mentioned], "selected skills")
         raise failure("not-selected", f"the config does not mention `{key}`", hint=hint)
-    emptied = [name for name, entries in source.catalogs.items() if {entry.key for entry in entries} == {key}]
-    _disable_everywhere(trip, project, {f"{source.id}/{name}" for name in emptied})
+    if not source.repo and set(source.settings) == {key}:
+        trip.notices.append(f"source `{source.id}` had nothing else in it, and goes too")
+        _remove_source(trip, project, source)
+        return
     if key in config.overrides:
         drop_override(trip, config.overrides[key])
+    _drop_from_lists(trip, project, source, key)
+    for catalog in through_groups:
+        select_group(trip, source.id, f"!{key.entry}", catalog)
     here = ("sources", source.index)
-    _drop_items(trip, ("core",), str(key).__eq__)
-    _drop_items(trip, (*here, "core"), key.entry.__eq__)
-    for name in source.catalogs:
-        if name in emptied:
-            trip.edit_config(splice.remove, (*here, "catalogs", name))
-            trip.notices.append(f"catalog `{source.id}/{name}` had nothing else in it, and goes too")
-        else:
-            _drop_items(trip, (*here, "catalogs", name), key.entry.__eq__)
-    if key in source.aliases:
+    # Without its alias, a renamed member would come back under its own name.
+    if key in source.aliases and not through_groups:
         trip.edit_config(splice.remove, (*here, "aliases", key.entry))
+    if key in source.settings:
+        trip.edit_config(splice.remove, (*here, "servers", key.name))
 
 
 def _disable_everywhere(trip: Trip, project: Project, catalogs: set[str]) -> None:
@@ -83,3 +88,30 @@ def _drop_items(trip: Trip, path: splice.Path, goes: Callable[[str], bool]) -> N
     for index, item in reversed(list(enumerate(node.data()))):
         if goes(item):
             trip.edit_config(splice.remove, (*path, index))
+
+
+def _entries_through_groups(trip: Trip, source: Source, key: Key) -> list[str | None]:
+    """The lists in which a `plugin:` or a pattern brings it."""
+    if not source.groups or Group.is_written_as(key.entry):
+        return []
+    source = trip.pins.of(source).source
+    lists = [(None, source.core), *source.catalogs.items()]
+    return [name for name, entries in lists if any(entry.key == key and entry.group for entry in entries)]
+
+
+def _drop_from_lists(trip: Trip, project: Project, source: Source, key: Key) -> None:
+    emptied = [name for name in source.catalogs if _written_in(source, name) == {key.entry}]
+    _disable_everywhere(trip, project, {f"{source.id}/{name}" for name in emptied})
+    _drop_items(trip, ("core",), str(key).__eq__)
+    for name in (None, *source.catalogs):
+        if name in emptied:
+            trip.edit_config(splice.remove, list_path(source, name))
+            trip.notices.append(f"catalog `{source.id}/{name}` had nothing else in it, and goes too")
+        else:
+            _drop_items(trip, list_path(source, name), key.entry.__eq__)
+
+
+def _written_in(source: Source, catalog: str) -> set[str]:
+    """What a catalog selects by. An exclusion selects nothing."""
+    groups = {group.text for group in source.groups if group.catalog == catalog and not group.excludes}
+    return groups | {entry.key.entry for entry in source.catalogs[catalog]}

@@ -50,14 +50,12 @@ def update(request: Request, move: Move, *, sync: bool = True) -> Updated:
         _move_pins(trip, move)
         tidying = rebase_patches(trip, _sources(trip, move)) if move.rebase else []
         plan = trip.plan()
-        reviews = trip.cache.in_parallel(partial(review, trip, plan), plan.resolved.project.config.sources.values())
+        reviews = trip.cache.in_parallel(partial(review, trip, plan), plan.resolved.project.config.repositories)
         return Updated(trip.commit(plan, tidying), tuple(filter(None, reviews)))
 
 
 def _sources(trip: Trip, move: Move) -> list[Source]:
-    if move.source is not None:
-        return [trip.config.source(move.source)]
-    return list(trip.config.sources.values())
+    return trip.config.pinned(move.source)
 
 
 def _only_source(trip: Trip, move: Move) -> Source:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import Problem, collecting, expecting, failure, raise_errors, suggest
 from plugin_loom.components.component import Key
+from plugin_loom.components.hooks import HOOKS
 from plugin_loom.editing.items import Item, items_for
 from plugin_loom.editing.typed import typed_key
 from plugin_loom.pipeline.request import Request
@@ -38,9 +39,16 @@ def why(request: Request, typed: str) -> Why:
         resolved = trip.resolve_to_report()
         project = resolved.project
         keys = [key for key in project.keys if typed in (str(key), key.entry, key.name)]
+        keys += _members(project, wanted)
         items = items_for(trip, resolved, keys or _unselected(trip, project, wanted))
         matches = sorted((_explain(trip, project, item) for item in items), key=lambda match: not match.active)
         return Why(trip.folder, tuple(matches), tuple(trip.warnings))
+
+
+def _members(project: Project, wanted: Key) -> list[Key]:
+    """If it is a `plugin:` entry or a pattern."""
+    sources = [source for source in project.config.sources.values() if wanted.source in (None, source.id)]
+    return [key for source in sources for key in source.matched.get(wanted.entry, ()) if key in source.selected]
 
 
 def _unselected(trip: Trip, project: Project, wanted: Key) -> list[Key]:
@@ -85,4 +93,6 @@ def _ways_to_enable(source: Source, key: Key, folder: str) -> list[list[str]]:
     for name, entries in source.catalogs.items():
         if any(entry.key == key for entry in entries):
             commands.append(["enable", f"{source.id}/{name}", "--when", "...", *where])
+    if key.kind is HOOKS:
+        return commands or [["add", source.id, "--plugin", key.name, HOOKS.option]]
     return commands or [["add", source.id, key.kind.option, key.name]]

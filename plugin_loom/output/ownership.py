@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from plugin_loom.base.paths import basename, is_litter, is_safe, is_within, lineage, parent, real
-from plugin_loom.base.trees import Hashes
+from plugin_loom.base.paths import basename, is_litter, is_safe, is_within, is_within_any, lineage, parent, real
+from plugin_loom.base.trees import WHOLE, Hashes
 from plugin_loom.clients.known import folder_holding
-from plugin_loom.clients.package import CONTAINERS, locked_versions
+from plugin_loom.clients.package import CONTAINERS, PACKAGE_SUBAGENTS, locked_plugin_files, locked_versions
 from plugin_loom.components import names
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.pluginfolder import PLUGINS
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.output import blocks
 from plugin_loom.output.state import Base, State
@@ -46,11 +47,11 @@ class Ownership:
         self.folders = {*target_folders, *former} - {"."}
         """The target folders of now and before."""
         self._marked = set(self._marked_paths())
-        self.paths = {*remembered, *self._marked, *self._claimed, *self._in_package()}
+        self.paths = {*remembered, *self._marked, *self._claimed, *self._in_package(), *self._in_plugins()}
         """All that may be ours."""
 
     def owns(self, path: str, found: Hashes, *, wanted: bool) -> bool:
-        if is_within(path, PACKAGE) or path in self._claimed:
+        if is_within_any(path, (PACKAGE, PLUGINS)) or path in self._claimed:
             return True
         if path in self._committed:
             return wanted or path in self.paths
@@ -61,7 +62,8 @@ class Ownership:
             return not self.is_edited(path, found, Hashes())
         if wanted or path in self._marked:
             return True
-        return SKILL_FILE in found or not folder_holding(path).holds_copies
+        folder = folder_holding(path)
+        return SKILL_FILE in found or bool(folder.suffix or folder.part)
 
     def base(self, path: str, key: Key) -> Base | None:
         """What the copy of a skill at `path` was before anyone edited it. Git keeps committed copies with the lock."""
@@ -72,7 +74,7 @@ class Ownership:
             if locked and locked.commit:
                 return locked
         elif written and str(key) in state.commits:
-            return Base(state.commits[str(key)], written, state.patches.get(str(key), ""))
+            return Base(state.commits[str(key)], _by_own_names(written, key), state.patches.get(str(key), ""))
         return state.rescued.get(path)
 
     def locked_base(self, key: Key) -> Base | None:
@@ -169,7 +171,9 @@ class Ownership:
 
     def _locked_versions(self, path: str) -> list[Hashes]:
         """What the lock, or either side of its merge conflict, says that a path may hold."""
-        if is_within(path, PACKAGE) and parent(path) != f"{PACKAGE}/skills":
+        if parent(path) == PLUGINS:
+            return [version for lock in self._stored.sides for version in locked_plugin_files(lock, basename(path))]
+        if is_within(path, PACKAGE) and parent(path) not in (f"{PACKAGE}/skills", PACKAGE_SUBAGENTS.path):
             inner = path.removeprefix(f"{PACKAGE}/")
             return [version for lock in self._stored.sides for version in locked_versions(lock, inner)]
         folder = folder_holding(path)
@@ -183,3 +187,13 @@ class Ownership:
             for component in lock.components.values():
                 by_name[component.name].append(component)
         return by_name
+
+    def _in_plugins(self) -> Iterator[str]:
+        for name in self._workspace.children(PLUGINS):
+            if name not in (blocks.IGNORE, blocks.ATTRIBUTES):
+                yield f"{PLUGINS}/{name}"
+
+
+def _by_own_names(written: Hashes, key: Key) -> Hashes:
+    """A copy that is one file is the component's main file."""
+    return Hashes({path or key.kind.main_file or WHOLE: found for path, found in written.items()})

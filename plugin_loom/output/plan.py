@@ -12,6 +12,7 @@ from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import MIB, WHOLE, File, Hashes, Tree
 from plugin_loom.clients.client import Output
 from plugin_loom.clients.known import known_folders
+from plugin_loom.components.pluginfolder import PLUGINS
 from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.lock.format import render_lock
 from plugin_loom.lock.stored import StoredLock
@@ -20,6 +21,7 @@ from plugin_loom.output.moved import moved_folders
 from plugin_loom.output.ownership import Claims, Ownership, Records
 from plugin_loom.output.resolved import Resolved
 from plugin_loom.output.runtime import Found, Runtime, ignore_rules, own_rules
+from plugin_loom.output.sharedplan import SharedPlanner
 from plugin_loom.output.state import Base, State, read_state
 from plugin_loom.output.steps import RescuePaths, authored_steps, block_step, file_step, home_block, rules_step
 from plugin_loom.output.writer import Cause, Step
@@ -50,8 +52,9 @@ class Plan:
 class Planner:
     def __init__(self, workspace: Workspace, stored: StoredLock, resolved: Resolved, claims: Claims) -> None:
         root = workspace.root
-        if real(root, PACKAGE) != PACKAGE:
-            raise failure("unsafe-path", f"`{HOME}` or `{PACKAGE}` is a link", Place(HOME), "make it a real folder")
+        for path in (PACKAGE, PLUGINS):
+            if real(root, path) != path:
+                raise failure("unsafe-path", f"`{HOME}` or `{path}` is a link", Place(HOME), "make it a real folder")
         self._workspace = workspace
         self._stored = stored
         self._resolved = resolved
@@ -60,10 +63,12 @@ class Planner:
         self._rescues = RescuePaths(root)
         self._previous = read_state(root)
         scopes = resolved.resolution.scopes
-        checked_out = [output for output in resolved.outputs if scopes[output.scope].checked_out]
+        checked_out = [output for output in resolved.delivery.outputs if scopes[output.scope].checked_out]
         self._in_targets = sharing.place(workspace, self._project, checked_out, self._problems)
+        self._in_targets |= {output.path: output for output in resolved.delivery.plugin_outputs}
         records = Records(self._previous, stored, self._project.files.tracked, claims)
         self._ownership = Ownership(workspace, records, self._target_folders())
+        self._shared = SharedPlanner(workspace, records, resolved, self._rescues)
         self._ours: set[str] = set()
         """The paths that a step replaces or removes."""
         self._runtime: dict[str, Sequence[str]] = {}
@@ -78,12 +83,15 @@ class Planner:
         outputs = self._output_steps(wanted)
         self._problems += sharing.clashes(self._workspace, self._project, self._in_targets, self._ours)
         growing, shrinking = self._block_steps()
+        shared = self._shared.steps()
+        self._problems += self._shared.problems
         steps = (
             *authored_steps(self._workspace),
             *self._lock_step(),
             *home_block(self._workspace),
             *growing,
             *outputs,
+            *shared,
             *shrinking,
             *self._state_step(package.scope.path, wanted, outputs),
         )
@@ -107,6 +115,8 @@ class Planner:
                 path = join(scope, folder.path)
                 if (root / path).is_dir() and real(root, path) == path:
                     folders.add(path)
+        if self._workspace.watch(PLUGINS):
+            folders.add(PLUGINS)
         targets = {*known_folders(), *(folder.path for folder in self._resolved.targets.folders)}
         return folders | set(moved_folders(root, self._previous.written, targets))
 
@@ -144,7 +154,7 @@ class Planner:
             return None
         if not os.path.lexists(self._workspace.root / path):
             return None
-        target = None if is_within(path, HOME) else parent(path)
+        target = None if is_within(path, PACKAGE) else parent(path)
         return self._rescuing(Step(path, found.files, Tree(), "output", target=target, data=found.data))
 
     def _rescuing(self, step: Step) -> Step:
@@ -224,6 +234,8 @@ class Planner:
             patches=self._patches(),
             rescued=self._rescued_bases(steps),
             runtime=self._runtime,
+            entries=self._resolved.lock.entries,
+            found=self._shared.found,
         )
         self._workspace.watch(STATE)
         found = scan(self._workspace.root / STATE)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from plugin_loom.base.errors import Problem
 from plugin_loom.clients.client import Output
+from plugin_loom.clients.delivery import Delivery, each_limit_once
 from plugin_loom.clients.package import Package, manifest_hashes, server_warnings
 from plugin_loom.clients.targets import Targets
+from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.components.server import SERVER
 from plugin_loom.lock.format import Lock
@@ -23,8 +25,8 @@ class Resolved:
 
     @cached_property
     def outputs(self) -> list[Output]:
-        """The targets' output in every scope, at the paths that the config spells."""
-        return list(self.targets.outputs(self.resolution))
+        """The targets' output in every scope, at the paths that the config spells, and the plugins' files."""
+        return [*self.delivery.outputs, *self.delivery.plugin_outputs]
 
     @cached_property
     def problems(self) -> tuple[Problem, ...]:
@@ -32,26 +34,33 @@ class Resolved:
 
     def unaccepted(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
         """Every problem that lasts passes here before anyone sees it."""
-        return unaccepted(problems, self.project.config.accepted)
+        return each_limit_once(unaccepted(problems, self.project.config.accepted))
 
     @cached_property
     def all_problems(self) -> tuple[Problem, ...]:
-        problems = list(self.resolution.problems)
+        problems = [*self.resolution.problems, *self.delivery.problems]
         for server in self.resolution.of(SERVER):
-            problems += [found.about(server.key) for found in server_warnings(server, for_claude=self._for_claude)]
+            source = self.project.config.source(server.key.source)
+            found = server_warnings(server, partial(source.allows, server.key), for_claude=self._for_claude)
+            problems += [problem.about(server.key) for problem in found]
         return tuple(problems)
 
     @cached_property
     def lock(self) -> Lock:
-        committed = set()
-        if self.project.config.commit_targets:
-            committed = {output.path for output in self.outputs}
+        config = self.project.config
+        committed = {output.path for output in self.outputs} if config.commit_targets else set()
+        groups: dict[str, tuple[Key, ...]] = {}
+        for source in config.sources.values():
+            groups |= {f"{source.id}/{text}": keys for text, keys in source.matched.items()}
         return Lock(
-            pins=self.resolution.pins,
+            pins={name: pin for name, pin in self.resolution.pins.items() if pin.repo},
             scopes=self.resolution.selections,
             components=self.resolution.components,
             manifests=manifest_hashes(self.resolution, for_claude=self._for_claude),
             targets=tuple(sorted(committed)),
+            groups=groups,
+            entries={path: file.digests() for path, file in self.delivery.files.items()},
+            config_version=config.version.number,
         )
 
     def package(self, folder: str, **fields: str) -> Package:
@@ -60,3 +69,7 @@ class Resolved:
     @property
     def _for_claude(self) -> bool:
         return self.project.config.has_target("claude")
+
+    @cached_property
+    def delivery(self) -> Delivery:
+        return Delivery(self.targets, self.project.config, self.resolution)

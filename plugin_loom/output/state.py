@@ -1,7 +1,7 @@
 """What `sync` last wrote in this checkout. If it is lost, the lock and the marked blocks stand in for it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +21,15 @@ class Base(NamedTuple):
     patch: str = ""
 
 
+class AsFound(NamedTuple):
+    """What a client's file was like before our first entry, as far as its text no longer shows."""
+
+    empty: tuple[str, ...] = ()
+    """The containers that were there with nothing in them. The empty path is the file itself."""
+    blank: str | None = None
+    """Its text, if there was only white space."""
+
+
 @dataclass(frozen=True)
 class State:
     package: str | None = None
@@ -33,6 +42,9 @@ class State:
     rescued: Mapping[str, Base] = field(default_factory=dict)
     runtime: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The rules for runtime data, of each written path that has some of its own."""
+    entries: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Ours in the clients' files, as in the lock."""
+    found: Mapping[str, AsFound] = field(default_factory=dict)
 
     def render(self) -> bytes:
         return dump({"version": _VERSION, **vars(self)})
@@ -50,6 +62,8 @@ def read_state(root: Path) -> State:
             patches=_texts(document["patches"]),
             rescued={path: _base(*row) for path, row in document["rescued"].items()},
             runtime={path: list(map(str, rules)) for path, rules in document.get("runtime", {}).items()},
+            entries={path: _texts(found) for path, found in document.get("entries", {}).items()},
+            found={path: _as_found(*row) for path, row in document.get("found", {}).items()},
         )
     except (AttributeError, LookupError, TypeError, ValueError):
         return State()
@@ -57,6 +71,10 @@ def read_state(root: Path) -> State:
 
 def _base(commit: object, files: object, patch: object) -> Base:
     return Base(str(commit), Hashes(_texts(files)), str(patch))
+
+
+def _as_found(empty: Iterable[object], blank: object) -> AsFound:
+    return AsFound(tuple(map(str, empty)), blank if isinstance(blank, str) else None)
 
 
 def _texts(mapping: Any) -> dict[str, str]:

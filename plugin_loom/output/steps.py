@@ -81,7 +81,9 @@ def _how_to_keep(step: Step, component: Component) -> str | None:
         return f"to keep the edit, make it in `{component.origin}`"
     if mode in ("extend", "replace"):
         return f"to keep the edit, make it in the `{mode}` overlay of `{component.key}`"
-    if component.kind.main_file in step.before and folder_holding(step.path).holds_copies:
+    if not component.kind.main_file:
+        return "to change an entry of plugin-loom's, use the config: `servers` replaces the keys of a server"
+    if step.before.keys() & {component.kind.main_file, WHOLE} and folder_holding(step.path).holds_copies:
         command = shlex.join(["plugin-loom", "override", "patch", str(component.key), "--from", str(step.rescue)])
         return f"to keep the edit, run `{command}`"
     return None

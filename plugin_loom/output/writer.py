@@ -22,7 +22,7 @@ from plugin_loom.output.state import dump, load_own
 from plugin_loom.project.layout import HOME, RESCUED, STAGING
 
 JOURNAL = f"{STAGING}/journal.json"
-Role = Literal["authored", "lock", "block", "output", "local"]
+Role = Literal["authored", "lock", "block", "shared", "output", "local"]
 Cause = Literal["edit", "conflict", "data"]
 Undo = list[Callable[[], object]]
 _USED = "used-"

@@ -6,7 +6,7 @@ they and the output are compared by content: no modification time is trusted.
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +26,13 @@ class Summary:
     """What `sync` says of a project that is in order."""
 
     scope: str
+    """The one that the package is for."""
     counts: Sequence[tuple[str, int]]
-    """The noun of each kind, and how many of them that scope has."""
-    has_targets: bool
+    """The noun of each kind, and how many there are: in the project if it has targets, and else in the package."""
+    scopes: int
+    targets: Sequence[str]
+    held_back: Sequence[str]
+    """The targets that would get servers under config version 2."""
     warnings: tuple[Problem, ...]
 
 
@@ -78,7 +82,7 @@ def unchanged(root: Path, folder: str) -> Summary | None:
 
 def _summary(said: dict[str, Any]) -> Summary:
     warnings = tuple(Problem(**entry | {"details": tuple(entry["details"])}) for entry in said["warnings"])
-    return Summary(said["scope"], said["counts"], said["has_targets"], warnings)
+    return replace(Summary(**said), warnings=warnings)
 
 
 def _holds(root: Path, stamp: dict[str, Any]) -> bool:

@@ -4,7 +4,8 @@ A command that edits does so in the workspace, in memory. Its edits are read lik
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
@@ -18,8 +19,8 @@ from plugin_loom.base.paths import lineage, parent, real
 from plugin_loom.base.trees import MIB, Hashes
 from plugin_loom.clients.known import file_patterns, known_clients, known_folders
 from plugin_loom.clients.targets import Targets
+from plugin_loom.components.component import Component
 from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.components.skill import SKILL
 from plugin_loom.lock.freshness import differences, staleness
 from plugin_loom.lock.stored import StoredLock, read_lock
@@ -39,7 +40,7 @@ from plugin_loom.project.reader import Generated, ProjectReader, authored_paths
 from plugin_loom.project.repository import FileQuery, list_files
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.workspace import Workspace
-from plugin_loom.resolve.resolver import resolve
+from plugin_loom.resolve.resolver import resolve, with_groups_expanded
 from plugin_loom.sources.cache import Cache
 from plugin_loom.sources.pinned import Pins
 
@@ -116,16 +117,20 @@ class Trip:
     def project(self) -> Project:
         config = self.config
         lock = self.stored.lock
-        patterns = file_patterns(Targets(config.targets).folders)
+        patterns = file_patterns(Targets(config.targets).clients)
         files = self._list_files(self.root, FileQuery(authored_paths(config), patterns))
         self.workspace.left_out = files.left_out
         generated = Generated(known_folders(), lock.scopes, lock.targets)
         return ProjectReader(self.workspace, config, files, generated).read()
 
+    def expanded_project(self) -> Project:
+        """With the members of each group. This may have to fetch."""
+        return with_groups_expanded(self.project(), self.pins)
+
     def resolve(self) -> Resolved:
         """Problems are left in the result."""
         targets = Targets(self.config.targets)
-        project = self.project()
+        project = self.expanded_project()
         return Resolved(project, resolve(self.workspace, project, self.pins, targets.forms), targets)
 
     def staleness(self, resolved: Resolved) -> list[Problem]:
@@ -205,15 +210,19 @@ class Trip:
 
 
 def _summary(plan: Plan) -> Summary:
+    resolved = plan.resolved
+    targets = [client.name for client in resolved.targets.clients]
     return Summary(
         scope=plan.scope.path,
-        counts=count_by_noun(plan.scope),
-        has_targets=bool(plan.resolved.project.config.targets),
-        warnings=(*plan.resolved.problems, *plan.problems),
+        counts=count_by_noun(resolved.resolution.components.values() if targets else plan.scope.components),
+        scopes=len(resolved.resolution.scopes),
+        targets=list(dict.fromkeys(targets)),
+        held_back=resolved.delivery.held_back,
+        warnings=(*resolved.problems, *plan.problems),
     )
 
 
-def count_by_noun(scope: ScopeContents) -> list[tuple[str, int]]:
-    """Skills are counted even where there are none."""
-    counts = {kind.noun: len(scope.of(kind)) for kind in KINDS}
-    return [(noun, number) for noun, number in counts.items() if number or noun == SKILL.noun]
+def count_by_noun(components: Iterable[Component]) -> list[tuple[str, int]]:
+    """With nothing at all, there are no skills."""
+    counts = Counter(component.kind for component in components)
+    return [(kind.noun, counts[kind]) for kind in KINDS if counts[kind]] or [(SKILL.noun, 0)]

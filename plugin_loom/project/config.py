@@ -66,6 +66,20 @@ class Config:
     def selected(self) -> list[Key]:
         return sorted(key for source in self.sources.values() for key in source.selected)
 
+    @property
+    def repositories(self) -> list[Source]:
+        """The sources that have a pin."""
+        return [source for source in self.sources.values() if source.repo]
+
+    def pinned(self, only: str | None) -> list[Source]:
+        """The source that a command names, or else all that have a pin."""
+        if only is None:
+            return self.repositories
+        source = self.source(only)
+        if not source.repo:
+            raise failure("unknown-source", f"source `{only}` has no repository, and so no pin", source.at)
+        return [source]
+
     def has_target(self, name: str) -> bool:
         return any(target.name == name for target in self.targets)
 

@@ -11,11 +11,13 @@ from plugin_loom.base.paths import clean_path, is_within_any, join
 from plugin_loom.base.patterns import is_pattern
 from plugin_loom.components.component import Key
 from plugin_loom.components.kinds import parse_entry, parse_key
+from plugin_loom.components.server import SERVER
 from plugin_loom.project.accepted import Accepted
 from plugin_loom.project.config import Budget, Config, TargetChoice, parse_yaml, refuse_known_causes
+from plugin_loom.project.groups import Group
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, UNTRACKED
 from plugin_loom.project.remote import check_ref, check_repo
-from plugin_loom.project.source import Alias, Entry, Override, Source
+from plugin_loom.project.source import Alias, Entry, Override, Settings, Source
 from plugin_loom.project.versions import NEWEST, ConfigVersion
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -65,6 +67,17 @@ def _convert_scalars(data: dict[str, Any]) -> None:
     if isinstance(data.get("sources"), list):
         for source in data["sources"]:
             _convert(source, "allowHiddenText", _boolean)
+            for server in _servers_of(source):
+                for key in ("timeout", "startup_timeout_sec", "tool_timeout_sec"):
+                    _convert(server, key, _integer)
+                _convert(server.get("oauth"), "callbackPort", _integer)
+
+
+def _servers_of(source: object) -> list[dict[str, Any]]:
+    match source:
+        case {"servers": dict(servers)}:
+            return [server for server in servers.values() if isinstance(server, dict)]
+    return []
 
 
 def _convert(mapping: object, key: str, meaning: Callable[[str], object]) -> None:
@@ -128,7 +141,8 @@ class _Reader:
     def source(self, data: Data, index: int) -> Source:
         name = data["id"]
         here = ("sources", index)
-        self.fatal += check_repo(data["repo"], self.at(*here, "repo"))
+        if "repo" in data:
+            self.fatal += check_repo(data["repo"], self.at(*here, "repo"))
         self.fatal += check_ref(data.get("ref"), self.at(*here, "ref"))
         path = self.subfolder(data, self.at(*here, "path"))
         core = self.entries(name, data.get("core"), (*here, "core"))
@@ -142,7 +156,7 @@ class _Reader:
         }
         return Source(
             id=name,
-            repo=data["repo"],
+            repo=data.get("repo", ""),
             ref=data.get("ref"),
             path=path,
             core=core,
@@ -151,6 +165,9 @@ class _Reader:
             allow_hidden_text=bool(data.get("allowHiddenText")),
             exclude=self.patterns(data.get("exclude"), (*here, "exclude")),
             keep=self.patterns(data.get("keep"), (*here, "keep")),
+            settings=self.settings(data, here),
+            allow_env=tuple(data.get("allowEnv") or ()),
+            groups=tuple(self.groups(data, here)),
             index=index,
             at=self.at(*here, "repo"),
             ref_at=self.at(*here, "ref" if "ref" in data else "repo"),
@@ -179,15 +196,23 @@ class _Reader:
         return join(path or "")
 
     def entries(self, source: str, listed: list[str] | None, where: Steps) -> tuple[Entry, ...]:
-        entries = [Entry(parse_entry(source, text), self.at(*where, index)) for index, text in enumerate(listed or [])]
+        entries = [
+            Entry(parse_entry(source, text), self.at(*where, index))
+            for index, text in enumerate(listed or [])
+            if not Group.is_written_as(text)
+        ]
         return tuple(entry for entry in entries if self.is_well_named(entry))
 
     def add_project_core(self, sources: dict[str, Source], listed: list[str]) -> None:
-        entries = [Entry(parse_key(text), self.at("core", index)) for index, text in enumerate(listed)]
-        entries = [entry for entry in entries if self.has_source(entry, sources) and self.is_well_named(entry)]
-        for name, source in sources.items():
-            own = [entry for entry in entries if entry.key.source == name]
-            sources[name] = replace(source, core=(*own, *source.core))
+        for index, text in reversed(list(enumerate(listed))):
+            entry = Entry(parse_key(text), self.at("core", index))
+            if not self.has_source(entry, sources):
+                continue
+            source = sources[str(entry.key.source)]
+            if Group.is_written_as(entry.key.entry):
+                sources[source.id] = replace(source, groups=(Group(entry.key.entry, entry.at), *source.groups))
+            elif self.is_well_named(entry):
+                sources[source.id] = replace(source, core=(entry, *source.core))
 
     def overrides(self, sources: Mapping[str, Source], listed: Mapping[str, Data]) -> dict[Key, Override]:
         overrides = {}
@@ -230,6 +255,20 @@ class _Reader:
             hint = "give a path below the project root, outside `.git` and the generated folders"
             self.fatal.append(error("unsafe-path", f"`{text}` is not a place for the project's files", at, hint))
         return path or text
+
+    def groups(self, data: Data, here: Steps) -> Iterator[Group]:
+        lists: dict[str | None, list[str] | None] = {None: data.get("core"), **(data.get("catalogs") or {})}
+        for catalog, listed in lists.items():
+            where = ("core",) if catalog is None else ("catalogs", catalog)
+            for index, text in enumerate(listed or []):
+                if Group.is_written_as(text):
+                    yield Group(text, self.at(*here, *where, index), catalog)
+
+    def settings(self, data: Data, here: Steps) -> dict[Key, Settings]:
+        return {
+            Key(data["id"], SERVER, name): Settings(values, self.at(*here, "servers", name))
+            for name, values in (data.get("servers") or {}).items()
+        }
 
 
 def _unknown_targets(targets: object, known: Collection[str]) -> Iterator[schema.Violation]:

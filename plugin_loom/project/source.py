@@ -3,19 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
-from plugin_loom.base.errors import NOWHERE, Place
+from plugin_loom.base.errors import NOWHERE, Place, Problem
 from plugin_loom.components.component import Key
+from plugin_loom.components.variables import variables_in
 from plugin_loom.model import Pin
+from plugin_loom.project.groups import Group
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A line of a `core` or of a catalog."""
+    """A line of a `core` or of a catalog, or a member of the group on that line."""
 
     key: Key
     at: Place
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,18 @@ class Alias:
 
 
 @dataclass(frozen=True)
+class Settings:
+    """A server's entry under `servers`: all of it for the project's own, and else the keys that replace upstream's."""
+
+    values: Mapping[str, Any]
+    at: Place
+
+
+@dataclass(frozen=True)
 class Source:
     id: str
     repo: str
+    """Empty for a source that only declares servers."""
     ref: str | None
     path: str = ""
     core: tuple[Entry, ...] = ()
@@ -38,6 +50,14 @@ class Source:
     allow_hidden_text: bool = False
     exclude: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
+    settings: Mapping[Key, Settings] = field(default_factory=dict)
+    allow_env: tuple[str, ...] = ()
+    groups: tuple[Group, ...] = ()
+    """Once the source is pinned these are expanded: their members join `core` and the catalogs."""
+    matched: Mapping[str, tuple[Key, ...]] = field(default_factory=dict)
+    """What each group stood for."""
+    problems: tuple[Problem, ...] = ()
+    """With its groups."""
     index: int = 0
     at: Place = NOWHERE
     ref_at: Place = NOWHERE
@@ -53,6 +73,11 @@ class Source:
             for entry in entries:
                 places.setdefault(entry.key, entry.at)
         return places
+
+    def allows(self, server: Key, variable: str) -> bool:
+        """Whether a server may be given a variable. What the config itself writes into an entry needs no leave."""
+        settings = self.settings.get(server)
+        return variable in self.allow_env or (settings is not None and variable in variables_in(settings.values))
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from plugin_loom.base import schema
 from plugin_loom.base.errors import Place, Problem, located, some, warning
-from plugin_loom.base.trees import File, Tree
+from plugin_loom.base.trees import File, Tree, sha256
 from plugin_loom.components.component import Component, Draft, Form, Key
 from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.naming import Naming
 from plugin_loom.model import Inputs
 from plugin_loom.project.authored import AuthoredFolder
 from plugin_loom.project.scopes import Project
@@ -17,21 +19,23 @@ from plugin_loom.sources.pinned import PinnedSource
 
 
 def inputs_of(pinned: PinnedSource, key: Key, overlay: Overlay | None) -> Inputs:
-    inputs = Inputs("shared", pinned.pin.commit, pinned.aliases.get(key))
-    if overlay is None:
-        return inputs
-    return replace(inputs, mode=overlay.override.mode, overlay=overlay.files.hashes().digest())
+    inputs = Inputs("shared", pinned.pin.commit or None, pinned.aliases.get(key))
+    if overlay:
+        return replace(inputs, mode=overlay.override.mode, overlay=overlay.files.hashes().digest())
+    settings = pinned.settings_of(key)
+    return replace(inputs, overlay=sha256(schema.dump_json(settings))) if settings else inputs
 
 
 @dataclass(frozen=True)
 class Builder:
     forms: Sequence[Form] = ()
     warnings: list[Problem] = field(default_factory=list)
+    naming: Naming = field(default_factory=Naming)
 
     def from_source(self, pinned: PinnedSource, key: Key, overlay: Overlay | None, at: Place) -> Component:
         with located(overlay.override.at if overlay else at):
-            files = overlaid(pinned, key, overlay)
-            draft = Draft(key, inputs_of(pinned, key, overlay), files, pinned.find(key), pinned.snapshot)
+            draft = self.draft(pinned, key, overlaid(pinned, key, overlay))
+            draft = replace(draft, inputs=inputs_of(pinned, key, overlay))
             if overlay and overlay.override.mode == "extend":
                 draft.warnings.extend(_hidden_files(pinned, key, overlay))
             return self._finish(draft, at)
@@ -51,6 +55,11 @@ class Builder:
         self.warnings.extend(problem.located(at).about(draft.key) for problem in draft.warnings)
         forms = {form.name: File.lazy(partial(form.render, component)) for form in self.forms_of(draft.key)}
         return replace(component, forms=Tree(forms))
+
+    def draft(self, pinned: PinnedSource, key: Key, files: Tree) -> Draft:
+        inputs = inputs_of(pinned, key, None)
+        settings = pinned.settings_of(key)
+        return Draft(key, inputs, files, pinned.find(key), pinned.snapshot, settings=settings, naming=self.naming)
 
 
 def _hidden_files(pinned: PinnedSource, key: Key, overlay: Overlay) -> Iterator[Problem]:

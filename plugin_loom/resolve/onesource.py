@@ -1,12 +1,25 @@
 """One source's share of a resolution, which is made in a thread of its own."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
-from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, error, failure, located, warning
+from plugin_loom.base.errors import (
+    Place,
+    PluginLoomError,
+    Problem,
+    collecting,
+    error,
+    expecting,
+    failure,
+    located,
+    warning,
+)
+from plugin_loom.components.carrying import prefetch_levels
 from plugin_loom.components.component import Component, Form, Key
 from plugin_loom.components.manifest import read_manifest
+from plugin_loom.components.mentions import has_more_than_skills
+from plugin_loom.components.plugins import manifest_paths
 from plugin_loom.lock.freshness import inputs_detail
 from plugin_loom.model import Pin
 from plugin_loom.overlays.patch import PATCH_FAILED
@@ -14,6 +27,7 @@ from plugin_loom.project.config import Config
 from plugin_loom.project.layout import LOCK
 from plugin_loom.project.source import Override, Source
 from plugin_loom.resolve.build import Builder, inputs_of
+from plugin_loom.resolve.naming import naming_of
 from plugin_loom.resolve.overlay import Overlay
 from plugin_loom.resolve.upgrade import rebase_advice
 from plugin_loom.sources.pinned import PinnedSource, Pins
@@ -29,7 +43,8 @@ class Task:
     config: Config
     pins: Pins
     forms: Sequence[Form]
-    active: Collection[Key]
+    active: Mapping[Key, frozenset[str]]
+    """With the scopes that add each."""
     overlays: Mapping[Key, Overlay]
 
     def has_unreadable_overlay(self, key: Key) -> bool:
@@ -50,7 +65,7 @@ def resolve_source(task: Task, source: Source) -> SourceResult:
         pinned = task.pins.of(source)
     except PluginLoomError as failed:
         return SourceResult(source.id, source.pin(""), problems=list(failed.problems))
-    result = SourceResult(source.id, pinned.pin)
+    result = SourceResult(source.id, pinned.pin, problems=list(pinned.source.problems))
     with collecting(result.problems):
         _FromFiles(task, pinned, result).build_all()
     if any(problem.code == "offline" for problem in result.problems):
@@ -70,12 +85,14 @@ class _FromFiles:
     def build_all(self) -> None:
         with located(self._source.at):
             manifest = self._pinned.snapshot.index(read_manifest)
-        self._result.problems += [
-            problem.located(self._source.at).about(self._source.id) for problem in manifest.warnings
-        ]
+        self._result.problems += [found.located(self._source.at).about(self._source.id) for found in manifest.warnings]
         locations = self._find_all()
+        self._check_settings(locations)
         wanted = {key: where for key, where in locations.items() if key in self._task.active or key in self._overrides}
-        self._pinned.prefetch({key: where for key, where in wanted.items() if not self._is_replaced(key)})
+        self._builder = replace(
+            self._builder, naming=naming_of(self._task.config.version, locations, self._task.active)
+        )
+        self._prefetch({key: where for key, where in wanted.items() if not self._is_replaced(key)})
         for key in wanted:
             with collecting(self._result.problems):
                 if key not in self._task.active:
@@ -92,7 +109,9 @@ class _FromFiles:
         for key, at in sorted(mentions.items()):
             try:
                 with located(at):
-                    locations[key] = self._pinned.find(key)
+                    location = self._pinned.find(key)
+                    key.kind.check(self._pinned.snapshot, location, self._pinned.settings_of(key))
+                    locations[key] = location
             except PluginLoomError as failed:
                 if failed.code in _UNREACHABLE:
                     raise
@@ -143,10 +162,33 @@ class _FromFiles:
         hint = f"select the {key.kind.noun}, or drop the override"
         self._result.problems.append(warning("override-inactive", message, override.at, hint).about(key))
 
+    def _prefetch(self, locations: Mapping[Key, str]) -> None:
+        """The files in one request, with the manifests that their text may need, then what they refer to."""
+        pinned = self._pinned
+        snapshot = pinned.snapshot
+        reads_manifests = self._builder.naming.rewrites_skills or snapshot.index(has_more_than_skills)
+        manifests = snapshot.index(manifest_paths) if locations and reads_manifests and not pinned.cache.offline else []
+        pinned.prefetch(locations, manifests)
+        carriers = []
+        for key in locations:
+            # One whose files cannot be read says so when it is built.
+            with expecting("bad-link", "limit"):
+                if key.kind.main_file:
+                    carriers.append(key.kind.carrier(self._builder.draft(pinned, key, pinned.upstream(key))))
+        with located(self._source.at):
+            prefetch_levels(snapshot, list(filter(None, carriers)))
+
+    def _check_settings(self, locations: Mapping[Key, str]) -> None:
+        """Keys under `servers` that name no server are a typo."""
+        for key, settings in self._source.settings.items():
+            if key not in locations and key not in self._source.selected:
+                with collecting(self._result.problems), located(settings.at):
+                    key.kind.check(self._pinned.snapshot, self._pinned.find(key), settings.values)
+
 
 def _from_lock(task: Task, pinned: PinnedSource) -> SourceResult:
     """Offline and without the source, what the lock records holds for as long as its inputs do."""
-    result = SourceResult(pinned.source.id, pinned.pin, unverified=True)
+    result = SourceResult(pinned.source.id, pinned.pin, problems=list(pinned.source.problems), unverified=True)
     lock = task.pins.stored.lock
     for key in sorted(pinned.source.selected):
         if key not in task.active or task.has_unreadable_overlay(key):
@@ -167,7 +209,12 @@ def _why_stale(task: Task, pinned: PinnedSource, key: Key, forms: list[str]) -> 
     lock = task.pins.stored.lock
     if lock.pins.get(pinned.source.id) != pinned.pin:
         return "its source's entry changed"
+    if lock.config_version != task.config.version.number:
+        return "the config's version changed"
     locked = lock.components.get(key)
     if locked is None or any(form not in locked.forms for form in forms):
         return "it has no record of it"
+    others = (other for other in lock.components if other.source == key.source)
+    if key.kind.main_file and task.config.version.carries_files and not all(other in task.active for other in others):
+        return "its text may name a component that is no longer selected"
     return inputs_detail(locked.inputs, inputs_of(pinned, key, task.overlays.get(key)))

@@ -1,26 +1,29 @@
 """A project and its sources give a resolution. Nothing here prints or writes, and a problem does not stop the rest."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-from plugin_loom.base.errors import collecting
+from plugin_loom.base.errors import collecting, expecting
 from plugin_loom.components.component import Component, Form, Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.project.scopes import Project
+from plugin_loom.project.source import Source
 from plugin_loom.project.workspace import Workspace
 from plugin_loom.resolve.build import Builder
+from plugin_loom.resolve.naming import scopes_adding
 from plugin_loom.resolve.onesource import Task, resolve_source
 from plugin_loom.resolve.overlay import read_overlay
 from plugin_loom.resolve.scopes import fill_scopes
-from plugin_loom.sources.pinned import Pins
+from plugin_loom.sources.pinned import GONE, Pins
 
 
 def resolve(workspace: Workspace, project: Project, pins: Pins, forms: Sequence[Form]) -> Resolution:
-    """`forms` are those that the project's clients need."""
+    """`project` has its groups expanded. `forms` are those that the project's clients need."""
     config = project.config
     problems = list(project.problems)
     selections = {path: project.selection(scope) for path, scope in project.scopes.items()}
-    active = {key for selection in selections.values() for key in selection.keys}
+    active = scopes_adding(selections)
     overlays = {}
     for key, override in config.overrides.items():
         with collecting(problems):
@@ -44,6 +47,22 @@ def resolve(workspace: Workspace, project: Project, pins: Pins, forms: Sequence[
         selections=selections,
         scopes=scopes,
         problems=tuple(dict.fromkeys(problems)),
-        failed=frozenset(active - components.keys()),
+        failed=frozenset(active.keys() - components.keys()),
         unverified=tuple(result.source for result in results if result.unverified),
     )
+
+
+def with_groups_expanded(project: Project, pins: Pins) -> Project:
+    """The project with what each `plugin:` and each pattern stands for in its place."""
+
+    def expand(source: Source) -> Source:
+        # A source that cannot be pinned says so when it is resolved.
+        with expecting("lock-conflict", *GONE):
+            return pins.of(source).source
+        return source
+
+    grouped = [source for source in project.config.sources.values() if source.groups]
+    if not grouped:
+        return project
+    sources = {**project.config.sources, **{source.id: source for source in pins.cache.in_parallel(expand, grouped)}}
+    return replace(project, config=replace(project.config, sources=sources))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from plugin_loom.base import yamltree
-from plugin_loom.base.errors import NOWHERE, Place, Problem, count, error, warning
+from plugin_loom.base.errors import NOWHERE, Place, Problem, count, error, some, warning
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.names import slug
@@ -31,6 +31,7 @@ def fill_scopes(
         problems += [_duplicate(project, scope, first, second) for first, second in rivals]
         contents = ScopeContents(scope.path, _by_name([*inherited, *added]), _by_name(added), scope.checked_out)
         problems += _inactive_siblings(project, contents)
+        problems += _missing_dependencies(project, contents)
         problems += _cost_warnings(project.config.budget, scope, contents, above)
         filled_scopes[scope.path] = contents
     return filled_scopes
@@ -130,3 +131,17 @@ def _cost_warnings(budget: Budget, scope: Scope, contents: ScopeContents, above:
     return [
         warning(code, f"{where} lists {what}", at, hint, details=details).about(scope.path) for code, what in excesses
     ]
+
+
+def _missing_dependencies(project: Project, contents: ScopeContents) -> Iterator[Problem]:
+    """A skill that is only mentioned is named in the preview of `add`: many skills point to others in passing."""
+    mentioning = [component for component in contents.added if component.mentions]
+    active = {component.key for component in contents.components} if mentioning else set()
+    for component in mentioning:
+        missing = sorted(key for key in component.mentions - active if key.kind is not SKILL)
+        if missing:
+            message = f"{component.key.subject} relies on what is not active in {describe_scope(contents.path)}"
+            hint = f"select {some(key.entry for key in missing)} beside it"
+            at = _place(project, contents.path, component.key)
+            details = [key.subject for key in missing]
+            yield warning("dependency-missing", message, at, hint, details=details).about(component.key)

@@ -1,11 +1,12 @@
 """A source at a commit: the pinned one, or any other that a command has to look at."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 from plugin_loom.base.errors import PluginLoomError, Problem, expecting, located, warning
-from plugin_loom.base.trees import GitObject, Tree
+from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Key
 from plugin_loom.components.snapshot import Snapshot
 from plugin_loom.lock.format import Lock
@@ -14,6 +15,8 @@ from plugin_loom.model import Pin
 from plugin_loom.project.remote import check_repo
 from plugin_loom.project.source import Source
 from plugin_loom.sources.cache import Cache, is_commit
+from plugin_loom.sources.expansion import MemberFinder, expanded, members_in_lock
+from plugin_loom.sources.memory import declared_servers
 
 GONE = ("offline", "unknown-ref", "unknown-path", "fetch-failed", "fetch-refused", "fetch-credentials")
 """Why an earlier commit may not be to be had: upstream rewrote its history, moved, or is out of reach."""
@@ -29,11 +32,10 @@ class PinnedSource:
     @cached_property
     def snapshot(self) -> Snapshot:
         """Fetches the commit's trees, but none of its files."""
+        if not self.pin.repo:
+            return declared_servers(self.source, self.pin)
         with located(self.source.at):
             return self.cache.snapshot(self.pin, self.source.id)
-
-    def at(self, commit: str, ref: str | None = None) -> "PinnedSource":
-        return replace(self, pin=replace(self.pin, commit=commit, ref=ref or self.pin.ref))
 
     def is_available(self) -> bool:
         # A `repo` that comes from a lock has not been checked, as the config's has.
@@ -44,7 +46,9 @@ class PinnedSource:
         return False
 
     def find(self, key: Key) -> str:
-        return key.kind.find(self.snapshot, key.name, self.aliases.get(key))
+        if key not in self._locations:
+            self._locations[key] = key.kind.find(self.snapshot, key.name, self.aliases.get(key))
+        return self._locations[key]
 
     def look_for(self, key: Key) -> str | None:
         """Its location, or None if its name means nothing here, or more than one thing."""
@@ -55,15 +59,23 @@ class PinnedSource:
     def upstream(self, key: Key) -> Tree:
         return key.kind.upstream(self.snapshot, self.find(key))
 
-    def prefetch(self, locations: Mapping[Key, str]) -> None:
-        """The files of several components in one request."""
-        objects: list[GitObject] = []
+    def prefetch(self, locations: Mapping[Key, str], paths: Iterable[str] = ()) -> None:
+        """The files of several components, and any others, in one request."""
+        objects = list(filter(None, map(self.snapshot.file, paths)))
         for key, location in locations.items():
             # One whose files cannot be listed says so when it is read.
             with expecting("bad-link", "limit"):
                 objects += key.kind.objects(self.snapshot, location).values()
         with located(self.source.at):
             self.snapshot.fetch(objects)
+
+    def settings_of(self, key: Key) -> Mapping[str, Any]:
+        settings = self.source.settings.get(key)
+        return settings.values if settings else {}
+
+    @cached_property
+    def _locations(self) -> dict[Key, str]:
+        return {}
 
 
 class Pins:
@@ -81,11 +93,20 @@ class Pins:
         return self.at(source, self._commit(source))
 
     def at(self, source: Source, commit: str) -> PinnedSource:
+        """With its groups expanded as they are at that commit."""
         aliases = {key: alias.target for key, alias in source.aliases.items()}
-        return PinnedSource(self.cache, source, source.pin(commit), aliases)
+        pinned = PinnedSource(self.cache, source, source.pin(commit), aliases)
+        if not source.groups:
+            return pinned
+        result = expanded(source, MemberFinder(source, lambda: pinned.snapshot).members_of)
+        if any(problem.code == "offline" for problem in result.problems):
+            result = expanded(source, partial(members_in_lock, self.stored.lock, source))
+        return self.at(result, commit)
 
     def _commit(self, source: Source) -> str:
         """Where the command moves it, else where the lock has it, else where its ref points now."""
+        if not source.repo:
+            return ""
         if source.id in self.moved:
             return self.moved[source.id]
         locked = None if is_commit(source.ref) else self.stored.commit(source)

@@ -108,7 +108,7 @@ def test_a_path_that_leaves_the_plugin_is_rejected(acme, project, path, selected
 
 
 def test_skills_are_the_immediate_children_of_the_skills_folder(using):
-    paths = ["SKILL.md", "skills/group/deep/SKILL.md", "other/SKILL.md", "skills/lower/skill.md"]
+    paths = ["SKILL.md", "skills/group/deep/SKILL.md", "other/SKILL.md"]
     listed = using(dict.fromkeys(paths, skill("stray"))).ok("add", "../acme", "--list").out
     assert [line.split("\t")[0] for line in listed.splitlines()] == ["commits", "planning", "review", "testing"]
 

@@ -245,7 +245,7 @@ def test_a_module_that_copilot_would_look_for_elsewhere_warns(acme, project):
 def test_a_server_with_a_slash_in_its_name_cannot_be_selected(acme, project):
     publish(acme, **{"io.example/search": remote()})
     project.use("core: ['mcp:io.example/search']")
-    assert "server" in (said := project.fails("sync")) and "alias" not in said
+    assert "server" in (said := project.fails("sync")) and "alias" in said
 
 
 @posix_only

@@ -5,13 +5,16 @@ from typing import Annotated
 
 import typer
 
+from plugin_loom.base.errors import failure, some
 from plugin_loom.cli.checking import run_check
-from plugin_loom.cli.options import Effective, NoSync, PathOption, Yes, argument, command, flag, text
+from plugin_loom.cli.help import AFTER_DASHES
+from plugin_loom.cli.options import Effective, NoSync, PathOption, TargetOption, Yes, argument, command, flag, text
 from plugin_loom.cli.outcomes import run_sync, show_outcome
 from plugin_loom.cli.terminal import Terminal
-from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.request import USAGE, Request
 
 verbs = typer.Typer(rich_help_panel="Every day")
+_OWN_SERVER = "A server of your own"
 
 
 class Format(StrEnum):
@@ -24,40 +27,67 @@ class Format(StrEnum):
 def _add(
     terminal: Terminal,
     request: Request,
-    source: Annotated[
-        str, argument("SOURCE", "owner/repo, owner/repo#ref, a git URL, a path, a browser link or an id.")
-    ],
+    words: Annotated[
+        list[str] | None, argument("SOURCE", "owner/repo, owner/repo#ref, a git URL, a path, a browser link or an id.")
+    ] = None,
     *,
     skills: Annotated[
         list[str] | None, text("--skill", "NAME", "A name or path; NEW=NAME for an alias. Repeatable.")
     ] = None,
+    plugins: Annotated[
+        list[str] | None, text("--plugin", "NAME", "A plugin's skills, commands and subagents. Repeatable.")
+    ] = None,
+    hooks: Annotated[bool, flag("--hooks", help="That plugin's hooks too.")] = False,
+    subagents: Annotated[list[str] | None, text("--agent", "NAME", "A subagent. Repeatable.")] = None,
+    commands: Annotated[list[str] | None, text("--command", "NAME", "A command. Repeatable.")] = None,
     servers: Annotated[list[str] | None, text("--mcp", "NAME", "An MCP server. Repeatable.")] = None,
     everything: Annotated[bool, flag("--all", help="Every skill, and no server.")] = False,
     only_list: Annotated[bool, flag("--list", help="Only show what the source has.")] = False,
+    list_plugins: Annotated[bool, flag("--plugins", help="With --list in a pipe: every kind, and plugins.")] = False,
     ref: Annotated[str | None, text("--ref", "REF", "A tag, branch or commit. Default: the default branch.")] = None,
     source_id: Annotated[str | None, text("--as", "ID", "The source's id. Default: owner-repo.")] = None,
     catalog: Annotated[str | None, text("--catalog", "NAME", "Put the skills in this catalog, not in core.")] = None,
     when: Annotated[str | None, text("--when", "TEXT", "Enable the catalog too, with this text.")] = None,
     path: PathOption = None,
+    targets: TargetOption = None,
+    url: Annotated[str | None, text("--url", "URL", "Where the server of --mcp is.", _OWN_SERVER)] = None,
+    headers: Annotated[list[str] | None, text("--header", "K=V", "A header for it. Repeatable.", _OWN_SERVER)] = None,
+    env: Annotated[
+        list[str] | None, text("--env", "K=V", "A variable for the command after `--`. Repeatable.", _OWN_SERVER)
+    ] = None,
+    after_dashes: Annotated[int, typer.Option(AFTER_DASHES, hidden=True)] = 0,
     yes: Yes = False,
 ) -> None:
-    """Add skills from a git repository, pin it, and sync."""
+    """Add skills, plugins or servers, pin their source, and sync."""
     from plugin_loom.cli.offers import show_offer
     from plugin_loom.cli.prompts import Prompter
+    from plugin_loom.editing.ownserver import ServerOptions
     from plugin_loom.operations.add import Wanted, add, browse
 
+    needs_source = skills or plugins or subagents or commands or everything or only_list or ref or source_id
+    source, server_command = _source_and_command(words or [], after_dashes if servers and not needs_source else 0)
     wanted = Wanted(
         source,
         ref=ref,
         source_id=source_id,
-        names={"--skill": skills or (), "--mcp": servers or ()},
+        names={
+            "--skill": skills or (),
+            "--mcp": servers or (),
+            "--agent": subagents or (),
+            "--command": commands or (),
+        },
+        plugins=plugins or (),
+        hooks=hooks,
+        server=ServerOptions(url, headers or (), env or (), server_command),
         everything=everything,
         catalog=catalog,
         path=path,
         when=when,
+        targets=targets or (),
     )
-    if only_list:
-        show_offer(terminal, browse(request, wanted))
+    if only_list or list_plugins:
+        every_kind = list_plugins or terminal.is_screen or terminal.as_json
+        show_offer(terminal, browse(request, wanted, every_kind=every_kind))
         return
     prompter = Prompter(terminal, yes=yes, dry_run=request.dry_run)
     show_outcome(terminal, request, add(request, wanted, prompter))
@@ -116,3 +146,11 @@ def _list(terminal: Terminal, request: Request, *, effective: Effective = False)
     from plugin_loom.operations.list_ import list_
 
     show_inventory(terminal, list_(request, effective=effective), effective=effective)
+
+
+def _source_and_command(words: list[str], in_command: int) -> tuple[str | None, list[str]]:
+    sources = words[: len(words) - in_command]
+    if len(sources) > 1:
+        hint = "give `--skill` before each name, and `--` before a server's command"
+        raise failure(USAGE, f"`add` takes one SOURCE, and was given {some(sources)}", hint=hint)
+    return next(iter(sources), None), words[len(sources) :]

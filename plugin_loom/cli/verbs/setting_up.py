@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from plugin_loom.cli.options import NoSync, PathOption, Yes, argument, command, flag, text
+from plugin_loom.cli.options import NoSync, PathOption, TargetOption, Yes, argument, command, flag, text
 from plugin_loom.cli.outcomes import counted, show_outcome
 from plugin_loom.cli.shapes import exported_json
 from plugin_loom.cli.terminal import Terminal
@@ -25,12 +25,16 @@ def _init(
     source_id: Annotated[str | None, text("--source-id", "ID", "The first source's id.")] = None,
     repo: Annotated[str | None, text("--repo", "URL", "Its git URL, or a path from the project root.")] = None,
     ref: Annotated[str | None, text("--ref", "REF", "Its tag, branch or commit.")] = None,
+    targets: TargetOption = None,
     force: Annotated[bool, flag("--force", help="Set an existing config aside.")] = False,
 ) -> None:
     """Write a short, commented plugin-loom.yaml."""
+    from plugin_loom.cli.prompts import Prompter
     from plugin_loom.operations.init import FirstSource, init
 
-    show_outcome(terminal, request, init(request, FirstSource(source_id, repo, ref), force=force))
+    choose = Prompter(terminal, yes=False, dry_run=request.dry_run).choose_targets
+    first = FirstSource(source_id, repo, ref)
+    show_outcome(terminal, request, init(request, first, targets or (), choose, force=force))
 
 
 @command(verbs, "import", writes=True)
@@ -73,7 +77,7 @@ def _disable(
 def _remove(
     terminal: Terminal,
     request: Request,
-    what: Annotated[str, argument("SOURCE[/SKILL]", "A source, or one of its skills or servers.")],
+    what: Annotated[str, argument("SOURCE[/SKILL]", "A source, or one of its entries.")],
     *,
     yes: Yes = False,
 ) -> None:
@@ -105,5 +109,5 @@ def _export(
     verb = "Would export" if request.dry_run else "Exported"
     if not done.changed:
         verb = "Up to date:"
-    holds = f"{counted(count_by_noun(done.scope))} of {describe_scope(done.scope.path)}"
+    holds = f"{counted(count_by_noun(done.scope.components))} of {describe_scope(done.scope.path)}"
     terminal.status((verb, "bold green"), f" {done.name} {done.version} in {done.path}: {holds}.")

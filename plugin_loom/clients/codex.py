@@ -1,0 +1,102 @@
+"""Codex. It fills in no variable within text, and has keys that name them instead."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from plugin_loom.clients.client import SHARED_SKILLS, Client, Folder
+from plugin_loom.clients.connection import Connection, InexpressibleError, refuse_variables, server_settings
+from plugin_loom.clients.hookscripts import hook_settings
+from plugin_loom.clients.settings import SettingsFile
+from plugin_loom.clients.subagentfiles import instructions
+from plugin_loom.components.component import Component, Form
+from plugin_loom.components.hooks import HOOKS
+from plugin_loom.components.records import filled
+from plugin_loom.components.server import SERVER
+from plugin_loom.components.subagent import SUBAGENT
+from plugin_loom.components.variables import VARIABLE
+
+_RENAMES = "codex.sed"
+_EVENTS = {
+    *("SessionStart", "SessionEnd", "UserPromptSubmit", "Stop", "SubagentStart", "SubagentStop"),
+    *("PreToolUse", "PostToolUse", "PermissionRequest", "PreCompact", "PostCompact"),
+}
+
+
+def _server(connection: Connection) -> dict[str, Any]:
+    if connection.transport == "sse":
+        raise InexpressibleError("the client has no SSE transport")
+    entry = _process(connection) if connection.is_process else _endpoint(connection)
+    return filled(**entry, **connection.known(startup_timeout_sec=int, tool_timeout_sec=int))
+
+
+def _process(connection: Connection) -> dict[str, Any]:
+    refuse_variables([connection.command, connection.args], "a command or an argument")
+    passed = [name for name, value in connection.env.items() if _only_variable(value) == name]
+    env = {name: value for name, value in connection.env.items() if name not in passed}
+    refuse_variables(env, "`env`, unless it is the whole value and keeps its name")
+    return {"command": connection.command, "args": list(connection.args), "env": env, "env_vars": passed}
+
+
+def _endpoint(connection: Connection) -> dict[str, Any]:
+    refuse_variables(connection.url, "a URL")
+    token = None
+    fixed = {}
+    from_variables = {}
+    for name, value in connection.headers.items():
+        bearer = _only_variable(value.removeprefix("Bearer "))
+        if name.lower() == "authorization" and value.startswith("Bearer ") and bearer:
+            token = bearer
+        elif _only_variable(value):
+            from_variables[name] = _only_variable(value)
+        else:
+            refuse_variables(value, "a header, unless it is the whole value or a bearer token")
+            fixed[name] = value
+    return {
+        "url": connection.url,
+        "bearer_token_env_var": token,
+        "http_headers": fixed,
+        "env_http_headers": from_variables,
+    }
+
+
+def _only_variable(text: str) -> str | None:
+    """The name, if the text is one variable with no default."""
+    found = VARIABLE.fullmatch(text)
+    return found[1] if found and not found[2] else None
+
+
+def _subagent(subagent: Component) -> bytes:
+    fields = {
+        "name": subagent.name,
+        "description": subagent.description,
+        "developer_instructions": instructions(subagent),
+    }
+    # JSON's escapes are TOML's too, but TOML wants one for DEL.
+    lines = [f"{name} = {json.dumps(text, ensure_ascii=False)}\n" for name, text in fields.items()]
+    return "".join(lines).replace("\x7f", "\\u007f").encode()
+
+
+def _gaps(component: Component) -> Iterator[str]:
+    if component.kind is SUBAGENT and component.config:
+        yield "a subagent has every tool, as the client cannot limit them"
+
+
+CLIENT = Client(
+    "codex",
+    program="codex",
+    folders=(
+        SHARED_SKILLS,
+        Folder(".codex/agents", kinds=(SUBAGENT,), form=Form("codex", (SUBAGENT,), _subagent), suffix=".toml"),
+    ),
+    files=(
+        SettingsFile(".codex/config.toml", SERVER, server_settings("mcp_servers", _server)),
+        SettingsFile(
+            ".codex/hooks.json",
+            HOOKS,
+            hook_settings(_EVENTS, _RENAMES, other_keys=("statusMessage",)),
+            scripts={_RENAMES: "# Codex uses Claude Code's names.\n"},
+        ),
+    ),
+    gaps=_gaps,
+)

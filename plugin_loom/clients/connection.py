@@ -1,0 +1,142 @@
+"""A server as any client has to start or reach it, before that is put in one client's words."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from plugin_loom.clients.launch import NOT_SYNCED, plugin_path, through_git
+from plugin_loom.clients.settings import Setting, Translate
+from plugin_loom.components.component import Component
+from plugin_loom.components.server import working_folder
+from plugin_loom.components.serverfaults import portable_part
+from plugin_loom.components.variables import DATA_VARIABLE, PROJECT_VARIABLE, ROOT_VARIABLE, VARIABLE, texts_in
+
+_STAND_INS = {ROOT_VARIABLE: "@PLUGIN_ROOT@", DATA_VARIABLE: "@PLUGIN_DATA@", PROJECT_VARIABLE: "@PROJECT_ROOT@"}
+"""The launch script fills these in. No client takes them for variables."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    """Text may hold `${NAME}` and `${NAME:-default}`."""
+
+    transport: str
+    command: str = ""
+    args: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    url: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    others: Mapping[str, Any] = field(default_factory=dict)
+    """Keys that only some clients know."""
+
+    @property
+    def is_process(self) -> bool:
+        return self.transport == "stdio"
+
+    def known(self, **types: type) -> dict[str, Any]:
+        """Those of the other keys that a client takes."""
+        return {key: value for key, value in self.others.items() if type(value) is types.get(key)}
+
+    def oauth(self, *keys: str) -> dict[str, Any]:
+        """The part of `oauth` that a client takes."""
+        oauth = self.known(oauth=dict).get("oauth", {})
+        return {key: oauth[key] for key in keys if isinstance(oauth.get(key), str)}
+
+
+class InexpressibleError(Exception):
+    """A client cannot take a server. The argument says why."""
+
+
+def needs_launcher(server: Component) -> bool:
+    entry = server.config
+    if entry["type"] != "stdio":
+        return False
+    if server.files or "cwd" in entry or _starts_in_project(server):
+        return True
+    return any(variable in text for text in texts_in(entry) for variable in _STAND_INS)
+
+
+def connection_of(server: Component) -> Connection:
+    entry = server.config
+    others = {key: value for key, value in entry.items() if key not in portable_part(entry)}
+    if entry["type"] != "stdio":
+        return Connection(entry["type"], url=entry["url"], headers=entry.get("headers", {}), others=others)
+    words = [entry["command"], *entry.get("args", ())]
+    env = entry.get("env", {})
+    if needs_launcher(server):
+        # The client sets the rest of the environment, so that a secret is never an argument.
+        with_paths = {name: value for name, value in env.items() if _with_stand_ins(value) != value}
+        env = {name: value for name, value in env.items() if name not in with_paths}
+        words = _launched(server, words, with_paths)
+    return Connection("stdio", words[0], words[1:], env, others=others)
+
+
+def server_settings(container: str, render: Callable[[Connection], Mapping[str, Any]]) -> Translate:
+    """For a client that keeps its servers by name under one key."""
+
+    def translate(server: Component, gaps: list[str]) -> Iterator[Setting]:
+        try:
+            yield Setting((container,), server.name, render(connection_of(server)))
+        except InexpressibleError as reason:
+            gaps.append(f"a server is left out, as {reason}")
+
+    return translate
+
+
+def respelled_variables(value: Any, spelling: str) -> Any:
+    """For a client that has a spelling of its own, such as `{{env:{}}}`, and reads an unset variable as empty."""
+
+    def respell(found: re.Match[str]) -> str:
+        if found[2]:
+            raise InexpressibleError(f"the client has no default for a variable, as in `{found[0]}`")
+        return spelling.format(found[1])
+
+    if isinstance(value, Mapping):
+        return {key: respelled_variables(item, spelling) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [respelled_variables(item, spelling) for item in value]
+    return VARIABLE.sub(respell, value) if isinstance(value, str) else value
+
+
+def refuse_variables(value: object, place: str) -> None:
+    for text in texts_in(value):
+        found = VARIABLE.search(text)
+        if found:
+            raise InexpressibleError(f"the client takes no variable in {place}, as `{found[0]}` is")
+
+
+def _is_own(server: Component) -> bool:
+    return server.inputs.commit is None and not server.files and server.origin is None
+
+
+def _starts_in_project(server: Component) -> bool:
+    """In the project's own server, `./` leads from the project's root."""
+    words = [server.config["command"], *server.config.get("args", ())]
+    return _is_own(server) and any(word.startswith("./") for word in words)
+
+
+def _launched(server: Component, words: list[str], env: Mapping[str, str]) -> list[str]:
+    top = PROJECT_VARIABLE if _is_own(server) else ROOT_VARIABLE
+    folder = working_folder(server) or ("./" if _starts_in_project(server) else ".")
+    command, *arguments = words
+    assignments = [f"{name}={value}" for name, value in env.items()]
+    words = [_from(top, folder), *assignments, "--", _from(top, command), *arguments]
+    plugin = "." if _is_own(server) else plugin_path(server)
+    return [*through_git("server", f"echo {NOT_SYNCED} >&2; exit 1"), plugin, *map(_with_stand_ins, words)]
+
+
+def _from(top: str, path: str) -> str:
+    return top + path[1:] if path.startswith("./") else path
+
+
+def _with_stand_ins(text: str) -> str:
+    for variable, stand_in in _STAND_INS.items():
+        text = text.replace(variable, stand_in)
+    return text
+
+
+def needs_project(server: Component) -> bool:
+    """Whether its entry has a path that leads from the project's root."""
+    if any(PROJECT_VARIABLE in text for text in texts_in(server.config)):
+        return True
+    return _is_own(server) and needs_launcher(server)

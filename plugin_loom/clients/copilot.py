@@ -1,0 +1,36 @@
+"""Copilot CLI, which reads Claude Code's files. With a file of its own as well, it would run each hook twice."""
+
+from collections.abc import Iterator
+
+from plugin_loom.base.errors import some
+from plugin_loom.clients.claude import CLAUDE_HOOKS, CLAUDE_SERVERS, CLAUDE_SUBAGENTS
+from plugin_loom.clients.client import SHARED_SKILLS, Client
+from plugin_loom.components.component import Component
+from plugin_loom.components.hooks import HOOKS
+from plugin_loom.components.server import SERVER
+from plugin_loom.components.subagent import SUBAGENT
+from plugin_loom.components.variables import variables_in
+
+_EVENTS = {
+    *("SessionStart", "SessionEnd", "UserPromptSubmit", "Stop", "SubagentStart", "SubagentStop", "PreCompact"),
+    *("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "Notification"),
+}
+
+
+def _gaps(component: Component) -> Iterator[str]:
+    if component.kind is SERVER and "GITHUB_TOKEN" in variables_in(component.config):
+        yield "the client leaves `${GITHUB_TOKEN}` as text; name another variable under `servers`"
+    if component.kind is SUBAGENT and component.config.get("disallowedTools"):
+        yield f"a subagent is not known to be kept from {some(component.config['disallowedTools'])}"
+    if component.kind is HOOKS:
+        for event in sorted(component.config.keys() - _EVENTS):
+            yield f"the `{event}` hook does not run, as the client has no such event"
+
+
+CLIENT = Client(
+    "copilot",
+    program="copilot",
+    folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
+    files=(CLAUDE_SERVERS, CLAUDE_HOOKS),
+    gaps=_gaps,
+)

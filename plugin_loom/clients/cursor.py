@@ -1,0 +1,27 @@
+"""Cursor, by its documentation: it has not been seen to load these. It reads the folder that is opened."""
+
+from typing import Any
+
+from plugin_loom.clients.claude import CLAUDE_SUBAGENTS
+from plugin_loom.clients.client import SHARED_SKILLS, Client
+from plugin_loom.clients.connection import Connection, respelled_variables, server_settings
+from plugin_loom.clients.settings import SettingsFile
+from plugin_loom.components.records import filled
+from plugin_loom.components.server import SERVER
+
+
+def _server(connection: Connection) -> dict[str, Any]:
+    if connection.is_process:
+        entry = filled(type="stdio", command=connection.command, args=connection.args, env=connection.env)
+    else:
+        entry = filled(url=connection.url, headers=connection.headers, **connection.known(auth=dict))
+    return dict(respelled_variables(entry, "${{env:{}}}"))
+
+
+CLIENT = Client(
+    "cursor",
+    program="cursor",
+    folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
+    files=(SettingsFile(".cursor/mcp.json", SERVER, server_settings("mcpServers", _server), holds="all"),),
+    is_verified=False,
+)

@@ -1,0 +1,177 @@
+"""What a resolution comes to for the project's clients: generated files, entries in their own files, and gaps."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from plugin_loom.base import yamltree
+from plugin_loom.base.errors import NOWHERE, Problem, error, some, warning
+from plugin_loom.base.paths import join
+from plugin_loom.base.trees import Tree
+from plugin_loom.clients.client import Client, Folder, Output
+from plugin_loom.clients.connection import needs_launcher
+from plugin_loom.clients.hookscripts import hook_scripts
+from plugin_loom.clients.known import known_clients
+from plugin_loom.clients.launch import COMMON_SCRIPT, LAUNCH, SERVER_SCRIPT, script_file
+from plugin_loom.clients.settings import Setting, SettingsFile, value_digest
+from plugin_loom.clients.targets import Targets
+from plugin_loom.components.component import Component, Key
+from plugin_loom.components.hooks import HOOKS
+from plugin_loom.components.pluginfolder import PLUGINS
+from plugin_loom.components.resolution import Resolution
+from plugin_loom.components.server import SERVER
+from plugin_loom.components.serverentry import launch_line
+from plugin_loom.components.variables import unknown_placeholder, variables_in
+from plugin_loom.project.config import Config
+from plugin_loom.project.source import Source
+
+_LIMIT = "client-limit"
+PLUGIN_FOLDER = Folder(PLUGINS, kinds=())
+
+
+@dataclass
+class WantedFile:
+    """A client's file in one scope, and our entries in it."""
+
+    scope: str
+    is_local: bool
+    new_text: str
+    settings: dict[str, Setting] = field(default_factory=dict)
+    keys: dict[str, Key] = field(default_factory=dict)
+    """The component of each entry."""
+
+    def digests(self) -> dict[str, str]:
+        return {entry: value_digest(setting.value) for entry, setting in self.settings.items()}
+
+
+class Delivery:
+    def __init__(self, targets: Targets, config: Config, resolution: Resolution) -> None:
+        self._targets = targets
+        self._config = config
+        self._resolution = resolution
+        self.outputs = list(targets.outputs(resolution))
+        """In the clients' folders, at the paths that the config spells."""
+        self.files: dict[str, WantedFile] = {}
+        self.reach: dict[Key, list[str]] = {key: [] for key in resolution.components}
+        """The targets that each component reaches."""
+        self.held_back: list[str] = []
+        """The targets that would get servers under config version 2."""
+        self.problems: list[Problem] = []
+        self._scripts = Tree()
+        self._refused: set[Key] = set()
+        self._gaps: dict[Key, list[str]] = defaultdict(list)
+        for client in targets.clients:
+            self._deliver_to(client)
+        self.problems += self._gap_warnings()
+
+    @cached_property
+    def plugin_outputs(self) -> list[Output]:
+        """The files that the delivered servers, hooks and subagents need, and the scripts that start them."""
+        by_source: dict[str, Tree] = defaultdict(Tree)
+        scripts = Tree(self._scripts)
+        for key, component in self._resolution.components.items():
+            if not self.reach[key]:
+                continue
+            files = key.kind.plugin_files(component)
+            if files:
+                by_source[str(key.source)].update(files)
+            if key.kind is SERVER and needs_launcher(component):
+                scripts.update(COMMON_SCRIPT | SERVER_SCRIPT)
+            if key.kind is HOOKS:
+                scripts.update(COMMON_SCRIPT | hook_scripts(component, self._scopes_adding(key)))
+        outputs = [Output(f"{PLUGINS}/{name}", files, source=name) for name, files in by_source.items()]
+        outputs.append(Output(LAUNCH, scripts))
+        return [replace(output, folder=PLUGIN_FOLDER) for output in outputs if output.files]
+
+    def _scopes_adding(self, key: Key) -> list[str]:
+        return [path for path, scope in self._resolution.scopes.items() if any(key == new.key for new in scope.added)]
+
+    def _deliver_to(self, client: Client) -> None:
+        gaps: dict[Key, list[str]] = defaultdict(list)
+        kinds = {kind for folder in client.folders for kind in folder.kinds}
+        reached = {key for key in self._resolution.components if key.kind in kinds}
+        for file in client.files:
+            components = self._resolution.of(file.kind)
+            if file.needs_version_2 and not self._config.version.writes_servers_for_all:
+                self.held_back += [client.name] if components else []
+                continue
+            settings = {
+                component.key: list(file.translate(component, gaps[component.key]))
+                for component in components
+                if self._may_be_written(component)
+            }
+            reached |= {key for key, entries in settings.items() if entries}
+            self._place(file, settings)
+        for key in reached:
+            self.reach[key].append(client.name)
+            gaps[key] += client.gaps(self._resolution.components[key])
+        for key, reasons in gaps.items():
+            self._gaps[key] += [f"in {client.name}, {reason}" for reason in dict.fromkeys(reasons)]
+
+    def _place(self, file: SettingsFile, settings: Mapping[Key, list[Setting]]) -> None:
+        for scope in self._resolution.scopes.values():
+            home = "." if file.holds == "every scope" else scope.path
+            for component in scope.components if file.holds == "all" else scope.added:
+                for setting in settings.get(component.key, ()):
+                    empty = WantedFile(home, file.is_local, file.new_text)
+                    wanted = self.files.setdefault(join(home, file.path), empty)
+                    wanted.settings[setting.id] = setting
+                    wanted.keys[setting.id] = component.key
+        if any(settings.values()):
+            self._scripts.update({name: script_file(text) for name, text in file.scripts.items()})
+
+    def _may_be_written(self, component: Component) -> bool:
+        key = component.key
+        if key.kind is SERVER and key not in self._refused:
+            problems = list(variable_problems(self._config.source(key.source), component))
+            self.problems += problems
+            if problems:
+                self._refused.add(key)
+        return key not in self._refused
+
+    def _gap_warnings(self) -> Iterator[Problem]:
+        for key, targets in self.reach.items():
+            gaps = self._gaps[key]
+            at = self._config.sources[key.source].selected.get(key, NOWHERE) if key.source else NOWHERE
+            is_explained = key in self._refused or (key.kind is SERVER and self.held_back)
+            if targets or is_explained or not self._targets.clients:
+                yield from (warning(_LIMIT, gap, at, details=[key.subject]).about(key) for gap in gaps)
+                continue
+            takers = [name for name, client in known_clients().items() if client.takes(key.kind)]
+            hint = f"the targets that take a {key.kind.noun} are {some(takers)}"
+            yield warning("no-client", f"{key.subject} reaches no client", at, hint, details=gaps).about(key)
+
+
+def variable_problems(source: Source, server: Component) -> Iterator[Problem]:
+    """Why a server is written to no client's config."""
+    key = server.key
+    at = source.selected.get(key, NOWHERE)
+    placeholder = unknown_placeholder([server.name, server.config])
+    if placeholder:
+        message = f"{key.subject} has the placeholder `{placeholder}`, which is not a variable that clients share"
+        hint = f"replace the key that holds it: `servers: {{{yamltree.scalar(key.name, flow=True)}: {{KEY: VALUE}}}}`"
+        yield error("server-invalid", message, at, hint)
+        return
+    forbidden = [name for name in variables_in([server.name, server.config]) if not source.allows(key, name)]
+    if forbidden:
+        message = f"{key.subject} asks for {some(forbidden)} from your environment, which its source may not be given"
+        line = f"allowEnv: [{', '.join(sorted({*source.allow_env, *forbidden}))}]"
+        hint = f"if you trust it with that, put `{line}` on source `{source.id}`"
+        yield error("variable-not-allowed", message, at, hint, details=[launch_line(server.config)])
+
+
+def each_limit_once(problems: Iterable[Problem]) -> tuple[Problem, ...]:
+    """One warning for each thing that a client cannot express, with all the components that it concerns."""
+    others = []
+    limits = defaultdict(list)
+    for problem in problems:
+        if problem.code == _LIMIT:
+            limits[problem.message].append(problem)
+        else:
+            others.append(problem)
+    for first, *rest in limits.values():
+        details = tuple(line for problem in (first, *rest) for line in problem.details)
+        hint = f"once you have read this, list their keys under `accept: {{{_LIMIT}: [...]}}`"
+        others.append(replace(first, details=details, hint=hint))
+    return tuple(others)

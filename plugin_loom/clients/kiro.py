@@ -1,0 +1,26 @@
+"""Kiro, by its documentation: it has not been seen to load these. It reads the folder that is opened."""
+
+from typing import Any
+
+from plugin_loom.clients.client import Client, Folder
+from plugin_loom.clients.connection import Connection, respelled_variables, server_settings
+from plugin_loom.clients.settings import SettingsFile
+from plugin_loom.components.records import filled
+from plugin_loom.components.server import SERVER
+
+
+def _server(connection: Connection) -> dict[str, Any]:
+    if connection.is_process:
+        entry = filled(command=connection.command, args=connection.args, env=connection.env)
+    else:
+        entry = filled(url=connection.url, headers=connection.headers)
+    return dict(respelled_variables(entry, "${{{}}}"))
+
+
+CLIENT = Client(
+    "kiro",
+    program="kiro",
+    folders=(Folder(".kiro/skills", inherits=False),),
+    files=(SettingsFile(".kiro/settings/mcp.json", SERVER, server_settings("mcpServers", _server), holds="all"),),
+    is_verified=False,
+)

@@ -1,0 +1,243 @@
+"""Making a skill work by itself: what its Markdown names outside its folder is carried in, and the path rewritten."""
+
+import posixpath
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from plugin_loom.base.errors import expecting, failure, some, warning
+from plugin_loom.base.paths import basename, is_within, is_within_any, join, lineage, parent
+from plugin_loom.base.trees import File, GitObject, Tree
+from plugin_loom.components.component import Draft, Key
+from plugin_loom.components.document import SCRIPT_ENDING
+from plugin_loom.components.mentions import Mentions, has_more_than_skills
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.pluginfolder import plugin_objects
+from plugin_loom.components.plugins import PluginIndex
+from plugin_loom.components.references import SKILL_VARIABLE, Reference, may_lead_outside, references_in, replaced
+from plugin_loom.components.snapshot import EXECUTABLE, Snapshot
+from plugin_loom.components.validate import check_count
+
+CARRIED = "_plugin"
+_RENAMED_SKILL_FILE = "SKILL.carried.md"
+"""Codex and opencode would list a SKILL.md inside another skill."""
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    files: Tree
+    mentions: frozenset[Key] = frozenset()
+    rewrites: Mapping[str, str] = field(default_factory=dict)
+    """What upstream has for each piece of text that was put in."""
+
+
+class _Target(NamedTuple):
+    reference: Reference
+    path: str
+    """In the source, with links followed."""
+    start: str
+    """The folder of the source that the reference leads from."""
+
+
+class Carrier:
+    """Follows the references of one component, a level at a time, so that a source's can be fetched together.
+
+    `home` is the folder of the source that the component's files stand for. A command has none: it is one file.
+    """
+
+    def __init__(self, draft: Draft, home: str | None) -> None:
+        self._draft = draft
+        self._snapshot = draft.source
+        self._home = home
+        self._own = self._own_paths()
+        self._carried: dict[str, GitObject] = {}
+        self._targets: dict[str, list[_Target]] = {}
+        self._texts: dict[str, bytes] = {}
+        self._escapes: list[str] = []
+        self._unread = {path: draft.files[inner] for path, inner in self._own.items() if inner.endswith(".md")}
+        self.wanted: dict[str, GitObject] = {}
+        """What the last level named, and the next one reads."""
+
+    def advance(self) -> None:
+        """Read one level."""
+        self._unread |= self._load({path: blob for path, blob in self.wanted.items() if path.endswith(".md")})
+        self.wanted = {}
+        while self._unread:
+            path, file = self._unread.popitem()
+            self._texts[path] = file.read()
+            self._targets[path] = list(self._targets_in(path))
+            for target in self._targets[path]:
+                self._carry(target.path)
+        check_count(len(self._carried), self._draft.key.subject)
+
+    def rewritten(self) -> Rewritten:
+        self.advance()
+        while self.wanted:
+            self.advance()
+        self._warn_of_escapes()
+        files = Tree({self._installed(path): file for path, file in self._load(self._carried).items()})
+        clashing = sorted(files.keys() & self._draft.files.keys())
+        if clashing:
+            message = f"{self._draft.key.subject} has a `{clashing[0]}` of its own, where a file that it names would go"
+            raise failure("unsafe-path", message, hint="move that file with an override")
+        files.update(self._draft.files)
+        mentions = Mentions(self._draft)
+        rewrites: dict[str, str] = {}
+        for path, data in self._texts.items():
+            text = data.decode(errors="surrogateescape")
+            replacements = [(target.reference, self._new_spelling(path, target)) for target in self._targets[path]]
+            rewrites |= {new: text[reference.start : reference.end] for reference, new in replacements}
+            new_data = mentions.renamed(replaced(text, replacements)).encode(errors="surrogateescape")
+            if new_data != data:
+                inner = self._installed(path)
+                files[inner] = File.of(new_data, files[inner].executable)
+        return Rewritten(files, frozenset(mentions.found), rewrites | mentions.rewrites)
+
+    def left_as_it_is(self, linked_siblings: Collection[str]) -> Rewritten:
+        """For config version 1, which only warns. A link to a sibling has a warning of its own."""
+        self.advance()
+        key = self._draft.key
+        beside = [join(parent(self._draft.location), name) for name in linked_siblings]
+        broken = set()
+        for targets in self._targets.values():
+            for target in targets:
+                is_sibling_link = is_within_any(target.path, beside) and not target.reference.variable
+                if not is_sibling_link:
+                    broken.add(target.path)
+        if broken:
+            message = f"{key.subject} names files outside its folder, which it does not get: {some(sorted(broken), 3)}"
+            hint = "with `version: 2` in the config, they come with it"
+            self._draft.warnings.append(warning("outside-reference", message, hint=hint))
+        if not self._snapshot.index(has_more_than_skills):
+            return Rewritten(self._draft.files)
+        mentions = Mentions(self._draft)
+        for data in self._texts.values():
+            mentions.renamed(data.decode(errors="replace"))
+        return Rewritten(self._draft.files, frozenset(mentions.found))
+
+    def _own_paths(self) -> dict[str, str]:
+        """The component's files, by the paths that they have or would have in the source."""
+        if self._home is not None:
+            return {join(self._home, inner): inner for inner in self._draft.files}
+        location = self._snapshot.follow(self._draft.location)
+        return {location: SKILL_FILE} if SKILL_FILE in self._draft.files else {}
+
+    def _is_at_home(self, path: str) -> bool:
+        return self._home is not None and is_within(path, self._home)
+
+    def _targets_in(self, path: str) -> Iterator[_Target]:
+        data = self._texts[path]
+        at_home = self._is_at_home(path)
+        if at_home and not may_lead_outside(data):
+            return
+        for reference in references_in(data.decode(errors="surrogateescape")):
+            if at_home and not reference.leads_up and not reference.is_from_plugin:
+                continue
+            target = self._follow(path, reference)
+            if target and not (at_home and self._works_as_written(target)):
+                yield target
+
+    def _follow(self, path: str, reference: Reference) -> _Target | None:
+        """None for a path that names nothing in the source, such as an example."""
+        starts = self._starts(path, reference)
+        for start in starts:
+            found = self._snapshot.real_path(posixpath.normpath(join(start, reference.path)))
+            if found is None:
+                continue
+            # `../` and the like are places to go to, not things to bring.
+            if is_within(self._draft.location, found) and found != self._home and found not in self._own:
+                return None
+            is_explicit = reference.leads_up or reference.variable or reference.is_link
+            if self._snapshot.file(found) or (is_explicit and self._snapshot.is_folder(found)):
+                return _Target(reference, found, start)
+        leaves = posixpath.normpath(join(starts[0], reference.path)).startswith("../")
+        if leaves and reference.is_link and path in self._own:
+            self._escapes.append(reference.written)
+        return None
+
+    def _starts(self, path: str, reference: Reference) -> list[str]:
+        """A path in a code block often leads from the skill's top, wherever the file lies."""
+        folder = join(parent(path))
+        if reference.is_from_plugin:
+            plugin = self._snapshot.index(PluginIndex).holding(path)
+            return [plugin.folder if plugin else ""]
+        skills = [join(step) for step in lineage(folder) if join(step, SKILL_FILE) in self._snapshot.entries]
+        if reference.variable:
+            return skills[-1:] or [folder]
+        return [folder] if reference.is_link else [folder, *skills[-1:]]
+
+    def _works_as_written(self, target: _Target) -> bool:
+        """For a reference from the skill's own files."""
+        if target.reference.is_from_plugin or self._home is None:
+            return False
+        from_top = posixpath.relpath(target.start or ".", self._home or ".")
+        steps = posixpath.normpath(join(from_top, target.reference.path)).split("/")
+        if steps[0] != "..":
+            return True
+        if len(steps) < 2 or steps[1] == "..":
+            return False
+        sibling = join(parent(self._draft.location), steps[1])
+        return self._draft.naming.is_always_beside(self._draft.key, sibling)
+
+    def _carry(self, path: str) -> None:
+        if self._is_at_home(path) or path in self._own:
+            return
+        blob = self._snapshot.file(path)
+        objects = {path: blob} if blob else plugin_objects(self._snapshot, path)
+        if blob and (blob.mode == EXECUTABLE or SCRIPT_ENDING.search(path)):
+            objects |= self._beside_script(path)
+        new = {found: blob for found, blob in objects.items() if found not in self._carried and found not in self._own}
+        self._carried |= new
+        self.wanted |= new
+
+    def _beside_script(self, script: str) -> dict[str, GitObject]:
+        """A script comes with its folder. Of one that has the component in it too, only the other scripts."""
+        folder = join(parent(script))
+        if not is_within(self._draft.location, folder):
+            return plugin_objects(self._snapshot, folder)
+        paths = [join(folder, name) for name in self._snapshot.children(folder) if SCRIPT_ENDING.search(name)]
+        blobs = {path: self._snapshot.file(path) for path in paths}
+        return {path: blob for path, blob in blobs.items() if blob}
+
+    def _load(self, objects: Mapping[str, GitObject]) -> Tree:
+        return self._snapshot.load(objects, self._draft.location)
+
+    def _installed(self, path: str) -> str:
+        """Where a path of the source is within the component."""
+        if path in self._own:
+            return self._own[path]
+        if self._is_at_home(path):
+            return posixpath.relpath(path or ".", self._home or ".")
+        if basename(path).lower() == SKILL_FILE.lower():
+            return join(CARRIED, parent(path), _RENAMED_SKILL_FILE)
+        return join(CARRIED, path)
+
+    def _new_spelling(self, path: str, target: _Target) -> str:
+        reference = target.reference
+        installed = self._installed(target.path)
+        if reference.variable:
+            return reference.respelled(installed, SKILL_VARIABLE)
+        start = parent(self._installed(path)) if target.start == join(parent(path)) else self._installed(target.start)
+        relative = posixpath.relpath(f"/{installed}", f"/{start}")
+        if relative == posixpath.normpath(reference.path):
+            return reference.written
+        return reference.respelled(relative)
+
+    def _warn_of_escapes(self) -> None:
+        if self._escapes:
+            message = f"{self._draft.key.subject} links to {some(sorted(set(self._escapes)), 3)}, outside its source"
+            hint = "nothing is carried from there; if the source has a `path`, widen it"
+            self._draft.warnings.append(warning("outside-reference", message, hint=hint))
+
+
+def prefetch_levels(snapshot: Snapshot, carriers: list[Carrier]) -> None:
+    """One fetch for each level of references, however many components there are."""
+    while carriers:
+        advanced = []
+        for carrier in carriers:
+            # One that cannot be followed says so when it is built.
+            with expecting("bad-link", "limit"):
+                carrier.advance()
+                advanced.append(carrier)
+        carriers = [carrier for carrier in advanced if carrier.wanted]
+        snapshot.fetch(blob for carrier in carriers for blob in carrier.wanted.values())

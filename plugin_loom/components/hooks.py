@@ -1,0 +1,154 @@
+"""The kind `hooks`: all the hooks of one plugin, in Claude's form, with the plugin's files if they use them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from plugin_loom.base import schema
+from plugin_loom.base.errors import PluginLoomError, Problem, error, failure
+from plugin_loom.base.paths import join
+from plugin_loom.base.trees import GitObject, Tree
+from plugin_loom.components.component import Candidate, Component, Draft, Flag, Key, Kind, Record
+from plugin_loom.components.document import script_flags
+from plugin_loom.components.pluginfolder import plugin_objects
+from plugin_loom.components.plugins import ASK_MAINTAINERS, Plugin, PluginIndex, read_json
+from plugin_loom.components.records import settings_in, settings_record
+from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.components.validate import check_paths
+
+_DEFAULT_FILE = "hooks/hooks.json"
+
+
+class Hook(NamedTuple):
+    event: str
+    matcher: str
+    handler: Mapping[str, Any]
+
+    @property
+    def line(self) -> str:
+        """When it runs, and what."""
+        when = f"{self.event} ({self.matcher})" if self.matcher else self.event
+        handler = self.handler
+        what = handler.get("command") or f"{handler['type']}: {handler.get('prompt') or handler.get('url')}"
+        return " ".join([f"{when}: {what}", *handler.get("args", ())])
+
+
+def hooks_in(config: Mapping[str, Any]) -> list[Hook]:
+    hooks = []
+    for event, groups in config.items():
+        for group in groups:
+            hooks += [Hook(event, group.get("matcher") or "", handler) for handler in group["hooks"]]
+    return hooks
+
+
+class HooksKind(Kind):
+    """Their location is the plugin's name, as several plugins can share a folder."""
+
+    word = "hooks"
+    noun = "hook set"
+    prefix = "hooks:"
+    section = "hooks"
+    option = "--hooks"
+    unknown = "unknown-hooks"
+    ambiguous = "unknown-hooks"
+    duplicate = "duplicate-hooks"
+
+    def name_problem(self, key: Key) -> Problem | None:
+        if "/" in key.name or not key.name:
+            return error("skill-name", f"`{key.entry}` does not name a plugin", hint="write `hooks:PLUGIN`")
+        return None
+
+    def members(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
+        declared = plugin.declared("hooks")
+        has_hooks = snapshot.file(join(plugin.folder, _DEFAULT_FILE)) if declared is None else any(declared)
+        return [plugin.name] if has_hooks else []
+
+    def offered(self, snapshot: Snapshot, warnings: list[Problem]) -> list[Candidate]:
+        plugins = [plugin for plugin in snapshot.index(PluginIndex).here if self.members(snapshot, plugin)]
+        snapshot.prefetch(join(plugin.folder, _DEFAULT_FILE) for plugin in plugins)
+        return [self.describe(snapshot, plugin.name) for plugin in plugins]
+
+    def find(self, snapshot: Snapshot, name: str, alias_of: str | None) -> str:
+        typed = (alias_of or name).removeprefix("./")
+        plugins = snapshot.index(PluginIndex)
+        known = [plugin.name for plugin in plugins.here if self.members(snapshot, plugin)]
+        return self.only_match(snapshot, typed, [typed] if typed in known else [], known)
+
+    def check(self, snapshot: Snapshot, location: str, settings: Mapping[str, Any]) -> None:
+        _read(snapshot, location)
+
+    def describe(self, snapshot: Snapshot, location: str) -> Candidate:
+        try:
+            config = _read(snapshot, location)
+        except PluginLoomError as failed:
+            if failed.code not in ("hooks-invalid", "plugin-invalid"):
+                raise
+            return Candidate(self, location, location, f"not valid: {failed.problems[0].message}")
+        return Candidate(self, location, location, _lines(config), config=config)
+
+    def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
+        if "PLUGIN_ROOT" not in json.dumps(_read(snapshot, location)):
+            return {}
+        return plugin_objects(snapshot, snapshot.index(PluginIndex).named(location).folder)
+
+    def version(self, snapshot: Snapshot, location: str) -> object:
+        return _read(snapshot, location), self.objects(snapshot, location)
+
+    def build(self, draft: Draft) -> Component:
+        snapshot = draft.source
+        check_paths(draft.files, draft.key.subject)
+        folder = snapshot.index(PluginIndex).named(draft.location).folder
+        origin = snapshot.origins(folder)[0] or "."
+        config = _read(snapshot, draft.location)
+        return Component(draft.key, draft.inputs, draft.files, origin, config=config, plugin_folder=folder)
+
+    def to_lock(self, component: Component) -> Record:
+        return settings_record(component)
+
+    def from_lock(self, key: Key, record: Record) -> Component:
+        return settings_in(key, record)
+
+    def flags(self, old: Component | None, new: Component) -> Iterator[Flag]:
+        key = str(new.key)
+        before = hooks_in(old.config) if old else []
+        after = hooks_in(new.config)
+        yield from (Flag(key, "hook", new=hook.line) for hook in after if hook not in before)
+        yield from (Flag(key, "hook", old=hook.line) for hook in before if hook not in after)
+        if old:
+            yield from script_flags(key, old.files, new.files)
+
+    def plugin_files(self, component: Component) -> Tree:
+        return component.files
+
+    def shown(self, component: Component) -> Tree:
+        return Tree.single(schema.dump_json(component.config))
+
+    def summary(self, component: Component) -> str:
+        return _lines(component.config)
+
+    def runs(self, component: Component) -> list[str]:
+        return [hook.line for hook in hooks_in(component.config)]
+
+
+HOOKS = HooksKind()
+
+
+def _lines(config: Mapping[str, Any]) -> str:
+    return "; ".join(hook.line for hook in hooks_in(config))
+
+
+def _read(snapshot: Snapshot, name: str) -> dict[str, Any]:
+    """The groups of hooks by event, from each file and inline object that the plugin declares."""
+    plugin = snapshot.index(PluginIndex).named(name)
+    documents = [read_json(snapshot, path, "hooks-invalid") for path in plugin.paths("hooks", _DEFAULT_FILE)]
+    documents += [item for item in plugin.declared("hooks") or () if isinstance(item, dict)]
+    config: dict[str, Any] = {}
+    for document in documents:
+        events = document.get("hooks", document)
+        faults = [violation.message for violation in schema.violations("hooks", events)]
+        if faults:
+            message = f"the hooks of plugin `{name}` in {snapshot.subject} are not in Claude Code's form"
+            raise failure("hooks-invalid", message, hint=ASK_MAINTAINERS, details=faults)
+        for event, groups in events.items():
+            config.setdefault(event, []).extend(groups)
+    return config

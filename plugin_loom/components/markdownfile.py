@@ -1,0 +1,96 @@
+"""What subagents and commands have in common: each is one Markdown file of a plugin."""
+
+from collections.abc import Collection, Mapping
+
+from plugin_loom.base.errors import Problem, expecting
+from plugin_loom.base.paths import basename, clean_path, join
+from plugin_loom.base.text import newline_of
+from plugin_loom.base.trees import GitObject
+from plugin_loom.components import frontmatter, names
+from plugin_loom.components.component import Candidate
+from plugin_loom.components.document import DocumentKind
+from plugin_loom.components.plugins import Plugin, PluginIndex
+from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.model import Cost
+
+
+class MarkdownFileKind(DocumentKind):
+    folder: str
+    """Where a plugin has them by default, and the key under which its manifest may list other places."""
+
+    def members(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
+        paths = plugin.paths(self.folder, self.folder)
+        if not plugin.is_declared:
+            paths.append(f".claude/{self.folder}")
+        found = []
+        for path in paths:
+            if snapshot.is_folder(path):
+                found += [join(path, name) for name in sorted(snapshot.listing(path).files)]
+            elif snapshot.file(path):
+                found.append(path)
+        return [path for path in found if path.endswith(".md") and basename(path).lower() != "readme.md"]
+
+    def member_name(self, plugin: Plugin, name: str) -> str:
+        return plugin.qualified(name)
+
+    def offered(self, snapshot: Snapshot, warnings: list[Problem]) -> list[Candidate]:
+        candidates = [self.describe(snapshot, location) for location in snapshot.index(self._plugin_of_each)]
+        return sorted(candidates, key=lambda candidate: (candidate.name, candidate.location))
+
+    def find(self, snapshot: Snapshot, name: str, alias_of: str | None) -> str:
+        path = clean_path(alias_of) if alias_of else None
+        if path and path.endswith(".md") and snapshot.file(path):
+            return path
+        typed = (alias_of or name).removeprefix(self.prefix)
+        plugins = snapshot.index(self._plugin_of_each)
+        offered = self.offered(snapshot, [])
+        matches = [found for found in offered if typed in (found.name, plugins[found.location].qualified(found.name))]
+        # Identical files are one.
+        distinct = {snapshot.file(found.location): found.location for found in reversed(matches)}
+        return self.only_match(snapshot, typed, sorted(distinct.values()), [found.name for found in offered])
+
+    def describe(self, snapshot: Snapshot, location: str) -> Candidate:
+        document = snapshot.document(location)
+        name = self.name_at(location)
+        if document is None:
+            return Candidate(self, name, location, "", Cost(len(name), 0))
+        cost = document.cost(name)
+        return Candidate(self, name, location, document.description, cost, allowed_tools=document.allowed_tools)
+
+    def name_at(self, location: str) -> str:
+        return names.slug(basename(location).partition(".")[0]) or self.word
+
+    def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
+        blob = snapshot.file(location)
+        return {self.main_file: blob} if blob else {}
+
+    def _plugin_of_each(self, snapshot: Snapshot) -> dict[str, Plugin]:
+        found: dict[str, Plugin] = {}
+        for plugin in snapshot.index(PluginIndex).here:
+            # A plugin whose files cannot be listed says so when it is selected.
+            with expecting("plugin-invalid", "bad-link", "limit"):
+                for location in self.members(snapshot, plugin):
+                    found.setdefault(location, plugin)
+        snapshot.prefetch(found)
+        return found
+
+
+def without_fields(document: frontmatter.Document, unwanted: Collection[str]) -> str:
+    """The text without some of the top-level keys of its frontmatter."""
+    starts = {node.line: name for name, node in (document.fields.keys or {}).items()}
+    first, *fields, last = document.lines
+    kept = []
+    name = None
+    for number, line in enumerate(fields, 1):
+        name = starts.get(number, name)
+        if name not in unwanted:
+            kept.append(line)
+    return "".join([first, *kept, last]) + document.body
+
+
+def with_fields(document: frontmatter.Document, fields: Mapping[str, str]) -> str:
+    """The text with more keys at the end of its frontmatter. The values are YAML."""
+    *above, last = document.lines
+    newline = newline_of(above[0])
+    added = [f"{name}: {value}{newline}" for name, value in fields.items()]
+    return "".join([*above, *added, last]) + document.body

@@ -1,0 +1,108 @@
+"""Text that names another component of its plugin, as in `superpowers:brainstorming`."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from plugin_loom.base.errors import expecting
+from plugin_loom.components.component import Draft, Key, Kind
+from plugin_loom.components.plugins import Plugin, PluginIndex, manifest_paths
+from plugin_loom.components.server import SERVER
+from plugin_loom.components.snapshot import Snapshot
+
+_QUALIFIED = re.compile(r"(?<![\w.-])([\w.-]+):([\w-]+)")
+_COLON = re.compile(r":\w")
+_OTHER_KIND = re.compile(r"(^|/)(agents|commands)/[^/]+\.md\Z|mcp\.json\Z")
+_TOOL = re.compile(r"mcp__[\w-]+")
+
+
+def _members_by_name(kinds: Sequence[Kind], snapshot: Snapshot, plugin: Plugin) -> dict[str, tuple[Kind, str]]:
+    """By the names that Claude Code gives them, which come from their paths."""
+    members: dict[str, tuple[Kind, str]] = {}
+    for kind in kinds:
+        if kind.comes_with_plugin:
+            # A plugin whose files cannot be listed has nothing to name.
+            with expecting("plugin-invalid", "bad-link", "limit"):
+                for location in kind.members(snapshot, plugin):
+                    members.setdefault(kind.name_at(location), (kind, location))
+    return members
+
+
+class _Members:
+    """Those of each plugin of a snapshot, worked out once."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._known: dict[str, dict[str, tuple[Kind, str]]] = {}
+        self.plugins = {
+            plugin.name: plugin for plugin in reversed(snapshot.index(PluginIndex).here) if plugin.is_declared
+        }
+
+    def of(self, kinds: Sequence[Kind], plugin: Plugin) -> dict[str, tuple[Kind, str]]:
+        if plugin.name not in self._known:
+            self._known[plugin.name] = _members_by_name(kinds, self._snapshot, plugin)
+        return self._known[plugin.name]
+
+
+class Mentions:
+    """Finds them in the texts of one component, and gives each the name that it has here."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._snapshot = draft.source
+        self._naming = draft.naming
+        self._members = self._snapshot.index(_Members)
+        self._own = self._snapshot.index(PluginIndex).holding(draft.location)
+        self.found: set[Key] = set()
+        self.rewrites: dict[str, str] = {}
+
+    def renamed(self, text: str) -> str:
+        if self._own and self._own.is_declared:
+            self._note_bare_names(self._own, text)
+            if "mcp__" in text:
+                text = _TOOL.sub(partial(self._tool_here, self._own), text)
+        if not self._members.plugins or not _COLON.search(text):
+            return text
+        lines = [_QUALIFIED.sub(self._name_here, line) if _COLON.search(line) else line for line in text.split("\n")]
+        return "\n".join(lines)
+
+    def _name_here(self, found: re.Match[str]) -> str:
+        plugin = self._members.plugins.get(found[1])
+        member = self._members.of(self._naming.kinds, plugin).get(found[2]) if plugin else None
+        if plugin is None or member is None:
+            return found[0]
+        kind, location = member
+        name = self._note(kind, location, kind.member_name(plugin, found[2]))
+        self.rewrites[name] = found[0]
+        return name
+
+    def _note_bare_names(self, plugin: Plugin, text: str) -> None:
+        """A subagent or a command is often named without its plugin. Such text stays, as it may mean something else."""
+        for name, (kind, location) in self._members.of(self._naming.kinds, plugin).items():
+            if kind.is_named_in(text, name):
+                self._note(kind, location, kind.member_name(plugin, name))
+
+    def _tool_here(self, plugin: Plugin, found: re.Match[str]) -> str:
+        """Claude Code puts the plugin's name into those of its servers' tools."""
+        _, server, *tool = found[0].split("__")
+        name = server.removeprefix(f"plugin_{plugin.name}_")
+        locations = {SERVER.name_at(location): location for location in SERVER.members(self._snapshot, plugin)}
+        if name not in locations:
+            return found[0]
+        renamed = "__".join(["mcp", self._note(SERVER, locations[name], name), *tool])
+        self.rewrites[renamed] = found[0]
+        return renamed
+
+    def _note(self, kind: Kind, location: str, default_name: str) -> str:
+        own = self._draft.key
+        if (kind, location) == (own.kind, self._draft.location):
+            return own.name
+        selected = self._naming.keys.get((kind, location))
+        key = selected or Key(own.source, kind, default_name)
+        self.found.add(key)
+        return key.name
+
+
+def has_more_than_skills(snapshot: Snapshot) -> bool:
+    """Whether a skill of the source could rely on another kind of component. Knowing it needs no fetch."""
+    return bool(snapshot.index(manifest_paths)) and any(map(_OTHER_KIND.search, snapshot.entries))

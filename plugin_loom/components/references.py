@@ -1,0 +1,75 @@
+"""Finding the paths that Markdown names: in a link, a code span or a code block."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from urllib.parse import quote, unquote
+
+_STEP = r"[\w.@%+~/-]"
+_PATTERN = rf"""
+    (?P<variable>\$\{{(?:CLAUDE_)?PLUGIN_ROOT\}}|\$CLAUDE_PLUGIN_ROOT|\$\{{CLAUDE_SKILL_DIR\}})
+        (?P<quote>"?)/(?P<below>{_STEP}{{1,400}})
+    | (?<=\]\(<)(?P<spaced>[^<>\n\#?:]{{1,400}})(?=[>\#?])
+    | (?<=\]\()(?P<link>{_STEP}{{1,400}})(?=[)\s\#?])
+    | (?<![\w./}}$~%-])(?P<upward>(?:\./)?\.\./{_STEP}{{0,400}})
+    | (?<=`)(?P<span>[\w.-]{{1,100}}/{_STEP}{{1,400}})(?=`)
+"""
+_REFERENCE = re.compile(_PATTERN, re.VERBOSE)
+SKILL_VARIABLE = "${CLAUDE_SKILL_DIR}"
+
+
+@dataclass(frozen=True)
+class Reference:
+    start: int
+    end: int
+    written: str
+    """The path as it stands in the text, after any variable."""
+    variable: str = ""
+    quote: str = ""
+    """What stands between the variable and the path, as in `"${CLAUDE_PLUGIN_ROOT}"/run.sh`."""
+    is_link: bool = False
+
+    @property
+    def path(self) -> str:
+        return unquote(self.written)
+
+    @property
+    def leads_up(self) -> bool:
+        return self.written.removeprefix("./").startswith("../")
+
+    @property
+    def is_from_plugin(self) -> bool:
+        return "PLUGIN_ROOT" in self.variable
+
+    def respelled(self, path: str, variable: str = "") -> str:
+        """Another path, written in the manner of this one."""
+        if self.written.endswith("/"):
+            path += "/"
+        if "%" in self.written or (" " in path and " " not in self.written):
+            path = quote(path)
+        return f"{variable}{self.quote}/{path}" if variable else path
+
+
+def may_lead_outside(data: bytes) -> bool:
+    """A quick test, which most files fail."""
+    return b"../" in data or b"PLUGIN_ROOT" in data
+
+
+def references_in(text: str) -> Iterator[Reference]:
+    for found in _REFERENCE.finditer(text):
+        is_link = bool(found["link"] or found["spaced"])
+        written = found["below"] or found[0]
+        # A full stop after a path ends the sentence.
+        trimmed = written if is_link or written.endswith("..") else written.rstrip(".")
+        end = found.end() - len(written) + len(trimmed)
+        if trimmed and not trimmed.startswith(("/", "~")):
+            yield Reference(found.start(), end, trimmed, found["variable"] or "", found["quote"] or "", is_link)
+
+
+def replaced(text: str, replacements: Iterable[tuple[Reference, str]]) -> str:
+    pieces = []
+    position = 0
+    for reference, new in replacements:
+        pieces += [text[position : reference.start], new]
+        position = reference.end
+    return "".join(pieces) + text[position:]

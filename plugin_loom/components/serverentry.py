@@ -1,0 +1,99 @@
+"""One form for a server's entry, that of the Agent Plugins specification, whichever client it was written for."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from plugin_loom.base.paths import join
+from plugin_loom.components.serverindex import FoundServer
+from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.components.variables import PROJECT_VARIABLE, ROOT_VARIABLE
+
+_TRANSPORTS = {"http": "streamable-http", "streamable_http": "streamable-http", "streamableHttp": "streamable-http"}
+_SPELLINGS = (
+    (re.compile(r"\$\{(?:CLAUDE|CURSOR|CODEX)_(PLUGIN_(?:ROOT|DATA))\}"), r"${\1}"),
+    (re.compile(r"\$\{workspaceFolder\}"), PROJECT_VARIABLE),
+    (re.compile(r"\$\{env:(\w+)\}"), r"${\1}"),
+)
+_OTHER_NAMES = {"httpUrl": "url", "serverUrl": "url", "http_headers": "headers"}
+_PROJECT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "deno", "make", "cargo", "go", "uv", "poetry", "dotnet"}
+_IMPLIED_ENDINGS = ("", ".py", ".js")
+
+
+def entry_of(server: FoundServer, settings: Mapping[str, Any]) -> Any:
+    """`settings` are the keys that the config replaces."""
+    if not isinstance(server.entry, dict) or (server.is_portable and not settings):
+        return server.entry
+    entry = {**_with_usual_keys(server.entry), **_with_usual_keys(settings)}
+    entry = {key: _respelled(value) for key, value in entry.items() if value is not None}
+    transport = entry.get("type", "stdio" if "command" in entry else "http")
+    if isinstance(transport, str):
+        entry["type"] = _TRANSPORTS.get(transport, transport)
+    if isinstance(entry.get("command"), str):
+        entry["command"] = re.sub(rf"^{re.escape(ROOT_VARIABLE)}/", "./", entry["command"])
+    if isinstance(entry.get("cwd"), str) and not entry["cwd"].startswith(("./", "${", "/")):
+        entry["cwd"] = f"./{join(entry['cwd'])}"
+    return entry
+
+
+def _with_usual_keys(written: Mapping[str, Any]) -> dict[str, Any]:
+    """Codex names variables in keys of their own."""
+    entry = {_OTHER_NAMES.get(key, key): value for key, value in written.items()}
+    headers = entry.pop("env_http_headers", None)
+    if isinstance(headers, dict):
+        _add_pairs(entry, "headers", {name: f"${{{variable}}}" for name, variable in headers.items()})
+    token = entry.pop("bearer_token_env_var", None)
+    if token:
+        _add_pairs(entry, "headers", {"Authorization": f"Bearer ${{{token}}}"})
+    passed = entry.pop("env_vars", None)
+    if isinstance(passed, list):
+        _add_pairs(entry, "env", {str(name): f"${{{name}}}" for name in passed})
+    return entry
+
+
+def _add_pairs(entry: dict[str, Any], key: str, pairs: dict[str, str]) -> None:
+    if isinstance(entry.setdefault(key, {}), dict):
+        entry[key] = pairs | entry[key]
+
+
+def _respelled(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _respelled(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_respelled(item) for item in value]
+    if isinstance(value, str):
+        for pattern, usual in _SPELLINGS:
+            value = pattern.sub(usual, value)
+    return value
+
+
+def uses_plugin_files(snapshot: Snapshot, server: FoundServer, entry: Mapping[str, Any]) -> bool:
+    if entry["type"] != "stdio" or not snapshot.pin.repo:
+        return False
+    values = [*entry.get("args", ()), *entry.get("env", {}).values(), entry.get("cwd", "")]
+    if entry["command"].startswith("./") or any(ROOT_VARIABLE in value for value in values):
+        return True
+    if "cwd" in entry:
+        return bool(entry["cwd"].startswith("./"))
+    # Other formats start a server in the project. An Agent Plugin's starts in the plugin, and need not say so.
+    if not server.is_portable:
+        return False
+    top = snapshot.children(server.plugin_folder)
+    return entry["command"] in _PROJECT_RUNNERS or not _possible_paths(values).isdisjoint([".", *top])
+
+
+def _possible_paths(values: list[str]) -> set[str]:
+    """A wrong yes costs a copy and a wrong no breaks the server, so any word counts that begins like a path."""
+    words = [word for value in values for word in re.findall(r"""[^\s=:;,"']+""", value)]
+    heads = {posixpath.normpath(word).partition("/")[0] for word in words}
+    modules = {head.partition(".")[0] + ending for head in heads for ending in _IMPLIED_ENDINGS}
+    return heads | modules
+
+
+def launch_line(entry: Any) -> str:
+    """A server's command, or its URL."""
+    if not isinstance(entry, Mapping) or not isinstance(entry.get("args", []), list):
+        return "not valid"
+    words = [entry.get("command") or entry.get("url") or "no URL yet", *entry.get("args", ())]
+    return " ".join(map(str, words))

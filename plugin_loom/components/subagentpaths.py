@@ -1,0 +1,63 @@
+"""Leading a subagent's paths to its plugin's files. It is one file, so it cannot carry them as a skill does."""
+
+import posixpath
+
+from plugin_loom.base.paths import is_within, join, parent
+from plugin_loom.base.text import decode_for, newline_of
+from plugin_loom.base.trees import File, Tree
+from plugin_loom.components.carrying import CARRIED, Rewritten
+from plugin_loom.components.component import Draft
+from plugin_loom.components.mentions import Mentions
+from plugin_loom.components.pluginfolder import PLUGINS, plugin_objects
+from plugin_loom.components.plugins import PluginIndex
+from plugin_loom.components.references import Reference, references_in, replaced
+from plugin_loom.components.validate import check_paths
+
+PATH_NOTE = (
+    f"Paths that start with `{PLUGINS}/` lead from the project's root: "
+    "the nearest folder, from the working one up, that has a `plugin-loom.lock`."
+)
+
+
+def rewrite_for_plugin_folder(draft: Draft) -> Rewritten:
+    """The plugin's files, if it names any, are among the result's below `CARRIED`."""
+    snapshot = draft.source
+    (main_file,) = draft.files
+    original = decode_for(draft.key.subject, draft.files[main_file].read())
+    plugin = snapshot.index(PluginIndex).holding(draft.location)
+    folder = plugin.folder if plugin else ""
+    replacements = []
+    for reference in references_in(original):
+        path = _target(draft, folder, reference)
+        if path:
+            replacements.append((reference, _spelled(reference, join(PLUGINS, str(draft.key.source), path))))
+    mentions = Mentions(draft)
+    text = mentions.renamed(replaced(original, replacements))
+    files = Tree()
+    if replacements:
+        text = text.rstrip("\r\n") + f"\n\n{PATH_NOTE}\n".replace("\n", newline_of(text))
+        needed = snapshot.load(plugin_objects(snapshot, folder), folder)
+        check_paths(needed, draft.key.subject)
+        files.update({join(CARRIED, path): file for path, file in needed.items()})
+    files[main_file] = File.of(text.encode())
+    rewrites = {new: original[reference.start : reference.end] for reference, new in replacements}
+    return Rewritten(files, frozenset(mentions.found), rewrites | mentions.rewrites)
+
+
+def _target(draft: Draft, folder: str, reference: Reference) -> str | None:
+    """What a reference names within the plugin."""
+    if reference.is_from_plugin:
+        start = folder
+    elif reference.leads_up and not reference.variable:
+        start = parent(draft.location)
+    else:
+        return None
+    path = draft.source.real_path(posixpath.normpath(join(start, reference.path)))
+    if path is None or not is_within(path, folder) or is_within(draft.location, path):
+        return None
+    return path
+
+
+def _spelled(reference: Reference, path: str) -> str:
+    """A quote that closed after the variable now closes after the path."""
+    return reference.respelled(path) + reference.quote

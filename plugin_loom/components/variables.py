@@ -1,0 +1,58 @@
+"""The environment variables that a server's entry names. Their values are never read."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^${}]*))?\}")
+"""`${NAME}`, or `${NAME:-default}`."""
+ROOT_VARIABLE = "${PLUGIN_ROOT}"
+DATA_VARIABLE = "${PLUGIN_DATA}"
+PROJECT_VARIABLE = "${CLAUDE_PROJECT_DIR}"
+PATH_VARIABLES = (ROOT_VARIABLE, DATA_VARIABLE, PROJECT_VARIABLE)
+"""These are filled in when a server starts, and are not taken from the user's environment."""
+
+_EXPANDED_BY_SOME_CLIENT = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)|%([A-Z_][A-Z0-9_]{2,})%")
+_SECRET_NAME = re.compile(r"authorization|token|secret|password|api[-_]?key", re.IGNORECASE)
+_SECRET_VALUE = re.compile(r"[\w+/=.-]{12,}\Z")
+
+
+def texts_in(value: object) -> Iterator[str]:
+    """Keys too, as some clients expand a whole file before they parse it."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        for pair in value.items():
+            yield from texts_in(pair)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from texts_in(item)
+
+
+def variables_in(value: object) -> list[str]:
+    """In any spelling that a client would fill in: Copilot and Gemini also take a bare `$NAME`."""
+    found = set()
+    for text in texts_in(value):
+        for variable in PATH_VARIABLES:
+            text = text.replace(variable, "/")
+        found |= {dollar or percent for dollar, percent in _EXPANDED_BY_SOME_CLIENT.findall(text)}
+    return sorted(found)
+
+
+def unknown_placeholder(value: object) -> str | None:
+    """One such as `${user_config.key}`, or a `$` that would join the text after it into a name."""
+    for text in texts_in(value):
+        found = re.search(r"\$\{[^}]{0,60}\}?|\$\0", VARIABLE.sub("\0", text))
+        if found:
+            return found[0].replace("\0", "${...}")
+    return None
+
+
+def literal_secrets(settings: Mapping[str, Any]) -> list[str]:
+    """The headers and variables of an entry that look as if a secret's value was typed in place of its name."""
+    names = []
+    for key in ("headers", "env"):
+        for name, value in (settings.get(key) or {}).items():
+            if _SECRET_NAME.search(name) and "$" not in str(value) and _SECRET_VALUE.search(str(value)):
+                names.append(name)
+    return names

@@ -1,0 +1,179 @@
+"""What a source's groups stand for at its pinned commit."""
+
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from plugin_loom.base import yamltree
+from plugin_loom.base.errors import Problem, collecting, error, expecting, failure, located, suggest, warning
+from plugin_loom.components import names
+from plugin_loom.components.component import Candidate, Key, Kind
+from plugin_loom.components.kinds import KINDS
+from plugin_loom.components.plugins import Plugin, PluginIndex
+from plugin_loom.components.skill import SKILL
+from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.lock.format import Lock
+from plugin_loom.project.groups import Group
+from plugin_loom.project.source import Alias, Entry, Source
+
+Members = dict[Key, str | None]
+"""The location of each, where its name alone may not find it."""
+
+
+def expanded(source: Source, members_of: Callable[[Group], Members]) -> Source:
+    """The source with each group's members as entries of their own. A group that fails leaves a problem."""
+    problems: list[Problem] = []
+    members: dict[Group, Members] = {}
+    for group in source.groups:
+        if group.plugin is not None or not group.excludes:
+            with collecting(problems), located(group.at):
+                members[group] = members_of(group)
+    lists: dict[str | None, list[Entry]] = {None: list(source.core)}
+    lists |= {name: list(entries) for name, entries in source.catalogs.items()}
+    aliases = dict(source.aliases)
+    for catalog, entries in lists.items():
+        groups = [group for group in source.groups if group.catalog == catalog]
+        for group in groups:
+            if not group.excludes:
+                entries += [Entry(key, group.at, group.text) for key in members.get(group, ())]
+        for group in groups:
+            if group.excludes:
+                problems += _exclude(entries, group, members.get(group))
+        for entry in entries:
+            location = _location(entry, members, groups)
+            if location is not None:
+                problems += _note_alias(aliases, entry, location)
+    matched = {group.text: tuple(sorted(keys)) for group, keys in members.items()}
+    return replace(
+        source,
+        core=tuple(lists.pop(None)),
+        catalogs={str(name): tuple(entries) for name, entries in lists.items()},
+        aliases=aliases,
+        groups=(),
+        matched=matched,
+        problems=tuple(problems),
+    )
+
+
+def _location(entry: Entry, members: Mapping[Group, Members], groups: list[Group]) -> str | None:
+    group = next((group for group in groups if group.text == entry.group), None)
+    return members[group][entry.key] if group else None
+
+
+def _exclude(entries: list[Entry], group: Group, members: Members | None) -> Iterator[Problem]:
+    going = [entry for entry in entries if entry.key in (members or ()) or group.matches(entry.key)]
+    if not going:
+        hint = suggest(group.text[1:], [entry.key.entry for entry in entries], "entries beside it")
+        yield warning("pattern-empty", f"`{group.text}` leaves nothing out", group.at, hint)
+    entries[:] = [entry for entry in entries if entry not in going]
+
+
+def _note_alias(aliases: dict[Key, Alias], entry: Entry, location: str) -> Iterator[Problem]:
+    key = entry.key
+    first = aliases.setdefault(key, Alias(location, entry.at))
+    if first.target != location:
+        alias = yamltree.scalar(key.kind.prefix + names.slug(f"{entry.group}-{key.name}".partition(":")[2]), flow=True)
+        message = f"`{entry.group}` brings a second {key.kind.noun} named `{key.name}` into source `{key.source}`"
+        hint = f"rename it with `aliases: {{{alias}: {yamltree.scalar(location, flow=True)}}}`"
+        yield error(key.kind.duplicate, message, entry.at, hint, details=[first.target, location])
+
+
+class MemberFinder:
+    def __init__(self, source: Source, open_snapshot: Callable[[], Snapshot]) -> None:
+        self._source = source
+        self._open_snapshot = open_snapshot
+
+    @cached_property
+    def _snapshot(self) -> Snapshot:
+        return self._open_snapshot()
+
+    def members_of(self, group: Group) -> Members:
+        members = self._matching(group) if group.plugin is None else self._in_plugin(group.plugin)
+        if members:
+            return members
+        snapshot = self._snapshot
+        if group.plugin is None:
+            message = f"`{group.text}` matches no {group.pattern.kind.noun} of {snapshot.subject} at {snapshot.pin}"
+            raise failure("pattern-empty", message, hint=f"`plugin-loom add {self._source.id} --list` shows them")
+        message = f"plugin `{group.plugin}` of {snapshot.subject} has no skill, command or subagent"
+        raise failure(
+            "pattern-empty", message, hint="its servers and hooks are selected as `mcp:NAME` and `hooks:NAME`"
+        )
+
+    def _in_plugin(self, name: str) -> Members:
+        plugin = self._snapshot.index(PluginIndex).named(name)
+        if plugin.elsewhere:
+            message = f"plugin `{name}` lives in another repository, {plugin.elsewhere.repo}"
+            hint = f"`plugin-loom add {self._source.id} --plugin {shlex.quote(name)}` makes that a source of its own"
+            raise failure("unknown-plugin", message, hint=hint)
+        return self._keyed(plugin_members(self._snapshot, plugin))
+
+    def _matching(self, group: Group) -> Members:
+        kind = group.pattern.kind
+        if not kind.comes_with_plugin:
+            message = f"`{group.text}` is a pattern, and each {kind.noun} must be selected by its name"
+            raise failure("config-invalid", message)
+        offered = kind.offered(self._snapshot, [])
+        named = [(found.name, found) for found in offered if group.matches(Key(None, kind, found.name))]
+        return self._keyed(named)
+
+    def _keyed(self, named: Iterable[tuple[str, Candidate]]) -> Members:
+        """An alias to a member renames it."""
+        members: Members = {}
+        for name, candidate in named:
+            renamed = self._aliased.get((candidate.kind, candidate.location))
+            if renamed:
+                members[renamed] = None
+                continue
+            key = Key(self._source.id, candidate.kind, name)
+            location = as_path(candidate.location)
+            if members.setdefault(key, location) != location:
+                message = f"{self._snapshot.subject} has two {key.kind.noun}s named `{name}`"
+                alias = yamltree.scalar(f"{key.kind.prefix}NEW-NAME", flow=True)
+                hint = f"rename one with `aliases: {{{alias}: {location}}}`"
+                raise failure(key.kind.ambiguous, message, hint=hint, details=[str(members[key]), location])
+        return members
+
+    @cached_property
+    def _aliased(self) -> dict[tuple[Kind, str], Key]:
+        found = {}
+        for key, alias in self._source.aliases.items():
+            # The resolver reports an alias that leads nowhere.
+            with expecting(key.kind.unknown, key.kind.ambiguous):
+                found[key.kind, key.kind.find(self._snapshot, key.name, alias.target)] = key
+        return found
+
+
+def plugin_members(snapshot: Snapshot, plugin: Plugin) -> list[tuple[str, Candidate]]:
+    """What `plugin:` selects, each with the name that it gets."""
+    found = [(kind, place) for kind in KINDS if kind.comes_with_plugin for place in kind.members(snapshot, plugin)]
+    snapshot.prefetch(kind.main_path(location) for kind, location in found)
+    candidates = [kind.describe(snapshot, location) for kind, location in found]
+    skills = {candidate.name for candidate in candidates if candidate.kind is SKILL}
+    members = []
+    for candidate in candidates:
+        kind = candidate.kind
+        name = kind.member_name(plugin, candidate.name)
+        # A command often has the name of the skill that it starts, and both are installed as skills.
+        if kind is not SKILL and kind.namespace == SKILL.namespace and name in skills:
+            name = names.slug(f"{name}-{kind.word}")
+        members.append((name, candidate))
+    return members
+
+
+def members_in_lock(lock: Lock, source: Source, group: Group) -> Members:
+    """Offline and without the source."""
+    keys = lock.groups.get(f"{source.id}/{group.text}")
+    if keys is None:
+        message = f"source `{source.id}` is not in the cache, and the lock does not say what `{group.text}` stands for"
+        raise failure("offline", message, hint="run it once without `--offline`")
+    locked = {key: component.inputs.alias_of for key, component in lock.components.items()}
+    return {key: None if key in source.aliases else locked.get(key) for key in keys}
+
+
+def as_path(location: str) -> str:
+    """Spelled so that it cannot be taken for a name."""
+    if not location:
+        return "."
+    return location if "/" in location else f"./{location}"
