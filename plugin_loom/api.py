@@ -19,6 +19,7 @@ from plugin_loom.components.skill import SKILL
 from plugin_loom.components.subagent import SUBAGENT
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import start
+from plugin_loom.project.personal import Personal
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ def load(path: str | os.PathLike[str] = ".", *, offline: bool = False) -> Loaded
     Raises `PluginLoomError` if the project has a problem, or its lock is missing or out of date.
     """
     with start(Request(cwd=Path(path), offline=offline)) as trip:
+        trip.personal = Personal()
         resolved = trip.resolve_locked()
         contents = resolved.resolution.at(trip.folder)
         catalogs = []

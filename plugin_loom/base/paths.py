@@ -7,6 +7,8 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from plugin_loom.base.mounts import MountedRoot
+
 _BACKUP = re.compile(r"(^|/)#[^/]*#(/|\Z)|(~|\.sw[nop]|\.bak)\Z")
 _LITTER = re.compile(
     rf"(^|/)(\.DS_Store|Thumbs\.db|desktop\.ini|__pycache__|\._[^/]*|\.#[^/]*)(/|\Z)|{_BACKUP.pattern}"
@@ -61,6 +63,8 @@ def is_within_any(path: str, folders: Collection[str]) -> bool:
 
 def real(root: Path, path: str) -> str | None:
     """Where a path from the root leads once links are followed, or None if that is outside the root."""
+    if isinstance(root, MountedRoot):
+        return root.path_to(Path(os.path.realpath(root / path)))
     try:
         return Path(os.path.realpath(os.path.join(root, path))).relative_to(root).as_posix()
     except ValueError:

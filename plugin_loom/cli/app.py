@@ -6,7 +6,7 @@ import typer
 
 from plugin_loom.base.version import VERSION
 from plugin_loom.cli.help import PlainGroup
-from plugin_loom.cli.verbs import everyday, looking, overriding, setting_up
+from plugin_loom.cli.verbs import everyday, looking, overriding, setting_up, writing
 
 app = typer.Typer(
     cls=PlainGroup,
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.add_typer(everyday.verbs)
 app.add_typer(setting_up.verbs)
 app.add_typer(overriding.verbs, name="override", rich_help_panel=setting_up.verbs.rich_help_panel)
+app.add_typer(writing.verbs)
 app.add_typer(looking.verbs)
 
 

@@ -34,6 +34,7 @@ def run_check(terminal: Terminal, request: Request, *, strict: bool, for_github:
 
 
 def _show_verdict(terminal: Terminal, checked: "Checked") -> None:
+    terminal.notes(checked.notes)
     if checked.unverified:
         terminal.note(
             ("note:", "bold cyan"),

@@ -26,6 +26,7 @@ class _Group(NamedTuple):
 
 def show_inventory(terminal: Terminal, inventory: Inventory, *, effective: bool) -> None:
     terminal.warnings(inventory.warnings)
+    terminal.notes(inventory.notes)
     if terminal.as_json:
         terminal.json(inventory_json(inventory))
     elif effective:
@@ -84,11 +85,16 @@ def _groups(inventory: Inventory) -> Iterator[_Group]:
     for source in inventory.sources:
         pin = source.pin
         core = [ListedCatalog("core", source.core, (".",))] if source.core else []
-        about = f"{pin.repo} at {pin.ref or 'HEAD'} ({pin.commit[:12]})" if pin.repo else "declared in the config"
+        about = f"{pin.repo} at {pin.ref or 'HEAD'} ({pin.commit[:12]})"
+        if not pin.repo:
+            about = f"the folder {pin.subfolder}" if pin.subfolder else "declared in the config"
         yield _Group(source.id, about, [*core, *source.catalogs])
-    local = tuple(item.key for item in inventory.items if item.key.source is None)
+    local = defaultdict(list)
+    for item in inventory.items:
+        if item.key.source is None:
+            local[item.key.folder or "."].append(item.key)
     if local:
-        yield _Group("local", "", [ListedCatalog("local", local, (".",))])
+        yield _Group("local", "", [ListedCatalog("local", tuple(keys), (scope,)) for scope, keys in local.items()])
 
 
 def _rows(group: _Group, items: Mapping[Key, Item]) -> Iterator[tuple[str, ...]]:

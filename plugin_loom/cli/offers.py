@@ -37,7 +37,8 @@ def show_offer(terminal: Terminal, offer: Offer) -> None:
     counts = [("skill", len(offer.of(SKILL)))]
     if offer.plugins:
         counts.append(("plugin", len(offer.plugins)))
-    terminal.status((f"{counted(counts)} in {offer.pin.repo} at {offer.pin}", "dim"))
+    where = f"{offer.pin.repo} at {offer.pin}" if offer.pin.repo else offer.pin.subfolder or "the config"
+    terminal.status((f"{counted(counts)} in {where}", "dim"))
 
 
 def pick_skills(terminal: Terminal, skills: Sequence[Candidate]) -> list[Candidate]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from plugin_loom.cli.completion import Completer
 from plugin_loom.cli.exits import perform
 from plugin_loom.cli.help import PlainCommand
 from plugin_loom.cli.terminal import Terminal
@@ -20,12 +21,14 @@ def flag(*names: str, help: str, panel: str | None = None) -> Any:
     return typer.Option(*names, metavar="", help=help, rich_help_panel=panel, show_default=False)
 
 
-def text(name: str, metavar: str, help: str, panel: str | None = None) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+def text(name: str, metavar: str, help: str, panel: str | None = None, *, offers: Completer | None = None) -> Any:
+    return typer.Option(
+        name, metavar=metavar, help=help, rich_help_panel=panel, show_default=False, autocompletion=offers
+    )
 
 
-def argument(metavar: str, help: str) -> Any:
-    return typer.Argument(metavar=metavar, help=help, show_default=False)
+def argument(metavar: str, help: str, offers: Completer | None = None) -> Any:
+    return typer.Argument(metavar=metavar, help=help, show_default=False, autocompletion=offers)
 
 
 PathOption = Annotated[str | None, text("--path", "DIR", "The scope, from the working folder. Default: the root.")]
@@ -39,6 +42,7 @@ def _common(
     *,
     dry_run: Annotated[bool, flag("--dry-run", help="Show what would change, and write nothing.")] = False,
     as_json: Annotated[bool, flag("--json", help="Print the result as JSON.", panel="Common")] = False,
+    is_global: Annotated[bool, flag("--global", "-g", help="Your own set, for every project.", panel="Common")] = False,
     project_root: Annotated[Path | None, text("--project-root", "DIR", "The folder of the config.", "Common")] = None,
     cwd: Annotated[Path | None, text("--cwd", "DIR", "The working folder.", "Common")] = None,
     offline: Annotated[bool, flag("--offline", help="Use only the cache and the lock.", panel="Common")] = False,
@@ -46,7 +50,11 @@ def _common(
     verbose: Annotated[bool, flag("--verbose", "-v", help="Print git commands and each path.", panel="Common")] = False,
 ) -> tuple[Terminal, Request]:
     terminal = Terminal(quiet=quiet, verbose=verbose, as_json=as_json)
-    request = Request(project_root=project_root, cwd=cwd, offline=offline, dry_run=dry_run, observer=terminal)
+    if is_global:
+        from plugin_loom.cli.respelling import GlobalSpelling
+
+        terminal.spelled = GlobalSpelling()
+    request = Request(project_root, cwd, offline=offline, dry_run=dry_run, observer=terminal, is_global=is_global)
     return terminal, request
 
 

@@ -45,8 +45,7 @@ def show_outcome(
         say(*_verdict(outcome.summary, changed=bool(written), dry_run=request.dry_run))
     elif not written:
         say("Nothing to change.")
-    for notice in outcome.notices:
-        terminal.note(("note:", "bold cyan"), f" {notice}")
+    terminal.notes(outcome.notices)
     if outcome.summary:
         for hint in _hints(outcome.summary, changed=bool(written)):
             terminal.note(("hint:", "bold cyan"), f" {hint}")

@@ -32,7 +32,7 @@ class Prompter:
     def choose(self, offer: Offer) -> Sequence[Candidate]:
         skills = offer.of(SKILL)
         if self.yes or not self._can_ask():
-            message = f"{offer.pin.repo} has {count(len(skills), 'skill')}; say which to add"
+            message = f"{offer.pin.repo or offer.pin} has {count(len(skills), 'skill')}; say which to add"
             listed = [f"{skill.name}  ({skill.path})" for skill in skills]
             raise failure(USAGE, message, hint="give `--skill NAME` for each, or `--all`", details=listed)
         return pick_skills(self.terminal, skills)
@@ -144,10 +144,12 @@ def _file_rows(plan: Plan) -> Iterator[Row]:
 
 def _addition_rows(proposal: Proposal, addition: Addition) -> Iterator[Row]:
     """What a client would run by itself comes first."""
+    if addition.pin.subfolder and not addition.pin.repo:
+        yield "Source", f"{addition.source}: the folder {addition.pin.subfolder}"
     if addition.pin.repo:
         yield "Source", f"{addition.source}: {addition.pin.repo}"
         yield "Ref", f"{addition.pin.ref or 'HEAD'} at commit {addition.pin.commit[:12]}"
-    built = proposal.plan.resolved.resolution.components
+    built = proposal.plan.resolved.for_team.resolution.components
     for choice in addition.choices:
         if not choice.key.kind.main_file:
             yield from _runnable_rows(choice, built.get(choice.key))

@@ -39,6 +39,7 @@ def show_tree(terminal: Terminal, tree: ScopeTree) -> None:
     draw(tree.branches[0], "", "")
     terminal.data()
     _show_saving(terminal, tree)
+    _show_global(terminal, tree)
 
 
 def _branch_lines(branch: Branch, budget: int) -> Iterator[list[Part]]:
@@ -71,6 +72,15 @@ def _show_saving(terminal: Terminal, tree: ScopeTree) -> None:
     most = _saving(min(costs), everything)
     span = least if least == most else f"{least} to {most}"
     terminal.data("Scoping saves ", (span, "bold green"), " of that.")
+
+
+def _show_global(terminal: Terminal, tree: ScopeTree) -> None:
+    if tree.global_skills:
+        chars = sum(skill.chars for skill in tree.global_skills)
+        names = ", ".join(skill.key.entry for skill in tree.global_skills)
+        terminal.wrapped("", [f"Your global skills add {chars:,} characters in every folder: {names}."])
+    for skill in tree.namesakes:
+        terminal.data(f"The global {skill.key} has the name of one here; clients differ in which they load.")
 
 
 def _saving(chars: int, everything: int) -> str:

@@ -71,6 +71,7 @@ def checked_json(checked: Checked) -> Shape:
         "scopes": checked.scopes,
         "skills": checked.skills,
         "unverified": checked.unverified,
+        "notes": checked.notes,
     }
 
 
@@ -101,6 +102,7 @@ def inventory_json(inventory: Inventory) -> Shape:
     return {
         "ok": True,
         "problems": problems_json(inventory.warnings),
+        "notes": inventory.notes,
         "scope": inventory.scope,
         "sources": [_source(source) for source in inventory.sources],
         **_sections((item.key.kind, _item(item)) for item in inventory.items),
@@ -116,6 +118,7 @@ def tree_json(tree: ScopeTree) -> Shape:
         "budget_is_set": tree.budget_is_set,
         "everything_skills": tree.everything_skills,
         "everything_chars": tree.everything_chars,
+        "global": [{"key": str(skill.key), "chars": skill.chars} for skill in tree.global_skills],
     }
 
 
@@ -125,6 +128,7 @@ def why_json(why: Why) -> Shape:
         "problems": problems_json(why.warnings),
         "folder": why.folder,
         "matches": [_explanation(match) for match in why.matches],
+        "global": [{"key": str(skill.key), "chars": skill.chars} for skill in why.global_skills],
     }
 
 

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, TextIO
@@ -59,6 +59,8 @@ class Terminal(Observer):
         self.as_json = False
         self.can_prompt = bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
         self.is_screen = sys.stdout.isatty()
+        self.spelled: Callable[[str], str] = str
+        """How a message is put for this command. Data is never changed."""
         self._guard = threading.RLock()
         self._said: set[str] = set()
         self._progress: Progress | None = None
@@ -77,14 +79,14 @@ class Terminal(Observer):
 
     def status(self, *parts: Part) -> None:
         if not self.quiet:
-            self._write(sys.stdout, parts)
+            self._write(sys.stdout, self._respelled(parts))
 
     def note(self, *parts: Part) -> None:
         if not self.quiet:
             self.alert(*parts)
 
     def alert(self, *parts: Part) -> None:
-        self._write(sys.stderr, parts)
+        self._write(sys.stderr, self._respelled(parts))
 
     def wrapped(self, margin: str, parts: list[Part], hanging: str | None = None) -> None:
         """Data that, on a terminal, wraps between words. Each further line starts with `hanging`, or the margin."""
@@ -112,6 +114,10 @@ class Terminal(Observer):
         if self.quiet:
             problems = filter(_must_not_be_missed, problems)
         self.problems(problems)
+
+    def notes(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            self.note(("note:", "bold cyan"), f" {note}")
 
     def problems(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
@@ -155,6 +161,9 @@ class Terminal(Observer):
         with self._guard:
             self.settle()
             yield
+
+    def _respelled(self, parts: Iterable[Part]) -> list[Part]:
+        return [self.spelled(part) if isinstance(part, str) else part for part in parts]
 
     def _once(self, line: str) -> None:
         with self._guard:

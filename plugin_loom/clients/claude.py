@@ -7,6 +7,7 @@ from plugin_loom.clients.client import Client, Folder
 from plugin_loom.clients.connection import Connection, server_settings
 from plugin_loom.clients.hookscripts import hook_settings
 from plugin_loom.clients.settings import SettingsFile
+from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.records import filled
 from plugin_loom.components.server import SERVER
@@ -32,9 +33,15 @@ CLAUDE_HOOKS = SettingsFile(
     is_local=True,
 )
 
+_SKILLS = Folder(".claude/skills")
+
 CLIENT = Client(
     "claude",
     program="claude",
-    folders=(Folder(".claude/skills"), CLAUDE_SUBAGENTS),
+    folders=(_SKILLS, CLAUDE_SUBAGENTS),
+    user_folders=(
+        UserFolder(_SKILLS, ".claude", "skills", moved_by="CLAUDE_CONFIG_DIR"),
+        UserFolder(CLAUDE_SUBAGENTS, ".claude", "agents", moved_by="CLAUDE_CONFIG_DIR"),
+    ),
     files=(replace(CLAUDE_SERVERS, needs_version_2=True), CLAUDE_HOOKS),
 )

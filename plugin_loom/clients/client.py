@@ -7,6 +7,7 @@ from plugin_loom.base.errors import NOWHERE, Place
 from plugin_loom.base.paths import basename
 from plugin_loom.base.trees import WHOLE, Tree
 from plugin_loom.clients.settings import SettingsFile
+from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.command import COMMAND
 from plugin_loom.components.component import Component, Form, Key, Kind
 from plugin_loom.components.skill import SKILL
@@ -57,6 +58,8 @@ class Client:
     name: str
     """As `targets` spells it."""
     folders: tuple[Folder, ...] = ()
+    user_folders: tuple[UserFolder, ...] = ()
+    """Where it looks in every project. `--global` fills these."""
     files: tuple[SettingsFile, ...] = ()
     gaps: Callable[[Component], Iterable[str]] = lambda _: ()
     """What it cannot express of a component that it gets all the same."""
@@ -90,3 +93,4 @@ class Output:
 
 SHARED_SKILLS = Folder(".agents/skills")
 """Most clients read this one."""
+USER_SKILLS = UserFolder(SHARED_SKILLS, ".agents", "skills")

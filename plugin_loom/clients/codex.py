@@ -4,11 +4,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from plugin_loom.clients.client import SHARED_SKILLS, Client, Folder
+from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client, Folder
 from plugin_loom.clients.connection import Connection, InexpressibleError, refuse_variables, server_settings
 from plugin_loom.clients.hookscripts import hook_settings
 from plugin_loom.clients.settings import SettingsFile
 from plugin_loom.clients.subagentfiles import instructions
+from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.records import filled
@@ -82,13 +83,13 @@ def _gaps(component: Component) -> Iterator[str]:
         yield "a subagent has every tool, as the client cannot limit them"
 
 
+_SUBAGENTS = Folder(".codex/agents", kinds=(SUBAGENT,), form=Form("codex", (SUBAGENT,), _subagent), suffix=".toml")
+
 CLIENT = Client(
     "codex",
     program="codex",
-    folders=(
-        SHARED_SKILLS,
-        Folder(".codex/agents", kinds=(SUBAGENT,), form=Form("codex", (SUBAGENT,), _subagent), suffix=".toml"),
-    ),
+    folders=(SHARED_SKILLS, _SUBAGENTS),
+    user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".codex", "agents", moved_by="CODEX_HOME")),
     files=(
         SettingsFile(".codex/config.toml", SERVER, server_settings("mcp_servers", _server)),
         SettingsFile(

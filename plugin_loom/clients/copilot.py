@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from plugin_loom.base.errors import some
 from plugin_loom.clients.claude import CLAUDE_HOOKS, CLAUDE_SERVERS, CLAUDE_SUBAGENTS
-from plugin_loom.clients.client import SHARED_SKILLS, Client
+from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client
+from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.component import Component
 from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.server import SERVER
@@ -31,6 +32,7 @@ CLIENT = Client(
     "copilot",
     program="copilot",
     folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
+    user_folders=(USER_SKILLS, UserFolder(CLAUDE_SUBAGENTS, ".copilot", "agents")),
     files=(CLAUDE_SERVERS, CLAUDE_HOOKS),
     gaps=_gaps,
 )

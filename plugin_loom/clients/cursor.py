@@ -3,7 +3,7 @@
 from typing import Any
 
 from plugin_loom.clients.claude import CLAUDE_SUBAGENTS
-from plugin_loom.clients.client import SHARED_SKILLS, Client
+from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client
 from plugin_loom.clients.connection import Connection, respelled_variables, server_settings
 from plugin_loom.clients.settings import SettingsFile
 from plugin_loom.components.records import filled
@@ -22,6 +22,7 @@ CLIENT = Client(
     "cursor",
     program="cursor",
     folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
+    user_folders=(USER_SKILLS,),
     files=(SettingsFile(".cursor/mcp.json", SERVER, server_settings("mcpServers", _server), holds="all"),),
     is_verified=False,
 )

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from plugin_loom.clients.client import SHARED_SKILLS, Client, Folder
+from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client, Folder
 from plugin_loom.clients.connection import Connection, server_settings
 from plugin_loom.clients.hookscripts import hook_command, runnable_hooks, script_name
 from plugin_loom.clients.settings import Setting, SettingsFile
 from plugin_loom.clients.subagentfiles import server_tool, tool_and_pattern, tools_left_out, with_frontmatter
+from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.hooks import HOOKS, Hook
 from plugin_loom.components.records import filled
@@ -105,15 +106,15 @@ def _renames() -> str:
     return "".join(f's/"{key}": *"{own}"/"{key}":"{claude}"/\n' for key, own, claude in pairs)
 
 
+_SUBAGENTS = Folder(
+    ".gemini/agents", (SUBAGENT,), inherits=False, form=Form("gemini", (SUBAGENT,), _subagent), suffix=".md"
+)
+
 CLIENT = Client(
     "gemini",
     program="gemini",
-    folders=(
-        Folder(".gemini/skills", inherits=False, also_reads=SHARED_SKILLS.path),
-        Folder(
-            ".gemini/agents", (SUBAGENT,), inherits=False, form=Form("gemini", (SUBAGENT,), _subagent), suffix=".md"
-        ),
-    ),
+    folders=(Folder(".gemini/skills", inherits=False, also_reads=SHARED_SKILLS.path), _SUBAGENTS),
+    user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".gemini", "agents")),
     files=(
         SettingsFile(_SETTINGS, SERVER, server_settings("mcpServers", _server), holds="all", needs_version_2=True),
         SettingsFile(_SETTINGS, HOOKS, _hooks, holds="all", scripts={_RENAMES: _renames()}),

@@ -5,6 +5,7 @@ from typing import Any
 from plugin_loom.clients.client import Client, Folder
 from plugin_loom.clients.connection import Connection, respelled_variables, server_settings
 from plugin_loom.clients.settings import SettingsFile
+from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.records import filled
 from plugin_loom.components.server import SERVER
 
@@ -17,10 +18,13 @@ def _server(connection: Connection) -> dict[str, Any]:
     return dict(respelled_variables(entry, "${{{}}}"))
 
 
+_SKILLS = Folder(".kiro/skills", inherits=False)
+
 CLIENT = Client(
     "kiro",
     program="kiro",
-    folders=(Folder(".kiro/skills", inherits=False),),
+    folders=(_SKILLS,),
+    user_folders=(UserFolder(_SKILLS, ".kiro", "skills"),),
     files=(SettingsFile(".kiro/settings/mcp.json", SERVER, server_settings("mcpServers", _server), holds="all"),),
     is_verified=False,
 )

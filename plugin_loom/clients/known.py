@@ -9,6 +9,7 @@ from plugin_loom.base.paths import ends_with, parent
 from plugin_loom.clients.client import Client, Folder
 from plugin_loom.clients.package import PACKAGE_SUBAGENTS
 from plugin_loom.clients.settings import SettingsFile
+from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.skill import SKILL
 
 _ALSO_READ = tuple(f".{name}/skills" for name in ("codex", "cursor", "github", "opencode"))
@@ -34,10 +35,19 @@ def known_folders() -> Mapping[str, Folder]:
     return folders
 
 
+def known_user_folders() -> list[UserFolder]:
+    return [folder for client in known_clients().values() for folder in client.user_folders]
+
+
+@cache
+def _layouts() -> list[Folder]:
+    return [*known_folders().values(), *(folder for user in known_user_folders() for folder in user.spellings)]
+
+
 def folder_holding(path: str) -> Folder:
     """The layout of the folder that a generated path is in. One that no client names holds skills as they are."""
     above = parent(path)
-    for folder in known_folders().values():
+    for folder in _layouts():
         if ends_with(above, folder.path):
             return folder
     return Folder(above)

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from plugin_loom.clients.client import SHARED_SKILLS, Client, Folder
+from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client, Folder
 from plugin_loom.clients.connection import Connection, InexpressibleError, respelled_variables, server_settings
 from plugin_loom.clients.settings import Setting, SettingsFile
 from plugin_loom.clients.subagentfiles import server_tool, tool_and_pattern, tools_left_out, with_frontmatter
+from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.components.server import SERVER
@@ -101,13 +102,13 @@ def _subagent(subagent: Component) -> bytes:
     return with_frontmatter({"description": subagent.description, "mode": "subagent", **limits}, subagent)
 
 
+_SUBAGENTS = Folder(".opencode/agents", kinds=(SUBAGENT,), form=Form("opencode", (SUBAGENT,), _subagent), suffix=".md")
+
 CLIENT = Client(
     "opencode",
     program="opencode",
-    folders=(
-        SHARED_SKILLS,
-        Folder(".opencode/agents", kinds=(SUBAGENT,), form=Form("opencode", (SUBAGENT,), _subagent), suffix=".md"),
-    ),
+    folders=(SHARED_SKILLS, _SUBAGENTS),
+    user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".config", "opencode/agents", moved_by="XDG_CONFIG_HOME")),
     files=(SettingsFile(".opencode/opencode.json", SERVER, _servers, new_text=_NEW_FILE),),
     gaps=partial(tools_left_out, has_counterpart=_permission),
 )

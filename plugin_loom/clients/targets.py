@@ -1,23 +1,25 @@
 """The clients that a project has chosen, and what is generated for them in every scope."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from plugin_loom.base.errors import Place
 from plugin_loom.base.paths import join
 from plugin_loom.clients.client import Client, Folder, Output
 from plugin_loom.clients.known import known_clients
+from plugin_loom.clients.userfolders import USER_HOME
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.resolution import Resolution, ScopeContents
 from plugin_loom.project.config import TargetChoice
 
 
 class Targets:
-    def __init__(self, choices: Iterable[TargetChoice]) -> None:
+    def __init__(self, choices: Iterable[TargetChoice], *, is_global: bool = False) -> None:
         self.clients: list[Client] = []
         self.folders: dict[Folder, Place] = {}
         """Each once, however many targets share it, with the line of the first."""
         for choice in choices:
-            client = _client_for(choice)
+            client = _user_level(choice) if is_global else _client_for(choice)
             self.clients.append(client)
             for folder in client.folders:
                 self.folders.setdefault(folder, choice.at)
@@ -42,6 +44,14 @@ class Targets:
             added = {component.key for component in scope.added}
             return [component for component in scope.components if component.key not in added]
         return scope.components
+
+
+def _user_level(choice: TargetChoice) -> Client:
+    """A folder leads from the home folder."""
+    if choice.path:
+        return _client_for(replace(choice, path=join(USER_HOME, choice.path.removeprefix(f"{USER_HOME}/"))))
+    client = _client_for(choice)
+    return replace(client, folders=tuple(user.folder for user in client.user_folders), files=())
 
 
 def _client_for(choice: TargetChoice) -> Client:

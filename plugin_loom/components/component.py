@@ -30,6 +30,8 @@ class Key:
     source: str | None
     kind: "Kind"
     name: str
+    folder: str = ""
+    """That a local skill is for, if not the root. It is then written `./folder/name`, as no source's id can be."""
 
     @property
     def entry(self) -> str:
@@ -49,6 +51,8 @@ class Key:
         return f"{self.kind.noun} `{self}`"
 
     def __str__(self) -> str:
+        if self.folder:
+            return f"./{self.folder}/{self.entry}"
         return f"{self.source}/{self.entry}" if self.source else self.entry
 
     def __lt__(self, other: "Key") -> bool:

@@ -20,6 +20,9 @@ def parse_entry(source: str | None, entry: str) -> Key:
 
 def parse_key(text: str) -> Key:
     """`source/entry`, or an entry alone."""
+    if text.startswith("./"):
+        folder, _, name = text.removeprefix("./").rpartition("/")
+        return Key(None, SKILL, name, folder)
     source, slash, entry = text.partition("/")
     if slash:
         return parse_entry(source, entry)

@@ -2,10 +2,11 @@
 
 import os
 
-from plugin_loom.base.errors import Place, failure, suggest
+from plugin_loom.base.errors import Place, PluginLoomError, failure, suggest
 from plugin_loom.base.paths import basename, is_safe, join, lineage, parent, real
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
+from plugin_loom.pipeline.userlevel import scope_refusal
 from plugin_loom.project import agentedit
 from plugin_loom.project.layout import AGENT_FILE
 from plugin_loom.project.reader import MAX_AGENT_FILE
@@ -18,6 +19,7 @@ _STUB = "## Plugin Loom\n\nEnable catalogs:\n"
 
 def activate(trip: Trip, catalog: str, when: str, path: str | None) -> str:
     """Record an activation in the workspace, and give its scope."""
+    refuse_if_global(trip, "catalogs")
     if not when.strip():
         raise failure(USAGE, "`--when` is empty", hint="say when an agent should use the catalog")
     require_catalog(trip, catalog)
@@ -62,7 +64,13 @@ def _can_go(trip: Trip, file: str) -> bool:
     return not any(real(trip.root, link) == real(trip.root, file) for link in links)
 
 
+def refuse_if_global(trip: Trip, what: str) -> None:
+    if trip.request.is_global:
+        raise PluginLoomError(scope_refusal(what))
+
+
 def require_catalog(trip: Trip, catalog: str) -> None:
+    refuse_if_global(trip, "catalogs")
     known = trip.config.catalogs
     if catalog not in known:
         raise failure("unknown-catalog", f"there is no catalog `{catalog}`", hint=suggest(catalog, known, "catalogs"))
@@ -72,6 +80,7 @@ def scope_folder(trip: Trip, path: str | None) -> str:
     """What `--path` means, from the project root."""
     if path is None:
         return "."
+    refuse_if_global(trip, "scopes")
     folder = real(trip.root, os.path.join(trip.folder, path))
     if folder is None or not (folder == "." or is_safe(folder)):
         hint = "`--path` leads from the working folder"

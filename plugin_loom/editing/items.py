@@ -58,6 +58,8 @@ def _mode(config: Config, key: Key) -> str:
 def _of_component(item: Item, component: Component) -> Item:
     description = component.kind.summary(component) or None
     files = tuple(sorted(component.files))
+    # What is built from a working copy has no commit.
+    item = replace(item, commit=component.inputs.commit)
     return replace(item, origin=component.origin, description=description, cost=component.cost, files=files)
 
 

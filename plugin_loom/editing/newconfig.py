@@ -12,6 +12,7 @@ from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice
 from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.locate import nearest
+from plugin_loom.project.user import home_folder
 
 TEMPLATE = """\
 version: 2
@@ -34,7 +35,9 @@ ChooseTargets = Callable[[Sequence[str]], Sequence[str]]
 def new_root(request: Request) -> Path:
     """Where a project would go if there is none yet."""
     here = (request.project_root or request.cwd or Path()).resolve()
-    return nearest(here, ".git") or here
+    top = nearest(here, ".git")
+    # Dotfiles are often a repository whose top is the home folder.
+    return here if top in (None, home_folder()) else top or here
 
 
 def ensure_config(trip: Trip, targets: Sequence[str] = (), choose: ChooseTargets | None = None) -> None:

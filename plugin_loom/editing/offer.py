@@ -12,7 +12,7 @@ from plugin_loom.components.discovery import submodule_notes
 from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.plugins import Plugin, PluginIndex
 from plugin_loom.components.skill import SKILL
-from plugin_loom.editing.sources import WantedSource, ensure_source
+from plugin_loom.editing.sources import WantedSource, ensure_folder, ensure_source
 from plugin_loom.model import Pin
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
@@ -62,6 +62,8 @@ def open_source(trip: Trip, typed: WantedSource) -> Opened:
         return Opened(ensure_source(trip, wanted))
     locator = parse_locator(typed.repo, trip.request.cwd or Path.cwd(), trip.root)
     wanted = replace(typed, repo=locator.repo, ref=typed.ref or locator.ref)
+    if locator.is_plain_folder:
+        return Opened(ensure_folder(trip, wanted))
     if locator.ref_and_path:
         ref, folder = locator.split(_ref_names(trip, wanted))
         return Opened(ensure_source(trip, replace(wanted, ref=typed.ref or ref)), folder)

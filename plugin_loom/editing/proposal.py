@@ -52,7 +52,7 @@ def confirmed(trip: Trip, proposal: Proposal, confirm: Confirm) -> Outcome:
 
 def _added_files(trip: Trip, proposal: Proposal) -> Iterator[tuple[Key, Tree]]:
     """What no scope activates yet is not built, so its files are upstream's."""
-    built = proposal.plan.resolved.resolution.components
+    built = proposal.plan.resolved.for_team.resolution.components
     for addition in proposal.additions:
         pinned = trip.pins.of(trip.config.source(addition.source))
         for choice in addition.choices:

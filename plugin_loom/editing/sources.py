@@ -5,7 +5,9 @@ from functools import partial
 
 from plugin_loom.base.errors import NOWHERE, failure, raise_errors
 from plugin_loom.base.paths import numbered
+from plugin_loom.components.names import slug
 from plugin_loom.components.records import filled
+from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice
 from plugin_loom.project.remote import check_ref, check_repo
@@ -44,6 +46,18 @@ def ensure_source(trip: Trip, wanted: WantedSource) -> PinnedSource:
     return trip.pins.of(_add_source(trip, replace(wanted, ref=ref), label, twins))
 
 
+def ensure_folder(trip: Trip, wanted: WantedSource) -> PinnedSource:
+    """The source for a folder of the project, which `wanted.repo` names."""
+    if wanted.ref:
+        raise failure(USAGE, f"`{wanted.repo}` is a plain folder, which has no refs", hint="leave out the ref")
+    for source in trip.config.sources.values():
+        if source.folder == wanted.repo and wanted.id in (None, source.id):
+            return trip.pins.of(source)
+    label = _free_id(trip, wanted, wanted.id or slug(wanted.repo) or "folder", [])
+    trip.edit_config(splice.extend, ("sources",), [{"id": label, "folder": wanted.repo}])
+    return trip.pins.of(replace(trip.config.sources[label], at=NOWHERE, ref_at=NOWHERE))
+
+
 def _twins(trip: Trip, wanted: WantedSource) -> list[Source]:
     """The sources of the same repository that may be meant."""
     url = trip.cache.url(wanted.repo)
@@ -53,7 +67,7 @@ def _twins(trip: Trip, wanted: WantedSource) -> list[Source]:
     return [source for source in same if source.path == wanted.path]
 
 
-def _add_source(trip: Trip, wanted: WantedSource, label: str, twins: list[Source]) -> Source:
+def _free_id(trip: Trip, wanted: WantedSource, label: str, twins: list[Source]) -> str:
     taken = {source.id.casefold(): source for source in trip.config.sources.values()}
     if wanted.may_number_id:
         label = next(name for name in numbered(label) if name.casefold() not in taken)
@@ -62,7 +76,13 @@ def _add_source(trip: Trip, wanted: WantedSource, label: str, twins: list[Source
         hint = "choose another id with `--as ID`"
         if other in twins:
             hint += f", or move it with `plugin-loom update {other.id} --to {wanted.ref}`"
-        raise failure("source-exists", f"source `{other.id}` is {other.repo} at {other.ref or 'HEAD'}", other.at, hint)
+        what = f"the folder `{other.folder}`" if other.folder else f"{other.repo} at {other.ref or 'HEAD'}"
+        raise failure("source-exists", f"source `{other.id}` is {what}", other.at, hint)
+    return label
+
+
+def _add_source(trip: Trip, wanted: WantedSource, label: str, twins: list[Source]) -> Source:
+    label = _free_id(trip, wanted, label, twins)
     entry = filled(id=label, repo=wanted.repo, ref=wanted.ref, path=wanted.path)
     trip.edit_config(splice.extend, ("sources",), [entry])
     # Its lines exist only in memory, so a problem cannot point at them.

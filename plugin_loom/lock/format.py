@@ -78,7 +78,7 @@ def damaged(reason: str, line: int | None = None) -> PluginLoomError:
     return failure("lock-invalid", f"{LOCK} is damaged: {reason}", Place(LOCK, line), hint)
 
 
-def parse_lock(text: str) -> tuple[Lock, int]:
+def parse_lock(text: str, *, is_validated: bool = False) -> tuple[Lock, int]:
     """The lock and its version. Of version 1 only the pins are read."""
     try:
         document = schema.parse_json(text)
@@ -88,7 +88,7 @@ def parse_lock(text: str) -> tuple[Lock, int]:
     if isinstance(version, int) and version > LOCK_VERSION:
         message = f"{LOCK} has version {version}, and this plugin-loom reads up to {LOCK_VERSION}"
         raise failure("lock-version", message, Place(LOCK), "upgrade plugin-loom")
-    violations = schema.violations("lock", document, "version1" if version == 1 else None)
+    violations = [] if is_validated else schema.violations("lock", document, "version1" if version == 1 else None)
     if violations:
         raise damaged(violations[0].message)
     if version == 1:

@@ -54,13 +54,13 @@ class StoredLock:
         return commits[0] if commits else None
 
 
-def read_lock(data: bytes | None) -> StoredLock:
+def read_lock(data: bytes | None, *, is_validated: bool = False) -> StoredLock:
     if data is None:
         return StoredLock((Lock(),), "missing")
     text = decode(to_lf(data), LOCK).lstrip("\ufeff")
     if has_conflict(text):
         return StoredLock(tuple(_read_side(side) for side in conflict_sides(text)), "conflicted")
-    lock, version = parse_lock(text)
+    lock, version = parse_lock(text, is_validated=is_validated)
     return StoredLock((lock,), "whole" if version == LOCK_VERSION else "version 1")
 
 

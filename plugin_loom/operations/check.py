@@ -37,17 +37,21 @@ class Checked:
     skills: int = 0
     unverified: tuple[str, ...] = ()
     """Sources that were only held against the lock, as they are not in the cache."""
+    notes: tuple[str, ...] = ()
+    """The links and personal choices that are in force."""
 
 
 def check(request: Request, *, strict: bool = False) -> Checked:
     problems: list[Problem] = []
     resolution = None
+    notes: tuple[str, ...] = ()
     root = "."
     version = ConfigVersion(NEWEST)
     with collecting(problems), start(request) as trip:
         root = trip.root.relative_to(nearest(trip.root, ".git") or trip.root).as_posix()
         resolved = _resolve(trip, problems)
         resolution = resolved.resolution
+        notes = resolved.notes
         version = resolved.project.config.version
         problems += trip.warnings
         problems += [problem.as_error() if problem.code == OVER_BUDGET else problem for problem in resolved.problems]
@@ -64,7 +68,7 @@ def check(request: Request, *, strict: bool = False) -> Checked:
         problems += _ignored(trip, plan)
         problems += _visible_data(plan)
     failing = list(filter(version.fails_strict, problems)) if strict else errors_in(problems)
-    checked = Checked(not failing, tuple(problems), root)
+    checked = Checked(not failing, tuple(problems), root, notes=notes)
     if resolution is None:
         return checked
     skills = len(resolution.of(SKILL))

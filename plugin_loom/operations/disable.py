@@ -5,6 +5,7 @@ import shlex
 
 from plugin_loom.base.errors import failure, some
 from plugin_loom.editing.activation import deactivate, require_catalog, scope_folder
+from plugin_loom.editing.personal import PersonalEdit, chosen_key
 from plugin_loom.pipeline.request import Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.scopes import Project
@@ -30,3 +31,10 @@ def _explain(trip: Trip, project: Project, folder: str, catalog: str) -> None:
         option = shlex.join(["--path", posixpath.relpath(elsewhere[0], trip.folder)])
         raise failure("not-enabled", message, hint=f"it is enabled in {some(elsewhere)}; give `{option}`")
     trip.notices.append(message)
+
+
+def disable_personal(request: Request, typed: str) -> Outcome:
+    with start(request, writes=True) as trip:
+        edit = PersonalEdit(trip)
+        edit.disable(chosen_key(typed, trip.resolve().project.keys))
+        return edit.sync()

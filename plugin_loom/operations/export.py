@@ -19,6 +19,7 @@ from plugin_loom.model import Pin
 from plugin_loom.pipeline.request import USAGE, Request
 from plugin_loom.pipeline.trip import start
 from plugin_loom.project.layout import EXPORT_RECORD
+from plugin_loom.project.personal import Personal
 from plugin_loom.sources.pinned import PinnedSource
 
 _LICENSE = re.compile(r"(un)?licen[cs]e|copying|notice", re.IGNORECASE)
@@ -40,6 +41,7 @@ def export(request: Request, destination: Path, name: str | None) -> Exported:
     if violations:
         raise failure(USAGE, f"`--name` {violations[0].message.removeprefix('the file ')}")
     with start(request, writes=True) as trip:
+        trip.personal = Personal()
         resolved = trip.resolve_locked()
         folder = ExportFolder(trip, destination)
         scope = resolved.resolution.at(trip.folder)

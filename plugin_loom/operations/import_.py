@@ -8,10 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from plugin_loom.base import schema
 from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import NOWHERE, Place, PluginLoomError, Problem, error, expecting, failure, warning
-from plugin_loom.base.paths import real
+from plugin_loom.base.paths import is_within, real
 from plugin_loom.base.trees import Hashes, Tree
 from plugin_loom.clients.known import known_clients
 from plugin_loom.components import names
@@ -21,7 +20,8 @@ from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.newconfig import ensure_config, new_root
 from plugin_loom.editing.proposal import Addition, Confirm, Proposal, confirmed
 from plugin_loom.editing.selecting import chosen, select
-from plugin_loom.editing.sources import WantedSource, ensure_source
+from plugin_loom.editing.skillscli import SkillsLock, read_skills_lock
+from plugin_loom.editing.sources import WantedSource, ensure_folder, ensure_source
 from plugin_loom.pipeline.request import Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice
@@ -31,7 +31,7 @@ from plugin_loom.project.remote import is_url
 from plugin_loom.project.scopes import Project
 from plugin_loom.resolve.build import Builder
 from plugin_loom.sources.links import github
-from plugin_loom.sources.locator import default_id
+from plugin_loom.sources.locator import default_id, plain_folder
 from plugin_loom.sources.pinned import PinnedSource
 
 _TAKEN_OVER = ("agents", "claude")
@@ -41,47 +41,30 @@ def import_(request: Request, confirm: Confirm) -> Outcome:
     here = (request.project_root or request.cwd or Path()).resolve()
     root = nearest(here, SKILLS_CLI_LOCK) or new_root(request)
     with start(request, writes=True, default_root=root) as trip:
-        entries = _read_entries(trip)
+        theirs = read_skills_lock(trip)
         ensure_config(trip)
-        additions, skipped = _import_all(trip, entries)
+        additions, skipped = _import_all(trip, theirs)
         if not additions:
-            message = f"{SKILLS_CLI_LOCK} has no skill that can be imported"
-            raise PluginLoomError(*skipped, error("nothing-imported", message, Place(SKILLS_CLI_LOCK)))
+            message = f"{theirs.path} has no skill that can be imported"
+            raise PluginLoomError(*skipped, error("nothing-imported", message, Place(theirs.path)))
         missing = [name for name in _TAKEN_OVER if not trip.config.has_target(name)]
         if missing:
             trip.edit_config(splice.extend, ("targets",), missing)
         plan = trip.plan()
         trip.warnings += skipped
         if skipped:
-            trip.notices.append(f"keep {SKILLS_CLI_LOCK} for what was not imported")
+            trip.notices.append(f"keep {theirs.path} for what was not imported")
         else:
-            trip.notices.append(f"{SKILLS_CLI_LOCK} can now be deleted")
+            trip.notices.append(f"{theirs.path} can now be deleted")
         _note_tracked_copies(trip, plan.resolved.project)
         return confirmed(trip, Proposal(plan, additions), confirm)
 
 
-def _read_entries(trip: Trip) -> Mapping[str, Any]:
-    data = trip.workspace.read(SKILLS_CLI_LOCK)
-    if data is None:
-        message = f"there is no {SKILLS_CLI_LOCK} in the project"
-        raise failure("import-missing", message, hint="the skills CLI writes it")
-    try:
-        document = schema.parse_json(data)
-    except ValueError as bad:
-        at = Place(SKILLS_CLI_LOCK, getattr(bad, "lineno", None))
-        raise failure("import-invalid", f"{SKILLS_CLI_LOCK} is not JSON: {bad}", at) from None
-    match document:
-        case {"version": 1, "skills": dict(entries)}:
-            return entries
-    message = f"{SKILLS_CLI_LOCK} is not version 1 of the skills CLI's lock"
-    raise failure("import-invalid", message, Place(SKILLS_CLI_LOCK))
-
-
-def _import_all(trip: Trip, entries: Mapping[str, Any]) -> tuple[list[Addition], list[Problem]]:
+def _import_all(trip: Trip, theirs: SkillsLock) -> tuple[list[Addition], list[Problem]]:
     """What is added, by source, and a warning for each entry that is left alone."""
     additions: dict[str, Addition] = {}
     skipped = []
-    for name, entry in sorted(entries.items()):
+    for name, entry in sorted(theirs.entries.items()):
         edits = dict(trip.workspace.edits)
         moved = dict(trip.pins.moved)
         try:
@@ -91,7 +74,7 @@ def _import_all(trip: Trip, entries: Mapping[str, Any]) -> tuple[list[Addition],
             trip.pins.moved = moved
             problem = failed.problems[0]
             message = f"`{name}` is not imported, and is left alone: {problem.message}"
-            at = Place(SKILLS_CLI_LOCK)
+            at = Place(theirs.path)
             skipped.append(warning("not-imported", message, at, problem.hint, details=problem.details))
             continue
         earlier = additions.get(addition.source)
@@ -105,9 +88,7 @@ def _import_one(trip: Trip, listed: str, entry: Any) -> Addition:
     name = names.slug(listed)
     if not name:
         raise failure("skill-name", f"`{listed}` cannot be a skill's name: {names.RULE}")
-    repo = _repo(trip, entry)
-    ref = _text(entry, "ref") or trip.cache.default_branch(repo, default_id(repo, trip.root))
-    pinned = ensure_source(trip, WantedSource(repo, ref, may_number_id=True))
+    pinned = _source(trip, entry)
     location = _locate(trip, pinned, listed, _text(entry, "skillPath"))
     choice = chosen(pinned, SKILL.describe(pinned.snapshot, location), name)
     _require_free_name(trip, choice.key)
@@ -120,6 +101,26 @@ def _import_one(trip: Trip, listed: str, entry: Any) -> Addition:
         claimed |= _installed(trip, folder, pinned.upstream(choice.key))
     trip.claimed |= claimed
     return Addition(pinned.source.id, pinned.pin, (choice,))
+
+
+def _source(trip: Trip, entry: Any) -> PinnedSource:
+    match entry:
+        case {"sourceType": "local", "source": str(path)} if plain_folder(trip.root, trip.root / path):
+            folder = str(plain_folder(trip.root, trip.root / path))
+            if any(is_within(folder, str(real(trip.root, target))) for target in _their_folders(trip)):
+                hint = f"move it into `{LOCAL_SKILLS}` and delete its link in `.claude/skills`"
+                raise failure("import-invalid", f"its source, `{folder}`, lies where output goes", hint=hint)
+            return ensure_folder(trip, WantedSource(folder, may_number_id=True))
+    repo = _repo(trip, entry)
+    ref = _text(entry, "ref") or trip.cache.default_branch(repo, default_id(repo, trip.root))
+    return ensure_source(trip, WantedSource(repo, ref, may_number_id=True))
+
+
+def _their_folders(trip: Trip) -> list[str]:
+    clients = [known_clients()[target] for target in _TAKEN_OVER]
+    if trip.request.is_global:
+        return [client.user_folders[0].folder.path for client in clients]
+    return [client.folders[0].path for client in clients]
 
 
 def _locate(trip: Trip, pinned: PinnedSource, listed: str, path: str | None) -> str:
@@ -172,8 +173,7 @@ def _repo(trip: Trip, entry: Any) -> str:
 
 def _installed(trip: Trip, name: str, upstream: Tree) -> dict[str, list[Hashes]]:
     """The skills CLI leaves some files out and may lose modes, so only a file that differs or is new is an edit."""
-    folders = [known_clients()[target].folders[0].path for target in _TAKEN_OVER]
-    paths = [f"{real(trip.root, folder)}/{name}" for folder in folders]
+    paths = [f"{real(trip.root, folder)}/{name}" for folder in _their_folders(trip)]
     upstream_files = upstream.hashes().without_modes().items()
     claimed = {}
     for path in paths:

@@ -31,7 +31,9 @@ def init(
     check_word("--source-id", first.id)
     check_targets(targets)
     folder = request.project_root or request.cwd or Path()
-    with start(replace(request, project_root=folder, cwd=None), writes=True, default_root=folder) as trip:
+    if not request.is_global:
+        request = replace(request, project_root=folder, cwd=None)
+    with start(request, writes=True, default_root=folder) as trip:
         if (trip.root / CONFIG).exists() and not force:
             raise failure("config-exists", f"there is a {CONFIG} already", Place(CONFIG), "`--force` starts a new one")
         write_template(trip, targets, choose)

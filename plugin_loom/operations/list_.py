@@ -34,6 +34,7 @@ class Inventory:
     items: tuple[Item, ...]
     warnings: tuple[Problem, ...]
     targets: tuple[str, ...]
+    notes: tuple[str, ...]
 
 
 def list_(request: Request, *, effective: bool) -> Inventory:
@@ -44,7 +45,7 @@ def list_(request: Request, *, effective: bool) -> Inventory:
         sources = [_listed(resolved, source) for source in resolved.project.config.sources.values()]
         items = items_for(trip, resolved, keys)
         targets = tuple(dict.fromkeys(client.name for client in resolved.targets.clients))
-        return Inventory(scope.path, tuple(sources), tuple(items), tuple(trip.warnings), targets)
+        return Inventory(scope.path, tuple(sources), tuple(items), tuple(trip.warnings), targets, resolved.notes)
 
 
 def _listed(resolved: Resolved, source: Source) -> ListedSource:

@@ -30,6 +30,7 @@ from plugin_loom.resolve.overlay import MAX_PATCH
 def override_patch(request: Request, typed: str, origin: Path | None) -> Outcome:
     with start(request, writes=True) as trip:
         key = overridable_key(trip, typed)
+        _require_pinned(trip, key)
         override = existing_override(trip, key, "patch")
         captured = Capture(trip, key).edits(origin)
         old_patch = trip.workspace.read(override.path, MAX_PATCH) if override else None
@@ -84,6 +85,17 @@ def override_remove(request: Request, typed: str) -> Outcome:
             raise failure("unknown-override", f"there is no override of `{key}`", hint=hint)
         drop_override(trip, overrides[key])
         return trip.sync()
+
+
+def _require_pinned(trip: Trip, key: Key) -> None:
+    """A patch is the difference from a commit, which the generated copy must have been built from."""
+    source = trip.config.source(key.source)
+    if source.folder:
+        raise failure("local-skill", f"`{key}` is in a folder of the project", hint=f"edit it in `{source.folder}`")
+    if source.id in trip.personal.links:
+        message = f"`{source.id}` is linked, so a patch would take in the working copy's changes too"
+        hint = f"edit it in `{trip.personal.links[source.id]}`, or first run `plugin-loom unlink {source.id}`"
+        raise failure("personal-refused", message, hint=hint)
 
 
 def _copy_upstream(trip: Trip, key: Key, folder: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from plugin_loom.base.errors import Problem
 from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.components.skill import SKILL
+from plugin_loom.editing.globalskills import GlobalSkill, global_skills
 from plugin_loom.editing.items import items_for
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import start
@@ -29,6 +30,9 @@ class ScopeTree:
     everything_chars: int | None
     """The listing cost with every catalog enabled, or None if some of it is offline and not in the cache."""
     warnings: tuple[Problem, ...]
+    global_skills: tuple[GlobalSkill, ...]
+    namesakes: tuple[GlobalSkill, ...]
+    """The global skills that have the name of one of the project's."""
 
 
 def tree(request: Request) -> ScopeTree:
@@ -42,6 +46,8 @@ def tree(request: Request) -> ScopeTree:
         ]
         everything = items_for(trip, resolved, [key for key in project.keys if key.kind.main_file])
         costs = [item.cost.chars for item in everything if item.cost]
+        theirs = global_skills(trip)
+        namesakes = [skill for skill in theirs if any(map(skill.has_name_of, resolved.resolution.components))]
         return ScopeTree(
             tuple(branches),
             budget_chars=budget.chars or DEFAULT_BUDGET,
@@ -49,4 +55,6 @@ def tree(request: Request) -> ScopeTree:
             everything_skills=sum(item.key.kind is SKILL for item in everything),
             everything_chars=sum(costs) if len(costs) == len(everything) else None,
             warnings=tuple(trip.warnings),
+            global_skills=tuple(theirs),
+            namesakes=tuple(namesakes),
         )

@@ -50,7 +50,9 @@ def update(request: Request, move: Move, *, sync: bool = True) -> Updated:
         _move_pins(trip, move)
         tidying = rebase_patches(trip, _sources(trip, move)) if move.rebase else []
         plan = trip.plan()
-        reviews = trip.cache.in_parallel(partial(review, trip, plan), plan.resolved.project.config.repositories)
+        reviews = trip.cache.in_parallel(
+            partial(review, trip, plan), plan.resolved.for_team.project.config.repositories
+        )
         return Updated(trip.commit(plan, tidying), tuple(filter(None, reviews)))
 
 

@@ -3,9 +3,10 @@
 import shlex
 from dataclasses import dataclass, replace
 
-from plugin_loom.base.errors import Problem, collecting, expecting, failure, raise_errors, suggest
+from plugin_loom.base.errors import PluginLoomError, Problem, collecting, expecting, failure, raise_errors, suggest
 from plugin_loom.components.component import Key
 from plugin_loom.components.hooks import HOOKS
+from plugin_loom.editing.globalskills import GlobalSkill, global_skills
 from plugin_loom.editing.items import Item, items_for
 from plugin_loom.editing.typed import typed_key
 from plugin_loom.pipeline.request import Request
@@ -31,6 +32,8 @@ class Why:
     folder: str
     matches: tuple[Explanation, ...]
     warnings: tuple[Problem, ...]
+    global_skills: tuple[GlobalSkill, ...]
+    """Those of that name."""
 
 
 def why(request: Request, typed: str) -> Why:
@@ -40,9 +43,16 @@ def why(request: Request, typed: str) -> Why:
         project = resolved.project
         keys = [key for key in project.keys if typed in (str(key), key.entry, key.name)]
         keys += _members(project, wanted)
-        items = items_for(trip, resolved, keys or _unselected(trip, project, wanted))
+        namesakes = [skill for skill in global_skills(trip) if any(map(skill.has_name_of, keys or [wanted]))]
+        try:
+            items = items_for(trip, resolved, keys or _unselected(trip, project, wanted))
+        except PluginLoomError as failed:
+            # That it is global alone is an answer.
+            if failed.code != wanted.kind.unknown or not namesakes:
+                raise
+            items = []
         matches = sorted((_explain(trip, project, item) for item in items), key=lambda match: not match.active)
-        return Why(trip.folder, tuple(matches), tuple(trip.warnings))
+        return Why(trip.folder, tuple(matches), tuple(trip.warnings), tuple(namesakes))
 
 
 def _members(project: Project, wanted: Key) -> list[Key]:
@@ -77,6 +87,8 @@ def _explain(trip: Trip, project: Project, item: Item) -> Explanation:
     source = project.config.sources.get(key.source or "")
     here = project.reasons(key, project.chain(trip.folder))
     commands = _ways_to_enable(source, key, trip.folder) if source and not here else []
+    if key in project.disabled:
+        commands = [["enable", str(key), "--personal"]]
     return Explanation(
         item,
         active=bool(here),

@@ -16,7 +16,7 @@ from plugin_loom.components.pluginfolder import PLUGINS
 from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.lock.format import render_lock
 from plugin_loom.lock.stored import StoredLock
-from plugin_loom.output import blocks, sharing
+from plugin_loom.output import blocks, personal, sharing
 from plugin_loom.output.moved import moved_folders
 from plugin_loom.output.ownership import Claims, Ownership, Records
 from plugin_loom.output.resolved import Resolved
@@ -62,10 +62,14 @@ class Planner:
         self._problems: list[Problem] = []
         self._rescues = RescuePaths(root)
         self._previous = read_state(root)
-        scopes = resolved.resolution.scopes
-        checked_out = [output for output in resolved.delivery.outputs if scopes[output.scope].checked_out]
-        self._in_targets = sharing.place(workspace, self._project, checked_out, self._problems)
-        self._in_targets |= {output.path: output for output in resolved.delivery.plugin_outputs}
+        self._in_targets = self._placed(resolved, self._problems)
+        self._listed = self._in_targets
+        """What the marked blocks name."""
+        if resolved.team:
+            team = self._placed(resolved.team, [])
+            self._listed = personal.listed_in_blocks(self._project.files, self._in_targets, team)
+            self._in_targets = personal.out_of_sight(self._in_targets, self._listed)
+            self._problems += personal.visibility_problems(workspace, resolved)
         records = Records(self._previous, stored, self._project.files.tracked, claims)
         self._ownership = Ownership(workspace, records, self._target_folders())
         self._shared = SharedPlanner(workspace, records, resolved, self._rescues)
@@ -88,7 +92,7 @@ class Planner:
         steps = (
             *authored_steps(self._workspace),
             *self._lock_step(),
-            *home_block(self._workspace),
+            *home_block(self._workspace, personal.personal_rule(self._resolved)),
             *growing,
             *outputs,
             *shared,
@@ -96,6 +100,12 @@ class Planner:
             *self._state_step(package.scope.path, wanted, outputs),
         )
         return Plan(self._resolved, package.scope, steps, wanted, self._ownership, self._unaccepted(), self._unguarded)
+
+    def _placed(self, resolved: Resolved, problems: list[Problem]) -> dict[str, Output]:
+        scopes = resolved.resolution.scopes
+        checked_out = [output for output in resolved.delivery.outputs if scopes[output.scope].checked_out]
+        placed = sharing.place(self._workspace, self._project, checked_out, problems)
+        return placed | {output.path: output for output in resolved.delivery.plugin_outputs}
 
     def _unaccepted(self) -> tuple[Problem, ...]:
         """Only now are all warnings known, unless an error or a source that is offline has hidden some."""
@@ -109,7 +119,7 @@ class Planner:
     def _target_folders(self) -> set[str]:
         """Also those beside any agent file: output travels along when its folder is moved."""
         root = self._workspace.root
-        folders = {parent(path) for path in self._in_targets}
+        folders = {parent(path) for path in (*self._in_targets, *self._listed)}
         for scope in self._project.agent_folders:
             for folder in self._resolved.targets.folders:
                 path = join(scope, folder.path)
@@ -195,7 +205,7 @@ class Planner:
     def _block_steps(self) -> tuple[list[Step], list[Step]]:
         """Those for folders that get output, and those for folders that lose all of it."""
         members = defaultdict(list)
-        for path, output in self._in_targets.items():
+        for path, output in self._listed.items():
             members[parent(path)].append(output)
         former = defaultdict(list)
         for path in self._ownership.paths:

@@ -22,6 +22,15 @@ class Resolved:
     project: Project
     resolution: Resolution
     targets: Targets
+    team: "Resolved | None" = None
+    """The same without this checkout's links and personal choices, if it has any."""
+    notes: tuple[str, ...] = ()
+    """Those links and choices, in words."""
+    has_personal_file: bool = False
+
+    @property
+    def for_team(self) -> "Resolved":
+        return self.team or self
 
     @cached_property
     def outputs(self) -> list[Output]:
@@ -47,6 +56,8 @@ class Resolved:
 
     @cached_property
     def lock(self) -> Lock:
+        if self.team:
+            return self.team.lock
         config = self.project.config
         committed = {output.path for output in self.outputs} if config.commit_targets else set()
         groups: dict[str, tuple[Key, ...]] = {}

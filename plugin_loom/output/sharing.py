@@ -49,7 +49,7 @@ def place(
 class _RealFolders:
     def __init__(self, root: Path, project: Project) -> None:
         self._root = root
-        authored = [HOME, CONFIG, LOCK, *project.files.query.authored]
+        authored = [HOME, CONFIG, LOCK, *project.files.query.authored, *project.local_skills.values()]
         authored += [f"{scope}/{AGENT_FILE}" for scope in project.scopes]
         self._authored = [real(root, path) or path for path in authored]
         self.scopes: dict[str, str] = {}

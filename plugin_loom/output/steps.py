@@ -1,6 +1,7 @@
 """Steps for single files, and the places that hand edits are rescued to."""
 
 import os
+import posixpath
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from plugin_loom.components.component import Component
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.output import blocks
 from plugin_loom.output.writer import Role, Step
-from plugin_loom.project.layout import HOME, RESCUED, UNTRACKED
+from plugin_loom.project.layout import HOME, PERSONAL, RESCUED, UNTRACKED
 from plugin_loom.project.workspace import Workspace
 
 
@@ -22,8 +23,9 @@ def authored_steps(workspace: Workspace) -> Iterator[Step]:
         yield from file_step(workspace, path, file, "authored")
 
 
-def home_block(workspace: Workspace) -> Iterator[Step]:
-    return block_step(workspace, f"{HOME}/{blocks.IGNORE}", [basename(path) for path in UNTRACKED])
+def home_block(workspace: Workspace, others: Sequence[str] = ()) -> Iterator[Step]:
+    names = [*map(basename, UNTRACKED), *others]
+    return block_step(workspace, f"{HOME}/{blocks.IGNORE}", names, [basename(PERSONAL)])
 
 
 def block_step(workspace: Workspace, path: str, names: Sequence[str], former: Sequence[str] = ()) -> Iterator[Step]:
@@ -77,8 +79,8 @@ def rescue_warning(step: Step, resolution: Resolution, *, dry_run: bool) -> Prob
 
 def _how_to_keep(step: Step, component: Component) -> str | None:
     mode = component.inputs.mode
-    if mode == "local":
-        return f"to keep the edit, make it in `{component.origin}`"
+    if component.kind.main_file and not component.inputs.commit and mode != "replace":
+        return f"to keep the edit, make it in `{_real_file(step, component)}`"
     if mode in ("extend", "replace"):
         return f"to keep the edit, make it in the `{mode}` overlay of `{component.key}`"
     if not component.kind.main_file:
@@ -87,6 +89,15 @@ def _how_to_keep(step: Step, component: Component) -> str | None:
         command = shlex.join(["plugin-loom", "override", "patch", str(component.key), "--from", str(step.rescue)])
         return f"to keep the edit, run `{command}`"
     return None
+
+
+def _real_file(step: Step, component: Component) -> str:
+    """Of a component that is read from disk: the one file that was edited, or else its folder."""
+    origin = str(component.origin)
+    edited = [path for path, _ in step.before.without_litter().items() - step.after.hashes().items()]
+    if component.kind.main_path(origin) == origin or edited == [WHOLE]:
+        return component.kind.main_path(origin)
+    return posixpath.join(origin, edited[0]) if len(edited) == 1 else origin
 
 
 def rules_step(workspace: Workspace, path: str, new: bytes | None, role: Role) -> Iterator[Step]:

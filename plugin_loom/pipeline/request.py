@@ -10,6 +10,8 @@ from plugin_loom.base.errors import Problem, failure
 from plugin_loom.base.observer import Observer
 from plugin_loom.pipeline.shortcut import Summary
 from plugin_loom.project.layout import STAGING
+from plugin_loom.project.locate import locate
+from plugin_loom.project.user import refuse_as_project
 
 if TYPE_CHECKING:
     from plugin_loom.lock.freshness import Difference
@@ -26,6 +28,8 @@ class Request:
     offline: bool = False
     dry_run: bool = False
     observer: Observer = field(default_factory=Observer)
+    is_global: bool = False
+    """On the user's own config, wherever the command runs."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,20 @@ class Outcome:
     differences: "tuple[Difference, ...]" = ()
     steps: "tuple[Step, ...]" = ()
     notices: tuple[str, ...] = ()
+
+
+def locate_for(request: Request, default_root: Path | None = None) -> tuple[Path, str]:
+    """The root that a command works on, and the working folder from it."""
+    if request.is_global:
+        if request.project_root:
+            raise failure(USAGE, "`--global` and `--project-root` exclude each other")
+        # It has to load every client.
+        from plugin_loom.pipeline.userlevel import locate_global
+
+        return locate_global(may_be_new=default_root is not None), "."
+    root, folder = locate(request.project_root, request.cwd, default_root)
+    refuse_as_project(root)
+    return root, folder
 
 
 @contextmanager

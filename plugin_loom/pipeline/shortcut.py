@@ -22,6 +22,15 @@ from plugin_loom.project.repository import FileQuery, RepositoryFiles, list_file
 
 
 @dataclass(frozen=True)
+class AtThePins:
+    """What a sync with a link found out that the lock does not hold. With it, the next one need not open the cache."""
+
+    problems: tuple[Problem, ...]
+    skills: Mapping[str, Sequence[str]]
+    """The folder of every skill that each linked source has at its pin."""
+
+
+@dataclass(frozen=True)
 class Summary:
     """What `sync` says of a project that is in order."""
 
@@ -34,6 +43,10 @@ class Summary:
     held_back: Sequence[str]
     """The targets that would get servers under config version 2."""
     warnings: tuple[Problem, ...]
+    notes: Sequence[str]
+    """The links and personal choices that are in force."""
+    at_the_pins: AtThePins | None = None
+    """Only with a link. No stamp vouches for a working copy, so there is then always work to do."""
 
 
 @dataclass(frozen=True)
@@ -81,14 +94,20 @@ def unchanged(root: Path, folder: str) -> Summary | None:
 
 
 def _summary(said: dict[str, Any]) -> Summary:
-    warnings = tuple(Problem(**entry | {"details": tuple(entry["details"])}) for entry in said["warnings"])
-    return replace(Summary(**said), warnings=warnings)
+    warnings = _problems(said["warnings"])
+    known = said["at_the_pins"]
+    at_the_pins = AtThePins(_problems(known["problems"]), known["skills"]) if known else None
+    return replace(Summary(**said), warnings=warnings, at_the_pins=at_the_pins)
+
+
+def _problems(said: list[Any]) -> tuple[Problem, ...]:
+    return tuple(Problem(**entry | {"details": tuple(entry["details"])}) for entry in said)
 
 
 def _holds(root: Path, stamp: dict[str, Any]) -> bool:
     if stamp["version"] != VERSION or os.path.lexists(root / STAGING):
         return False
-    if any(observe(f"{root}/{path}") != was for path, was in stamp["seen"].items()):
+    if any(observe(root / path) != was for path, was in stamp["seen"].items()):
         return False
     if any(real(root, path) != was for path, was in stamp["folders"].items()):
         return False
@@ -96,7 +115,7 @@ def _holds(root: Path, stamp: dict[str, Any]) -> bool:
     written = state.written
     modes = stamp["modes"]
     for path, expected in written.items():
-        found = Runtime(expected, state.runtime.get(path, ())).find(f"{root}/{path}")
+        found = Runtime(expected, state.runtime.get(path, ())).find(root / path)
         if not found.files.matches(expected, modes=modes):
             return False
         if found.is_used and path in stamp["unguarded"]:

@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from plugin_loom.base.disk import discard, observe
-from plugin_loom.base.errors import Problem, failure, raise_errors
+from plugin_loom.base.errors import Problem, errors_in, failure, raise_errors
 from plugin_loom.base.git import Git
 from plugin_loom.base.locking import locked
 from plugin_loom.base.paths import lineage, parent, real
@@ -30,31 +30,33 @@ from plugin_loom.output.resolved import Resolved
 from plugin_loom.output.sparse import left_behind
 from plugin_loom.output.steps import authored_steps, rescue_warning
 from plugin_loom.output.writer import Step
-from plugin_loom.pipeline.request import Outcome, Request, file_errors
-from plugin_loom.pipeline.shortcut import Stamp, Summary
+from plugin_loom.pipeline.request import Outcome, Request, file_errors, locate_for
+from plugin_loom.pipeline.shortcut import AtThePins, Stamp, Summary
+from plugin_loom.pipeline.userlevel import existing, refusals
 from plugin_loom.project.config import Config
 from plugin_loom.project.configreader import read_config
-from plugin_loom.project.layout import CACHE, CONFIG, HOME, LOCK, PACKAGE, STAMP
-from plugin_loom.project.locate import locate
+from plugin_loom.project.layout import CACHE, CONFIG, HOME, LOCK, PACKAGE, PERSONAL, STAMP
+from plugin_loom.project.personal import Personal, read_personal
 from plugin_loom.project.reader import Generated, ProjectReader, authored_paths
 from plugin_loom.project.repository import FileQuery, list_files
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.workspace import Workspace
+from plugin_loom.resolve.personal import PersonalResolver, Team, skills_at_pins
 from plugin_loom.resolve.resolver import resolve, with_groups_expanded
 from plugin_loom.sources.cache import Cache
 from plugin_loom.sources.pinned import Pins
 
-_MAX_LOCK = 250 * MIB
+MAX_LOCK = 250 * MIB
 
 
 @contextmanager
 def start(request: Request, *, writes: bool = False, default_root: Path | None = None) -> Iterator["Trip"]:
     """Hold the project for one command. With `default_root`, it need not have a config yet."""
     with file_errors():
-        root, folder = locate(request.project_root, request.cwd, default_root)
+        root, folder = locate_for(request, default_root)
     writes = writes and not request.dry_run
     wait = partial(request.observer.waiting, "another plugin-loom command in this project")
-    with file_errors(root), locked(root, wait, shared=not writes and (root / CONFIG).exists()):
+    with file_errors(root), existing(root), locked(root, wait, shared=not writes and (root / CONFIG).exists()):
         trip = Trip(request, root, folder)
         had_cache = (root / CACHE).exists()
         try:
@@ -88,6 +90,9 @@ class Trip:
         self.warnings: list[Problem] = []
         """Those of this command alone, as opposed to those that the project has for as long as it is unchanged."""
         self.notices: list[str] = []
+        self.stamped: AtThePins | None = None
+        """Set if the stamp shows that only working copies can have changed. The lock then stands for the pins."""
+        self._pinned_skills: dict[str, Sequence[str]] = {}
         self._read_config = lru_cache(1)(partial(read_config, known_targets=known_clients()))
         self._list_files = lru_cache(1)(list_files)
 
@@ -100,7 +105,7 @@ class Trip:
 
     @property
     def config(self) -> Config:
-        return self._read_config(self.config_text)
+        return self._read_config(self.config_text, is_validated=bool(self.stamped))
 
     def edit_config(self, change: Callable[..., str], *arguments: object) -> None:
         """`change` is one of `splice`, and gets the config's text before the arguments."""
@@ -108,16 +113,25 @@ class Trip:
 
     @cached_property
     def stored(self) -> StoredLock:
-        return read_lock(self.workspace.read(LOCK, _MAX_LOCK))
+        return read_lock(self.workspace.read(LOCK, MAX_LOCK), is_validated=bool(self.stamped))
 
     @cached_property
     def pins(self) -> Pins:
-        return Pins(self.cache, self.stored, self.warnings)
+        return Pins(self.cache, self.stored, self.workspace, self.warnings)
+
+    @cached_property
+    def personal(self) -> Personal:
+        """A command that must give what the team has sets this to nothing."""
+        return read_personal(self.workspace.text(PERSONAL))
+
+    @property
+    def targets(self) -> Targets:
+        return Targets(self.config.targets, is_global=self.request.is_global)
 
     def project(self) -> Project:
         config = self.config
         lock = self.stored.lock
-        patterns = file_patterns(Targets(config.targets).clients)
+        patterns = file_patterns(self.targets.clients)
         files = self._list_files(self.root, FileQuery(authored_paths(config), patterns))
         self.workspace.left_out = files.left_out
         generated = Generated(known_folders(), lock.scopes, lock.targets)
@@ -129,9 +143,28 @@ class Trip:
 
     def resolve(self) -> Resolved:
         """Problems are left in the result."""
-        targets = Targets(self.config.targets)
+        targets = self.targets
         project = self.expanded_project()
-        return Resolved(project, resolve(self.workspace, project, self.pins, targets.forms), targets)
+        known = self.stamped
+        resolution = resolve(self.workspace, project, self.pins, targets.forms, from_lock=known is not None)
+        if known:
+            problems = tuple(dict.fromkeys([*known.problems, *resolution.problems]))
+            resolution = replace(resolution, problems=problems, unverified=())
+        elif self.request.is_global:
+            resolution = replace(resolution, problems=(*refusals(project, resolution), *resolution.problems))
+        team = Resolved(project, resolution, targets, has_personal_file=self.personal.has_file)
+        if not self.personal or errors_in(resolution.problems):
+            return team
+        return self._personalised(team)
+
+    def _personalised(self, team: Resolved) -> Resolved:
+        linked = [source for source in team.project.config.repositories if source.id in self.personal.links]
+        known = self.stamped
+        self._pinned_skills = dict(known.skills) if known else skills_at_pins(self.pins, linked)
+        base = Team(team.project, team.resolution, self.config.sources.values(), self._pinned_skills)
+        resolver = PersonalResolver(self.workspace, base, self.pins, self.personal)
+        project, resolution = resolver.resolve(team.targets.forms)
+        return replace(team, project=project, resolution=resolution, team=team, notes=tuple(resolver.notes))
 
     def staleness(self, resolved: Resolved) -> list[Problem]:
         return staleness(self.stored, resolved.lock, resolved.resolution.failed)
@@ -167,6 +200,9 @@ class Trip:
         resolution = plan.resolved.resolution
         dry_run = self.request.dry_run
         summary = _summary(plan)
+        if self.personal.links:
+            known = AtThePins(plan.resolved.for_team.resolution.problems, self._pinned_skills)
+            summary = replace(summary, at_the_pins=known)
         if not dry_run:
             writer.apply(self.root, [*plan.steps, *tidying])
             if not resolution.unverified:
@@ -180,7 +216,7 @@ class Trip:
             warnings=(*self.warnings, *summary.warnings, *rescues),
             differences=tuple(differences(self.stored.lock, plan.resolved.lock)),
             steps=plan.steps,
-            notices=tuple(self.notices),
+            notices=(*self.notices, *summary.notes),
         )
 
     def write(self, steps: Sequence[Step] | None = None) -> Outcome:
@@ -219,6 +255,7 @@ def _summary(plan: Plan) -> Summary:
         targets=list(dict.fromkeys(targets)),
         held_back=resolved.delivery.held_back,
         warnings=(*resolved.problems, *plan.problems),
+        notes=resolved.notes,
     )
 
 

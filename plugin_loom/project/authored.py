@@ -43,7 +43,7 @@ class AuthoredFolder:
             if self._is_ignored(path):
                 self._left_out.append(path)
             else:
-                tree[self._inner(path)] = File.of(_with_lf(file.read()), file.executable)
+                tree[self._inner(path)] = File.of(with_lf(file.read()), file.executable)
         if self._left_out:
             message = f"{self._subject} is read without what git ignores: {some(sorted(self._left_out), 3)}"
             problem = warning("ignored-file", message, Place(self._folder), "a clone would not have it")
@@ -111,8 +111,8 @@ def _nfc(path: str) -> str:
 
 
 def _read_with_lf(path: Path) -> bytes:
-    return _with_lf(path.read_bytes())
+    return with_lf(path.read_bytes())
 
 
-def _with_lf(data: bytes) -> bytes:
+def with_lf(data: bytes) -> bytes:
     return to_lf(data) if is_text(data) else data

@@ -80,6 +80,11 @@ class Config:
             raise failure("unknown-source", f"source `{only}` has no repository, and so no pin", source.at)
         return [source]
 
+    @property
+    def folders(self) -> list[str]:
+        """Those of the project that are sources."""
+        return [source.folder for source in self.sources.values() if source.folder]
+
     def has_target(self, name: str) -> bool:
         return any(target.name == name for target in self.targets)
 

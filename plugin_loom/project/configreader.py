@@ -15,7 +15,8 @@ from plugin_loom.components.server import SERVER
 from plugin_loom.project.accepted import Accepted
 from plugin_loom.project.config import Budget, Config, TargetChoice, parse_yaml, refuse_known_causes
 from plugin_loom.project.groups import Group
-from plugin_loom.project.layout import AGENT_FILE, CONFIG, UNTRACKED
+from plugin_loom.project.layout import AGENT_FILE, CONFIG, HOME, UNTRACKED
+from plugin_loom.project.personal import LINK_HINT
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.project.source import Alias, Entry, Override, Settings, Source
 from plugin_loom.project.versions import NEWEST, ConfigVersion
@@ -26,7 +27,8 @@ Data = Mapping[str, Any]
 Steps = tuple[str | int, ...]
 
 
-def read_config(text: str, known_targets: Collection[str]) -> Config:
+def read_config(text: str, known_targets: Collection[str], *, is_validated: bool = False) -> Config:
+    """A text that an earlier command has validated is not again: loading the validator is a fifth of a sync."""
     tree = parse_yaml(text.lstrip("\ufeff"))
     data = {} if tree.is_null else tree.data()
     violations: list[schema.Violation] = []
@@ -34,7 +36,8 @@ def read_config(text: str, known_targets: Collection[str]) -> Config:
         _convert_scalars(data)
         _refuse_newer(data.get("version"), Place(CONFIG, tree.line_of("version")))
         violations += _unknown_targets(data.get("targets"), known_targets)
-    violations += map(_with_version_hint, schema.violations("config", data))
+    if not is_validated:
+        violations += map(_with_version_hint, schema.violations("config", data))
     if violations:
         refuse_known_causes(text)
         problems = [
@@ -168,10 +171,24 @@ class _Reader:
             settings=self.settings(data, here),
             allow_env=tuple(data.get("allowEnv") or ()),
             groups=tuple(self.groups(data, here)),
+            folder=self.folder(data, here),
             index=index,
-            at=self.at(*here, "repo"),
+            at=self.at(*here, "folder" if "folder" in data else "repo"),
             ref_at=self.at(*here, "ref" if "ref" in data else "repo"),
         )
+
+    def folder(self, data: Data, here: Steps) -> str:
+        if "folder" not in data:
+            return ""
+        for key in sorted(data.keys() & {"repo", "ref"}):
+            message = f"source `{data['id']}` has a `folder`, which is read as it is, so it cannot have a `{key}`"
+            self.fatal.append(error("config-invalid", message, self.at(*here, key), "keep one of the two"))
+        typed = data["folder"]
+        path = clean_path(typed)
+        if path is None or path == "." or typed.startswith("~") or is_within_any(path, (HOME,)):
+            message = f"the `folder` of source `{data['id']}` must lie below the project root, outside `{HOME}`"
+            self.fatal.append(error("unsafe-path", message, self.at(*here, "folder"), LINK_HINT))
+        return path or typed
 
     def patterns(self, listed: list[str] | None, where: Steps) -> tuple[str, ...]:
         for index, line in enumerate(listed or []):

@@ -15,4 +15,5 @@ STAGING = f"{HOME}/staging"
 CACHE = f"{HOME}/cache"
 STATE = f"{HOME}/state.json"
 STAMP = f"{HOME}/stamp.json"
+PERSONAL = f"{HOME}/personal.yaml"
 UNTRACKED = (CACHE, CONFLICTS, PACKAGE, RESCUED, STAGING, STAMP, STATE)

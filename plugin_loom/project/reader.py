@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from plugin_loom.base.errors import Place, Problem, collecting, error, expecting, suggest, warning
 from plugin_loom.base.paths import basename, ends_with, is_within, is_within_any, join, lineage, parent, real
@@ -15,7 +16,7 @@ from plugin_loom.project.agentfile import Activation
 from plugin_loom.project.config import Config
 from plugin_loom.project.conflicts import refuse_conflict
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS
-from plugin_loom.project.localskills import find_local_skills
+from plugin_loom.project.localskills import find_local_skills, scope_of
 from plugin_loom.project.repository import RepositoryFiles, ignored
 from plugin_loom.project.scopes import Project, Scope
 from plugin_loom.project.workspace import Workspace
@@ -36,7 +37,8 @@ class Generated:
 
 
 def authored_paths(config: Config) -> tuple[str, ...]:
-    return (LOCAL_SKILLS, config.root_agent_file, *(override.path for override in config.overrides.values()))
+    overlays = [override.path for override in config.overrides.values()]
+    return (LOCAL_SKILLS, config.root_agent_file, *overlays, *config.folders)
 
 
 def is_generated_place(path: str, client_folders: Collection[str]) -> bool:
@@ -57,7 +59,9 @@ class ProjectReader:
         self._problems = list(config.problems)
 
     def read(self) -> Project:
-        local_skills = find_local_skills(self._workspace, self._problems)
+        local_skills: dict[Key, str] = {}
+        for folder in self._folders_with_skills():
+            local_skills |= find_local_skills(self._workspace, folder, self._problems)
         hidden = self._note_ignored(local_skills)
         if self._config.version.skips_ignored_skills:
             local_skills = self._without_hidden(local_skills, hidden)
@@ -67,9 +71,27 @@ class ProjectReader:
             scope = self._scope(folder, file)
             if scope.activations or folder == ".":
                 scopes[folder] = scope
+        scopes = self._with_skill_scopes(scopes, local_skills)
         self._require_checked_out()
         self._problems += self._long_agent_files(agent_files)
         return Project(self._config, self._files, scopes, tuple(agent_files), local_skills, tuple(self._problems))
+
+    def _folders_with_skills(self) -> list[str]:
+        """The root, and each subfolder that has `local-skills`."""
+        if not self._config.version.has_folder_skills:
+            return ["."]
+        paths = [*self._files.present, *self._files.left_out, *self._workspace.edits]
+        folders = set(filter(None, map(scope_of, paths)))
+        return [".", *sorted(filter(self._can_be_scope, folders))]
+
+    def _with_skill_scopes(self, scopes: dict[str, Scope], local_skills: Mapping[Key, str]) -> dict[str, Scope]:
+        """A folder with local skills is a scope, whether or not it has an agent file."""
+        for key, folder in local_skills.items():
+            if key.folder:
+                scope = scopes.setdefault(key.folder, Scope(key.folder, ()))
+                if f"{folder}/{SKILL_FILE}" in self._files.left_out:
+                    scopes[key.folder] = replace(scope, checked_out=False)
+        return {path: scopes[path] for path in sorted(scopes, key=lambda path: join(path).split("/"))}
 
     def _note_ignored(self, local_skills: Mapping[Key, str]) -> set[str]:
         """Warn of, and give, the needed files that a clone would lack. The command's new files count as present."""
@@ -87,7 +109,7 @@ class ProjectReader:
     def _without_hidden(self, local_skills: Mapping[Key, str], hidden: Collection[str]) -> dict[Key, str]:
         """The lock must be the same in every clone."""
         for index, problem in enumerate(self._problems):
-            if problem.file in hidden and is_within(str(problem.file), LOCAL_SKILLS):
+            if problem.file in hidden and f"/{LOCAL_SKILLS}/" in f"/{problem.file}":
                 self._problems[index] = replace(problem, message=f"{problem.message}, and the skill is left out")
         return {key: folder for key, folder in local_skills.items() if f"{folder}/{SKILL_FILE}" not in hidden}
 
@@ -116,20 +138,28 @@ class ProjectReader:
     def _agent_files(self) -> Iterator[tuple[str, str]]:
         config = self._config
         yield ".", config.root_agent_file
-        foreign = {parent(path) for name in (CONFIG, EXPORT_RECORD) for path in self._files.named(name)}
-        foreign |= {override.path for override in config.overrides.values()}
-        skills = {parent(path) for path in self._files.named(SKILL_FILE)}
         for file in sorted(self._files.named(AGENT_FILE), key=lambda path: path.split("/")[:-1]):
             folder = parent(file)
-            if folder == "." or file == config.root_agent_file:
-                continue
-            if is_generated_place(folder, self._generated.client_folders):
-                continue
-            steps = lineage(folder)[1:]
-            if any(step in foreign or self._workspace.watch(f"{step}/.git") for step in steps):
-                continue
-            if not any(step in skills and self._is_in_target(step) for step in steps):
+            if folder != "." and file != config.root_agent_file and self._can_be_scope(folder):
                 yield folder, file
+
+    def _can_be_scope(self, folder: str) -> bool:
+        if is_generated_place(folder, self._generated.client_folders):
+            return False
+        steps = lineage(folder)[1:]
+        if any(step in self._foreign or self._workspace.watch(f"{step}/.git") for step in steps):
+            return False
+        return not any(step in self._skills and self._is_in_target(step) for step in steps)
+
+    @cached_property
+    def _foreign(self) -> set[str]:
+        """Folders whose agent files speak of something other than this project."""
+        nested = {parent(path) for name in (CONFIG, EXPORT_RECORD) for path in self._files.named(name)}
+        return {*nested, *self._config.folders, *(override.path for override in self._config.overrides.values())}
+
+    @cached_property
+    def _skills(self) -> set[str]:
+        return {parent(path) for path in self._files.named(SKILL_FILE)}
 
     def _is_in_target(self, skill: str) -> bool:
         """Real skills ship an AGENTS.md, and a target can be any folder or a link to one."""

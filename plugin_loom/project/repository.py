@@ -10,7 +10,7 @@ from typing import NamedTuple
 from plugin_loom.base.errors import expecting, failure
 from plugin_loom.base.git import REPOSITORY_VARIABLES, git_missing, git_program
 from plugin_loom.base.paths import basename, is_within_any, join
-from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCK, STAMP
+from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS, LOCK, PERSONAL, STAMP
 
 _NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, "SKILL.md")
 _UNWANTED = {*REPOSITORY_VARIABLES, *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))}
@@ -65,6 +65,19 @@ def list_files(root: Path, query: FileQuery) -> RepositoryFiles:
     )
 
 
+def working_files(folder: Path) -> dict[str, str]:
+    """All in a folder that git tracks or would track, each with its mode in the index. Outside git, every file."""
+    rows = _rows(folder, ())
+    if rows or (rows is not None and not _is_wholly_ignored(folder)):
+        return {path.rstrip("/"): row.mode for path, row in rows.items()}
+    found: dict[str, str] = {}
+    for where, children, files in os.walk(folder):
+        links = [name for name in children if os.path.islink(f"{where}/{name}")]
+        children[:] = [name for name in children if name not in (".git", ".venv", "node_modules")]
+        found |= {Path(where, name).relative_to(folder).as_posix(): "" for name in [*files, *links]}
+    return found
+
+
 def has_modes(root: Path) -> bool:
     """Whether the file system keeps the executable bit."""
     if os.name == "nt":
@@ -105,8 +118,12 @@ def lock_beside(root: Path, path: str) -> bytes | None:
 
 def _ls_files(root: Path, query: FileQuery) -> dict[str, _Row] | None:
     patterns = [f"*{name}" for name in _NAMES]
-    patterns += [*query.generated, STAMP, f"{HOME}/.gitignore"]
+    patterns += [*query.generated, STAMP, PERSONAL, f"{HOME}/.gitignore", f"*/{LOCAL_SKILLS}/*"]
     patterns += [f":(literal){path}" for path in query.authored]
+    return _rows(root, patterns)
+
+
+def _rows(root: Path, patterns: Iterable[str]) -> dict[str, _Row] | None:
     listing = _git(root, "ls-files", "-z", "-t", "-s", "--cached", "--others", "--exclude-standard", "--", *patterns)
     if listing is None:
         return None
@@ -144,6 +161,8 @@ def _git(root: Path, *arguments: str, stdin: str = "") -> str | None:
 def _walk(root: Path, authored: Collection[str]) -> Iterable[str]:
     for where, children, files in os.walk(root):
         folder = Path(where).relative_to(root).as_posix()
-        children[:] = [name for name in children if name not in (".git", "node_modules", HOME)]
+        children[:] = [name for name in children if name not in (".git", "node_modules")]
+        if basename(folder) == HOME:
+            children[:] = [name for name in children if name == basename(LOCAL_SKILLS)]
         if not is_within_any(folder, authored):
             yield from (join(folder, name) for name in files if name in _NAMES)

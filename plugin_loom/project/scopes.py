@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from plugin_loom.base.errors import Place, Problem
-from plugin_loom.base.paths import lineage, parent
+from plugin_loom.base.paths import join, lineage, parent
 from plugin_loom.components.component import Key
 from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.resolution import Selection
@@ -45,6 +45,8 @@ class Project:
     local_skills: Mapping[Key, str]
     """The folder of each."""
     problems: tuple[Problem, ...]
+    disabled: frozenset[Key] = frozenset()
+    """For this checkout only."""
 
     @property
     def keys(self) -> list[Key]:
@@ -71,10 +73,14 @@ class Project:
         return self.config.root_agent_file if folder == "." else f"{folder}/{AGENT_FILE}"
 
     def _switched_on(self, scope: Scope) -> Iterator[tuple[Key, Reason]]:
+        return ((key, reason) for key, reason in self._listed(scope) if key not in self.disabled)
+
+    def _listed(self, scope: Scope) -> Iterator[tuple[Key, Reason]]:
         if scope.path == ".":
             for entry in self.config.core:
                 yield entry.key, Reason(scope.path, entry.at)
-            for key, folder in self.local_skills.items():
+        for key, folder in self.local_skills.items():
+            if key.folder == join(scope.path):
                 yield key, Reason(scope.path, Place(f"{folder}/{SKILL_FILE}"))
         for activation in scope.activations:
             for entry in self.config.catalogs[activation.catalog]:

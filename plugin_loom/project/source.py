@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem
+from plugin_loom.base.paths import join
 from plugin_loom.components.component import Key
 from plugin_loom.components.variables import variables_in
 from plugin_loom.model import Pin
@@ -40,7 +41,7 @@ class Settings:
 class Source:
     id: str
     repo: str
-    """Empty for a source that only declares servers."""
+    """Empty for a folder of the project, and for a source that only declares servers."""
     ref: str | None
     path: str = ""
     core: tuple[Entry, ...] = ()
@@ -58,12 +59,14 @@ class Source:
     """What each group stood for."""
     problems: tuple[Problem, ...] = ()
     """With its groups."""
+    folder: str = ""
+    """In place of `repo`, from the project root."""
     index: int = 0
     at: Place = NOWHERE
     ref_at: Place = NOWHERE
 
     def pin(self, commit: str) -> Pin:
-        return Pin(self.repo, self.ref, commit, self.path, self.allow_hidden_text, self.exclude)
+        return Pin(self.repo, self.ref, commit, join(self.folder, self.path), self.allow_hidden_text, self.exclude)
 
     @cached_property
     def selected(self) -> Mapping[Key, Place]:

@@ -54,6 +54,16 @@ class ConfigVersion:
         """Whether a local skill that git ignores is kept out of the lock and the output."""
         return self.number >= 2
 
+    @property
+    def has_folder_skills(self) -> bool:
+        """Whether `local-skills` in a subfolder is active there."""
+        return self.number >= 2
+
+    @property
+    def always_ignores_personal(self) -> bool:
+        """Otherwise the rule for personal.yaml is there only with the file, and only where no commit would show it."""
+        return self.number >= 2
+
     def fails_strict(self, problem: Problem) -> bool:
         """A project that passed `check --strict` still does after an upgrade of plugin-loom."""
         return self.number >= 2 or problem.severity == "error" or problem.code in _WARNINGS_OF_VERSION_1

@@ -46,6 +46,8 @@ class Task:
     active: Mapping[Key, frozenset[str]]
     """With the scopes that add each."""
     overlays: Mapping[Key, Overlay]
+    from_lock: bool = False
+    """Whether what is pinned is taken as the lock has it, without opening the cache."""
 
     def has_unreadable_overlay(self, key: Key) -> bool:
         return key in self.config.overrides and key not in self.overlays
@@ -65,6 +67,8 @@ def resolve_source(task: Task, source: Source) -> SourceResult:
         pinned = task.pins.of(source)
     except PluginLoomError as failed:
         return SourceResult(source.id, source.pin(""), problems=list(failed.problems))
+    if task.from_lock and source.repo:
+        return _from_lock(task, pinned)
     result = SourceResult(source.id, pinned.pin, problems=list(pinned.source.problems))
     with collecting(result.problems):
         _FromFiles(task, pinned, result).build_all()

@@ -6,6 +6,7 @@ from functools import partial
 
 from plugin_loom.base.errors import collecting, expecting
 from plugin_loom.components.component import Component, Form, Key
+from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.source import Source
@@ -18,7 +19,9 @@ from plugin_loom.resolve.scopes import fill_scopes
 from plugin_loom.sources.pinned import GONE, Pins
 
 
-def resolve(workspace: Workspace, project: Project, pins: Pins, forms: Sequence[Form]) -> Resolution:
+def resolve(
+    workspace: Workspace, project: Project, pins: Pins, forms: Sequence[Form], *, from_lock: bool = False
+) -> Resolution:
     """`project` has its groups expanded. `forms` are those that the project's clients need."""
     config = project.config
     problems = list(project.problems)
@@ -29,14 +32,19 @@ def resolve(workspace: Workspace, project: Project, pins: Pins, forms: Sequence[
         with collecting(problems):
             overlays[key] = read_overlay(workspace, project.files, override, problems)
 
-    task = Task(config, pins, forms, active, overlays)
+    task = Task(config, pins, forms, active, overlays, from_lock=from_lock)
     results = pins.cache.in_parallel(partial(resolve_source, task), config.sources.values())
     components: dict[Key, Component] = {}
     for result in results:
         problems += result.problems
         components |= result.components
     builder = Builder(forms, problems)
-    for key in project.local_skills:
+    for key, folder in project.local_skills.items():
+        if f"{folder}/{SKILL_FILE}" in project.files.left_out:
+            # Like the agent files that a sparse checkout leaves out, these are as the lock has them.
+            locked = pins.stored.lock.components
+            components |= {key: locked[key]} if key in locked else {}
+            continue
         with collecting(problems):
             components[key] = builder.local(workspace, project, key)
 

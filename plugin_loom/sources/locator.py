@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from plugin_loom.base.errors import failure, raise_errors
+from plugin_loom.base.paths import real
 from plugin_loom.components.names import SKILL_FILE, slug
-from plugin_loom.project.layout import LOCAL_SKILLS
 from plugin_loom.project.remote import check_repo, is_url
 from plugin_loom.sources.links import github as github
 from plugin_loom.sources.links import read_link
@@ -34,6 +34,8 @@ class Locator:
     skill: str | None = None
     skill_or_ref: str | None = None
     """What follows `@`. Only the repository can tell which it is."""
+    is_plain_folder: bool = False
+    """Then `repo` is a folder of the project, and no repository."""
 
     def split(self, refs: Iterable[str]) -> tuple[str, str]:
         """The longest ref that matches, and the folder after it. With no match, it starts with a commit."""
@@ -62,11 +64,23 @@ def parse_locator(typed: str, start: Path, root: Path) -> Locator:
     is_local = _is_repository(local) or (os.path.exists(local) and repo.count("/") > 1)
     if _SHORTHAND.fullmatch(repo) and not is_local:
         return _shorthand(repo, ref or None)
+    inside = plain_folder(root, local)
+    if inside:
+        return Locator(inside, ref or None, is_plain_folder=True)
     _check_local(typed, local)
     if os.path.isabs(repo) or repo.startswith("~"):
         return Locator(repo, ref or None)
     relative = Path(os.path.relpath(local.resolve(), root)).as_posix()
     return Locator(relative if relative.startswith(".") else f"./{relative}", ref or None)
+
+
+def plain_folder(root: Path, local: Path) -> str | None:
+    """The path from the root, if it is a folder below that and no repository."""
+    inside = real(root, str(local.absolute()))
+    # The global root reaches the whole home folder, which does not travel with its config.
+    if inside and inside != "." and not inside.startswith(("~", "$")) and local.is_dir() and not _is_repository(local):
+        return inside
+    return None
 
 
 def _prefixed(typed: str, ref: str | None) -> Locator:
@@ -127,7 +141,10 @@ def _check_local(typed: str, local: Path) -> None:
         hint = "give `owner/repo`, a git URL, a link to a folder on GitHub or GitLab, or the path of a repository"
         raise failure("bad-repo", f"`{typed}` is not a source", hint=hint)
     if local.is_dir() and not _is_repository(local):
-        hint = f"give a repository's top folder and `--skill PATH`; your own skills go in `{LOCAL_SKILLS}`"
+        hint = (
+            "give a repository's top folder and `--skill PATH`, or a folder inside the project; "
+            "to try a working copy of a source, run `plugin-loom link SOURCE DIR`"
+        )
         raise failure("bad-repo", f"`{typed}` is not a git repository", hint=hint)
 
 

@@ -1,8 +1,9 @@
 """A source at a commit: the pinned one, or any other that a command has to look at."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 from plugin_loom.base.errors import PluginLoomError, Problem, expecting, located, warning
@@ -14,9 +15,11 @@ from plugin_loom.lock.stored import StoredLock
 from plugin_loom.model import Pin
 from plugin_loom.project.remote import check_repo
 from plugin_loom.project.source import Source
+from plugin_loom.project.workspace import Workspace
 from plugin_loom.sources.cache import Cache, is_commit
 from plugin_loom.sources.expansion import MemberFinder, expanded, members_in_lock
 from plugin_loom.sources.memory import declared_servers
+from plugin_loom.sources.worktree import project_folder, working_copy
 
 GONE = ("offline", "unknown-ref", "unknown-path", "fetch-failed", "fetch-refused", "fetch-credentials")
 """Why an earlier commit may not be to be had: upstream rewrote its history, moved, or is out of reach."""
@@ -28,10 +31,15 @@ class PinnedSource:
     source: Source
     pin: Pin
     aliases: Mapping[Key, str]
+    on_disk: Callable[[], Snapshot] | None = None
+    """For a folder of the project or a linked working copy, which stands in for a commit."""
 
     @cached_property
     def snapshot(self) -> Snapshot:
         """Fetches the commit's trees, but none of its files."""
+        if self.on_disk:
+            with located(self.source.at):
+                return self.on_disk()
         if not self.pin.repo:
             return declared_servers(self.source, self.pin)
         with located(self.source.at):
@@ -81,21 +89,38 @@ class PinnedSource:
 class Pins:
     """Decides the commit that each source is at during one command."""
 
-    def __init__(self, cache: Cache, stored: StoredLock, warnings: list[Problem]) -> None:
+    def __init__(self, cache: Cache, stored: StoredLock, workspace: Workspace, warnings: list[Problem]) -> None:
         self.cache = cache
         self.stored = stored
         self.moved: dict[str, str] = {}
         """The new commit of each source whose pin the command moves."""
+        self.links: dict[str, Path] = {}
+        """The working copy that stands in for each of these sources."""
+        self._workspace = workspace
+        self._project_folder = lru_cache(None)(partial(project_folder, workspace))
+        self._working_copy = lru_cache(None)(working_copy)
         self._warnings = warnings
         """These are about the choice of a commit, and so hold only for the command that makes it."""
 
     def of(self, source: Source) -> PinnedSource:
         return self.at(source, self._commit(source))
 
+    def linked(self, links: Mapping[str, Path]) -> "Pins":
+        pins = Pins(self.cache, self.stored, self._workspace, self._warnings)
+        pins.links.update(links)
+        return pins
+
     def at(self, source: Source, commit: str) -> PinnedSource:
         """With its groups expanded as they are at that commit."""
         aliases = {key: alias.target for key, alias in source.aliases.items()}
-        pinned = PinnedSource(self.cache, source, source.pin(commit), aliases)
+        pin = source.pin(commit)
+        on_disk = None
+        if source.id in self.links:
+            pin = replace(pin, ref="its working copy")
+            on_disk = partial(self._working_copy, self.links[source.id], source.id, pin)
+        elif source.folder:
+            on_disk = partial(self._project_folder, source.id, pin)
+        pinned = PinnedSource(self.cache, source, pin, aliases, on_disk)
         if not source.groups:
             return pinned
         result = expanded(source, MemberFinder(source, lambda: pinned.snapshot).members_of)
@@ -105,7 +130,7 @@ class Pins:
 
     def _commit(self, source: Source) -> str:
         """Where the command moves it, else where the lock has it, else where its ref points now."""
-        if not source.repo:
+        if not source.repo or source.id in self.links:
             return ""
         if source.id in self.moved:
             return self.moved[source.id]

@@ -233,5 +233,25 @@ def monorepo(bench):
     )
 
 
+def link(bench):
+    """One source is linked to a clone. Each run changes a skill there, and the target must then have the change."""
+    project = bench.configured("link", LOOM)
+    source = bench.sources[0]
+    work = project.path.with_name("work")
+    project.run(["git", "clone", "-q", source.url, str(work)], SYNC, ["plugin-loom", "link", source.name, str(work)])
+    skills = bench.skills
+    name = min(source.chosen)
+    file = next(work.glob(f"skills/**/{name}/SKILL.md"))
+
+    def edit_and_sync():
+        file.write_bytes(file.read_bytes() + b"\nOne more line.\n")
+        taken = project.run(SYNC)
+        project.verify(skills | {name: {"SKILL.md": file.read_bytes()}})
+        return taken
+
+    times = bench.race("Edit a linked skill", {LOOM.name: edit_and_sync})[LOOM.name]
+    yield Row(f"`sync` after an edit to a linked skill, among {len(skills)}", seconds(times.wall))
+
+
 WITH_PEERS = {case.__name__: case for case in (cold, idle, check)}
-ALONE = {case.__name__: case for case in (transfer, requests, scale, monorepo)}
+ALONE = {case.__name__: case for case in (transfer, requests, scale, monorepo, link)}

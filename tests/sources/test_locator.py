@@ -75,7 +75,7 @@ def test_what_people_paste_is_understood(tmp_path, typed):
 def test_what_cannot_be_pinned_is_refused_with_its_cause(tmp_path, typed, cause):
     (tmp_path / "tools/skills/plan").mkdir(parents=True)
     with pytest.raises(PluginLoomError, match=cause):
-        parse_locator(typed, tmp_path, tmp_path)
+        parse_locator(typed, tmp_path, tmp_path / "project")
 
 
 @pytest.mark.parametrize("path", ["o/r", "o/r/deep", "o/r@2", "my.host/o/r"])

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from plugin_loom.base.errors import failure, some
+from plugin_loom.cli import completion
 from plugin_loom.cli.checking import run_check
 from plugin_loom.cli.help import AFTER_DASHES
 from plugin_loom.cli.options import Effective, NoSync, PathOption, TargetOption, Yes, argument, command, flag, text
@@ -28,11 +29,15 @@ def _add(
     terminal: Terminal,
     request: Request,
     words: Annotated[
-        list[str] | None, argument("SOURCE", "owner/repo, owner/repo#ref, a git URL, a path, a browser link or an id.")
+        list[str] | None,
+        argument(
+            "SOURCE", "owner/repo, owner/repo#ref, a git URL, a path, a browser link or an id.", completion.SOURCES
+        ),
     ] = None,
     *,
     skills: Annotated[
-        list[str] | None, text("--skill", "NAME", "A name or path; NEW=NAME for an alias. Repeatable.")
+        list[str] | None,
+        text("--skill", "NAME", "A name or path; NEW=NAME for an alias. Repeatable.", offers=completion.OFFERED),
     ] = None,
     plugins: Annotated[
         list[str] | None, text("--plugin", "NAME", "A plugin's skills, commands and subagents. Repeatable.")
@@ -124,7 +129,7 @@ def _check(
 def _update(
     terminal: Terminal,
     request: Request,
-    source: Annotated[str | None, argument("[SOURCE]", "Default: every source.")] = None,
+    source: Annotated[str | None, argument("[SOURCE]", "Default: every source.", completion.SOURCES)] = None,
     *,
     to: Annotated[str | None, text("--to", "REF", "Move to this tag, branch or commit.")] = None,
     latest: Annotated[bool, flag("--latest", help="Move to the newest version tag.")] = False,

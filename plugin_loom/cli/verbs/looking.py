@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from plugin_loom.base.errors import errors_in, failure
+from plugin_loom.cli import completion
 from plugin_loom.cli.options import Effective, argument, command, flag
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import Request
@@ -25,7 +26,7 @@ def _tree(terminal: Terminal, request: Request) -> None:
 def _why(
     terminal: Terminal,
     request: Request,
-    skill: Annotated[str, argument("SKILL", "A name, SOURCE/SKILL or mcp:SERVER.")],
+    skill: Annotated[str, argument("SKILL", "A name, SOURCE/SKILL or mcp:SERVER.", completion.EXPLAINABLE)],
 ) -> None:
     """Say what activates a skill here, or how to."""
     from plugin_loom.cli.explanations import show_why
@@ -56,7 +57,7 @@ def _diff(
 def _outdated(
     terminal: Terminal,
     request: Request,
-    source: Annotated[str | None, argument("[SOURCE]", "Default: every source.")] = None,
+    source: Annotated[str | None, argument("[SOURCE]", "Default: every source.", completion.SOURCES)] = None,
     *,
     exit_code: Annotated[bool, flag("--exit-code", help="Exit with 1 if a source is outdated.")] = False,
 ) -> int:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from plugin_loom.cli import completion
 from plugin_loom.cli.help import PlainGroup
 from plugin_loom.cli.options import argument, command, text
 from plugin_loom.cli.outcomes import show_outcome
@@ -15,7 +16,9 @@ verbs = typer.Typer(
     cls=PlainGroup, no_args_is_help=True, help="Customise a skill, and keep the change through upgrades."
 )
 
-SkillArgument = Annotated[str, argument("SOURCE/SKILL", "A skill, by the name that it is selected by.")]
+SkillArgument = Annotated[
+    str, argument("SOURCE/SKILL", "A skill, by the name that it is selected by.", completion.SELECTED)
+]
 
 
 @command(verbs, "patch", writes=True)
@@ -55,7 +58,11 @@ def _replace(
 
 
 @command(verbs, "remove", writes=True)
-def _remove(terminal: Terminal, request: Request, skill: SkillArgument) -> None:
+def _remove(
+    terminal: Terminal,
+    request: Request,
+    skill: Annotated[str, argument("SOURCE/SKILL", "A skill that has an override.", completion.OVERRIDDEN)],
+) -> None:
     """Drop an override, and leave its files."""
     from plugin_loom.operations.override import override_remove
 

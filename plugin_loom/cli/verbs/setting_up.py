@@ -5,16 +5,26 @@ from typing import Annotated
 
 import typer
 
+from plugin_loom.base.errors import failure
+from plugin_loom.cli import completion
 from plugin_loom.cli.options import NoSync, PathOption, TargetOption, Yes, argument, command, flag, text
 from plugin_loom.cli.outcomes import counted, show_outcome
 from plugin_loom.cli.shapes import exported_json
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.model import describe_scope
-from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.request import USAGE, Request
 
 verbs = typer.Typer(rich_help_panel="Setting up")
 
-CatalogArgument = Annotated[str, argument("SOURCE/CATALOG", "A catalog in the config.")]
+_CATALOG = "A catalog in the config; with --personal, a skill."
+PersonalOption = Annotated[bool, flag("--personal", help="One skill, command or subagent, in this checkout only.")]
+
+
+def _refuse_with_personal(*given: object) -> None:
+    if any(given):
+        raise failure(
+            USAGE, "`--personal` holds in every folder, and does not go with `--when`, `--path` or `--no-sync`"
+        )
 
 
 @command(verbs, "init", writes=True)
@@ -51,25 +61,42 @@ def _import(terminal: Terminal, request: Request, *, yes: Yes = False) -> None:
 def _enable(
     terminal: Terminal,
     request: Request,
-    catalog: CatalogArgument,
+    catalog: Annotated[str, argument("SOURCE/CATALOG", _CATALOG, completion.TO_ENABLE)],
     *,
-    when: Annotated[str, text("--when", "TEXT", "When an agent should use the catalog.")],
+    when: Annotated[str | None, text("--when", "TEXT", "When an agent should use it. A catalog needs this.")] = None,
+    personal: PersonalOption = False,
     path: PathOption = None,
     no_sync: NoSync = False,
 ) -> None:
     """Switch a catalog on in a folder's agent file, and sync."""
-    from plugin_loom.operations.enable import enable
+    from plugin_loom.operations.enable import enable, enable_personal
 
+    if personal:
+        _refuse_with_personal(when, path, no_sync)
+        show_outcome(terminal, request, enable_personal(request, catalog))
+        return
+    if when is None:
+        raise failure(USAGE, "`--when` is missing", hint="say when an agent should use the catalog")
     show_outcome(terminal, request, enable(request, catalog, when, path, sync=not no_sync))
 
 
 @command(verbs, "disable", writes=True)
 def _disable(
-    terminal: Terminal, request: Request, catalog: CatalogArgument, *, path: PathOption = None, no_sync: NoSync = False
+    terminal: Terminal,
+    request: Request,
+    catalog: Annotated[str, argument("SOURCE/CATALOG", _CATALOG, completion.TO_DISABLE)],
+    *,
+    personal: PersonalOption = False,
+    path: PathOption = None,
+    no_sync: NoSync = False,
 ) -> None:
     """Switch a catalog off in a folder's agent file, and sync."""
-    from plugin_loom.operations.disable import disable
+    from plugin_loom.operations.disable import disable, disable_personal
 
+    if personal:
+        _refuse_with_personal(path, no_sync)
+        show_outcome(terminal, request, disable_personal(request, catalog))
+        return
     show_outcome(terminal, request, disable(request, catalog, path, sync=not no_sync))
 
 
@@ -77,7 +104,7 @@ def _disable(
 def _remove(
     terminal: Terminal,
     request: Request,
-    what: Annotated[str, argument("SOURCE[/SKILL]", "A source, or one of its entries.")],
+    what: Annotated[str, argument("SOURCE[/SKILL]", "A source, or one of its entries.", completion.REMOVABLE)],
     *,
     yes: Yes = False,
 ) -> None:

@@ -1,0 +1,54 @@
+"""The verbs for someone who writes skills."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from plugin_loom.cli import completion
+from plugin_loom.cli.options import PathOption, argument, command, text
+from plugin_loom.cli.outcomes import show_outcome
+from plugin_loom.cli.terminal import Terminal
+from plugin_loom.pipeline.request import Request
+
+verbs = typer.Typer(rich_help_panel="Writing skills")
+
+
+@command(verbs, "new", writes=True)
+def _new(
+    terminal: Terminal,
+    request: Request,
+    name: Annotated[str, argument("NAME", "Lower-case letters and digits, with hyphens between them.")],
+    *,
+    description: Annotated[str, text("--description", "TEXT", "What it does, and when an agent should use it.")],
+    path: PathOption = None,
+) -> None:
+    """Start a local skill, and sync."""
+    from plugin_loom.operations.new import new
+
+    show_outcome(terminal, request, new(request, name, description, path))
+
+
+@command(verbs, "link", writes=True)
+def _link(
+    terminal: Terminal,
+    request: Request,
+    source: Annotated[str, argument("SOURCE", "A source in the config.", completion.SOURCES)],
+    folder: Annotated[Path, argument("DIR", "The top of a working copy of its repository.")],
+) -> None:
+    """Build a source from your working copy, in this checkout only."""
+    from plugin_loom.operations.link import link
+
+    show_outcome(terminal, request, link(request, source, folder))
+
+
+@command(verbs, "unlink", writes=True)
+def _unlink(
+    terminal: Terminal,
+    request: Request,
+    source: Annotated[str | None, argument("[SOURCE]", "Default: every linked source.", completion.LINKED)] = None,
+) -> None:
+    """Go back to a source's pinned commit."""
+    from plugin_loom.operations.link import unlink
+
+    show_outcome(terminal, request, unlink(request, source))

@@ -1,0 +1,45 @@
+"""Where a client looks in every project: the user's own folders."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from plugin_loom.base.paths import join
+from plugin_loom.project.user import folder_in, home_folder
+
+if TYPE_CHECKING:
+    from plugin_loom.clients.client import Folder
+
+USER_HOME = "~"
+
+
+@dataclass(frozen=True)
+class UserFolder:
+    """The user-level twin of a project's folder. Its path is spelled as in a shell, and so is true in a message."""
+
+    like: "Folder"
+    base: str
+    """From the home folder."""
+    inner: str
+    moved_by: str | None = None
+    """The variable that names another place for `base`."""
+
+    @property
+    def folder(self) -> "Folder":
+        return self.spellings[-1] if self.is_moved else self.spellings[0]
+
+    @property
+    def spellings(self) -> list["Folder"]:
+        bases = [join(USER_HOME, self.base)]
+        if self.moved_by:
+            bases.append(f"${self.moved_by}")
+        return [replace(self.like, path=join(base, self.inner), also_reads=None) for base in bases]
+
+    @property
+    def place(self) -> Path:
+        moved = folder_in(self.moved_by) if self.moved_by else None
+        return (moved or home_folder() / self.base) / self.inner
+
+    @property
+    def is_moved(self) -> bool:
+        return self.place.resolve() != (home_folder() / self.base / self.inner).resolve()

@@ -1,0 +1,70 @@
+"""Changing personal.yaml, and syncing with the change."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from plugin_loom.base import yamltree
+from plugin_loom.base.errors import failure, suggest
+from plugin_loom.base.trees import File
+from plugin_loom.components.component import Key
+from plugin_loom.editing.typed import typed_key
+from plugin_loom.output.steps import file_step
+from plugin_loom.pipeline.request import USAGE, Outcome
+from plugin_loom.pipeline.trip import Trip
+from plugin_loom.project import splice
+from plugin_loom.project.layout import PERSONAL
+from plugin_loom.project.personal import DISABLED, HEADER, LINKS, read_personal
+
+
+class PersonalEdit:
+    def __init__(self, trip: Trip) -> None:
+        self._trip = trip
+        self._text = trip.workspace.text(PERSONAL) or HEADER
+        trip.personal = read_personal(self._text)
+        if yamltree.parse(self._text.lstrip("\ufeff")).is_null:
+            # Only comments are there, and `splice` needs a mapping to add to.
+            self._text = f"{self._text.rstrip()}\n{LINKS}:\n"
+
+    def link(self, source: str, folder: str) -> None:
+        self._change(splice.put, (LINKS, source), folder)
+
+    def unlink(self, source: str) -> None:
+        self._change(splice.remove, (LINKS, source))
+
+    def disable(self, key: Key) -> None:
+        if key not in self._trip.personal.disabled:
+            self._change(splice.extend, (DISABLED,), [str(key)])
+
+    def enable(self, key: Key) -> None:
+        while key in self._trip.personal.disabled:
+            self._change(splice.remove, (DISABLED, self._trip.personal.disabled.index(key)))
+
+    def sync(self) -> Outcome:
+        """The file is written last, when git already ignores it. The lock is no business of a personal choice."""
+        trip = self._trip
+        is_empty = not trip.personal and "#" not in self._text.replace(HEADER, "")
+        file = None if is_empty else File.of(self._text.encode())
+        trip.personal = replace(trip.personal, has_file=not is_empty)
+        plan = trip.plan(resolved=trip.resolve_locked())
+        return trip.commit(replace(plan, steps=(*plan.steps, *file_step(trip.workspace, PERSONAL, file, "authored"))))
+
+    def _change(self, change: Callable[..., str], *arguments: object) -> None:
+        self._text = change(self._text, *arguments)
+        self._trip.personal = read_personal(self._text)
+
+
+def chosen_key(typed: str, known: list[Key]) -> Key:
+    """A name alone will do where only one source has it."""
+    wanted = typed_key(typed)
+    if not wanted.kind.main_file:
+        message = f"{wanted.subject} cannot be left out for one checkout, as it is in a file that the team shares"
+        raise failure("personal-refused", message, hint="switch it off in your client")
+    if wanted in known:
+        return wanted
+    meant = [key for key in known if key.entry == typed]
+    if len(meant) > 1:
+        raise failure(USAGE, f"more than one source has `{typed}`", hint=f"write `{meant[0]}` or `{meant[1]}`")
+    if not meant:
+        hint = suggest(typed, [str(key) for key in known if key.kind.main_file], "selected skills")
+        raise failure("not-selected", f"the project has no skill `{typed}`", hint=hint)
+    return meant[0]

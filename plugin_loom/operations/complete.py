@@ -1,0 +1,59 @@
+"""The names that the shell can complete. Nothing here waits for another command, fetches or writes."""
+
+from contextlib import closing
+
+from plugin_loom.base.paths import basename, parent
+from plugin_loom.components.component import Key
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.pipeline.request import Request, locate_for
+from plugin_loom.pipeline.trip import Trip
+
+
+class Names:
+    def __init__(self, request: Request) -> None:
+        self._trip = Trip(request, *locate_for(request))
+
+    @property
+    def sources(self) -> list[str]:
+        return list(self._trip.config.sources)
+
+    @property
+    def catalogs(self) -> list[str]:
+        return list(self._trip.config.catalogs)
+
+    @property
+    def overridden(self) -> list[str]:
+        return list(map(str, self._trip.config.overrides))
+
+    @property
+    def linked(self) -> list[str]:
+        return list(self._trip.personal.links)
+
+    @property
+    def disabled(self) -> list[str]:
+        return list(map(str, self._trip.personal.disabled))
+
+    @property
+    def selected(self) -> list[str]:
+        return [str(key) for key in self._keys if key.source]
+
+    @property
+    def entries(self) -> list[str]:
+        return [key.entry for key in self._keys]
+
+    @property
+    def active(self) -> list[str]:
+        return [str(key) for key in self._trip.stored.lock.components if key.kind.main_file]
+
+    def offered_by(self, source_id: str) -> list[str]:
+        """The skills of a source, if the cache has them."""
+        trip = self._trip
+        with closing(trip.cache):
+            snapshot = trip.pins.of(trip.config.source(source_id)).snapshot
+            # Declared names would need every SKILL.md fetched, and a folder's name selects a skill as well.
+            return [basename(parent(path)) for path in snapshot.entries if path.endswith(f"/{SKILL_FILE}")]
+
+    @property
+    def _keys(self) -> list[Key]:
+        """The lock adds the local skills, and what plugins and patterns stand for."""
+        return [*self._trip.config.selected, *self._trip.stored.lock.components]

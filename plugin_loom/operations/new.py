@@ -1,0 +1,68 @@
+"""`new`."""
+
+from plugin_loom.base import yamltree
+from plugin_loom.base.errors import Place, failure
+from plugin_loom.base.paths import is_within, join
+from plugin_loom.components import names
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.components.skill import SKILL
+from plugin_loom.editing.activation import scope_folder
+from plugin_loom.editing.newconfig import ensure_config, new_root
+from plugin_loom.pipeline.request import USAGE, Outcome, Request
+from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.project.layout import CONFIG, LOCAL_SKILLS
+
+_MAX_DESCRIPTION = 1024
+_SKELETON = """\
+---
+name: {name}
+description: {description}
+---
+
+# {title}
+
+Write here what the agent should do, step by step.
+"""
+
+
+def new(request: Request, name: str, description: str, path: str | None) -> Outcome:
+    description = " ".join(description.split())
+    if not names.is_valid(name):
+        hint = f"try `{names.slug(name) or 'a-name'}`"
+        raise failure("skill-name", f"`{name}` cannot be a skill's name: {names.RULE}", hint=hint)
+    if not 0 < len(description) <= _MAX_DESCRIPTION:
+        message = f"`--description` must have 1 to {_MAX_DESCRIPTION:,} characters"
+        raise failure(USAGE, message, hint="say what the skill does, and when an agent should use it")
+    with start(request, writes=True, default_root=new_root(request)) as trip:
+        ensure_config(trip)
+        scope = scope_folder(trip, path)
+        if scope != "." and not trip.config.version.has_folder_skills:
+            message = "a local skill in a subfolder needs version 2 of the config"
+            raise failure("bad-scope", message, Place(CONFIG), "set `version: 2`, and read `plugin-loom diff`")
+        folder = join(scope, LOCAL_SKILLS, name)
+        _require_free(trip, scope, name, folder)
+        file = f"{folder}/{SKILL_FILE}"
+        trip.workspace.write(file, _skeleton(name, description).encode())
+        if folder not in trip.project().local_skills.values():
+            hint = "a local skill is never where git ignores it, nor in a skills folder, a nested repository or project"
+            raise failure("bad-scope", f"`{folder}` cannot be a skill of this project", hint=hint)
+        trip.notices.append(f"write the skill in `{file}`, then run `plugin-loom sync`")
+        return trip.sync(scope if path else None)
+
+
+def _require_free(trip: Trip, scope: str, name: str, folder: str) -> None:
+    hint = "choose another name"
+    if (trip.root / folder).is_file() or trip.workspace.children(folder):
+        raise failure(SKILL.duplicate, f"`{folder}` is there already", Place(folder), hint)
+    project = trip.project()
+    for other in project.scopes.values():
+        if not (is_within(other.path, scope) or is_within(scope, other.path)):
+            continue
+        for key in project.selection(other).keys:
+            if (key.kind.namespace, key.name) == (SKILL.namespace, name):
+                raise failure(SKILL.duplicate, f"{key.subject} has that name already", hint=hint)
+
+
+def _skeleton(name: str, description: str) -> str:
+    title = name.replace("-", " ").capitalize()
+    return _SKELETON.format(name=yamltree.scalar(name), description=yamltree.scalar(description), title=title)
