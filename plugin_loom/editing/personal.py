@@ -40,12 +40,12 @@ class PersonalEdit:
             self._change(splice.remove, (DISABLED, self._trip.personal.disabled.index(key)))
 
     def sync(self) -> Outcome:
-        """The file is written last, when git already ignores it. The lock is no business of a personal choice."""
+        """The file is written last, when git already ignores it."""
         trip = self._trip
         is_empty = not trip.personal and "#" not in self._text.replace(HEADER, "")
         file = None if is_empty else File.of(self._text.encode())
         trip.personal = replace(trip.personal, has_file=not is_empty)
-        plan = trip.plan(resolved=trip.resolve_locked())
+        plan = trip.plan()
         return trip.commit(replace(plan, steps=(*plan.steps, *file_step(trip.workspace, PERSONAL, file, "authored"))))
 
     def _change(self, change: Callable[..., str], *arguments: object) -> None:

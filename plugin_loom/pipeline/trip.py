@@ -41,7 +41,7 @@ from plugin_loom.project.reader import Generated, ProjectReader, authored_paths
 from plugin_loom.project.repository import FileQuery, list_files
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.workspace import Workspace
-from plugin_loom.resolve.personal import PersonalResolver, Team, skills_at_pins
+from plugin_loom.resolve.personal import PersonalResolver, Team, skills_at_pins, with_link_hints
 from plugin_loom.resolve.resolver import resolve, with_groups_expanded
 from plugin_loom.sources.cache import Cache
 from plugin_loom.sources.pinned import Pins
@@ -153,9 +153,9 @@ class Trip:
         elif self.request.is_global:
             resolution = replace(resolution, problems=(*refusals(project, resolution), *resolution.problems))
         team = Resolved(project, resolution, targets, has_personal_file=self.personal.has_file)
-        if not self.personal or errors_in(resolution.problems):
-            return team
-        return self._personalised(team)
+        if errors_in(resolution.problems):
+            return replace(team, resolution=with_link_hints(resolution, project, self.personal))
+        return self._personalised(team) if self.personal else team
 
     def _personalised(self, team: Resolved) -> Resolved:
         linked = [source for source in team.project.config.repositories if source.id in self.personal.links]

@@ -97,6 +97,7 @@ class ProjectReader:
         """Warn of, and give, the needed files that a clone would lack. The command's new files count as present."""
         needed = [override.needed_file for override in self._config.overrides.values()]
         needed += [f"{folder}/{SKILL_FILE}" for folder in local_skills.values()]
+        needed += self._config.folders
         hidden = self._ignored([*needed, *self._workspace.edits])
         added = self._workspace.edits.keys() - hidden
         self._files = replace(self._files, present=self._files.present | added)

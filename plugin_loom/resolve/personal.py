@@ -50,6 +50,18 @@ def skills_at_pins(pins: Pins, sources: Iterable[Source]) -> dict[str, Sequence[
     return found
 
 
+def with_link_hints(resolution: Resolution, project: Project, personal: Personal) -> Resolution:
+    """For someone who selects a skill that only their working copy has."""
+    linked = [source for source in project.config.repositories if source.id in personal.links]
+    lines = {at for source in linked for at in source.selected.values()}
+    detail = "the lock follows the pin; a skill that only the linked working copy has is active without being selected"
+    problems = []
+    for problem in resolution.problems:
+        is_meant = problem.code == SKILL.unknown and Place(problem.file, problem.line) in lines
+        problems.append(replace(problem, details=(*problem.details, detail)) if is_meant else problem)
+    return replace(resolution, problems=tuple(problems))
+
+
 class PersonalResolver:
     def __init__(self, workspace: Workspace, team: Team, pins: Pins, personal: Personal) -> None:
         self._workspace = workspace

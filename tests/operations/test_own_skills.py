@@ -187,3 +187,8 @@ def test_import_takes_a_local_entry_as_a_folder_source(project):
     assert "folder: tools/deploy" in project.read("plugin-loom.yaml")
     assert project.names(".claude/skills") == ["deploy"]
     assert not project.exists(".plugin-loom/rescued")
+
+
+def test_folder_source_that_git_ignores_warns(own):
+    own.write({".gitignore": "/tools/\n"})
+    assert "git ignores `tools/skills`" in own.ok("sync").err

@@ -48,6 +48,9 @@ def test_skill_that_only_the_working_copy_has_can_be_tried(team, work):
     assert team.git("status", "--porcelain") == ""
     team.ok("check", "--strict")
     team.ok("why", "draft")
+    team.edit("plugin-loom.yaml", "[review", "[draft, review")
+    assert "is active without being selected" in team.fails("sync")
+    team.git("checkout", "plugin-loom.yaml")
     team.ok("unlink", "acme")
     assert team.names(".claude/skills") == ["review", "testing"]
 
@@ -93,6 +96,7 @@ def test_link_whose_folder_is_gone_says_so_and_can_be_undone(team, work):
     assert "which is not there" in team.fails("sync")
     assert "link-missing" in team.codes()
     team.ok("export", "../out")
+    team.edit("plugin-loom.yaml", "[review", "[commits, review")
     team.ok("unlink", "acme")
     assert not team.exists(PERSONAL)
 
@@ -126,6 +130,9 @@ def test_servers_keep_following_the_pin(project, acme):
     project.commit()
     acme.write(servers("https://edited.example/mcp"))
     project.ok("link", "acme", "../acme")
+    acme.write({"skills/review/SKILL.md": skill("review", "Edited.")})
+    project.ok("sync")
+    assert "Edited." in project.read(COPY)
     assert "pinned.example" in project.read(".mcp.json")
     assert project.git("status", "--porcelain") == ""
     assert "the team shares" in project.fails("disable", "acme/mcp:docs", "--personal")
@@ -191,3 +198,9 @@ def test_sync_with_a_link_leaves_the_cache_alone_until_more_than_the_working_cop
     team.write({".agents/skills/testing/SKILL.md": None})
     team.ok("sync")
     team.ok("check")
+
+
+def test_new_config_leaves_the_file_hidden(team):
+    team.ok("disable", "review", "--personal")
+    team.ok("init", "--force")
+    assert team.git("check-ignore", PERSONAL) == PERSONAL
