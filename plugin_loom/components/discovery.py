@@ -129,7 +129,8 @@ class SkillIndex:
     def _in_skills_folder(self) -> list[str]:
         # By the specification, a plugin whose `skills` is absent or broken still has its servers.
         with expecting("bad-link"):
-            return [f"skills/{name}" for name in self._snapshot.children(self._snapshot.follow("skills"))]
+            folders = [f"skills/{name}" for name in self._snapshot.children(self._snapshot.follow("skills"))]
+            return list(filter(self._has_exact, folders))
         return []
 
     def _anywhere(self) -> list[str]:

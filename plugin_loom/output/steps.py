@@ -20,7 +20,7 @@ from plugin_loom.project.workspace import Workspace
 
 def authored_steps(workspace: Workspace) -> Iterator[Step]:
     for path, file in workspace.edits.items():
-        yield from file_step(workspace, path, file, "authored")
+        yield from file_step(workspace, path, None if path in workspace.emptied else file, "authored")
 
 
 def home_block(workspace: Workspace, others: Sequence[str] = ()) -> Iterator[Step]:

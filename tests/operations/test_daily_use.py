@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from kit import Executable, Project, command, posix_only, skill
+from kit import Executable, Link, Project, command, enabling, posix_only, skill
 from problem_kit import errors, warnings
 
 BAD = {"skills/bare/SKILL.md": "# No frontmatter\n", "skills/mute/SKILL.md": "---\nname: mute\n---\n"}
@@ -67,6 +67,18 @@ def test_add_stays_in_its_own_repository(acme, project):
 def test_a_copy_from_another_tool_has_a_way_out(acme, project):
     project.write({".claude/skills/review/SKILL.md": skill("review", "Older.")})
     assert "delete it and run this again" in project.fails("add", "../acme", "--skill", "review", "--yes")
+
+
+@posix_only
+def test_remove_takes_only_the_agent_file_that_has_nothing_left(acme, project):
+    project.use("catalogs: {qa: [testing]}")
+    project.ok("enable", "acme/qa", "--when", "Testing.", "--path", "made")
+    project.write({"ours/AGENTS.md": "# Ours\n\n" + enabling("acme/qa")})
+    project.write({"linked/AGENTS.md": enabling("acme/qa"), "linked/CLAUDE.md": Link("AGENTS.md")})
+    assert "removed made/AGENTS.md" in project.ok("remove", "acme", "--yes").out
+    assert not project.exists("made")
+    assert project.read("ours/AGENTS.md").startswith("# Ours")
+    assert project.read("linked/CLAUDE.md").startswith("## Plugin Loom")
 
 
 def test_outdated_takes_a_source(acme, project):
