@@ -1,0 +1,119 @@
+"""A component's licence: its own, else its plugin's, else that of the nearest licence file in the repository.
+
+The first place that says anything decides. Terms that are not recognised are unknown, whatever the repository has.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from plugin_loom.base import spdx
+from plugin_loom.base.errors import expecting
+from plugin_loom.base.paths import join, lineage, parent
+from plugin_loom.components.component import Key, Kind
+from plugin_loom.components.plugins import MARKETPLACE, PluginIndex, manifest_paths
+from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.sources.pinned import GONE, PinnedSource
+
+_FILE = re.compile(r"((un)?licen[cs]e|copying)(-(mit|apache|bsd)[\w-]*)?(\.(md|txt|rst))?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Licence:
+    expression: str | None = None
+    """In SPDX's spelling, or None if it is unknown."""
+    file: str | None = None
+    """That says so, from the top of the repository. None if nothing speaks of a licence."""
+
+    def __str__(self) -> str:
+        return self.expression or "unknown"
+
+
+def licence_of(pinned: PinnedSource, key: Key) -> Licence:
+    """As upstream has it: an overlay does not change a licence. This may have to fetch."""
+    return licence_at(pinned, key.kind, pinned.find(key))
+
+
+def licences_of(pinned: PinnedSource, locations: Mapping[Key, str]) -> dict[Key, Licence]:
+    """For many, with one request."""
+    snapshot = pinned.snapshot
+    paths = list(snapshot.index(manifest_paths))
+    for key, location in locations.items():
+        if key.kind.main_file:
+            paths.append(key.kind.main_path(location))
+        for folder in _upwards(_folder_of(key.kind, location)):
+            paths += _files_in(snapshot, folder)
+    snapshot.prefetch(paths)
+    return {key: licence_at(pinned, key.kind, location) for key, location in locations.items()}
+
+
+def licences_to_show(pinned: PinnedSource, keys: list[Key]) -> dict[Key, Licence]:
+    """Empty if the source is out of reach and the cache lacks what it takes."""
+    with expecting(*GONE):
+        return licences_of(pinned, {key: pinned.find(key) for key in keys})
+    return {}
+
+
+def licence_at(pinned: PinnedSource, kind: Kind, location: str) -> Licence:
+    if not pinned.pin.repo and not pinned.on_disk:
+        return Licence()
+    return next(filter(None, _statements(pinned, kind, location)), Licence())
+
+
+def _statements(pinned: PinnedSource, kind: Kind, location: str) -> Iterator[Licence | None]:
+    """From the nearest to the farthest."""
+    snapshot = pinned.snapshot
+    own = _folder_of(kind, location)
+    if kind.main_file:
+        document = snapshot.document(kind.main_path(location))
+        stated = document.field("license") if document else None
+        yield _stated(snapshot, stated, kind.main_path(location), own)
+    plugin = snapshot.index(PluginIndex).holding(own)
+    for folder in _upwards(own):
+        if plugin and plugin.folder == folder:
+            manifest = next(iter(plugin.manifests), MARKETPLACE)
+            yield _stated(snapshot, plugin.text("license"), manifest, folder)
+        yield _in_files(snapshot, folder)
+    if pinned.pin.subfolder and not pinned.on_disk:
+        whole = pinned.cache.snapshot(replace(pinned.pin, subfolder=""), pinned.source.id)
+        for folder in _upwards(parent(pinned.pin.subfolder)):
+            yield _in_files(whole, folder)
+
+
+def _stated(snapshot: Snapshot, text: str | None, file: str, folder: str) -> Licence | None:
+    """Text that is no expression most often points at a file beside it."""
+    if not text or not text.strip():
+        return None
+    said = Licence(spdx.normalised(text.strip()), snapshot.origins(file)[0])
+    if said.expression or re.search("proprietary", text, re.IGNORECASE):
+        return said
+    return _in_files(snapshot, folder) or said
+
+
+def _in_files(snapshot: Snapshot, folder: str) -> Licence | None:
+    """Several files all hold, as nothing says that one may choose."""
+    paths = _files_in(snapshot, folder)
+    if not paths:
+        return None
+    found = set()
+    for path in paths:
+        expression = None
+        with expecting("limit"):
+            expression = spdx.recognised(snapshot.read(path) or b"")
+        if expression is None:
+            return Licence(None, snapshot.origins(path)[0])
+        found.add(expression)
+    return Licence(" AND ".join(sorted(found)), snapshot.origins(paths[0])[0])
+
+
+def _files_in(snapshot: Snapshot, folder: str) -> list[str]:
+    paths = [join(folder, name) for name in snapshot.children(folder) if _FILE.fullmatch(name)]
+    return sorted(path for path in paths if not snapshot.is_folder(path))
+
+
+def _folder_of(kind: Kind, location: str) -> str:
+    return join(parent(kind.main_path(location)))
+
+
+def _upwards(folder: str) -> list[str]:
+    return [join(step) for step in reversed(lineage(folder or "."))]
