@@ -57,7 +57,7 @@ def outcome_json(outcome: Outcome, *, dry_run: bool) -> Shape:
         "dry_run": dry_run,
         "scope": outcome.summary.scope if outcome.summary else None,
         "changed": bool(writes),
-        "changes": _changes(outcome.differences),
+        "changes": changes_json(outcome.differences),
         "writes": writes,
         "notes": outcome.notices,
         "problems": problems_json(outcome.warnings),
@@ -80,8 +80,8 @@ def diffed_json(diffed: Diffed) -> Shape:
         "ok": True,
         "scope": diffed.scope,
         "changed": bool(diffed.steps),
-        "changes": _changes(diffed.differences),
-        "files": [_file(file, with_text=True) for file in diffed.files],
+        "changes": changes_json(diffed.differences),
+        "files": [file_json(file, with_text=True) for file in diffed.files],
         "writes": _writes(diffed.steps),
     }
 
@@ -145,7 +145,7 @@ def review_json(review: Review, *, with_text: bool) -> Shape:
         "id": review.source,
         "old": _pin(review.old) if review.old else None,
         "new": _pin(review.new),
-        "flags": [_flag(flag) for flag in review.flags],
+        "flags": [flag_json(flag) for flag in review.flags],
         **_sections((change.key.kind, _change(change, with_text=with_text)) for change in review.changes),
         "appeared": review.appeared,
         "vanished": review.vanished,
@@ -180,7 +180,7 @@ def _keys(keys: Iterable[Key]) -> list[str]:
     return [str(key) for key in keys]
 
 
-def _changes(differences: Iterable[Difference]) -> list[Shape]:
+def changes_json(differences: Iterable[Difference]) -> list[Shape]:
     return [
         {"kind": change.what, "name": change.name, "action": change.action, "detail": change.detail}
         for change in differences
@@ -192,7 +192,7 @@ def _writes(steps: Iterable[Step]) -> list[Shape]:
     return [{"path": step.path, "action": step.action, "rescued": step.rescue} for step in visible]
 
 
-def _file(file: FileDiff, *, with_text: bool) -> Shape:
+def file_json(file: FileDiff, *, with_text: bool) -> Shape:
     shape: Shape = {"path": file.path, "action": file.action, "added": file.added, "removed": file.removed}
     if with_text:
         shape["diff"] = file.text
@@ -313,10 +313,10 @@ def _pin(pin: Pin) -> Shape:
     return {"ref": pin.ref, "commit": pin.commit}
 
 
-def _flag(flag: Flag) -> Shape:
+def flag_json(flag: Flag) -> Shape:
     return {"key": flag.key, "kind": flag.kind, "path": flag.path, "old": flag.old, "new": flag.new}
 
 
 def _change(change: Change, *, with_text: bool) -> Shape:
-    files = [_file(file, with_text=with_text) for file in change.files]
+    files = [file_json(file, with_text=with_text) for file in change.files]
     return {"key": str(change.key), "action": change.action, "files": files}

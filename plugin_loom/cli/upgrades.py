@@ -95,7 +95,7 @@ def _markdown(review: Review) -> Iterator[str]:
     if review.old:
         moved = f"{code_span(str(review.old))} -> {code_span(str(review.new))}"
     yield from (f"## {code_span(review.source)}: {moved}", "")
-    flags = [f"- {code_span(flag.key)}: {_flag_text(flag)}" for flag in review.flags]
+    flags = [f"- {code_span(flag.key)}: {flag_text(flag)}" for flag in review.flags]
     yield from _section("Worth a second look", flags)
     changes = _text_changes(review)
     for kind in KINDS:
@@ -118,7 +118,7 @@ def _change_line(change: Change) -> str:
     return f"- {change.action} {code_span(str(change.key))}: {count(len(change.files), 'file')}, +{added} -{removed}"
 
 
-def _flag_text(flag: Flag) -> str:
+def flag_text(flag: Flag) -> str:
     match flag.kind:
         case "executable" | "script":
             age = "changed" if flag.old else "new"
@@ -131,6 +131,8 @@ def _flag_text(flag: Flag) -> str:
             return "the old commit can no longer be fetched, so changes are known only by their hashes"
         case "hook":
             return f"new hook {code_span(flag.new)}" if flag.new else f"removed hook {code_span(flag.old)}"
+        case "command":
+            return f"runs {code_span(flag.new)} when it is loaded"
         case "server":
             return _server_text(flag)
     return f"`{flag.kind}` went from {code_span(flag.old)} to {code_span(flag.new)}"

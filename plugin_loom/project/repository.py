@@ -86,6 +86,15 @@ def has_modes(root: Path) -> bool:
     return setting.strip() != "false"
 
 
+def git_folder(root: Path) -> tuple[Path, str] | None:
+    """Where git keeps the project's commits, and what stands before the project's paths in them."""
+    answer = _git(root, "rev-parse", "--absolute-git-dir", "--show-prefix")
+    if answer is None:
+        return None
+    folder, prefix = answer.split("\n")[:2]
+    return Path(folder), prefix
+
+
 def ignored(root: Path, paths: Iterable[str]) -> list[str]:
     found = _git(root, "check-ignore", "-z", "--stdin", stdin="".join(f"./{path}\0" for path in paths))
     return [path.removeprefix("./") for path in (found or "").split("\0") if path]

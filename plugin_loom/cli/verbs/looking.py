@@ -1,16 +1,22 @@
 """The verbs that only look."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from plugin_loom.base.errors import errors_in, failure
 from plugin_loom.cli import completion
-from plugin_loom.cli.options import Effective, argument, command, flag
+from plugin_loom.cli.options import Effective, argument, command, flag, text
 from plugin_loom.cli.terminal import Terminal
-from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.request import USAGE, Request
 
 verbs = typer.Typer(rich_help_panel="Looking")
+
+
+class DiffFormat(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
 
 
 @command(verbs, "tree")
@@ -43,8 +49,24 @@ def _diff(
     effective: Effective = False,
     exit_code: Annotated[bool, flag("--exit-code", help="Exit with 1 if there are changes.")] = False,
     word: Annotated[bool, flag("--word", help="Mark changed words, not lines.")] = False,
+    base: Annotated[str | None, text("--base", "REF", "Compare with this commit of the project.")] = None,
+    style: Annotated[
+        DiffFormat, text("--format", "FORMAT", "With --base: text, or markdown for a pull request.")
+    ] = DiffFormat.TEXT,
 ) -> int:
-    """Show what sync would change."""
+    """Show what sync would change, or what agents get differently since a commit."""
+    as_markdown = style is DiffFormat.MARKDOWN
+    if base is not None:
+        from plugin_loom.cli.comparisons import show_comparison
+        from plugin_loom.operations.compare import compare_with
+
+        if effective or request.is_global:
+            raise failure(USAGE, "`--base` is for a whole project, and does not go with `--effective` or `--global`")
+        compared = compare_with(request, base)
+        show_comparison(terminal, compared, by_word=word, as_markdown=as_markdown)
+        return 1 if exit_code and compared.changed else 0
+    if as_markdown:
+        raise failure(USAGE, "`--format markdown` needs `--base REF`")
     from plugin_loom.cli.diffs import show_diff
     from plugin_loom.operations.diff import diff
 

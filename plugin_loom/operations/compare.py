@@ -1,0 +1,170 @@
+"""`diff --base`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from plugin_loom.base.errors import Problem, collecting, errors_in, raise_errors, warning
+from plugin_loom.base.paths import lineage, parent
+from plugin_loom.base.trees import Tree
+from plugin_loom.components.component import Component, Flag, Key, shown_of
+from plugin_loom.components.kinds import KINDS
+from plugin_loom.components.runs import runs_of
+from plugin_loom.lock.format import Lock
+from plugin_loom.lock.freshness import Action, Difference, action_between, differences
+from plugin_loom.output.resolved import Resolved
+from plugin_loom.overlays.diff import FileDiff, compare, compare_by_hash
+from plugin_loom.pipeline.past import PastTrip, at_commit
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.trip import start
+from plugin_loom.project.history import PastCommit
+from plugin_loom.project.layout import CONFIG
+from plugin_loom.project.personal import Personal
+
+
+@dataclass(frozen=True)
+class FolderChange:
+    """`actions` leaves out what the folder above has in the same way. The cost is of all that the folder gets."""
+
+    path: str
+    actions: Mapping[Key, Action]
+    chars_before: int
+    chars_after: int
+
+
+@dataclass(frozen=True)
+class Compared:
+    ref: str
+    commit: str
+    settings: tuple[Difference, ...]
+    """Of sources and targets."""
+    folders: tuple[FolderChange, ...]
+    flags: tuple[Flag, ...]
+    """What can run, and could not or ran differently before."""
+    files: tuple[FileDiff, ...]
+    warnings: tuple[Problem, ...]
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.settings or self.folders)
+
+
+@dataclass(frozen=True)
+class _Side:
+    lock: Lock
+    scopes: Mapping[str, frozenset[Key]]
+    """All that each gets."""
+    targets: frozenset[str] | None
+    unread: frozenset[Key] = frozenset()
+    """Those known only by their hashes."""
+
+    def at(self, folder: str) -> frozenset[Key]:
+        nearest_first = (self.scopes[path] for path in reversed(lineage(folder)) if path in self.scopes)
+        return next(nearest_first, frozenset())
+
+    def chars(self, folder: str) -> int:
+        return sum(self.lock.components[key].chars for key in self.at(folder))
+
+
+def compare_with(request: Request, ref: str) -> Compared:
+    with start(request) as trip:
+        commit = PastCommit(trip.git, trip.root, ref)
+        trip.personal = Personal()
+        new = _resolved_side(trip.resolve_to_report())
+        with at_commit(trip, commit) as past:
+            old = _past_side(past, ref, trip.warnings)
+            keys = sorted({*old.lock.components, *new.lock.components}, key=_in_order)
+            files = {key: list(_files(key, old, new)) for key in keys}
+            changed = {key for key in keys if files[key]}
+            return Compared(
+                ref,
+                commit.id,
+                settings=tuple(_settings(old, new)),
+                folders=tuple(_folders(old, new, changed)),
+                flags=tuple(flag for key in keys if key in changed for flag in _flags(key, old, new)),
+                files=tuple(file for key in keys for file in files[key]),
+                warnings=tuple(trip.warnings),
+            )
+
+
+def _in_order(key: Key) -> tuple[int, Key]:
+    return KINDS.index(key.kind), key
+
+
+def _resolved_side(resolved: Resolved) -> _Side:
+    resolution = resolved.resolution
+    scopes = {path: frozenset(found.key for found in scope.components) for path, scope in resolution.scopes.items()}
+    targets = frozenset(str(target.name or target.path) for target in resolved.project.config.targets)
+    unread = frozenset(key for key in resolution.components if key.source in resolution.unverified)
+    return _Side(resolved.lock, scopes, targets, unread)
+
+
+def _past_side(past: PastTrip, ref: str, warnings: list[Problem]) -> _Side:
+    """A pull request may be the one that mends a broken project, so then its lock stands in for it."""
+    if past.workspace.read(CONFIG) is None:
+        return _Side(Lock(), {}, frozenset())
+    problems: list[Problem] = []
+    with collecting(problems):
+        resolved = past.resolve()
+        raise_errors(resolved.problems)
+        return _resolved_side(resolved)
+    message = f"the project cannot be resolved at `{ref}`, so only the hashes in its lock there are compared"
+    warnings.append(warning("past-unresolved", message, details=[problem.message for problem in errors_in(problems)]))
+    lock = past.stored.lock
+    scopes = {}
+    for path in lock.scopes:
+        selected = {key for step in lineage(path) if step in lock.scopes for key in lock.scopes[step].keys}
+        scopes[path] = frozenset(selected & lock.components.keys())
+    return _Side(lock, scopes, None, frozenset(lock.components))
+
+
+def _settings(old: _Side, new: _Side) -> Iterator[Difference]:
+    for difference in differences(old.lock, new.lock):
+        if difference.key is None and difference.what not in ("scope", "output"):
+            yield difference
+    if old.targets is not None and new.targets is not None:
+        yield from (Difference("target", name, "added") for name in sorted(new.targets - old.targets))
+        yield from (Difference("target", name, "removed") for name in sorted(old.targets - new.targets))
+
+
+def _folders(old: _Side, new: _Side, changed: set[Key]) -> Iterator[FolderChange]:
+    def actions_at(folder: str) -> dict[Key, Action]:
+        before = old.at(folder)
+        after = new.at(folder)
+        keys = sorted((before ^ after) | (before & changed), key=_in_order)
+        return {key: action_between(key if key in before else None, key if key in after else None) for key in keys}
+
+    for folder in sorted({*old.scopes, *new.scopes}, key=lineage):
+        above = {} if folder == "." else actions_at(parent(folder))
+        own = {key: action for key, action in actions_at(folder).items() if above.get(key) != action}
+        if own:
+            yield FolderChange(folder, own, old.chars(folder), new.chars(folder))
+
+
+def _files(key: Key, old: _Side, new: _Side) -> Iterator[FileDiff]:
+    before = old.lock.components.get(key)
+    after = new.lock.components.get(key)
+    if not key.kind.main_file:
+        yield from compare(shown_of(before), shown_of(after), str(key))
+    differ = compare_by_hash if key in old.unread or key in new.unread else compare
+    yield from differ(before.files if before else Tree(), after.files if after else Tree(), str(key))
+
+
+def _flags(key: Key, old: _Side, new: _Side) -> Iterator[Flag]:
+    before = old.lock.components.get(key)
+    after = new.lock.components.get(key)
+    if after is None:
+        return
+    if before and key in old.unread:
+        before = replace(before, files=before.files.only(before.files.keys() - {key.kind.main_file}))
+    yield from (flag for flag in key.kind.flags(before, after) if flag.kind != "cost")
+    if key.kind.main_file:
+        known = _in_text(before) if before and key not in old.unread else []
+        yield from (flag for flag in _in_text(after) if flag not in known)
+
+
+def _in_text(component: Component) -> list[Flag]:
+    """What its main file has a client run."""
+    key = component.key
+    runs = runs_of(key, component.files)
+    hooks = [Flag(str(key), "hook", new=hook) for hook in runs.hooks]
+    return [*hooks, *(Flag(str(key), "command", new=command) for command in runs.commands)]

@@ -1,0 +1,47 @@
+"""The trip for the project as one of its commits has it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from plugin_loom.base.paths import basename
+from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.output.resolved import Resolved
+from plugin_loom.pipeline.trip import Trip
+from plugin_loom.project.history import PastCommit
+from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, LOCAL_SKILLS, LOCK
+from plugin_loom.project.personal import Personal
+from plugin_loom.project.reader import authored_paths
+from plugin_loom.project.repository import FileQuery, RepositoryFiles, list_files
+
+_NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, LOCK, SKILL_FILE)
+
+
+class PastTrip(Trip):
+    """Its root is a temporary folder with only the files that a resolution reads. The cache is that of today."""
+
+    def __init__(self, today: Trip, commit: PastCommit, root: Path) -> None:
+        super().__init__(today.request, root, ".")
+        self.git = today.git
+        self.cache = today.cache
+        self.personal = Personal()
+        self._commit = commit
+        self._list_files = lru_cache(1)(self._files_with_modes)
+        paths = [path for path in commit.entries if basename(path) in _NAMES or f"/{LOCAL_SKILLS}/" in f"/{path}"]
+        commit.copy(paths, root)
+
+    def resolve(self) -> Resolved:
+        self._commit.copy(authored_paths(self.config), self.root)
+        return super().resolve()
+
+    def _files_with_modes(self, root: Path, query: FileQuery) -> RepositoryFiles:
+        return replace(list_files(root, query), executable=self._commit.executables)
+
+
+@contextmanager
+def at_commit(today: Trip, commit: PastCommit) -> Iterator[PastTrip]:
+    with TemporaryDirectory(prefix="plugin-loom-") as folder:
+        yield PastTrip(today, commit, Path(folder).resolve())
