@@ -78,7 +78,7 @@ def _without_network():
     return None
 
 
-def _run(words, cwd, home, env):
+def run_in(words, cwd, home, env):
     # Some clients exit before a pipe has taken all of their output.
     with tempfile.TemporaryFile("w+", encoding="utf-8") as out:
         done = subprocess.run(
@@ -110,7 +110,7 @@ def obtain(client, home):
         if done.returncode:
             pytest.skip(f"npm cannot install {client.package}: {done.stderr[-300:]}")
         program = own
-    code, _, err = _run([program, "--version"], home, home, client.env)
+    code, _, err = run_in([program, "--version"], home, home, client.env)
     if code:
         pytest.skip(f"{program} does not start: {err[-300:]}")
     return program
@@ -121,6 +121,6 @@ def listed(client, program, project, folder, home):
     for name, text in client.settings.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text.replace("PROJECT", str(project.resolve())))
-    code, out, err = _run([program, *client.arguments], project / folder, home, client.env)
+    code, out, err = run_in([program, *client.arguments], project / folder, home, client.env)
     assert code == 0, out + err
     return client.read(out, err)
