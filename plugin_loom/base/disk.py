@@ -10,6 +10,9 @@ from pathlib import Path
 
 from plugin_loom.base.trees import File, Hashes, Tree, file_hash
 
+_JUNCTION = 0xA0000003
+_UNLIMITED = "\\\\?\\"
+
 Skip = Callable[[str, bool], bool]
 """Is given the path of each entry within a folder, and whether that is a folder."""
 
@@ -47,12 +50,33 @@ def skipping(names: Iterable[str]) -> Skip:
     return lambda name, _is_folder: name in skipped
 
 
+def is_link(path: Path) -> bool:
+    return os.path.lexists(path) and stat.S_ISLNK(_own_mode(path))
+
+
+def unlimited(path: Path) -> Path:
+    """An absolute path in the spelling that frees it from Windows' limit of 260 characters."""
+    if not path.drive or path.drive.startswith(_UNLIMITED):
+        return path
+    if path.drive.startswith("\\\\"):
+        return type(path)(f"{_UNLIMITED}UNC{str(path)[1:]}")
+    return type(path)(f"{_UNLIMITED}{path}")
+
+
+def _own_mode(path: str | Path) -> int:
+    """A junction, which Windows reports as a folder, is a link."""
+    status = os.lstat(path)
+    if getattr(status, "st_reparse_tag", 0) == _JUNCTION:
+        return stat.S_IFLNK
+    return status.st_mode
+
+
 def _entries(path: str | Path, skip: Skip | None) -> Iterator[tuple[str, str, int]]:
     pending = [("", os.fspath(path))]
     while pending:
         name, where = pending.pop()
         try:
-            mode = os.lstat(where).st_mode
+            mode = _own_mode(where)
         except (FileNotFoundError, NotADirectoryError):
             continue
         if name and skip and skip(name, stat.S_ISDIR(mode)):
@@ -61,7 +85,7 @@ def _entries(path: str | Path, skip: Skip | None) -> Iterator[tuple[str, str, in
             yield name, where, mode
             continue
         prefix = f"{name}/" if name else ""
-        pending += [(prefix + child, f"{where}/{child}") for child in os.listdir(where)]
+        pending += [(prefix + child, where + os.sep + child) for child in os.listdir(where)]
 
 
 def _hash(where: str, mode: int) -> str:

@@ -4,6 +4,7 @@ import itertools
 import os
 import posixpath
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -32,6 +33,11 @@ def is_safe(path: str) -> bool:
     return not re.search("[\\\\\0\ud800-\udfff]|(^|/)[A-Za-z]:", path) and all(
         part.rstrip(". ") and not _DOT_GIT.fullmatch(_IGNORED_BY_HFS.sub("", part)) for part in path.split("/")
     )
+
+
+def composed(path: str) -> str:
+    """As git records a name that macOS has decomposed."""
+    return unicodedata.normalize("NFC", path)
 
 
 def join(*parts: str) -> str:

@@ -1,11 +1,10 @@
 """What makes a component's files unsafe or unusable. `subject` says whose they are."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 
 from plugin_loom.base.errors import Problem, error, failure, warning
-from plugin_loom.base.paths import is_safe, lineage
+from plugin_loom.base.paths import composed, is_safe, lineage
 from plugin_loom.base.trees import MIB, Tree
 from plugin_loom.components.names import SKILL_FILE
 
@@ -46,11 +45,19 @@ def check_paths(paths: Iterable[str], subject: str) -> None:
         for step in lineage(path)[1:]:
             if step != path and step in files:
                 raise failure("unsafe-path", f"{subject} has `{step}` as both a file and a folder")
-            other = spellings.setdefault(unicodedata.normalize("NFC", step).casefold(), step)
+            other = spellings.setdefault(composed(step).casefold(), step)
             if other != step:
                 message = f"{subject} has `{other}` and `{step}`, which differ only by letter case"
                 hint = "macOS and Windows take them for one; drop one of them with an override"
                 raise failure("unsafe-path", message, hint=hint)
+
+
+def refuse_twins(paths: Iterable[str], subject: str) -> None:
+    """Before names on disk are composed, which would drop one of the two."""
+    spellings: dict[str, str] = {}
+    for path in paths:
+        if spellings.setdefault(composed(path), path) != path:
+            raise failure("unsafe-path", f"{subject} has `{path}` twice, with composed and with decomposed letters")
 
 
 def inspect(tree: Tree, subject: str, *, allow_hidden_text: bool) -> list[Problem]:

@@ -13,6 +13,7 @@ from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.components.server import SERVER
 from plugin_loom.lock.format import Lock
+from plugin_loom.output.portable import windows_problems
 from plugin_loom.project.accepted import unaccepted
 from plugin_loom.project.scopes import Project
 
@@ -48,6 +49,7 @@ class Resolved:
     @cached_property
     def all_problems(self) -> tuple[Problem, ...]:
         problems = [*self.resolution.problems, *self.delivery.problems]
+        problems += windows_problems(self.resolution.components.values())
         for server in self.resolution.of(SERVER):
             source = self.project.config.source(server.key.source)
             found = server_warnings(server, partial(source.allows, server.key), for_claude=self._for_claude)

@@ -3,7 +3,6 @@
 A failure or Ctrl-C undoes the renames. After a kill, `recover` finishes them.
 """
 
-import errno
 import os
 import shutil
 from collections.abc import Callable, Sequence
@@ -13,9 +12,10 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from plugin_loom.base.disk import discard, scan, skipping
+from plugin_loom.base.disk import discard, scan, skipping, unlimited
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
 from plugin_loom.base.paths import basename, is_safe, lineage, numbered, parent, real
+from plugin_loom.base.renaming import beside, rename, replace
 from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
 from plugin_loom.components.component import Key
 from plugin_loom.output.state import dump, load_own
@@ -103,7 +103,7 @@ def apply(root: Path, steps: Sequence[Step]) -> None:
             _stage(staging / f"new-{number}", step, root / step.path)
         # Tied to this folder's inode, a journal cannot arrive by way of a clone or an archive.
         (staging / "draft").write_bytes(dump({"inode": staging.stat().st_ino, "moves": moves}))
-        os.replace(staging / "draft", root / JOURNAL)
+        replace(staging / "draft", root / JOURNAL)
         for number, move in enumerate(moves):
             if move.found(root).digest() != move.before:
                 message = f"`{move.path}` changed while the command ran"
@@ -164,7 +164,7 @@ def remember(root: Path, path: str, data: bytes) -> None:
             draft = _open_staging(root) / "draft"
             try:
                 draft.write_bytes(data)
-                os.replace(draft, root / path)
+                replace(draft, root / path)
             finally:
                 _close_staging(root)
 
@@ -205,7 +205,7 @@ def _open_staging(root: Path) -> Path:
     except BaseException:
         _close_staging(root)
         raise
-    return root / STAGING
+    return unlimited(root / STAGING)
 
 
 def _close_staging(root: Path) -> None:
@@ -214,7 +214,7 @@ def _close_staging(root: Path) -> None:
         # The journal goes first: without its staged files it would mislead.
         if (root / STAGING).is_dir():
             discard(root / JOURNAL)
-        discard(root / STAGING)
+        discard(unlimited(root / STAGING))
     with suppress(OSError):
         (root / HOME).rmdir()
 
@@ -241,7 +241,7 @@ def _stage(staged: Path, step: Step, current: Path) -> None:
 
 def _places(root: Path, number: int, move: _Move) -> tuple[Path, Path]:
     """Where the new version waits, and where the old one goes."""
-    staging = root / STAGING
+    staging = unlimited(root / STAGING)
     aside = staging / f"old-{number}"
     if move.rescue:
         aside = root / move.rescue
@@ -258,7 +258,7 @@ def _make(root: Path, number: int, move: _Move, undo: Undo) -> None:
         # A file is replaced in one rename, so that it is never absent.
         shutil.copy2(path, aside, follow_symlinks=False)
         undo.append(partial(_restore_file, aside, path, staged))
-        _rename(staged, path)
+        rename(staged, path)
         return
     if os.path.lexists(path):
         _move(path, aside, undo)
@@ -268,37 +268,7 @@ def _make(root: Path, number: int, move: _Move, undo: Undo) -> None:
 
 def _rename_back(destination: Path, source: Path) -> None:
     if not os.path.lexists(source):
-        _rename(destination, source)
-
-
-def _rename(source: Path, destination: Path) -> None:
-    try:
-        os.replace(source, destination)
-    except OSError as failed:
-        if failed.errno != errno.EXDEV:
-            raise
-        # A mount lies between them. Copying and deleting take many steps, so each happens under a hidden name.
-        try:
-            _copy(source, _beside(destination))
-            os.replace(_beside(destination), destination)
-            os.replace(source, _beside(source))
-        finally:
-            discard(_beside(destination))
-            discard(_beside(source))
-
-
-def _copy(source: Path, destination: Path) -> None:
-    """Unlike `shutil.copytree`, it stops at the first error and raises that."""
-    if source.is_symlink() or not source.is_dir():
-        shutil.copy2(source, destination, follow_symlinks=False)
-        return
-    destination.mkdir()
-    for child in source.iterdir():
-        _copy(child, destination / child.name)
-
-
-def _beside(path: Path) -> Path:
-    return path.with_name(f".{path.name}.plugin-loom")
+        rename(destination, source)
 
 
 def _remove_if_empty(folder: Path) -> None:
@@ -320,7 +290,7 @@ def _prune(root: Path, moves: Sequence[_Move]) -> None:
 def _resume_renames(root: Path, number: int, move: _Move) -> bool:
     staged, aside = _places(root, number, move)
     for place in (root / move.path, aside):
-        discard(_beside(place))
+        discard(beside(place))
     found = move.found(root)
     is_pending = os.path.lexists(staged) if move.after else bool(found)
     if not is_pending:
@@ -387,9 +357,9 @@ def _move(source: Path, destination: Path, undo: Undo) -> None:
         undo.append(partial(_remove_if_empty, folder))
         folder.mkdir()
     undo.append(partial(_rename_back, destination, source))
-    _rename(source, destination)
+    rename(source, destination)
 
 
 def _restore_file(copy: Path, path: Path, staged: Path) -> None:
     if not os.path.lexists(staged):
-        _rename(copy, path)
+        rename(copy, path)

@@ -1,17 +1,17 @@
 """Reading a local skill or an overlay so that it hashes alike in every clone and on every operating system."""
 
 import os
+import shlex
 import stat
-import unicodedata
 from functools import partial
 from pathlib import Path
 
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
-from plugin_loom.base.paths import is_litter, is_within, join, lineage, real
+from plugin_loom.base.paths import composed, is_litter, is_within, join, lineage, real
 from plugin_loom.base.text import is_text, to_lf
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.names import spelling_of
-from plugin_loom.components.validate import check_count, check_sizes
+from plugin_loom.components.validate import check_count, check_sizes, refuse_twins
 from plugin_loom.project.conflicts import refuse_conflict
 from plugin_loom.project.repository import RepositoryFiles
 from plugin_loom.project.workspace import Workspace
@@ -30,6 +30,7 @@ class AuthoredFolder:
 
     def read(self, warnings: list[Problem]) -> Tree:
         found = self._walk()
+        refuse_twins(found, self._subject)
         check_sizes({self._inner(path): status.st_size for path, status in found.items()}, self._subject)
         tree = Tree()
         for path, status in found.items():
@@ -43,7 +44,10 @@ class AuthoredFolder:
             if self._is_ignored(path):
                 self._left_out.append(path)
             else:
-                tree[self._inner(path)] = File.of(with_lf(file.read()), file.executable)
+                is_executable = file.executable if self._workspace.has_modes else path in self._files.executable
+                tree[self._inner(path)] = File.of(with_lf(file.read()), is_executable)
+                if file.executable and not is_executable:
+                    warnings.append(_mode_warning(path))
         if self._left_out:
             message = f"{self._subject} is read without what git ignores: {some(sorted(self._left_out), 3)}"
             problem = warning("ignored-file", message, Place(self._folder), "a clone would not have it")
@@ -54,11 +58,11 @@ class AuthoredFolder:
         """None if git ignores the whole folder, which `read_project` warns of instead."""
         if join(self._folder, main_file) not in self._files.present:
             return None
-        inside = [path for path in map(_nfc, self._files.present) if is_within(path, _nfc(self._folder))]
+        inside = [path for path in map(composed, self._files.present) if is_within(path, composed(self._folder))]
         return {step for path in inside for step in lineage(path)}
 
     def _is_ignored(self, path: str) -> bool:
-        return self._visible is not None and _nfc(path) not in self._visible
+        return self._visible is not None and composed(path) not in self._visible
 
     def _walk(self) -> dict[str, os.stat_result]:
         root = self._workspace.root
@@ -91,7 +95,7 @@ class AuthoredFolder:
         return found
 
     def _inner(self, path: str) -> str:
-        inner = path.removeprefix(f"{self._folder}/")
+        inner = composed(path.removeprefix(f"{self._folder}/"))
         return self._main_file if inner == self._spelling else inner
 
     def _is_executable(self, path: str, status: os.stat_result) -> bool:
@@ -100,14 +104,16 @@ class AuthoredFolder:
         return path in self._files.executable
 
 
+def _mode_warning(path: str) -> Problem:
+    message = f"`{path}` is not executable, as this file system has no such bit"
+    hint = f"run `{shlex.join(['git', 'add', '--chmod=+x', path])}`, and then `plugin-loom sync`"
+    return warning("mode-lost", message, Place(path), hint).about(path)
+
+
 def _has_content(path: Path) -> bool:
     if path.is_file():
         return True
     return any(inner.is_file() and not is_litter(inner.as_posix()) for inner in path.rglob("*"))
-
-
-def _nfc(path: str) -> str:
-    return unicodedata.normalize("NFC", path)
 
 
 def _read_with_lf(path: Path) -> bytes:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from plugin_loom.base.errors import Place, Problem, collecting, error, expecting, suggest, warning
-from plugin_loom.base.paths import basename, ends_with, is_within, is_within_any, join, lineage, parent, real
+from plugin_loom.base.errors import Place, Problem, collecting, error, expecting, failure, suggest, warning
+from plugin_loom.base.paths import basename, composed, ends_with, is_within, is_within_any, join, lineage, parent, real
 from plugin_loom.base.text import decode
 from plugin_loom.base.trees import MIB
 from plugin_loom.components.component import Key
@@ -189,8 +189,23 @@ class ProjectReader:
         self._problems.append(error("unknown-catalog", message, activation.at, hint))
         return False
 
+    def _is_spelled_so(self, file: str) -> bool:
+        """A file system that ignores case opens `agents.md` for `AGENTS.md`, which a teammate's would not."""
+        folder = self._workspace.root / parent(file)
+        wanted = composed(basename(file))
+        names = [composed(child.name) for child in folder.glob("*")]
+        namesakes = [name for name in names if name.casefold() == wanted.casefold()]
+        if not namesakes or wanted in namesakes:
+            return True
+        if file in self._workspace.edits:
+            hint = f"rename it to `{wanted}`, with `git mv`"
+            raise failure("name-clash", f"`{file}` cannot be written, as `{namesakes[0]}` is there", Place(file), hint)
+        return False
+
     def _activations(self, file: str) -> list[Activation]:
         data = self._workspace.read(file, MAX_AGENT_FILE)
+        if data is not None and not self._is_spelled_so(file):
+            data = None
         if data is None and file == self._config.root_agent_file != AGENT_FILE:
             message = f"the root agent file `{file}` does not exist"
             hint = "mend `rootAgentFile`, or create the file with `plugin-loom enable`"

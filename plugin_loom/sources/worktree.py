@@ -7,14 +7,16 @@ LF, and the executable bit from git's index where the file system has none.
 import os
 import stat
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 
 from plugin_loom.base.errors import failure
-from plugin_loom.base.paths import basename, is_litter, is_within, join, lineage, parent, real
+from plugin_loom.base.paths import basename, composed, is_litter, is_within, join, lineage, parent, real
 from plugin_loom.base.trees import GitObject, Hashes, sha256
 from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.snapshot import EXECUTABLE, FOLDER, LINK, SUBMODULE, Snapshot
+from plugin_loom.components.validate import refuse_twins
 from plugin_loom.model import Pin
 from plugin_loom.project.authored import with_lf
 from plugin_loom.project.conflicts import refuse_conflict
@@ -60,9 +62,7 @@ def project_folder(workspace: Workspace, source: str, pin: Pin) -> Snapshot:
         hint = "`folder` leads from the project root"
         raise failure("folder-missing", f"the folder of source `{source}` is not there: `{folder}`", hint=hint)
     files = _Files(workspace.root / where, folder)
-    entries = _entries(workspace.root / where, files)
-    for path in entries:
-        workspace.watch(join(folder, path))
+    entries = _entries(workspace.root / where, files, partial(_watch, workspace, folder))
     above = {step: GitObject(FOLDER, step) for step in lineage(folder)[1:]}
     return Snapshot(source, pin, above | {join(folder, path): found for path, found in entries.items()}, files)
 
@@ -73,16 +73,24 @@ def working_copy(folder: Path, source: str, pin: Pin) -> Snapshot:
     return Snapshot(source, pin, _entries(folder, files), files)
 
 
-def _entries(folder: Path, files: _Files) -> dict[str, GitObject]:
+def _watch(workspace: Workspace, folder: str, path: str) -> None:
+    for step in lineage(path)[1:]:
+        workspace.watch(join(folder, step))
+
+
+def _entries(folder: Path, files: _Files, watch: Callable[[str], None] = lambda _: None) -> dict[str, GitObject]:
     modes = has_modes(folder)
     entries: dict[str, GitObject] = {}
-    for path, indexed in working_files(folder).items():
+    found = working_files(folder)
+    refuse_twins(found, f"`{folder.name}`")
+    for path, indexed in found.items():
         if is_litter(path) or f"/{HOME}/" in f"/{path}":
             continue
         mode = _mode(folder / path, indexed, modes=modes)
         if mode:
-            entries |= {step: GitObject(FOLDER, step) for step in lineage(parent(path))[1:]}
-            entries[path] = GitObject(mode, path)
+            watch(path)
+            entries |= {composed(step): GitObject(FOLDER, step) for step in lineage(parent(path))[1:]}
+            entries[composed(path)] = GitObject(mode, path)
     return entries | _twins(entries, files)
 
 
@@ -111,6 +119,6 @@ def _twins(entries: dict[str, GitObject], files: _Files) -> dict[str, GitObject]
         if names[basename(skill)] > 1:
             inside = [path for path in entries if is_within(path, skill)]
             blobs = [path for path in inside if entries[path].mode not in (FOLDER, SUBMODULE)]
-            content = Hashes({path.removeprefix(skill): sha256(files.raw(path)) for path in blobs})
+            content = Hashes({path.removeprefix(skill): sha256(files.raw(entries[path].id)) for path in blobs})
             twins[skill] = GitObject(FOLDER, content.digest())
     return twins
