@@ -1,4 +1,4 @@
-"""Running git, through GitPython, in repositories of our own."""
+"""Running git in repositories of our own."""
 
 import os
 import signal
@@ -62,8 +62,8 @@ def git_program() -> str:
 
 
 @cache
-def _gitpython() -> Any:
-    """Importing GitPython runs git, by its bare name unless this variable gives another."""
+def gitpython() -> Any:
+    """GitPython is slow to import. Doing so runs git, by its bare name unless this variable gives another."""
     variable = "GIT_PYTHON_GIT_EXECUTABLE"
     is_ours = variable not in os.environ
     os.environ.setdefault(variable, git_program())
@@ -74,7 +74,7 @@ def _gitpython() -> Any:
     finally:
         if is_ours:
             del os.environ[variable]
-    return git.Git
+    return git
 
 
 def _open_without_emptying(path: str, flags: int) -> int:
@@ -115,19 +115,16 @@ class Git:
         cwd: Path | None = None,
     ) -> Iterator[Running]:
         """Without `terminal`, git gets a session of its own: it and ssh cannot prompt, and all can be killed."""
-        # GitPython can replace a variable but not remove it, and `os.environ` belongs to our caller.
         inherited = [name for name in REPOSITORY_VARIABLES if name == "GIT_DIR" or name in os.environ]
         variables = {name: str(repository / REPOSITORY_VARIABLES[name]) for name in inherited}
         if not terminal:
             variables |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
         variables |= env or {}
         command = [git_program(), "-c", f"core.hooksPath={os.devnull}", *arguments]
-        launch = _on_terminal if terminal else _detached
         self.observer.running(redact(" ".join(["git", *arguments])))
         with self._guard:
             self.raise_if_stopped()
-            # GitPython kills the process once nothing refers to its handle.
-            _handle, process = launch(command, cwd or repository, variables)
+            process = _launch(command, cwd or repository, variables, terminal=terminal)
             self._running[process] = not terminal
         try:
             yield Running(process, process.stdin, process.stdout, process.stderr)
@@ -249,14 +246,19 @@ def _family(pid: int) -> set[int]:
     return family
 
 
-def _detached(command: list[str], cwd: Path, variables: dict[str, str]) -> tuple[object, Any]:
-    execute = _gitpython()(cwd).execute
-    handle = execute(command, as_process=True, istream=subprocess.PIPE, env=variables, start_new_session=True)
-    return handle, handle.proc
-
-
-def _on_terminal(command: list[str], cwd: Path, variables: dict[str, str]) -> tuple[object, Any]:
-    """Not through GitPython, which on Windows gives git a hidden console, where nobody would see a prompt."""
+def _launch(command: list[str], cwd: Path, variables: dict[str, str], *, terminal: bool) -> Any:
     env = {**os.environ, "LANGUAGE": "C", "LC_ALL": "C", **variables}
+    flags = 0
+    if sys.platform == "win32" and not terminal:
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     pipe = subprocess.PIPE
-    return None, subprocess.Popen(command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
+    return subprocess.Popen(
+        command,
+        cwd=cwd,
+        env=env,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        start_new_session=not terminal,
+        creationflags=flags,
+    )

@@ -14,7 +14,7 @@ from plugin_loom.base.disk import observe
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.paths import basename, is_within_any, lineage, real
 from plugin_loom.base.trees import sha256
-from plugin_loom.base.version import VERSION
+from plugin_loom.base.version import fingerprint
 from plugin_loom.output.runtime import Runtime
 from plugin_loom.output.state import dump, load_own, read_state
 from plugin_loom.project.layout import STAGING, STAMP
@@ -64,7 +64,7 @@ class Stamp:
 
     def render(self, root: Path, *, modes: bool) -> bytes:
         stamp = {
-            "version": VERSION,
+            "version": fingerprint(),
             "seen": self.seen,
             "query": asdict(self.files.query),
             "files": _signature(self.files, self.written, modes=modes),
@@ -105,7 +105,7 @@ def _problems(said: list[Any]) -> tuple[Problem, ...]:
 
 
 def _holds(root: Path, stamp: dict[str, Any]) -> bool:
-    if stamp["version"] != VERSION or os.path.lexists(root / STAGING):
+    if stamp["version"] != fingerprint() or os.path.lexists(root / STAGING):
         return False
     if any(observe(root / path) != was for path, was in stamp["seen"].items()):
         return False

@@ -105,7 +105,13 @@ class Trip:
 
     @property
     def config(self) -> Config:
-        return self._read_config(self.config_text, is_validated=bool(self.stamped))
+        text = self.config_text
+        config = self._read_config(text, is_validated=self._is_validated("config", text.encode()))
+        self.cache.validated.add("config", text.encode())
+        return config
+
+    def _is_validated(self, schema: str, data: bytes) -> bool:
+        return bool(self.stamped) or self.cache.validated.has(schema, data)
 
     def edit_config(self, change: Callable[..., str], *arguments: object) -> None:
         """`change` is one of `splice`, and gets the config's text before the arguments."""
@@ -113,7 +119,12 @@ class Trip:
 
     @cached_property
     def stored(self) -> StoredLock:
-        return read_lock(self.workspace.read(LOCK, MAX_LOCK), is_validated=bool(self.stamped))
+        data = self.workspace.read(LOCK, MAX_LOCK)
+        if data is None:
+            return read_lock(None)
+        stored = read_lock(data, is_validated=self._is_validated("lock", data))
+        self.cache.validated.add("lock", data)
+        return stored
 
     @cached_property
     def pins(self) -> Pins:

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,12 +19,16 @@ from plugin_loom.components.snapshot import Snapshot
 from plugin_loom.model import Pin
 from plugin_loom.project.layout import CACHE, HOME
 from plugin_loom.project.remote import is_url
+from plugin_loom.project.worktrees import in_main_worktree
 from plugin_loom.sources.refs import HEADS, TAGS, Refs, Revision
 from plugin_loom.sources.store import Store
+from plugin_loom.sources.validated import Validated
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 _WORKERS = 8
+_ELSEWHERE = "PLUGIN_LOOM_CACHE_DIR"
+_STORES = f"{CACHE}/git"
 
 
 def is_commit(ref: str | None) -> bool:
@@ -37,6 +42,7 @@ class Cache:
         self.git = git
         self.offline = offline
         self.root = root
+        self.validated = Validated(self._place())
         self._guard = threading.Lock()
         self._stores: dict[str, Store] = {}
         self._all_refs: dict[str, Refs] = {}
@@ -110,6 +116,7 @@ class Cache:
                 raise
 
     def close(self) -> None:
+        self.validated.save()
         for store in self._stores.values():
             store.close()
 
@@ -123,18 +130,29 @@ class Cache:
             if url not in self._stores:
                 digest = sha256(os.fsencode(url))
                 name = f"{slug(url[-40:])}-{digest[:16]}"
-                self._stores[url] = Store(self.git, self._folder() / name, url, label, offline=self.offline)
+                store = Store(self.git, self._folder() / name, url, label, offline=self.offline)
+                if self._main_worktrees_cache:
+                    store.borrow(self._main_worktrees_cache / name)
+                self._stores[url] = store
             return self._stores[url]
 
-    def _folder(self) -> Path:
-        elsewhere = os.environ.get("PLUGIN_LOOM_CACHE_DIR")
+    @cached_property
+    def _main_worktrees_cache(self) -> Path | None:
+        main = None if os.environ.get(_ELSEWHERE) else in_main_worktree(self.root)
+        return main / _STORES if main else None
+
+    def _place(self) -> Path | None:
+        """None if a link leads it out of place."""
+        elsewhere = os.environ.get(_ELSEWHERE)
         if elsewhere:
-            folder = Path(elsewhere).expanduser().absolute() / "git"
-        elif real(self.root, f"{CACHE}/git") != f"{CACHE}/git":
+            return Path(elsewhere).expanduser().absolute() / "git"
+        return self.root / _STORES if real(self.root, _STORES) == _STORES else None
+
+    def _folder(self) -> Path:
+        folder = self._place()
+        if folder is None:
             hint = "to keep the cache elsewhere, set PLUGIN_LOOM_CACHE_DIR"
             raise failure("outside-project", f"sources cannot be cached: a link in `{HOME}` leads elsewhere", hint=hint)
-        else:
-            folder = self.root / CACHE / "git"
         folder.mkdir(parents=True, exist_ok=True)
         ignore = folder / ".gitignore"
         if ignore.is_symlink() or ignore.is_dir():

@@ -6,6 +6,7 @@ whole or not at all. Readers therefore need no lock.
 
 import hashlib
 import re
+import shutil
 import stat
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -53,6 +54,23 @@ class Store:
         self._kept: dict[str, bytes] = {}
         self._promised: dict[str, set[str]] = {}
         """The blobs that callers count on, by commit: what a rebuild must bring back."""
+
+    def borrow(self, other: Path) -> None:
+        """Copy the packs that another store of the repository has and this one lacks. The other is only read."""
+        packs = self._folder / "objects/pack"
+        indexes = [index for index in other.glob("objects/pack/pack-*.idx") if not (packs / index.name).exists()]
+        if not indexes:
+            return
+        unusable = set(_strays(other))
+        with self._writing():
+            draft = self._folder / f"{INCOMING}borrowed"
+            for index in indexes:
+                # Git takes a pack to be there once its index is.
+                pair = (index.with_suffix(".pack"), index)
+                if pair[0].is_file() and unusable.isdisjoint({*pair, *index.parents}):
+                    for file in pair:
+                        shutil.copyfile(file, draft)
+                        draft.replace(packs / file.name)
 
     def tree(self, commit: str, tip: str | None = None) -> dict[str, GitObject]:
         """Every path in a commit. `tip` is the object that the remote advertises for it, if any."""

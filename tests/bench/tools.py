@@ -22,7 +22,7 @@ class Tool:
 
 
 def loom_config(sources, select=lambda source: {"core": list(source.chosen)}, url=lambda source: source.url):
-    lines = ["version: 1", "targets: [agents]", "sources:"]
+    lines = ["version: 2", "targets: [agents]", "sources:"]
     for source in sources:
         lines += [f"  - id: {source.name}", f"    repo: {url(source)}", f"    ref: {source.ref}"]
         lines += [f"    {key}: {json.dumps(value)}" for key, value in select(source).items()]

@@ -1,4 +1,4 @@
-"""`make test-clients`. Claude Code is not here, as it has no command that lists skills."""
+"""`make test-clients`. Claude Code has no command that lists skills, and is in the other file only."""
 
 from collections import Counter
 

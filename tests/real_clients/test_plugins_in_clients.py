@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from clients import CLIENTS, Client, obtain, run_in
+from clients import CLIENTS, Client, listed, obtain, run_in
 from kit import Executable, enabling, skill
 from plugin_kit import claude_plugin, hooks_file
 from stand_in import ADDRESS
@@ -27,7 +27,8 @@ ASK = {
     "gemini": ["-p"],
     "opencode": ["run", "--title", "none"],
 }
-CALL_THE_COMMAND = {"codex": ["$kit-greet"], "opencode": ["--command", "kit-greet"]}
+CALL_THE_COMMAND = {"claude": ["/kit-greet"], "codex": ["$kit-greet"], "opencode": ["--command", "kit-greet"]}
+"""The other two call a skill only in a conversation, so they are asked for their list."""
 MARKS = ["mark-of-the-skill", "mark-of-the-subagent", "mark-of-the-command"]
 
 
@@ -72,8 +73,8 @@ def clone(acme, project, logs):
         "web": {"type": "http", "url": f"{ADDRESS}/mcp", "headers": {"Authorization": "Bearer ${WEB_TOKEN}"}},
     }
     files = {
-        "skills/helping/SKILL.md": skill("helping", description="Has the mark-of-the-skill."),
-        "agents/critic.md": "---\ndescription: Has the mark-of-the-subagent.\ntools: Read, Grep\ncolor: red\n---\nJudge.\n",
+        "skills/mark-of-the-skill/SKILL.md": skill("mark-of-the-skill"),
+        "agents/critic.md": "---\ndescription: Has the mark-of-the-subagent.\ntools: Read\ncolor: red\n---\nJudge.\n",
         "commands/greet.md": "---\ndescription: Greets.\n---\nSay mark-of-the-command.\n",
         "hooks/hooks.json": hooks_file("SessionStart", "${CLAUDE_PLUGIN_ROOT}/start.sh", ""),
         "start.sh": Executable(f"#!/bin/sh\necho started >> '{logs}/hooks'\n"),
@@ -115,7 +116,10 @@ def test_a_client_uses_a_whole_plugin_in_its_scope_and_not_outside(clone, logs, 
             "hooks": taken(logs / "hooks").splitlines(),
         }
 
-    assert used("tests", CALL_THE_COMMAND.get(client.name, ["/kit-greet"])) == {
+    inside = used("tests", CALL_THE_COMMAND.get(client.name, ["hello"]))
+    if client.name not in CALL_THE_COMMAND and "kit-greet" in listed(client, program, clone.path, "tests", home):
+        inside["marks"].append("mark-of-the-command")
+    assert inside == {
         "marks": MARKS,
         "servers": ["bundled", "plain", "web Bearer from-the-variable"],
         "hooks": [] if client.name == "opencode" else ["started"],
