@@ -33,8 +33,9 @@ class FoundSkill:
     is_misspelled: bool = False
     """Its file is `skill.md` or the like. It never takes a name from a skill that has a SKILL.md."""
 
-    def answers_to(self, typed: str) -> bool:
-        return typed in (self.name, self.folder_name, self.declared)
+    @property
+    def answers_to(self) -> set[str | None]:
+        return {self.name, self.folder_name, self.declared}
 
 
 class SkillIndex:
@@ -52,7 +53,7 @@ class SkillIndex:
             return folder
         if not is_path and self._has_exact(f"skills/{typed}"):
             return f"skills/{typed}"
-        answering = [skill for skill in self._all if skill.answers_to(typed)]
+        answering = self._answering.get(typed, [])
         matches = self._best([skill for skill in answering if not skill.is_misspelled] or answering)
         if folder is not None and all(skill.is_misspelled for skill in matches):
             return folder
@@ -70,6 +71,15 @@ class SkillIndex:
         message = f"{source} has no skill `{typed}` at {self._snapshot.pin}"
         hint = suggest(typed, known, "skills")
         raise failure("unknown-skill", message, hint=hint, details=submodule_notes(self._snapshot, typed))
+
+    @cached_property
+    def _answering(self) -> dict[str | None, list[FoundSkill]]:
+        """By each name that a skill answers to."""
+        by_name: dict[str | None, list[FoundSkill]] = {}
+        for skill in self._all:
+            for name in skill.answers_to:
+                by_name.setdefault(name, []).append(skill)
+        return by_name
 
     @cached_property
     def listed(self) -> list[FoundSkill]:
@@ -147,7 +157,7 @@ class SkillIndex:
     def _preferred(self, skills: list[FoundSkill]) -> list[FoundSkill]:
         exact = [skill for skill in skills if not skill.is_misspelled]
         others = [skill for skill in skills if skill.is_misspelled]
-        unrivalled = [skill for skill in others if not any(rival.answers_to(skill.name) for rival in exact)]
+        unrivalled = [skill for skill in others if not any(skill.name in rival.answers_to for rival in exact)]
         return [*self._best(exact), *self._best(unrivalled)]
 
     def _best(self, skills: list[FoundSkill]) -> list[FoundSkill]:

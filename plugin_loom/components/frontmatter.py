@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import pairwise
 
 from plugin_loom.base import yamltree
@@ -132,9 +133,15 @@ def undo_repairs(document: Document, edited: str) -> str:
     return above + "".join(lines) + body
 
 
+@lru_cache(2048)
+def _parse_once(text: str) -> yamltree.Node:
+    """A frontmatter is read to find its skill, to build it and to show it."""
+    return yamltree.parse(text)
+
+
 def _parse(lines: list[str]) -> yamltree.Node:
     # A blank stands in for a stray BOM, which the parser would skip without counting it.
-    fields = yamltree.parse(re.sub("^\ufeff", " ", "".join(lines[1:-1])))
+    fields = _parse_once(re.sub("^\ufeff", " ", "".join(lines[1:-1])))
     if not isinstance(fields.value, dict) and not fields.is_null:
         raise yamltree.YamlError("it is not a list of `key: value` lines", 1)
     return fields

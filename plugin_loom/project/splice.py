@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 from plugin_loom.base import yamltree
@@ -51,8 +53,10 @@ def insert_sorted(text: str, path: Path, names: Iterable[str]) -> str:
 
     A list in brackets stays so, and gets them at its end.
     """
-    for name in sorted(names):
-        text = _insert(text, path, name)
+    listed = _find(parse_yaml(text.lstrip("\ufeff")), path)
+    # From the last place to the first, so that the earlier ones stay where they are.
+    for index, together in groupby(sorted(names, reverse=True), partial(_sorted_place, listed)):
+        text = _insert(text, path, index, sorted(together))
     return text
 
 
@@ -66,18 +70,17 @@ def _sorted_place(node: Node | None, name: str) -> int | None:
     return None
 
 
-def _insert(text: str, path: Path, name: str) -> str:
-    index = _sorted_place(_find(parse_yaml(text.lstrip("\ufeff")), path), name)
+def _insert(text: str, path: Path, index: int | None, names: list[str]) -> str:
     if index is None:
-        return extend(text, path, BlockList([name]))
+        return extend(text, path, BlockList(names))
 
     def change(data: Any) -> None:
-        _holder(data, path)[path[-1]].insert(index, name)
+        _holder(data, path)[path[-1]][index:index] = names
 
     def write(splicer: _Splicer, tree: Node) -> str:
-        return splicer.insert_item(_find(tree, path) or tree, index, name)
+        return splicer.insert_items(_find(tree, path) or tree, index, names)
 
-    return _edit(text, _Edit(path, [name], change, write))
+    return _edit(text, _Edit(path, names, change, write))
 
 
 def _find(node: Node, path: Path) -> Node | None:
@@ -170,14 +173,14 @@ class _Splicer:
         self.text = text
         self.newline = newline_of(text)
 
-    def insert_item(self, node: Node, index: int, name: str) -> str:
+    def insert_items(self, node: Node, index: int, names: list[str]) -> str:
         """Above an item of a block list, and above the comments that introduce it."""
         dash = self.dash_before(node.written[index].start)
-        line = " " * self.column(dash) + f"- {scalar(name)}"
+        lines = [" " * self.column(dash) + f"- {scalar(name)}" for name in names]
         if index:
-            return self.insert_lines(self.end(node.written[index - 1]), [line], self.column(dash))
+            return self.insert_lines(self.end(node.written[index - 1]), lines, self.column(dash))
         start = _COMMENT_LINES.split(self.text[: self.line_start(dash)])[0]
-        return self.splice(len(start), len(start), line + self.newline)
+        return self.splice(len(start), len(start), "".join(line + self.newline for line in lines))
 
     def put(self, node: Node, path: Path, value: Value, *, key: Node | None = None, in_flow: bool = False) -> str:
         """Walk down as far as the text goes, and add the rest there."""
