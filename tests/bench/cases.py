@@ -253,5 +253,18 @@ def link(bench):
     yield Row(f"`sync` after an edit to a linked skill, among {len(skills)}", seconds(times.wall))
 
 
+def search(bench):
+    """A source as large as the largest public one. Both commands have a warm cache."""
+    source = sources.generate(bench.remotes, "large", skills=838, chosen=10)
+    project = bench.project("search", loom_config([source]))
+    words = ["plugin-loom", "search", "s837", "review"]
+    project.run(SYNC, words)
+    entrants = {"search": partial(project.run, words), "check": partial(project.run, CHECK)}
+    searching, checking = (times.wall for times in bench.race("Search 838 skills", entrants).values())
+    if "large/large-s837" not in str(project.start(words).stdout)[:30]:
+        raise Wrong("`search` did not put the best match first")
+    yield Row("`search` among 838 skills", f"{seconds(searching)}, {searching / checking:.1f} times a `check`")
+
+
 WITH_PEERS = {case.__name__: case for case in (cold, idle, check)}
-ALONE = {case.__name__: case for case in (transfer, requests, scale, monorepo, link)}
+ALONE = {case.__name__: case for case in (transfer, requests, scale, monorepo, link, search)}

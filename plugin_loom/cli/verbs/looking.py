@@ -41,6 +41,40 @@ def _why(
     show_why(terminal, why(request, skill))
 
 
+@command(verbs, "show")
+def _show(
+    terminal: Terminal,
+    request: Request,
+    entry: Annotated[str, argument("SOURCE/ENTRY", "SOURCE is an id, or whatever `add` takes.", completion.SELECTED)],
+) -> None:
+    """Show a skill's origin, licence, cost, files and text, installed or not."""
+    from plugin_loom.cli.finding import show_entry
+    from plugin_loom.operations.show import show
+
+    show_entry(terminal, show(request, entry))
+
+
+@command(verbs, "search")
+def _search(
+    terminal: Terminal,
+    request: Request,
+    words: Annotated[list[str], argument("WORDS", "To find in names and descriptions.")],
+    *,
+    within: Annotated[
+        list[str] | None,
+        text("--in", "SOURCE", "Search this, not the project's sources. Repeatable.", offers=completion.SOURCES),
+    ] = None,
+    limit: Annotated[int, text("--limit", "N", "How many to show. Default: 20.")] = 20,
+) -> None:
+    """Rank what the sources offer, each with the line that adds it."""
+    from plugin_loom.cli.finding import show_found
+    from plugin_loom.operations.search import search
+
+    if limit < 1:
+        raise failure(USAGE, "`--limit` must be 1 or more")
+    show_found(terminal, search(request, words, within or ()), limit)
+
+
 @command(verbs, "diff")
 def _diff(
     terminal: Terminal,

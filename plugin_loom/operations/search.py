@@ -1,0 +1,153 @@
+"""`search`."""
+
+import math
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from plugin_loom.base.errors import PluginLoomError, Problem, failure
+from plugin_loom.components.component import Candidate
+from plugin_loom.components.hooks import HOOKS
+from plugin_loom.components.kinds import KINDS
+from plugin_loom.components.plugins import PluginIndex
+from plugin_loom.components.skill import SKILL
+from plugin_loom.editing.lookup import look_at
+from plugin_loom.editing.newconfig import new_root
+from plugin_loom.editing.offer import Opened
+from plugin_loom.pipeline.request import USAGE, Request
+from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.project.groups import PLUGIN_PREFIX
+from plugin_loom.project.layout import CONFIG
+from plugin_loom.sources.expansion import as_path
+from plugin_loom.sources.pinned import GONE
+
+_WORD = re.compile(r"[^\W_]+")
+
+
+@dataclass(frozen=True)
+class Match:
+    source: str
+    """Its id, or what was typed after `--in`."""
+    kind: str
+    name: str
+    entry: str
+    description: str
+    options: tuple[str, ...]
+    """Those of `add` that select it."""
+    is_selected: bool
+
+    @property
+    def command(self) -> str:
+        return shlex.join(["plugin-loom", "add", self.source, *self.options])
+
+    def weight(self, word: str) -> float:
+        """A word counts most as a whole word of the name, and least as the start of one in the description."""
+        if word in self._name_words:
+            return 6 + 2 / len(self._name_words)
+        if word in self.name.casefold():
+            return 3
+        if word not in self.description.casefold():
+            return 0
+        words = _words(self.description)
+        if word in words:
+            return 2
+        # Some scripts have no spaces between words.
+        is_inside = not word.isascii() or any(other.startswith(word) for other in words)
+        return 1 if is_inside else 0
+
+    @cached_property
+    def _name_words(self) -> list[str]:
+        return _words(self.name)
+
+
+@dataclass(frozen=True)
+class Found:
+    matches: tuple[Match, ...]
+    """The best first."""
+    searched: int
+    warnings: tuple[Problem, ...]
+
+
+def search(request: Request, typed: Sequence[str], within: Sequence[str]) -> Found:
+    words = list(dict.fromkeys(_words(" ".join(typed))))
+    if not words:
+        raise failure(USAGE, "there is no word to search for", hint="`plugin-loom add SOURCE --list` shows everything")
+    with start(request, default_root=new_root(request)) as trip:
+        if within:
+            offered = [match for source in dict.fromkeys(within) for match in _offered(look_at(trip, source), source)]
+        else:
+            offered = _in_project(trip)
+        return Found(tuple(_ranked(offered, words)), len(offered), tuple(trip.warnings))
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def _in_project(trip: Trip) -> list[Match]:
+    """A source that is out of reach does not hide what the others have."""
+    if trip.workspace.read(CONFIG) is None or not trip.config.sources:
+        raise failure(USAGE, "there is no source to search", hint="name one with `--in OWNER/REPO`")
+    sources = list(trip.config.sources)
+    unreachable: dict[str, Problem] = {}
+    found = trip.cache.in_parallel(partial(_if_in_reach, trip, unreachable), sources)
+    problems = [unreachable[source] for source in sources if source in unreachable]
+    if len(problems) == len(sources):
+        raise PluginLoomError(*problems)
+    trip.warnings += [problem.as_warning() for problem in problems]
+    return [match for matches in found for match in matches]
+
+
+def _if_in_reach(trip: Trip, unreachable: dict[str, Problem], source: str) -> list[Match]:
+    try:
+        return list(_offered(Opened(trip.pins.of(trip.config.sources[source])), source))
+    except PluginLoomError as failed:
+        if failed.code not in GONE:
+            raise
+        unreachable[source] = failed.problems[0]
+        return []
+
+
+def _offered(opened: Opened, source: str) -> Iterator[Match]:
+    """A plugin that lives in another repository is known by its marketplace entry, and is not contacted."""
+    pinned = opened.pinned
+    snapshot = pinned.snapshot
+    if opened.folder:
+        candidates = SKILL.offered_in(snapshot, opened.folder)
+    else:
+        candidates = [candidate for kind in KINDS for candidate in kind.offered(snapshot, [])]
+    selected = {(key.kind, pinned.look_for(key)) for key in pinned.source.selected}
+    namesakes = Counter((candidate.kind, candidate.name) for candidate in candidates)
+    for candidate in candidates:
+        kind = candidate.kind
+        options = _options(candidate, is_unique=namesakes[kind, candidate.name] == 1)
+        entry = kind.prefix + candidate.name
+        is_selected = (kind, candidate.location) in selected
+        yield Match(source, kind.word, candidate.name, entry, candidate.description, options, is_selected)
+    for plugin in [] if opened.folder else snapshot.index(PluginIndex).all:
+        if plugin.is_declared and not plugin.fault:
+            entry = PLUGIN_PREFIX + plugin.name
+            is_selected = entry in pinned.source.matched
+            yield Match(source, "plugin", plugin.name, entry, plugin.summary, ("--plugin", plugin.name), is_selected)
+
+
+def _options(candidate: Candidate, *, is_unique: bool) -> tuple[str, ...]:
+    if candidate.kind is HOOKS:
+        return "--plugin", candidate.name, HOOKS.option
+    return candidate.kind.option, candidate.name if is_unique else as_path(candidate.location)
+
+
+def _ranked(offered: list[Match], words: list[str]) -> list[Match]:
+    """By how many of the words each has, then by where it has them. A rare word counts for more."""
+    weights = [[match.weight(word) for word in words] for match in offered]
+    having = [sum(map(bool, column)) for column in zip(*weights, strict=True)]
+    rarity = [math.log(1 + len(offered) / max(1, number)) for number in having]
+    scored = []
+    for match, own in zip(offered, weights, strict=True):
+        if any(own):
+            score = sum(weight * factor for weight, factor in zip(own, rarity, strict=True))
+            scored.append(((own.count(0), -score, match.name, match.source, match.entry), match))
+    return [match for _, match in sorted(scored, key=lambda pair: pair[0])]
