@@ -13,6 +13,7 @@ from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.server import SERVER
 from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.activation import activate
+from plugin_loom.editing.following import Following
 from plugin_loom.editing.newconfig import check_word, ensure_config, new_root
 from plugin_loom.editing.offer import Offer, Opened, is_source, offer_of, open_source
 from plugin_loom.editing.ownserver import ServerOptions, allow_variables, declare_server, set_server_keys
@@ -43,10 +44,16 @@ class Wanted:
     hooks: bool = False
     server: ServerOptions = field(default_factory=ServerOptions)
     everything: bool = False
+    follows: bool = False
     catalog: str | None = None
     path: str | None = None
     when: str | None = None
     targets: Sequence[str] = ()
+
+    @property
+    def left_out(self) -> list[str]:
+        """With `--follow`, `--skill` takes `!NAME`."""
+        return [name for name in self.names.get(SKILL.option, ()) if self.follows and name.startswith("!")]
 
     @property
     def servers(self) -> list[str]:
@@ -98,7 +105,10 @@ def add(request: Request, wanted: Wanted, asker: Asker) -> Outcome:
 
 
 def _check_usage(wanted: Wanted) -> None:
-    if wanted.everything and (wanted.names.get(SKILL.option) or wanted.plugins):
+    if wanted.follows and not wanted.everything:
+        raise failure(USAGE, "`--follow` needs `--all`")
+    skills = [name for name in wanted.names.get(SKILL.option, ()) if name not in wanted.left_out]
+    if wanted.everything and (skills or wanted.plugins):
         raise failure(USAGE, "`--all` does not go with `--skill` or `--plugin`")
     if wanted.hooks and not wanted.plugins:
         raise failure(USAGE, "`--hooks` needs `--plugin`")
@@ -136,7 +146,8 @@ def _named(trip: Trip, opened: Opened, wanted: Wanted) -> Iterator[Chosen]:
         yield _look_up(trip, opened, SKILL, opened.skill)
     for kind in KINDS:
         for typed in wanted.names.get(kind.option, ()):
-            yield _look_up(trip, opened, kind, typed.removeprefix(kind.prefix))
+            if typed not in wanted.left_out:
+                yield _look_up(trip, opened, kind, typed.removeprefix(kind.prefix))
 
 
 def _look_up(trip: Trip, opened: Opened, kind: Kind, typed: str) -> Chosen:
@@ -213,6 +224,10 @@ def _command(opened: Opened, wanted: Wanted, choices: Sequence[Chosen]) -> str:
         is_found_by_name = opened.pinned.look_for(choice.key) == choice.candidate.location
         alias = "" if is_found_by_name else f"={as_path(choice.candidate.location)}"
         words += [SKILL.option, choice.key.name + alias]
+    return _with_options(words, wanted)
+
+
+def _with_options(words: list[str], wanted: Wanted) -> str:
     for option, values in wanted.names.items():
         for value in values:
             words += [option, value]
@@ -227,6 +242,22 @@ def _command(opened: Opened, wanted: Wanted, choices: Sequence[Chosen]) -> str:
         if given is not None:
             words += [option, given]
     return shlex.join([*words, "--yes"])
+
+
+def _follow(trip: Trip, opened: Opened, wanted: Wanted, asker: Asker) -> list[Chosen]:
+    """Write `*`, and give the skills that it stands for today."""
+    if opened.folder or opened.skill:
+        message = "`--follow` is for a whole source, and this names a part of one"
+        raise failure(USAGE, message, hint="give the repository alone")
+
+    def agree(unusable: Unusable) -> None:
+        words = ["plugin-loom", "add", str(wanted.source), "--all", "--follow"]
+        for choice in unusable.choices:
+            words += [SKILL.option, f"!{choice.key.name}"]
+        asker.go_on_without(replace(unusable, command=_with_options(words, wanted)))
+
+    skills = _offered(opened, wanted, asker.choose)
+    return Following(trip, opened.pinned, wanted.catalog).write(skills, wanted.left_out, agree)
 
 
 def _distinct_name(skill: Candidate, namesakes: Sequence[Candidate]) -> str:
@@ -270,6 +301,10 @@ def _select(trip: Trip, wanted: Wanted, asker: Asker) -> list[Addition]:
         additions = _select_plugins(trip, opened.pinned, wanted)
         wanted = replace(wanted, names={**wanted.names, SERVER.option: ()})
     choices = list(_named(trip, opened, wanted))
+    if wanted.follows:
+        followed = _follow(trip, opened, wanted, asker)
+        named = _addition(trip, opened.pinned, choices, wanted)
+        return [replace(named, choices=(*followed, *choices))]
     if wanted.everything or not (choices or additions):
         choices = [*_usable(trip, opened, _offered(opened, wanted, asker.choose), wanted, asker), *choices]
     if choices:

@@ -146,7 +146,9 @@ class _FromFiles:
         try:
             component = self._builder.from_source(self._pinned, key, overlay, at)
         except PluginLoomError as failed:
-            if failed.code != PATCH_FAILED or overlay is None:
+            if overlay is None:
+                raise self._with_exclusion(key, failed) from None
+            if failed.code != PATCH_FAILED:
                 raise
             advice = rebase_advice(self._pinned, self._task.pins, overlay)
             if advice is None:
@@ -154,6 +156,16 @@ class _FromFiles:
             raise failed.with_hint(advice) from None
         if key in self._task.active:
             self._result.components[key] = component
+
+    def _with_exclusion(self, key: Key, failed: PluginLoomError) -> PluginLoomError:
+        """Nobody named one that a group brought, so there is no line to delete."""
+        entries = [entry for listed in (self._source.core, *self._source.catalogs.values()) for entry in listed]
+        groups = [entry.group for entry in entries if entry.key == key and entry.group]
+        if not groups or failed.code in _UNREACHABLE:
+            return failed
+        way_out = f'to leave it out, add `"!{key.entry}"` beside `{groups[0]}`'
+        hints = [f"{way_out}; or {problem.hint}" if problem.hint else way_out for problem in failed.problems]
+        return PluginLoomError(*(replace(found, hint=hint) for found, hint in zip(failed.problems, hints, strict=True)))
 
     def _check_idle_override(self, override: Override, locations: Mapping[Key, str]) -> None:
         key = override.key
