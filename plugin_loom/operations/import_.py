@@ -1,35 +1,37 @@
-"""`import`: moving over from the skills CLI."""
+"""`import`: moving over from the skills CLI, APM or Claude Code's plugins."""
 
 import os
 import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from plugin_loom.base.disk import scan
-from plugin_loom.base.errors import NOWHERE, Place, PluginLoomError, Problem, error, expecting, failure, warning
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, error, expecting, failure
 from plugin_loom.base.paths import is_within, real
 from plugin_loom.base.trees import Hashes, Tree
 from plugin_loom.clients.known import known_clients
 from plugin_loom.components import names
-from plugin_loom.components.component import Key
 from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.skill import SKILL
+from plugin_loom.editing.apm import APM_CONFIG, read_apm
+from plugin_loom.editing.enabledplugins import CLAUDE_SETTINGS, ENABLED, read_enabled_plugins
+from plugin_loom.editing.foreign import Foreign, ForeignEntry, not_imported, require_free_name, require_usable
 from plugin_loom.editing.newconfig import ensure_config, new_root
 from plugin_loom.editing.proposal import Addition, Confirm, Proposal, confirmed
 from plugin_loom.editing.selecting import chosen, select
-from plugin_loom.editing.skillscli import SkillsLock, read_skills_lock
+from plugin_loom.editing.skillscli import read_skills_lock
 from plugin_loom.editing.sources import WantedSource, ensure_folder, ensure_source
-from plugin_loom.pipeline.request import Outcome, Request
+from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice
 from plugin_loom.project.layout import LOCAL_SKILLS, SKILLS_CLI_LOCK
 from plugin_loom.project.locate import nearest
 from plugin_loom.project.remote import is_url
 from plugin_loom.project.scopes import Project
-from plugin_loom.resolve.build import Builder
 from plugin_loom.sources.links import github
 from plugin_loom.sources.locator import default_id, plain_folder
 from plugin_loom.sources.pinned import PinnedSource
@@ -37,51 +39,80 @@ from plugin_loom.sources.pinned import PinnedSource
 _TAKEN_OVER = ("agents", "claude")
 
 
-def import_(request: Request, confirm: Confirm) -> Outcome:
+def import_(request: Request, confirm: Confirm, tool: str | None = None) -> Outcome:
+    """`tool` is `skills`, `apm` or `claude`. Without one, it is the first of those whose files are there."""
+    if request.is_global and tool not in (None, "skills"):
+        raise failure(USAGE, "with `--global`, only what the skills CLI installed can be imported")
     here = (request.project_root or request.cwd or Path()).resolve()
-    root = nearest(here, SKILLS_CLI_LOCK) or new_root(request)
+    root = nearest(here, SKILLS_CLI_LOCK) or nearest(here, APM_CONFIG) or new_root(request)
     with start(request, writes=True, default_root=root) as trip:
-        theirs = read_skills_lock(trip)
+        theirs = _read(trip, tool)
         ensure_config(trip)
+        version = trip.config.version.number
         additions, skipped = _import_all(trip, theirs)
         if not additions:
-            message = f"{theirs.path} has no skill that can be imported"
+            message = f"{theirs.path} has nothing that can be imported"
             raise PluginLoomError(*skipped, error("nothing-imported", message, Place(theirs.path)))
-        missing = [name for name in _TAKEN_OVER if not trip.config.has_target(name)]
+        missing = [name for name in theirs.targets if not trip.config.has_target(name)]
         if missing:
             trip.edit_config(splice.extend, ("targets",), missing)
         plan = trip.plan()
         trip.warnings += skipped
-        if skipped:
-            trip.notices.append(f"keep {theirs.path} for what was not imported")
-        else:
-            trip.notices.append(f"{theirs.path} can now be deleted")
+        trip.notices.append(theirs.when_some if skipped else theirs.when_all)
         _note_tracked_copies(trip, plan.resolved.project)
-        return confirmed(trip, Proposal(plan, additions), confirm)
+        proposal = Proposal(plan, additions, raises_version=trip.config.version.number > version)
+        return confirmed(trip, proposal, confirm)
 
 
-def _import_all(trip: Trip, theirs: SkillsLock) -> tuple[list[Addition], list[Problem]]:
+def _read(trip: Trip, tool: str | None) -> Foreign:
+    readers = {"skills": _read_skills, "apm": read_apm, "claude": read_enabled_plugins}
+    if tool or trip.request.is_global:
+        return readers[tool or "skills"](trip)
+    workspace = trip.workspace
+    is_there = {
+        "skills": workspace.watch(SKILLS_CLI_LOCK),
+        "apm": workspace.watch(APM_CONFIG),
+        "claude": ENABLED.encode() in (workspace.read(CLAUDE_SETTINGS) or b""),
+    }
+    found = [name for name in readers if is_there[name]]
+    if not found:
+        message = (
+            f"there is no {SKILLS_CLI_LOCK} in the project, no {APM_CONFIG}, and no `{ENABLED}` in {CLAUDE_SETTINGS}"
+        )
+        raise failure("import-missing", message, hint="the skills CLI, APM and Claude Code write those")
+    trip.notices += [f"`plugin-loom import --from {other}` has more to import" for other in found[1:]]
+    return readers[found[0]](trip)
+
+
+def _read_skills(trip: Trip) -> Foreign:
+    lock = read_skills_lock(trip)
+    listed = sorted(lock.entries.items())
+    entries = [ForeignEntry(name, Place(lock.path), partial(_import_one, trip, name, entry)) for name, entry in listed]
+    when_some = f"keep {lock.path} for what was not imported"
+    return Foreign(lock.path, entries, _TAKEN_OVER, f"{lock.path} can now be deleted", when_some)
+
+
+def _import_all(trip: Trip, theirs: Foreign) -> tuple[list[Addition], list[Problem]]:
     """What is added, by source, and a warning for each entry that is left alone."""
     additions: dict[str, Addition] = {}
     skipped = []
-    for name, entry in sorted(theirs.entries.items()):
+    for entry in theirs.entries:
         edits = dict(trip.workspace.edits)
         moved = dict(trip.pins.moved)
         try:
-            addition = _import_one(trip, name, entry)
+            addition = entry.take()
         except PluginLoomError as failed:
             trip.workspace.edits = edits
             trip.pins.moved = moved
             problem = failed.problems[0]
-            message = f"`{name}` is not imported, and is left alone: {problem.message}"
-            at = Place(theirs.path)
-            skipped.append(warning("not-imported", message, at, problem.hint, details=problem.details))
+            skipped.append(not_imported(entry.name, entry.at, problem.message, problem.hint, details=problem.details))
             continue
         earlier = additions.get(addition.source)
         if earlier:
-            addition = replace(addition, choices=(*earlier.choices, *addition.choices))
+            variables = sorted({*earlier.variables, *addition.variables})
+            addition = replace(addition, choices=(*earlier.choices, *addition.choices), variables=variables)
         additions[addition.source] = addition
-    return list(additions.values()), skipped
+    return list(additions.values()), [*skipped, *theirs.left]
 
 
 def _import_one(trip: Trip, listed: str, entry: Any) -> Addition:
@@ -91,11 +122,10 @@ def _import_one(trip: Trip, listed: str, entry: Any) -> Addition:
     pinned = _source(trip, entry)
     location = _locate(trip, pinned, listed, _text(entry, "skillPath"))
     choice = chosen(pinned, SKILL.describe(pinned.snapshot, location), name)
-    _require_free_name(trip, choice.key)
+    require_free_name(trip, choice.key)
     select(trip, pinned, [choice], None)
     pinned = trip.pins.of(trip.config.sources[pinned.source.id])
-    # A skill that cannot be built fails here, alone, and not later with all the others.
-    Builder().from_source(pinned, choice.key, None, NOWHERE)
+    require_usable(trip, pinned.source.id, [choice])
     claimed: dict[str, list[Hashes]] = {}
     for folder in {name, _folder_name(listed)}:
         claimed |= _installed(trip, folder, pinned.upstream(choice.key))
@@ -143,13 +173,6 @@ def _folder_name(listed: str) -> str:
 def _text(entry: Mapping[str, Any], key: str) -> str | None:
     value = entry.get(key)
     return value if isinstance(value, str) and value else None
-
-
-def _require_free_name(trip: Trip, key: Key) -> None:
-    everywhere = [*(entry.key for entry in trip.config.core), *trip.project().local_skills]
-    for other in everywhere:
-        if other != key and (other.kind, other.name) == (key.kind, key.name):
-            raise failure("duplicate-skill", f"{other.subject} has that name already")
 
 
 def _repo(trip: Trip, entry: Any) -> str:

@@ -27,7 +27,7 @@ from plugin_loom.output.steps import RescuePaths, authored_steps, block_step, fi
 from plugin_loom.output.writer import Cause, Step
 from plugin_loom.project.accepted import idle_entries
 from plugin_loom.project.conflicts import has_markers
-from plugin_loom.project.layout import HOME, LOCK, PACKAGE, STATE
+from plugin_loom.project.layout import HOME, LOCK, PACKAGE, STAMP, STATE
 from plugin_loom.project.workspace import Workspace
 
 _MAX_REMEMBERED_PATCH = MIB
@@ -100,6 +100,17 @@ class Planner:
             *self._state_step(package.scope.path, wanted, outputs),
         )
         return Plan(self._resolved, package.scope, steps, wanted, self._ownership, self._unaccepted(), self._unguarded)
+
+    def removal(self) -> tuple[list[Step], list[Problem]]:
+        """For a resolution with nothing in it: the steps that take the package and our records away too."""
+        outputs = self._output_steps({})
+        _, blocks_left = self._block_steps()
+        steps = [*outputs, *self._shared.steps(), *blocks_left]
+        for path in (STAMP, STATE):
+            found = scan(self._workspace.root / path)
+            if found:
+                steps.append(Step(path, found, Tree(), "local"))
+        return steps, self._shared.problems
 
     def _placed(self, resolved: Resolved, problems: list[Problem]) -> dict[str, Output]:
         scopes = resolved.resolution.scopes

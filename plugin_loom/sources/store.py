@@ -5,6 +5,7 @@ whole or not at all. Readers therefore need no lock.
 """
 
 import hashlib
+import os
 import re
 import shutil
 import stat
@@ -20,7 +21,8 @@ from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.git import Git, Running, make_repository
 from plugin_loom.base.locking import locked
 from plugin_loom.base.paths import is_litter
-from plugin_loom.base.trees import MIB, GitObject
+from plugin_loom.base.trees import MIB, GitObject, sha256
+from plugin_loom.components.names import slug
 from plugin_loom.sources.transport import INCOMING, REFUSED, Transport
 
 _FILTER = "--filter=blob:none"
@@ -40,9 +42,7 @@ _T = TypeVar("_T")
 
 class Store:
     def __init__(self, git: Git, folder: Path, url: str, label: str, *, offline: bool) -> None:
-        for path in _strays(folder):
-            discard(path)
-        make_repository(folder)
+        tidy(folder)
         self.transport = Transport(git, url, label, folder, offline=offline)
         self._git = git
         self._folder = folder
@@ -264,6 +264,17 @@ def _next_blob(answer: IO[bytes], blob: str) -> bytes | None:
     hasher = hashlib.sha1(header[1] + b"\0", usedforsecurity=False)
     hasher.update(data)
     return data if hasher.hexdigest() == blob else None
+
+
+def store_name(url: str) -> str:
+    return f"{slug(url[-40:])}-{sha256(os.fsencode(url))[:16]}"
+
+
+def tidy(store: Path) -> None:
+    """Make a store safe for git to read."""
+    for path in _strays(store):
+        discard(path)
+    make_repository(store)
 
 
 def _strays(store: Path) -> Iterator[Path]:

@@ -1,5 +1,6 @@
 """The verbs that start a project and shape it."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,12 @@ verbs = typer.Typer(rich_help_panel="Setting up")
 
 _CATALOG = "A catalog in the config; with --personal, a skill."
 PersonalOption = Annotated[bool, flag("--personal", help="One skill, command or subagent, in this checkout only.")]
+
+
+class Tool(StrEnum):
+    SKILLS = "skills"
+    APM = "apm"
+    CLAUDE = "claude"
 
 
 def _refuse_with_personal(*given: object) -> None:
@@ -48,13 +55,19 @@ def _init(
 
 
 @command(verbs, "import", writes=True)
-def _import(terminal: Terminal, request: Request, *, yes: Yes = False) -> None:
-    """Move over from the skills CLI's skills-lock.json."""
+def _import(
+    terminal: Terminal,
+    request: Request,
+    *,
+    tool: Annotated[Tool | None, text("--from", "TOOL", "skills, apm or claude. Default: the first found.")] = None,
+    yes: Yes = False,
+) -> None:
+    """Move over from the skills CLI, APM or Claude Code's enabled plugins."""
     from plugin_loom.cli.prompts import Prompter
     from plugin_loom.operations.import_ import import_
 
     prompter = Prompter(terminal, yes=yes, dry_run=request.dry_run)
-    show_outcome(terminal, request, import_(request, prompter.confirm))
+    show_outcome(terminal, request, import_(request, prompter.confirm, tool))
 
 
 @command(verbs, "enable", writes=True)
@@ -138,3 +151,29 @@ def _export(
         verb = "Up to date:"
     holds = f"{counted(count_by_noun(done.scope.components))} of {describe_scope(done.scope.path)}"
     terminal.status((verb, "bold green"), f" {done.name} {done.version} in {done.path}: {holds}.")
+
+
+@command(verbs, "clean", writes=True)
+def _clean(
+    terminal: Terminal,
+    request: Request,
+    *,
+    cache: Annotated[bool, flag("--cache", help="Instead, drop from the cache what the lock does not need.")] = False,
+) -> None:
+    """Remove all that was generated. Hand edits are rescued."""
+    from plugin_loom.operations.clean import clean, clean_cache
+
+    if not cache:
+        show_outcome(terminal, request, clean(request))
+        return
+    pruned = clean_cache(request)
+    if terminal.as_json:
+        counts = {"repositories": pruned.repositories, "objects": pruned.objects, "bytes": pruned.freed}
+        terminal.json({"ok": True, "dry_run": request.dry_run, **counts, "problems": []})
+    elif pruned.repositories or pruned.objects:
+        verb = "Would drop" if request.dry_run else "Dropped"
+        dropped = counted([("unused source", pruned.repositories), ("unused git object", pruned.objects)])
+        freed = "" if request.dry_run else f", {pruned.freed / 1000:,.0f} kB"
+        terminal.status((verb, "bold green"), f" {dropped}{freed}.")
+    else:
+        terminal.status("The cache has nothing that the lock does not need.")

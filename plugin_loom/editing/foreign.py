@@ -1,0 +1,52 @@
+"""What another tool has installed, in the form that `import` takes from each of them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from plugin_loom.base.errors import NOWHERE, Place, Problem, failure, raise_errors, warning
+from plugin_loom.components.component import Key
+from plugin_loom.editing.proposal import Addition
+from plugin_loom.editing.selecting import Chosen
+from plugin_loom.pipeline.trip import Trip
+from plugin_loom.resolve.build import Builder
+
+
+@dataclass(frozen=True)
+class ForeignEntry:
+    name: str
+    at: Place
+    take: Callable[[], Addition]
+    """Edits the config, and claims the installed copies once nothing can fail any more."""
+
+
+@dataclass(frozen=True)
+class Foreign:
+    path: str
+    entries: Sequence[ForeignEntry]
+    targets: Sequence[str]
+    """The clients that it installed for."""
+    when_all: str
+    when_some: str
+    """These two say what to do with the other tool's files afterwards."""
+    left: Sequence[Problem] = ()
+    """What has no counterpart here."""
+
+
+def not_imported(name: str, at: Place, why: str, hint: str | None = None, *, details: Iterable[str] = ()) -> Problem:
+    return warning("not-imported", f"`{name}` is not imported, and is left alone: {why}", at, hint, details=details)
+
+
+def require_free_name(trip: Trip, key: Key) -> None:
+    project = trip.expanded_project()
+    for other in [*(entry.key for entry in project.config.core), *project.local_skills]:
+        if other != key and (other.kind.namespace, other.name) == (key.kind.namespace, key.name):
+            raise failure(key.kind.duplicate, f"{other.subject} has that name already")
+
+
+def require_usable(trip: Trip, source: str, choices: Sequence[Chosen]) -> None:
+    """What cannot be built fails here, alone, and not later with all the others."""
+    pinned = trip.pins.of(trip.config.sources[source])
+    raise_errors(pinned.source.problems)
+    pinned.prefetch({choice.key: choice.candidate.location for choice in choices})
+    for choice in choices:
+        Builder().from_source(pinned, choice.key, None, NOWHERE)

@@ -1,0 +1,123 @@
+"""`import` from APM and from Claude Code's settings."""
+
+import hashlib
+import json
+
+import pytest
+from kit import Repo, skill, skills
+from plugin_kit import claude_plugin, hooks_file, marketplace, subagent
+
+APM_CONFIG = """\
+name: app
+version: 1.0.0
+dependencies:
+  apm:
+    - acme/kit#main
+    - acme/late
+  mcp:
+    - {name: db, registry: false, transport: stdio, command: npx, args: [db]}
+"""
+PACKAGE = {
+    ".apm/skills/plan/SKILL.md": skill("plan"),
+    ".apm/agents/critic.agent.md": subagent("critic"),
+    ".apm/prompts/ship.prompt.md": "---\ndescription: Ship.\n---\nShip it.\n",
+}
+DEPLOYED = {
+    ".agents/skills/plan/SKILL.md": skill("plan"),
+    ".claude/skills/plan/SKILL.md": skill("plan"),
+    ".claude/agents/critic.md": subagent("critic"),
+    ".claude/commands/ship.md": "Ship it.\n",
+    ".claude/rules/style.md": "Be brief.\n",
+}
+
+
+@pytest.fixture
+def hosted(tmp_path, home):
+    """Makes the repository that `https://github.com/acme/NAME.git` leads to."""
+    with (home / ".gitconfig").open("a") as config:
+        config.write(f'[url "{tmp_path.as_uri()}/"]\n\tinsteadOf = https://github.com/acme/\n')
+    return lambda name: Repo(tmp_path / f"{name}.git")
+
+
+def install_with_apm(project, commit, ref="main"):
+    """With the fields of APM 0.35's lock that matter."""
+    hashes = {path: f"sha256:{hashlib.sha256(text.encode()).hexdigest()}" for path, text in DEPLOYED.items()}
+    package = {"repo_url": "acme/kit", "host": "github.com", "resolved_commit": commit, "resolved_ref": ref}
+    package |= {"deployed_files": [".agents/skills/plan", *DEPLOYED], "deployed_file_hashes": hashes}
+    lock = json.dumps({"lockfile_version": "1", "dependencies": [package]}, indent=1)
+    project.write({"apm.yml": APM_CONFIG, "apm.lock.yaml": lock, **DEPLOYED})
+
+
+@pytest.mark.parametrize("ref", ["main", "^1.0.0", "deleted-branch"])
+def test_apm_keeps_its_pin_and_the_rest_is_named(project, hosted, ref):
+    kit = hosted("kit")
+    commit = kit.commit(PACKAGE)
+    kit.commit({".apm/skills/plan/SKILL.md": skill("plan", "Later.")})
+    install_with_apm(project, commit, ref)
+    done = project.ok("import", "--yes", "--json").json
+    [pin] = project.lock["sources"].values()
+    assert (pin["commit"], pin["ref"]) == (commit, "main" if ref == "main" else commit)
+    assert project.names(".claude/skills") == ["plan", "ship"]
+    assert project.names(".claude/agents") == ["critic.md"]
+    assert not project.exists(".claude/commands")
+    assert not project.exists(".plugin-loom/rescued")
+    assert project.read(".claude/rules/style.md") == "Be brief.\n"
+    left = [problem for problem in done["problems"] if problem["code"] == "not-imported"]
+    assert [problem["message"].split("`")[1] for problem in left] == [".claude/rules/style.md", "acme/late", "db"]
+    assert (left[2]["file"], left[2]["line"]) == ("apm.yml", 8)
+    assert "plugin-loom add --mcp db -- npx db" in left[2]["hint"]
+    project.ok("check")
+
+
+def test_an_edit_to_a_copy_of_apm_is_rescued(project, hosted):
+    install_with_apm(project, hosted("kit").commit(PACKAGE))
+    project.write({".claude/skills/plan/notes.md": "Mine.\n", ".claude/commands/ship.md": "My way.\n"})
+    project.ok("import", "--yes")
+    assert project.read(".plugin-loom/rescued/plan/notes.md") == "Mine.\n"
+    assert project.read(".plugin-loom/rescued/ship.md") == "My way.\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "code", "line"),
+    [
+        ({"apm.yml": APM_CONFIG}, "import-missing", None),
+        ({"apm.yml": "a: 1\nb: [\n"}, "import-invalid", 3),
+        ({"apm.yml": APM_CONFIG, "apm.lock.yaml": "a: 1\ndependencies: [x]\n"}, "import-invalid", 2),
+        ({".claude/settings.json": '{\n"enabledPlugins": []}'}, "import-invalid", 2),
+        ({".claude/settings.json": '{\n"enabledPlugins": {,}}'}, "import-invalid", 2),
+    ],
+)
+def test_files_that_cannot_be_read(project, files, code, line):
+    project.write(files)
+    [problem] = project.run("import", "--yes", "--json").json["problems"]
+    assert (problem["code"], problem["line"]) == (code, line)
+
+
+def test_enabled_plugins_come_whole_and_the_settings_keep_their_entries(project, hosted):
+    kit = skills("plan") | {"hooks/hooks.json": hooks_file("SessionStart", "echo hi")}
+    files = claude_plugin("kit", kit) | claude_plugin("off", skills("idle")) | claude_plugin("twin", skills("plan"))
+    far = {"source": "github", "repo": "acme/far"}
+    hosted("market").commit(
+        files | marketplace(kit="./plugins/kit", off="./plugins/off", twin="./plugins/twin", far=far)
+    )
+    hosted("far").commit(claude_plugin("far", skills("remote"), folder=""))
+    enabled = {"far@acme": True, "kit@acme": True, "off@acme": False, "twin@acme": True, "lost@elsewhere": True}
+    known = {"acme": {"source": {"source": "github", "repo": "acme/market"}}}
+    settings = {"enabledPlugins": enabled, "extraKnownMarketplaces": known}
+    project.write({".claude/settings.json": json.dumps(settings, indent=2)})
+    done = project.ok("import", "--yes", "--json").json
+    assert project.names(".claude/skills") == ["plan", "remote"]
+    assert "hooks:kit" in project.read("plugin-loom.yaml")
+    left = [
+        (found["message"].split("`")[1], found["line"]) for found in done["problems"] if found["code"] == "not-imported"
+    ]
+    assert left == [("twin@acme", 6), ("lost@elsewhere", 7)]
+    assert project.json(".claude/settings.json").items() >= settings.items()
+    project.ok("check")
+
+
+def test_the_first_tool_is_taken_and_the_others_are_named(project, hosted):
+    install_with_apm(project, hosted("kit").commit(PACKAGE))
+    project.write({".claude/settings.json": '{"enabledPlugins": {}}'})
+    assert "import --from claude" in project.ok("import", "--yes").err
+    assert project.problems("import", "--from", "claude") == ["nothing-imported"]
