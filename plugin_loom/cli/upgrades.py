@@ -53,7 +53,9 @@ def _standing_rows(standing: Standing) -> Iterator[tuple[str, str]]:
         remark = ", the tag has moved" if standing.tag_moved else ""
         yield "ref is at", standing.current[:12] + remark
         yield "newest tag", standing.newest_tag or "none"
-    if not effects.has_history:
+    if standing.is_base and standing.outdated:
+        yield "changed", f"`plugin-loom update {standing.id} --to {standing.candidate} --dry-run` shows what"
+    elif not effects.has_history:
         yield "changed", "not known, as the pinned commit can no longer be fetched"
     elif standing.outdated and standing.pinned:
         changed = ", ".join(map(str, effects.changed)) or "no selected skill"
@@ -101,7 +103,9 @@ def _markdown(review: Review) -> Iterator[str]:
     for kind in KINDS:
         lines = [_change_line(change) for change in changes if change.key.kind is kind]
         yield from _section(f"{kind.noun.capitalize()}s", lines)
-    if not changes:
+    if review.files:
+        yield from _section("The base's files", _fenced("".join(file.text for file in review.files)))
+    elif not changes:
         yield from ("No selected skill changed.", "")
     for label, listed in (("Added upstream", review.appeared), ("Removed upstream", review.vanished)):
         if listed:
@@ -110,6 +114,12 @@ def _markdown(review: Review) -> Iterator[str]:
 
 def _section(heading: str, lines: list[str]) -> list[str]:
     return [f"### {heading}", "", *lines, ""] if lines else []
+
+
+def _fenced(diff: str) -> list[str]:
+    longest = max(map(len, re.findall("`+", diff)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return [f"{fence}diff", *diff.removesuffix("\n").split("\n"), fence]
 
 
 def _change_line(change: Change) -> str:
@@ -123,6 +133,8 @@ def flag_text(flag: Flag) -> str:
         case "executable" | "script":
             age = "changed" if flag.old else "new"
             return f"{age} {flag.kind} {code_span(flag.path)}"
+        case "policy":
+            return f"the policy's `{flag.path}` went from {code_span(flag.old)} to {code_span(flag.new)}"
         case "cost":
             return f"context cost grew from {flag.old} to {flag.new} listing characters"
         case "replaced":

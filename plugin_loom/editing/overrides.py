@@ -14,6 +14,7 @@ from plugin_loom.overlays.lineends import byte_lines
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice
+from plugin_loom.project.bases import base_owned, is_inherited
 from plugin_loom.project.layout import OVERRIDES
 from plugin_loom.project.source import Override
 from plugin_loom.resolve.overlay import MAX_PATCH
@@ -40,6 +41,8 @@ def overridable_key(trip: Trip, typed: str) -> Key:
 
 def existing_override(trip: Trip, key: Key, mode: str) -> Override | None:
     override = trip.config.overrides.get(key)
+    if override:
+        _require_own(override)
     if override and override.mode != mode:
         hint = f"a skill has one mode: edit `{override.path}`, or first run `plugin-loom override remove {key}`"
         raise failure("override-mode", f"`{key}` already has a `{override.mode}` override", override.at, hint)
@@ -50,7 +53,14 @@ def declare_override(trip: Trip, key: Key, **fields: str) -> None:
     trip.edit_config(splice.put, ("overrides", str(key)), fields)
 
 
+def _require_own(override: Override) -> None:
+    if is_inherited(override.at):
+        otherwise = "declare the project's own under `overrides`, which takes its place"
+        raise base_owned(f"the override of `{override.key}`", override.at, otherwise)
+
+
 def drop_override(trip: Trip, override: Override) -> None:
+    _require_own(override)
     trip.edit_config(splice.remove, ("overrides", str(override.key)))
     if (trip.root / override.path).exists():
         trip.notices.append(f"the overlay of `{override.key}` stays in `{override.path}`")

@@ -77,7 +77,7 @@ def declare_server(trip: Trip, name: str, options: ServerOptions) -> PinnedSourc
 def set_server_keys(trip: Trip, source: Source, name: str, entry: dict[str, Any]) -> None:
     present = source.settings.get(Key(source.id, SERVER, name))
     if present is None:
-        trip.edit_config(splice.put, ("sources", source.index, "servers", name), entry)
+        trip.edit_config(splice.put, (*trip.entry_of(source.id), "servers", name), entry)
     elif present.values != entry:
         hint = f"edit it there, or first run `plugin-loom remove {source.id}/{SERVER.prefix}{name}`"
         raise failure("duplicate-server", f"source `{source.id}` declares a server `{name}` already", present.at, hint)
@@ -95,5 +95,5 @@ def allow_variables(trip: Trip, source_id: str, choices: Sequence[Chosen]) -> li
             named.update(variables)
             new.update(name for name in variables if not source.allows(choice.key, name))
     if new:
-        trip.edit_config(splice.insert_sorted, ("sources", source.index, "allowEnv"), sorted(new))
+        trip.edit_config(splice.insert_sorted, (*trip.entry_of(source.id), "allowEnv"), sorted(new))
     return sorted(named)

@@ -18,6 +18,7 @@ from plugin_loom.overlays.diff import make_patch
 from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.overlays.rebase import Merge, marked
 from plugin_loom.pipeline.trip import Trip
+from plugin_loom.project.bases import is_inherited
 from plugin_loom.project.layout import CONFLICTS
 from plugin_loom.project.source import Override, Source
 from plugin_loom.resolve.overlay import Overlay, overlaid, read_overlay
@@ -35,7 +36,7 @@ def rebase_patches(trip: Trip, sources: list[Source]) -> list[Step]:
     rebases = []
     for source in sources:
         own = [_Rebase(trip, source, override) for override in trip.config.overrides_of(source)]
-        own = [rebase for rebase in own if rebase.override.mode == "patch"]
+        own = [rebase for rebase in own if rebase.override.mode == "patch" and not is_inherited(rebase.override.at)]
         for rebase in own:
             rebase.hold_pin()
         for rebase in own:

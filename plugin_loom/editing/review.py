@@ -44,6 +44,8 @@ class Review:
     appeared: tuple[str, ...]
     """Skills that are new upstream, and `vanished` those that are gone there, among the ones not selected."""
     vanished: tuple[str, ...]
+    files: tuple[FileDiff, ...] = ()
+    """For a base: its config and its overlays."""
 
 
 @dataclass(frozen=True)

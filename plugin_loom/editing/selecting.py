@@ -34,15 +34,28 @@ def chosen(pinned: PinnedSource, candidate: Candidate, name: str | None = None) 
 
 def select(trip: Trip, pinned: PinnedSource, choices: Sequence[Chosen], catalog: str | None) -> None:
     """Name each in the source's core or a catalog, with an alias where its name would not find it."""
+    for choice in choices:
+        _stop_excluding(trip, choice.key, catalog)
     pinned = trip.pins.of(trip.config.sources[pinned.source.id])
     source = pinned.source
     aliases = _needed_aliases(pinned, choices)
     listed = source.catalogs.get(catalog, ()) if catalog else source.core
     new = {choice.key for choice in choices} - {entry.key for entry in listed}
     if new:
-        trip.edit_config(splice.insert_sorted, list_path(source, catalog), [key.entry for key in new])
+        trip.edit_config(splice.insert_sorted, list_path(trip, source, catalog), [key.entry for key in new])
     for key, target in aliases.items():
-        trip.edit_config(splice.put, ("sources", source.index, "aliases", key.entry), target)
+        trip.edit_config(splice.put, (*trip.entry_of(source.id), "aliases", key.entry), target)
+
+
+def _stop_excluding(trip: Trip, key: Key, catalog: str | None) -> None:
+    """Take out the `!name` that `remove` wrote."""
+    source = trip.config.source(key.source)
+    if source.index is None or not source.groups:
+        return
+    written = trip.own_layer.data["sources"][source.index]
+    listed = (written.get("catalogs") or {}).get(catalog) if catalog else written.get("core")
+    if listed and f"!{key.entry}" in listed:
+        trip.edit_config(splice.remove, (*list_path(trip, source, catalog), listed.index(f"!{key.entry}")))
 
 
 def _needed_aliases(pinned: PinnedSource, choices: Sequence[Chosen]) -> dict[Key, str]:
@@ -66,9 +79,9 @@ def select_group(trip: Trip, source_id: str, text: str, catalog: str | None) -> 
     """Put a `plugin:` entry or a pattern in the source's core or a catalog."""
     source = trip.config.sources[source_id]
     if not any(group.text == text and group.catalog == catalog for group in source.groups):
-        trip.edit_config(splice.insert_sorted, list_path(source, catalog), [text])
+        trip.edit_config(splice.insert_sorted, list_path(trip, source, catalog), [text])
 
 
-def list_path(source: Source, catalog: str | None) -> splice.Path:
-    here = ("sources", source.index)
+def list_path(trip: Trip, source: Source, catalog: str | None) -> splice.Path:
+    here = trip.entry_of(source.id)
     return (*here, "catalogs", catalog) if catalog else (*here, "core")

@@ -7,10 +7,11 @@ from plugin_loom.base import schema
 from plugin_loom.base.errors import Place, PluginLoomError, failure
 from plugin_loom.components.component import Component, Key, Record
 from plugin_loom.components.kinds import KINDS, parse_key
-from plugin_loom.components.records import filled
+from plugin_loom.components.records import files_in, files_record, filled
 from plugin_loom.components.resolution import Selection
 from plugin_loom.components.skill import SKILL
 from plugin_loom.model import Pin
+from plugin_loom.project.bases import BaseFiles
 from plugin_loom.project.layout import LOCK
 
 LOCK_VERSION = 2
@@ -30,6 +31,8 @@ class Lock:
     entries: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By client's file: our entries in it, with the hash of each."""
     config_version: int = 1
+    bases: Mapping[str, BaseFiles] = field(default_factory=dict)
+    """Their pins are among the others."""
 
     def merged_over(self, other: "Lock") -> "Lock":
         return Lock(
@@ -41,6 +44,7 @@ class Lock:
             groups={**other.groups, **self.groups},
             entries={**other.entries, **self.entries},
             config_version=self.config_version,
+            bases={**other.bases, **self.bases},
         )
 
 
@@ -53,6 +57,7 @@ def render_lock(lock: Lock) -> bytes:
         _ALWAYS_WRITTEN: {},
         **filled(manifests=lock.manifests, targets=lock.targets, entries=lock.entries),
         **filled(groups={name: list(map(str, keys)) for name, keys in lock.groups.items()}),
+        **filled(bases={name: _base_record(files) for name, files in lock.bases.items()}),
     }
     if lock.config_version > 1:
         document["configVersion"] = lock.config_version
@@ -64,6 +69,17 @@ def render_lock(lock: Lock) -> bytes:
 def _pin_record(pin: Pin) -> Record:
     optional = filled(subfolder=pin.subfolder, allowHiddenText=pin.allow_hidden_text, exclude=pin.exclude)
     return {"repo": pin.repo, "ref": pin.ref, "commit": pin.commit, **optional}
+
+
+def _base_record(files: BaseFiles) -> Record:
+    """Line by line, so that a pull request shows what the base changed."""
+    overlays = {key: files_record(tree) for key, tree in files.overlays.items()}
+    return {"path": files.path, "config": files.text.split("\n"), **filled(overlays=overlays)}
+
+
+def _parse_base(record: Record) -> BaseFiles:
+    overlays = {key: files_in(parse_key(key), files) for key, files in record.get("overlays", {}).items()}
+    return BaseFiles(record["path"], "\n".join(record["config"]), overlays)
 
 
 def _scope_record(selection: Selection) -> Record:
@@ -103,6 +119,7 @@ def parse_lock(text: str, *, is_validated: bool = False) -> tuple[Lock, int]:
         groups={name: tuple(map(parse_key, keys)) for name, keys in document.get("groups", {}).items()},
         entries=document.get("entries", {}),
         config_version=document.get("configVersion", 1),
+        bases={name: _parse_base(record) for name, record in document.get("bases", {}).items()},
     )
     return lock, LOCK_VERSION
 

@@ -90,6 +90,8 @@ def _unequal(old: Mapping[_K, _T], new: Mapping[_K, _T]) -> Iterator[tuple[_K, _
 
 
 def _output_differences(old: Lock, new: Lock) -> Iterator[Difference]:
+    for name, old_files, files in _unequal(old.bases, new.bases):
+        yield Difference("source", name, action_between(old_files, files), "its files differ")
     if old.targets != new.targets:
         yield Difference("output", "targets", "changed", "`commitTargets` or the folders that it covers differ")
     for path, was, now in _unequal(old.entries, new.entries):

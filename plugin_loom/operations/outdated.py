@@ -44,6 +44,7 @@ class Standing:
     outdated: bool = False
     tag_moved: bool = False
     effects: Effects = field(default_factory=Effects)
+    is_base: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class _Comparison:
         project = trip.expanded_project()
         self.problems: list[Problem] = []
         self._pins = trip.pins
+        self._bases = {base.id for base in project.config.bases}
         self._active = {key for scope in project.scopes.values() for key in project.selection(scope).keys}
         self._patches: dict[Key, Overlay] = {}
         for key, override in project.config.overrides.items():
@@ -104,6 +106,7 @@ class _Comparison:
             outdated=commit != pinned or ref != source.ref,
             tag_moved=tag_moved,
             effects=effects,
+            is_base=source.id in self._bases,
         )
 
     def _effects(self, old: PinnedSource, new: PinnedSource) -> Effects:

@@ -14,10 +14,11 @@ from plugin_loom.editing.typed import typed_key
 from plugin_loom.pipeline.request import Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice
+from plugin_loom.project.bases import base_owned, is_inherited
 from plugin_loom.project.config import Config, parse_yaml
 from plugin_loom.project.groups import Group
 from plugin_loom.project.scopes import Project
-from plugin_loom.project.source import Source
+from plugin_loom.project.source import Entry, Source
 
 
 def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
@@ -41,6 +42,9 @@ def _mentioned(config: Config, source: Source) -> set[Key]:
 
 
 def _remove_source(trip: Trip, project: Project, source: Source) -> None:
+    if source.base:
+        otherwise = f"drop its entries one by one with `plugin-loom remove {source.id}/NAME`"
+        raise base_owned(f"source `{source.id}`", source.at, otherwise)
     _disable_everywhere(trip, project, {f"{source.id}/{name}" for name in source.catalogs})
     for override in project.config.overrides_of(source):
         drop_override(trip, override)
@@ -55,21 +59,23 @@ def _remove_one(trip: Trip, project: Project, source: Source, key: Key) -> None:
     if key not in mentioned and not through_groups:
         hint = suggest(key.entry, [other.entry for other in mentioned], "selected skills")
         raise failure("not-selected", f"the config does not mention `{key}`", hint=hint)
-    if not source.repo and set(source.settings) == {key}:
+    if not source.repo and not source.base and set(source.settings) == {key}:
         trip.notices.append(f"source `{source.id}` had nothing else in it, and goes too")
         _remove_source(trip, project, source)
         return
-    if key in config.overrides:
+    if key in config.overrides and not is_inherited(config.overrides[key].at):
         drop_override(trip, config.overrides[key])
     _drop_from_lists(trip, project, source, key)
     for catalog in through_groups:
         select_group(trip, source.id, f"!{key.entry}", catalog)
     here = ("sources", source.index)
     # Without its alias, a renamed member would come back under its own name.
-    if key in source.aliases and not through_groups:
+    if key in source.aliases and not through_groups and not is_inherited(source.aliases[key].at):
         trip.edit_config(splice.remove, (*here, "aliases", key.entry))
-    if key in source.settings:
+    if key in source.settings and not is_inherited(source.settings[key].at):
         trip.edit_config(splice.remove, (*here, "servers", key.name))
+    if source.base and not trip.workspace.edits:
+        raise base_owned(f"`{key}`", source.at, "leave it, as the project does not select it")
 
 
 def _disable_everywhere(trip: Trip, project: Project, catalogs: set[str]) -> None:
@@ -91,27 +97,42 @@ def _drop_items(trip: Trip, path: splice.Path, goes: Callable[[str], bool]) -> N
 
 
 def _entries_through_groups(trip: Trip, source: Source, key: Key) -> list[str | None]:
-    """The lists in which a `plugin:` or a pattern brings it."""
-    if not source.groups or Group.is_written_as(key.entry):
-        return []
-    source = trip.pins.of(source).source
+    """The lists in which a `plugin:`, a pattern or a base brings it."""
+    if Group.is_written_as(key.entry):
+        inherited = [group for group in source.groups if is_inherited(group.at) and not group.excludes]
+        return [group.catalog for group in inherited if group.text == key.entry]
+    if source.groups:
+        source = trip.pins.of(source).source
+
+    def brings(entry: Entry) -> bool:
+        return entry.key == key and (entry.group is not None or is_inherited(entry.at))
+
     lists = [(None, source.core), *source.catalogs.items()]
-    return [name for name, entries in lists if any(entry.key == key and entry.group for entry in entries)]
+    return [name for name, entries in lists if any(map(brings, entries))]
 
 
 def _drop_from_lists(trip: Trip, project: Project, source: Source, key: Key) -> None:
-    emptied = [name for name in source.catalogs if _written_in(source, name) == {key.entry}]
+    emptied = [name for name in source.catalogs if _is_all_of(source, name, key)]
     _disable_everywhere(trip, project, {f"{source.id}/{name}" for name in emptied})
     _drop_items(trip, ("core",), str(key).__eq__)
+    if source.index is None:
+        return
     for name in (None, *source.catalogs):
         if name in emptied:
-            trip.edit_config(splice.remove, list_path(source, name))
+            trip.edit_config(splice.remove, list_path(trip, source, name))
             trip.notices.append(f"catalog `{source.id}/{name}` had nothing else in it, and goes too")
         else:
-            _drop_items(trip, list_path(source, name), key.entry.__eq__)
+            _drop_items(trip, list_path(trip, source, name), key.entry.__eq__)
 
 
 def _written_in(source: Source, catalog: str) -> set[str]:
     """What a catalog selects by. An exclusion selects nothing."""
     groups = {group.text for group in source.groups if group.catalog == catalog and not group.excludes}
     return groups | {entry.key.entry for entry in source.catalogs[catalog]}
+
+
+def _is_all_of(source: Source, catalog: str, key: Key) -> bool:
+    """Whether a catalog selects by nothing else, and is the project's alone."""
+    places = [entry.at for entry in source.catalogs[catalog]]
+    places += [group.at for group in source.groups if group.catalog == catalog]
+    return _written_in(source, catalog) == {key.entry} and not any(map(is_inherited, places))

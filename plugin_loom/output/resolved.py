@@ -65,8 +65,10 @@ class Resolved:
         groups: dict[str, tuple[Key, ...]] = {}
         for source in config.sources.values():
             groups |= {f"{source.id}/{text}": keys for text, keys in source.matched.items()}
+        pins = {name: pin for name, pin in self.resolution.pins.items() if pin.repo}
         return Lock(
-            pins={name: pin for name, pin in self.resolution.pins.items() if pin.repo},
+            pins=pins | {base.id: base.pin for base in config.bases},
+            bases={base.id: base.files for base in config.bases},
             scopes=self.resolution.selections,
             components=self.resolution.components,
             manifests=manifest_hashes(self.resolution, for_claude=self._for_claude),

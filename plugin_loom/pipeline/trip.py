@@ -21,6 +21,7 @@ from plugin_loom.clients.known import file_patterns, known_clients, known_folder
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.component import Component
 from plugin_loom.components.kinds import KINDS
+from plugin_loom.components.resolution import Resolution
 from plugin_loom.components.skill import SKILL
 from plugin_loom.lock.freshness import differences, staleness
 from plugin_loom.lock.stored import StoredLock, read_lock
@@ -33,8 +34,10 @@ from plugin_loom.output.writer import Step
 from plugin_loom.pipeline.request import Outcome, Request, file_errors, locate_for
 from plugin_loom.pipeline.shortcut import AtThePins, Stamp, Summary
 from plugin_loom.pipeline.userlevel import existing, refusals
+from plugin_loom.project import splice
 from plugin_loom.project.config import Config
-from plugin_loom.project.configreader import read_config
+from plugin_loom.project.configreader import combined, read_layer
+from plugin_loom.project.layer import Layer
 from plugin_loom.project.layout import CACHE, CONFIG, HOME, LOCK, PACKAGE, PERSONAL, STAMP
 from plugin_loom.project.personal import Personal, read_personal
 from plugin_loom.project.reader import Generated, ProjectReader, authored_paths
@@ -42,7 +45,9 @@ from plugin_loom.project.repository import FileQuery, list_files
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.workspace import Workspace
 from plugin_loom.resolve.personal import PersonalResolver, Team, skills_at_pins, with_link_hints
+from plugin_loom.resolve.policy import breaches
 from plugin_loom.resolve.resolver import resolve, with_groups_expanded
+from plugin_loom.sources.bases import BaseReader
 from plugin_loom.sources.cache import Cache
 from plugin_loom.sources.pinned import Pins
 
@@ -93,7 +98,8 @@ class Trip:
         self.stamped: AtThePins | None = None
         """Set if the stamp shows that only working copies can have changed. The lock then stands for the pins."""
         self._pinned_skills: dict[str, Sequence[str]] = {}
-        self._read_config = lru_cache(1)(partial(read_config, known_targets=known_clients()))
+        self._read_layer = lru_cache(1)(partial(read_layer, known_targets=known_clients()))
+        self._combined = lru_cache(1)(combined)
         self._list_files = lru_cache(1)(list_files)
 
     @property
@@ -104,11 +110,32 @@ class Trip:
         return text
 
     @property
-    def config(self) -> Config:
+    def own_layer(self) -> Layer:
         text = self.config_text
-        config = self._read_config(text, is_validated=self._is_validated("config", text.encode()))
+        layer = self._read_layer(text, is_validated=self._is_validated("config", text.encode()))
         self.cache.validated.add("config", text.encode())
+        return layer
+
+    @cached_property
+    def bases(self) -> BaseReader:
+        return BaseReader(self.pins, known_clients())
+
+    @property
+    def config(self) -> Config:
+        """With all that its bases bring, which may have to be fetched. From here on its policy guards the cache."""
+        own = self.own_layer
+        inherited = self.bases.layers(own) if own.data.get("extends") else []
+        config = self._combined((*inherited, own))
+        self.cache.policy = config.policy
         return config
+
+    def entry_of(self, source_id: str) -> splice.Path:
+        """Where to edit a source. One that only a base has first gets an entry in the project's config."""
+        if self.config.sources[source_id].index is None:
+            self.edit_config(splice.extend, ("sources",), [{"id": source_id}])
+        index = self.config.sources[source_id].index
+        assert index is not None
+        return "sources", index
 
     def _is_validated(self, schema: str, data: bytes) -> bool:
         return bool(self.stamped) or self.cache.validated.has(schema, data)
@@ -163,10 +190,19 @@ class Trip:
             resolution = replace(resolution, problems=problems, unverified=())
         elif self.request.is_global:
             resolution = replace(resolution, problems=(*refusals(project, resolution), *resolution.problems))
+        if not known:
+            resolution = self._with_policy(project.config, resolution)
         team = Resolved(project, resolution, targets, has_personal_file=self.personal.has_file)
         if errors_in(resolution.problems):
             return replace(team, resolution=with_link_hints(resolution, project, self.personal))
         return self._personalised(team) if self.personal else team
+
+    def _with_policy(self, config: Config, resolution: Resolution) -> Resolution:
+        problems = resolution.problems
+        if config.policy and not errors_in(problems):
+            problems = (*breaches(config, resolution, self.pins), *problems)
+        unverified = (*(base.id for base in config.bases if base.unverified), *resolution.unverified)
+        return replace(resolution, problems=problems, unverified=unverified)
 
     def _personalised(self, team: Resolved) -> Resolved:
         linked = [source for source in team.project.config.repositories if source.id in self.personal.links]

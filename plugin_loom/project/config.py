@@ -9,7 +9,9 @@ from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, Problem, failure, suggest
 from plugin_loom.components.component import Key
 from plugin_loom.project.accepted import Accepted
+from plugin_loom.project.bases import Base
 from plugin_loom.project.layout import CONFIG
+from plugin_loom.project.policy import Rule
 from plugin_loom.project.source import Entry, Override, Source
 from plugin_loom.project.versions import ConfigVersion
 
@@ -48,6 +50,8 @@ class Config:
     problems: tuple[Problem, ...]
     """Mistakes that leave the rest of the config usable. The entries that they concern are left out."""
     accepted: tuple[Accepted, ...] = ()
+    bases: tuple[Base, ...] = ()
+    policy: tuple[Rule, ...] = ()
 
     @cached_property
     def core(self) -> list[Entry]:
@@ -72,10 +76,16 @@ class Config:
         return [source for source in self.sources.values() if source.repo]
 
     def pinned(self, only: str | None) -> list[Source]:
-        """The source that a command names, or else all that have a pin."""
+        """The source or base that a command names, or else all whose pins it can move."""
+        bases = {base.id: base.source for base in self.bases}
         if only is None:
-            return self.repositories
-        source = self.source(only)
+            return [*bases.values(), *(source for source in self.repositories if not source.held)]
+        if only in bases:
+            return [bases[only]]
+        if only not in self.sources:
+            hint = suggest(only, [*self.sources, *bases], "sources")
+            raise failure("unknown-source", f"there is no source `{only}`", hint=hint)
+        source = self.sources[only]
         if not source.repo:
             raise failure("unknown-source", f"source `{only}` has no repository, and so no pin", source.at)
         return [source]
@@ -84,6 +94,11 @@ class Config:
     def folders(self) -> list[str]:
         """Those of the project that are sources."""
         return [source.folder for source in self.sources.values() if source.folder]
+
+    @property
+    def own_overrides(self) -> list[Override]:
+        """Those whose overlays are files of the project."""
+        return [override for override in self.overrides.values() if override.files is None]
 
     def has_target(self, name: str) -> bool:
         return any(target.name == name for target in self.targets)

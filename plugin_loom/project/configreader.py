@@ -1,20 +1,23 @@
 """From the text of plugin-loom.yaml to a `Config`."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from plugin_loom.base import schema, yamltree
-from plugin_loom.base.errors import Place, PluginLoomError, Problem, error, failure, suggest
+from plugin_loom.base import schema
+from plugin_loom.base.errors import NOWHERE, Place, PluginLoomError, Problem, error, failure, suggest
 from plugin_loom.base.paths import clean_path, is_within_any, join
 from plugin_loom.base.patterns import is_pattern
+from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Key
 from plugin_loom.components.kinds import parse_entry, parse_key
 from plugin_loom.components.server import SERVER
 from plugin_loom.project.accepted import Accepted
+from plugin_loom.project.bases import amended, sparing
 from plugin_loom.project.config import Budget, Config, TargetChoice, parse_yaml, refuse_known_causes
 from plugin_loom.project.groups import Group
+from plugin_loom.project.layer import Layer
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, HOME, UNTRACKED
 from plugin_loom.project.personal import LINK_HINT
 from plugin_loom.project.remote import check_ref, check_repo
@@ -25,9 +28,23 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 Data = Mapping[str, Any]
 Steps = tuple[str | int, ...]
+_NOTHING = Config(ConfigVersion(NEWEST), {}, AGENT_FILE, {}, (), False, Budget(None, None, NOWHERE), ())
 
 
-def read_config(text: str, known_targets: Collection[str], *, is_validated: bool = False) -> Config:
+def read_config(text: str, known_targets: Collection[str]) -> Config:
+    """Of one file by itself."""
+    return combined([read_layer(text, known_targets)])
+
+
+def combined(layers: Sequence[Layer]) -> Config:
+    """The bases in order, then the project's own."""
+    config = _NOTHING
+    for layer in layers:
+        config = _Reader(layer, config).config()
+    return config
+
+
+def read_layer(text: str, known_targets: Collection[str], *, is_validated: bool = False) -> Layer:
     """A text that an earlier command has validated is not again: loading the validator is a fifth of a sync."""
     tree = parse_yaml(text.lstrip("\ufeff"))
     data = {} if tree.is_null else tree.data()
@@ -45,7 +62,7 @@ def read_config(text: str, known_targets: Collection[str], *, is_validated: bool
             for found in violations
         ]
         raise PluginLoomError(*sorted(problems, key=lambda problem: problem.line or 0))
-    return _Reader(tree).config(data)
+    return Layer(tree, data)
 
 
 def _with_version_hint(violation: schema.Violation) -> schema.Violation:
@@ -101,44 +118,57 @@ def _integer(text: str) -> int | str:
 class _Reader:
     """Turns data that fits the schema into values, and finds what a schema cannot."""
 
-    def __init__(self, tree: yamltree.Node) -> None:
-        self.tree = tree
+    def __init__(self, layer: Layer, earlier: Config) -> None:
+        self.layer = layer
+        self.at = layer.at
+        self.earlier = earlier
         self.problems: list[Problem] = []
         self.fatal: list[Problem] = []
 
-    def at(self, *steps: str | int) -> Place:
-        return Place(CONFIG, self.tree.line_of(*steps))
-
-    def config(self, data: Data) -> Config:
+    def config(self) -> Config:
+        data = self.layer.data
+        earlier = self.earlier
         sources = self.sources(data.get("sources") or [])
         self.add_project_core(sources, data.get("core") or [])
         overrides = self.overrides(sources, data.get("overrides") or {})
         targets = [self.target(entry, index) for index, entry in enumerate(data.get("targets") or [])]
+        chosen = {(target.name, target.path) for target in targets}
+        inherited = [target for target in earlier.targets if (target.name, target.path) not in chosen]
         root_agent_file = self.project_path(data.get("rootAgentFile") or AGENT_FILE, self.at("rootAgentFile"))
         if self.fatal:
             raise PluginLoomError(*self.fatal, *self.problems)
-        budget = data.get("budget") or {}
+        bases = [self.layer.base] if self.layer.base else []
         return Config(
             version=ConfigVersion(data["version"]),
             sources=sources,
             root_agent_file=root_agent_file,
-            overrides=overrides,
-            targets=tuple(targets),
+            overrides={**earlier.overrides, **overrides},
+            targets=(*inherited, *targets),
             commit_targets=bool(data.get("commitTargets")),
-            budget=Budget(budget.get("chars"), budget.get("skills"), self.at("budget")),
-            problems=tuple(self.problems),
+            budget=self.budget(data.get("budget") or {}),
+            problems=(*earlier.problems, *self.problems),
             accepted=tuple(self.accepted(data.get("accept") or {})),
+            bases=(*earlier.bases, *bases),
+            policy=(*earlier.policy, *self.layer.rules),
         )
 
     def sources(self, listed: list[Data]) -> dict[str, Source]:
-        sources: dict[str, Source] = {}
-        taken = set()
+        inherited = {name: sparing(source, self.layer.file) for name, source in self.earlier.sources.items()}
+        sources = dict(inherited)
         for index, data in enumerate(listed):
-            if data["id"].casefold() in taken:
-                message = f"two sources have the id `{data['id']}`"
-                self.fatal.append(error("config-invalid", message, self.at("sources", index, "id"), "rename one"))
-            taken.add(data["id"].casefold())
-            sources[data["id"]] = self.source(data, index)
+            source = self.source(data, index)
+            if self.layer.base:
+                source = self.layer.base.lend(source)
+            at = self.at("sources", index, "id")
+            if source.id in inherited:
+                source = amended(inherited.pop(source.id), source, data)
+            elif source.id.casefold() in map(str.casefold, sources):
+                self.fatal.append(error("config-invalid", f"two sources have the id `{source.id}`", at, "rename one"))
+            elif not data.keys() & {"repo", "folder", "servers"}:
+                message = f"source `{source.id}` has no `repo`, and no base has a source of that id"
+                hint = suggest(source.id, self.earlier.sources, "sources of the bases")
+                self.fatal.append(error("config-invalid", message, at, hint))
+            sources[source.id] = source
         return sources
 
     def source(self, data: Data, index: int) -> Source:
@@ -237,7 +267,12 @@ class _Reader:
             entry = Entry(parse_key(text), self.at("overrides", text))
             if self.has_source(entry, sources) and self.is_well_named(entry) and self.takes_overlays(entry):
                 path = self.project_path(data["path"], self.at("overrides", text, "path"))
-                overrides[entry.key] = Override(entry.key, entry.at, data["mode"], path, data.get("reason"))
+                override = Override(entry.key, entry.at, data["mode"], path, data.get("reason"))
+                base = self.layer.base
+                if base:
+                    files = base.files.overlays.get(text, Tree())
+                    override = replace(override, path=f"{base.id}/{base.inner(path)}", files=files)
+                overrides[entry.key] = override
         return overrides
 
     def target(self, entry: str | Data, index: int) -> TargetChoice:
@@ -286,6 +321,12 @@ class _Reader:
             Key(data["id"], SERVER, name): Settings(values, self.at(*here, "servers", name))
             for name, values in (data.get("servers") or {}).items()
         }
+
+    def budget(self, data: Data) -> Budget:
+        earlier = self.earlier.budget
+        if not data and (earlier.chars or earlier.skills):
+            return earlier
+        return Budget(data.get("chars") or earlier.chars, data.get("skills") or earlier.skills, self.at("budget"))
 
 
 def _unknown_targets(targets: object, known: Collection[str]) -> Iterator[schema.Violation]:

@@ -17,6 +17,8 @@ class Group:
     at: Place
     catalog: str | None = None
     """The list that it stands in. None is `core`."""
+    spares: tuple[str, ...] = ()
+    """For one in a base: the later files, whose entries it does not take out."""
 
     @staticmethod
     def is_written_as(text: str) -> bool:

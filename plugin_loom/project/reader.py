@@ -37,7 +37,7 @@ class Generated:
 
 
 def authored_paths(config: Config) -> tuple[str, ...]:
-    overlays = [override.path for override in config.overrides.values()]
+    overlays = [override.path for override in config.own_overrides]
     return (LOCAL_SKILLS, config.root_agent_file, *overlays, *config.folders)
 
 
@@ -95,7 +95,7 @@ class ProjectReader:
 
     def _note_ignored(self, local_skills: Mapping[Key, str]) -> set[str]:
         """Warn of, and give, the needed files that a clone would lack. The command's new files count as present."""
-        needed = [override.needed_file for override in self._config.overrides.values()]
+        needed = [override.needed_file for override in self._config.own_overrides]
         needed += [f"{folder}/{SKILL_FILE}" for folder in local_skills.values()]
         needed += self._config.folders
         hidden = self._ignored([*needed, *self._workspace.edits])
@@ -156,7 +156,7 @@ class ProjectReader:
     def _foreign(self) -> set[str]:
         """Folders whose agent files speak of something other than this project."""
         nested = {parent(path) for name in (CONFIG, EXPORT_RECORD) for path in self._files.named(name)}
-        return {*nested, *self._config.folders, *(override.path for override in self._config.overrides.values())}
+        return {*nested, *self._config.folders, *(override.path for override in self._config.own_overrides)}
 
     @cached_property
     def _skills(self) -> set[str]:

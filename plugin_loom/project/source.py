@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem
 from plugin_loom.base.paths import join
+from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Key
 from plugin_loom.components.variables import variables_in
 from plugin_loom.model import Pin
@@ -61,7 +62,12 @@ class Source:
     """With its groups."""
     folder: str = ""
     """In place of `repo`, from the project root."""
-    index: int = 0
+    index: int | None = None
+    """Of its entry in the project's config, if it has one."""
+    base: str | None = None
+    """The first that declares it."""
+    held: str | None = None
+    """The commit that a base's own lock gives it. It then moves only with the base."""
     at: Place = NOWHERE
     ref_at: Place = NOWHERE
 
@@ -90,6 +96,8 @@ class Override:
     mode: Literal["extend", "patch", "replace"]
     path: str
     reason: str | None
+    files: Tree | None = field(default=None, compare=False)
+    """Only for one that a base declares, whose `path` is not in the project."""
 
     @property
     def needed_file(self) -> str:

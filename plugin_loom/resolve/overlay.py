@@ -28,6 +28,8 @@ class Overlay:
 
 
 def read_overlay(workspace: Workspace, files: RepositoryFiles, override: Override, warnings: list[Problem]) -> Overlay:
+    if override.files is not None:
+        return Overlay(override, override.files)
     path = override.path
     subject = f"the overlay of `{override.key}`"
     if real(workspace.root, path) is None:

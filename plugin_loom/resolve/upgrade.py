@@ -31,6 +31,8 @@ def rebased(pinned: PinnedSource, pins: Pins, overlay: Overlay) -> Merge | None:
 
 def rebase_advice(pinned: PinnedSource, pins: Pins, overlay: Overlay) -> str | None:
     """If a patch fitted the old pin but not this one, what `update --rebase` would make of it."""
+    if overlay.override.files is not None:
+        return "the patch is a base's: stay at the commit that it fits, or declare the project's own under `overrides`"
     try:
         merged = rebased(pinned, pins, overlay)
     except PluginLoomError as failed:

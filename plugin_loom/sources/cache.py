@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from plugin_loom.components.names import slug
 from plugin_loom.components.snapshot import Snapshot
 from plugin_loom.model import Pin
 from plugin_loom.project.layout import CACHE, HOME
+from plugin_loom.project.policy import Rule, require_allowed
 from plugin_loom.project.remote import is_url
 from plugin_loom.project.worktrees import in_main_worktree
 from plugin_loom.sources.refs import HEADS, TAGS, Refs, Revision
@@ -43,6 +44,10 @@ class Cache:
         self.offline = offline
         self.root = root
         self.validated = Validated(self._place())
+        self.policy: Sequence[Rule] = ()
+        """No repository that it rules out is opened, by any command."""
+        self.admitted: set[str] = set()
+        """The labels of the bases, which answer only to the rules that come before them."""
         self._guard = threading.Lock()
         self._stores: dict[str, Store] = {}
         self._all_refs: dict[str, Refs] = {}
@@ -57,6 +62,7 @@ class Cache:
 
     def refs(self, repo: str, label: str, *, everything: bool = False) -> Refs:
         """Branches and tags. `everything` adds HEAD, but also every pull request of a busy repository."""
+        self._require_allowed(repo, label)
         if self.offline:
             message = f"source `{label}` cannot be asked where its refs point"
             raise failure("offline", message, hint="run it without `--offline`")
@@ -124,7 +130,12 @@ class Cache:
         listing = self._store(repo, label).transport.list_refs(*options)
         return Refs.parse(listing)
 
+    def _require_allowed(self, repo: str, label: str) -> None:
+        if label not in self.admitted:
+            require_allowed(self.policy, repo, self.root)
+
     def _store(self, repo: str, label: str) -> Store:
+        self._require_allowed(repo, label)
         url = self.url(repo)
         with self._guard:
             if url not in self._stores:

@@ -63,7 +63,8 @@ def _location(entry: Entry, members: Mapping[Group, Members], groups: list[Group
 
 def _exclude(entries: list[Entry], group: Group, members: Members | None) -> Iterator[Problem]:
     going = [entry for entry in entries if entry.key in (members or ()) or group.matches(entry.key)]
-    if not going:
+    going = [entry for entry in going if entry.at.file not in group.spares]
+    if not going and not group.spares:
         hint = suggest(group.text[1:], [entry.key.entry for entry in entries], "entries beside it")
         yield warning("pattern-empty", f"`{group.text}` leaves nothing out", group.at, hint)
     entries[:] = [entry for entry in entries if entry not in going]

@@ -11,7 +11,10 @@ from plugin_loom.base import spdx
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import join, lineage, parent
 from plugin_loom.components.component import Key, Kind
+from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.plugins import MARKETPLACE, PluginIndex, manifest_paths
+from plugin_loom.components.server import SERVER
+from plugin_loom.components.serverindex import ServerIndex
 from plugin_loom.components.snapshot import Snapshot
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
@@ -36,12 +39,14 @@ def licence_of(pinned: PinnedSource, key: Key) -> Licence:
 
 def licences_of(pinned: PinnedSource, locations: Mapping[Key, str]) -> dict[Key, Licence]:
     """For many, with one request."""
+    if not pinned.pin.repo and not pinned.on_disk:
+        return dict.fromkeys(locations, Licence())
     snapshot = pinned.snapshot
     paths = list(snapshot.index(manifest_paths))
     for key, location in locations.items():
         if key.kind.main_file:
             paths.append(key.kind.main_path(location))
-        for folder in _upwards(_folder_of(key.kind, location)):
+        for folder in _upwards(_folder_of(snapshot, key.kind, location)):
             paths += _files_in(snapshot, folder)
     snapshot.prefetch(paths)
     return {key: licence_at(pinned, key.kind, location) for key, location in locations.items()}
@@ -63,7 +68,7 @@ def licence_at(pinned: PinnedSource, kind: Kind, location: str) -> Licence:
 def _statements(pinned: PinnedSource, kind: Kind, location: str) -> Iterator[Licence | None]:
     """From the nearest to the farthest."""
     snapshot = pinned.snapshot
-    own = _folder_of(kind, location)
+    own = _folder_of(snapshot, kind, location)
     if kind.main_file:
         document = snapshot.document(kind.main_path(location))
         stated = document.field("license") if document else None
@@ -111,7 +116,11 @@ def _files_in(snapshot: Snapshot, folder: str) -> list[str]:
     return sorted(path for path in paths if not snapshot.is_folder(path))
 
 
-def _folder_of(kind: Kind, location: str) -> str:
+def _folder_of(snapshot: Snapshot, kind: Kind, location: str) -> str:
+    if kind is HOOKS:
+        return snapshot.index(PluginIndex).named(location).folder
+    if kind is SERVER:
+        return snapshot.index(ServerIndex).at(location).plugin_folder
     return join(parent(kind.main_path(location)))
 
 

@@ -13,6 +13,7 @@ from plugin_loom.components.snapshot import Snapshot
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.model import Pin
+from plugin_loom.project.policy import POLICY_SOURCE
 from plugin_loom.project.remote import check_repo
 from plugin_loom.project.source import Source
 from plugin_loom.project.workspace import Workspace
@@ -21,7 +22,7 @@ from plugin_loom.sources.expansion import MemberFinder, expanded, members_in_loc
 from plugin_loom.sources.memory import declared_servers
 from plugin_loom.sources.worktree import project_folder, working_copy
 
-GONE = ("offline", "unknown-ref", "unknown-path", "fetch-failed", "fetch-refused", "fetch-credentials")
+GONE = ("offline", "unknown-ref", "unknown-path", "fetch-failed", "fetch-refused", "fetch-credentials", POLICY_SOURCE)
 """Why an earlier commit may not be to be had: upstream rewrote its history, moved, or is out of reach."""
 
 
@@ -129,9 +130,11 @@ class Pins:
         return self.at(result, commit)
 
     def _commit(self, source: Source) -> str:
-        """Where the command moves it, else where the lock has it, else where its ref points now."""
+        """Where a base holds it, or the command moves it, or the lock has it, or else where its ref points now."""
         if not source.repo or source.id in self.links:
             return ""
+        if source.held:
+            return source.held
         if source.id in self.moved:
             return self.moved[source.id]
         locked = None if is_commit(source.ref) else self.stored.commit(source)

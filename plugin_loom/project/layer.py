@@ -1,0 +1,45 @@
+"""One file that fits the config's schema: the project's own, or a base's."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from plugin_loom.base import yamltree
+from plugin_loom.base.errors import Place, failure
+from plugin_loom.project.addresses import is_address_pattern
+from plugin_loom.project.bases import Base
+from plugin_loom.project.layout import CONFIG
+from plugin_loom.project.policy import RULES, Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    tree: yamltree.Node
+    data: Mapping[str, Any]
+    base: Base | None = None
+
+    @property
+    def file(self) -> str:
+        return self.base.file if self.base else CONFIG
+
+    def at(self, *steps: str | int) -> Place:
+        return Place(self.file, self.tree.line_of(*steps))
+
+    @property
+    def rules(self) -> list[Rule]:
+        rules = []
+        home = self.base.pin.repo if self.base else None
+        for name in RULES:
+            values = (self.data.get("policy") or {}).get(name)
+            if values is not None:
+                read = self._patterns(values) if name == "allowSources" else values
+                rules.append(Rule(name, tuple(read), self.at("policy", name), home))
+        return rules
+
+    def _patterns(self, patterns: list[str]) -> Iterator[str]:
+        for index, pattern in enumerate(patterns):
+            if not is_address_pattern(pattern):
+                at = self.at("policy", "allowSources", index)
+                hint = "write it like `https://github.com/acme/*`"
+                raise failure("config-invalid", f"`{pattern}` is not a pattern for repositories", at, hint)
+            yield self.base.repo_for(pattern) if self.base else pattern

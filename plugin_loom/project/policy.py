@@ -1,0 +1,50 @@
+"""`policy`: what a base or the project allows. Every rule of every file holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from plugin_loom.base.errors import NOWHERE, Place, Problem, error, failure, some
+from plugin_loom.project.addresses import covers
+from plugin_loom.project.layout import CONFIG
+
+POLICY_SOURCE = "policy-source"
+RuleName = Literal["allowSources", "allowLicenses", "deny"]
+RULES: tuple[RuleName, ...] = ("allowSources", "allowLicenses", "deny")
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: RuleName
+    values: tuple[str, ...]
+    at: Place
+    home: str | None = None
+    """The repository of the base that sets it, which it never rules out."""
+
+    def __str__(self) -> str:
+        return f"`{self.name}` at {self.at.file}:{self.at.line}"
+
+    @property
+    def hint(self) -> str:
+        if self.at.file == CONFIG:
+            return "leave it out, or change the rule"
+        return "leave it out, or ask the maintainers of that base; a project cannot loosen its policy"
+
+    @property
+    def details(self) -> list[str]:
+        return [f"`{self.name}` has {some(self.values) or 'nothing'}"]
+
+    def denies(self, fault: str, at: Place = NOWHERE) -> Problem:
+        """`at` is the line that breaks it."""
+        code = "policy-license" if self.name == "allowLicenses" else "policy-denied"
+        return error(code, f"{fault}, against {self}", at, self.hint, details=self.details)
+
+
+def require_allowed(rules: Sequence[Rule], repo: str, root: Path) -> None:
+    for rule in rules:
+        if rule.name != "allowSources" or repo == rule.home:
+            continue
+        if not any(covers(pattern, repo, root) for pattern in rule.values):
+            message = f"the repository `{repo}` is outside {rule}"
+            raise failure(POLICY_SOURCE, message, hint=rule.hint, details=rule.details)
