@@ -8,6 +8,7 @@ from plugin_loom.base.errors import collecting, expecting
 from plugin_loom.components.component import Component, Form, Key
 from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.resolution import Resolution
+from plugin_loom.project.bases import is_inherited
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.source import Source
 from plugin_loom.project.workspace import Workspace
@@ -27,6 +28,9 @@ def resolve(
     problems = list(project.problems)
     selections = {path: project.selection(scope) for path, scope in project.scopes.items()}
     active = scopes_adding(selections)
+    # A base overrides for all its projects, and this one need not use that skill.
+    overrides = {key: found for key, found in config.overrides.items() if key in active or not is_inherited(found.at)}
+    config = replace(config, overrides=overrides)
     overlays = {}
     for key, override in config.overrides.items():
         with collecting(problems):

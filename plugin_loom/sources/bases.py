@@ -13,7 +13,7 @@ from plugin_loom.base.text import decode, to_lf
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.kinds import parse_key
 from plugin_loom.components.snapshot import Snapshot
-from plugin_loom.lock.stored import read_lock
+from plugin_loom.lock.stored import StoredLock, read_lock
 from plugin_loom.model import Pin
 from plugin_loom.project.authored import with_lf
 from plugin_loom.project.bases import BASE_PREFIX, Base, BaseFiles
@@ -66,7 +66,7 @@ class BaseReader:
             for key, override in (layer.data.get("overrides") or {}).items()
         }
         with _in_base(f"{source.id}/{lock}"):
-            stored = read_lock(snapshot.read(lock))
+            stored = self._parse_lock(snapshot.read(lock))
         if stored.condition == "conflicted":
             raise failure("base-invalid", f"the lock of `{source.id}` has merge conflict markers", source.at, _ASK)
         return replace(layer, base=replace(base, files=BaseFiles(path, text, overlays), pins=stored.lock.pins))
@@ -88,9 +88,18 @@ class BaseReader:
         base = Base(source, pin, files, unverified=True)
         return self._parse(base, files.text)
 
+    def _parse_lock(self, data: bytes | None) -> StoredLock:
+        if data is None:
+            return read_lock(None)
+        stored = read_lock(data, is_validated=self._cache.validated.has("lock", data))
+        self._cache.validated.add("lock", data)
+        return stored
+
     def _parse(self, base: Base, text: str) -> Layer:
         with _in_base(base.file):
-            layer = replace(read_layer(text, self._known_targets), base=base)
+            is_validated = self._cache.validated.has("config", text.encode())
+            layer = replace(read_layer(text, self._known_targets, is_validated=is_validated), base=base)
+        self._cache.validated.add("config", text.encode())
         if layer.data.get("extends"):
             hint = "list both bases under the project's `extends`"
             raise failure("base-invalid", "a base cannot itself extend another", layer.at("extends"), hint)
