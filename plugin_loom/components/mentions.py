@@ -33,15 +33,16 @@ class _Members:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._known: dict[str, dict[str, tuple[Kind, str]]] = {}
+        self._known: dict[tuple[str, tuple[Kind, ...]], dict[str, tuple[Kind, str]]] = {}
         self.plugins = {
             plugin.name: plugin for plugin in reversed(snapshot.index(PluginIndex).here) if plugin.is_declared
         }
 
     def of(self, kinds: Sequence[Kind], plugin: Plugin) -> dict[str, tuple[Kind, str]]:
-        if plugin.name not in self._known:
-            self._known[plugin.name] = _members_by_name(kinds, self._snapshot, plugin)
-        return self._known[plugin.name]
+        asked = plugin.name, tuple(kinds)
+        if asked not in self._known:
+            self._known[asked] = _members_by_name(kinds, self._snapshot, plugin)
+        return self._known[asked]
 
 
 class Mentions:
