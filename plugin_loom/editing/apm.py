@@ -44,6 +44,7 @@ _IN_A_PACKAGE: dict[Kind, tuple[str, ...]] = {
     SUBAGENT: ("*{}.agent.md", "*agents/{}.md"),
     COMMAND: ("*{}.prompt.md", "*commands/{}.md"),
 }
+_MERGED_HOOKS = tuple(f".{client}/apm-hooks.json" for client in ("claude", "codex", "cursor", "gemini"))
 _TAKEN_OVER = (".agents/skills", ".claude/skills", ".claude/agents", ".claude/commands")
 
 
@@ -83,13 +84,19 @@ def read_apm(trip: Trip) -> Foreign:
     declared = list(_declared(config, "apm"))
     entries = []
     left: list[Problem] = []
-    for index, fields in enumerate(listed):
-        package = _Package(fields, _url(fields, declared), Place(path, lock.line_of("dependencies", index)))
+    packages = [
+        _Package(fields, _url(fields, declared), Place(path, lock.line_of("dependencies", index)))
+        for index, fields in enumerate(listed)
+    ]
+    for package in [*packages, _own_package(lock, path)]:
         for installed in _installed(package, left):
             name = f"{package.name}/{installed.kind.prefix}{installed.name}"
             entries.append(ForeignEntry(name, package.at, partial(_take, trip, installed)))
     left += _not_in_lock(declared, listed)
-    left += _servers(config)
+    left += _servers(config, lock, path)
+    for hooks in _MERGED_HOOKS:
+        if trip.workspace.watch(hooks):
+            left.append(not_imported(hooks, Place(hooks), "it lists hooks that APM put in a client's settings"))
     if config.child("scripts"):
         left.append(not_imported("scripts", Place(APM_CONFIG, config.line_of("scripts")), "plugin-loom runs none"))
     when_all = f"{APM_CONFIG}, {path} and `apm_modules` can now be deleted"
@@ -97,6 +104,13 @@ def read_apm(trip: Trip) -> Foreign:
         f"keep {APM_CONFIG} for what was not imported, and take the rest out of it, or APM will install it again"
     )
     return Foreign(path, entries, ("agents", "claude"), when_all, when_some, left)
+
+
+def _own_package(lock: yamltree.Node, path: str) -> _Package:
+    """What the project itself has in `.apm`."""
+    data = lock.data()
+    fields = {key: data.get(f"local_{key}") for key in ("deployed_files", "deployed_file_hashes")}
+    return _Package(fields | {"local_path": ".apm"}, "", Place(path, lock.line_of("local_deployed_files")))
 
 
 def _parse(trip: Trip, path: str) -> yamltree.Node:
@@ -147,10 +161,13 @@ def _not_in_lock(declared: list[tuple[Any, Place]], listed: list[dict[str, Any]]
             yield not_imported(spelling, at, "APM's lock has no package of that name", "run `apm install` first")
 
 
-def _servers(config: yamltree.Node) -> Iterator[Problem]:
+def _servers(config: yamltree.Node, lock: yamltree.Node, path: str) -> Iterator[Problem]:
     """Their entries in the clients' files are APM's, and those are not ours to replace."""
-    for server, at in _declared(config, "mcp"):
-        name = _spelling(server)
+    servers = {_spelling(server): (server, at) for server, at in _declared(config, "mcp")}
+    locked = lock.data().get("mcp_configs")
+    for name, server in locked.items() if isinstance(locked, dict) else ():
+        servers.setdefault(name, (server, Place(path, lock.line_of("mcp_configs", name))))
+    for name, (server, at) in servers.items():
         match server:
             case {"command": str(command), "args": list(arguments)}:
                 rest = shlex.join(["--", command, *map(str, arguments)])

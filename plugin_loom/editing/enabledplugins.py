@@ -6,6 +6,7 @@ from typing import Any
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import Place, failure
+from plugin_loom.base.paths import join
 from plugin_loom.components.plugins import MARKETPLACE
 from plugin_loom.editing.foreign import Foreign, ForeignEntry, require_free_name, require_usable
 from plugin_loom.editing.ownserver import allow_variables
@@ -24,7 +25,8 @@ CLAUDE_SETTINGS = ".claude/settings.json"
 ENABLED = "enabledPlugins"
 _KNOWN = "extraKnownMarketplaces"
 _BUILT_IN = {"claude-plugins-official": {"source": {"source": "github", "repo": "anthropics/claude-plugins-official"}}}
-_NO_COUNTERPART = ("lspServers", "outputStyles")
+_NO_COUNTERPART = {"lspServers": ".lsp.json", "outputStyles": "output-styles"}
+"""The keys of a manifest, each with the place that needs no key."""
 
 
 def read_enabled_plugins(trip: Trip) -> Foreign:
@@ -67,7 +69,11 @@ def _take(trip: Trip, listed: str, marketplaces: Mapping[str, Any]) -> Addition:
     source = opened.pinned.source.id
     runnable = [chosen(opened.pinned, candidate) for candidate in opened.runnable()]
     choices = [*runnable, *opened.members()]
-    lacking = [key for key in _NO_COUNTERPART if opened.plugin.declared(key)]
+    plugin = opened.plugin
+    present = opened.pinned.snapshot.entries
+    lacking = [
+        key for key, usual in _NO_COUNTERPART.items() if plugin.declared(key) or join(plugin.folder, usual) in present
+    ]
     if lacking:
         raise failure("import-invalid", f"it has `{lacking[0]}`, which only Claude Code's own plugins can bring")
     if not choices:

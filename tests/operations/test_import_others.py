@@ -121,3 +121,27 @@ def test_the_first_tool_is_taken_and_the_others_are_named(project, hosted):
     project.write({".claude/settings.json": '{"enabledPlugins": {}}'})
     assert "import --from claude" in project.ok("import", "--yes").err
     assert project.problems("import", "--from", "claude") == ["nothing-imported"]
+
+
+def test_apm_has_more_than_its_packages(project):
+    own = {".apm/skills/own/SKILL.md": skill("own"), ".claude/skills/own/SKILL.md": skill("own")}
+    lock = "local_deployed_files: [.claude/skills/own]\nmcp_configs:\n  far: {url: 'https://far.invalid/'}\n"
+    project.write(own | {"apm.yml": "name: app\n", "apm.lock.yaml": lock, ".claude/apm-hooks.json": "{}"})
+    said = project.ok("import", "--yes").err
+    assert "folder: .apm" in project.read("plugin-loom.yaml")
+    assert project.effective() == ["own"]
+    assert "add --mcp far --url https://far.invalid/" in said
+    assert "`.claude/apm-hooks.json` is not imported" in said
+
+
+@pytest.mark.parametrize("arguments", [["import"], ["add", "acme/market", "--all"]])
+def test_trying_a_skill_first_does_not_change_how_its_text_names_another(project, hosted, arguments):
+    files = skills("plan") | {"skills/start/SKILL.md": skill("start", "Use kit:plan."), "agents/a.md": subagent("a")}
+    hosted("market").commit(claude_plugin("kit", files))
+    known = {"acme": {"source": {"source": "github", "repo": "acme/market"}}}
+    project.write(
+        {".claude/settings.json": json.dumps({"enabledPlugins": {"kit@acme": True}, "extraKnownMarketplaces": known})}
+    )
+    project.ok(*arguments, "--yes")
+    assert "Use plan." in project.woven("start")
+    project.ok("check")
