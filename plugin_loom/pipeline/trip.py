@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from plugin_loom.base.disk import discard, observe
-from plugin_loom.base.errors import Problem, errors_in, failure, raise_errors
+from plugin_loom.base.errors import PluginLoomError, Problem, errors_in, failure, raise_errors
 from plugin_loom.base.git import Git
 from plugin_loom.base.locking import locked
 from plugin_loom.base.paths import lineage, parent, real
@@ -31,6 +31,7 @@ from plugin_loom.output.resolved import Resolved
 from plugin_loom.output.sparse import left_behind
 from plugin_loom.output.steps import authored_steps, rescue_warning
 from plugin_loom.output.writer import Step
+from plugin_loom.pipeline.places import as_on_disk
 from plugin_loom.pipeline.request import Outcome, Request, file_errors, locate_for
 from plugin_loom.pipeline.shortcut import AtThePins, Stamp, Summary
 from plugin_loom.pipeline.userlevel import existing, refusals
@@ -68,6 +69,8 @@ def start(request: Request, *, writes: bool = False, default_root: Path | None =
             if writes:
                 trip.warnings += writer.recover(root)
             yield trip
+        except PluginLoomError as failed:
+            raise PluginLoomError(*(as_on_disk(trip.workspace, problem) for problem in failed.problems)) from None
         finally:
             trip.cache.close()
             if not had_cache:

@@ -64,6 +64,15 @@ def test_add_stays_in_its_own_repository(acme, project):
     assert inner.effective() == ["testing"]
 
 
+def test_an_error_points_only_at_lines_that_exist(acme, project):
+    acme.commit(BAD, tag="v1.0.0")
+    assert "plugin-loom.yaml" not in project.fails("add", "../acme", "--skill", "mute", "--yes")
+    project.use("core:\n  - review\n  - typo")
+    problems = project.run("add", "acme", "--skill", "mute", "--yes", "--json").json["problems"]
+    places = {problem["code"]: (problem["file"], problem["line"]) for problem in problems}
+    assert places == {"unknown-skill": ("plugin-loom.yaml", 8), "skill-description": (None, None)}
+
+
 def test_a_copy_from_another_tool_has_a_way_out(acme, project):
     project.write({".claude/skills/review/SKILL.md": skill("review", "Older.")})
     assert "delete it and run this again" in project.fails("add", "../acme", "--skill", "review", "--yes")
