@@ -13,8 +13,6 @@ from plugin_loom.base.disk import discard
 from plugin_loom.base.errors import failure, suggest
 from plugin_loom.base.git import Git
 from plugin_loom.base.paths import real
-from plugin_loom.base.trees import sha256
-from plugin_loom.components.names import slug
 from plugin_loom.components.snapshot import Snapshot
 from plugin_loom.model import Pin
 from plugin_loom.project.layout import CACHE, HOME
@@ -22,7 +20,7 @@ from plugin_loom.project.policy import Rule, require_allowed
 from plugin_loom.project.remote import is_url
 from plugin_loom.project.worktrees import in_main_worktree
 from plugin_loom.sources.refs import HEADS, TAGS, Refs, Revision
-from plugin_loom.sources.store import Store
+from plugin_loom.sources.store import Store, store_name
 from plugin_loom.sources.validated import Validated
 
 _T = TypeVar("_T")
@@ -139,8 +137,7 @@ class Cache:
         url = self.url(repo)
         with self._guard:
             if url not in self._stores:
-                digest = sha256(os.fsencode(url))
-                name = f"{slug(url[-40:])}-{digest[:16]}"
+                name = store_name(url)
                 store = Store(self.git, self._folder() / name, url, label, offline=self.offline)
                 if self._main_worktrees_cache:
                     store.borrow(self._main_worktrees_cache / name)

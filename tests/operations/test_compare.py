@@ -121,3 +121,20 @@ def test_the_renovate_rule_finds_the_ref_that_add_writes(project, acme):
     text = project.read("plugin-loom.yaml") + 'extends: [{repo: "https://x.invalid/b.git", ref: v3}]\n'
     found = [(match["depName"], match["currentValue"]) for match in re.finditer(pattern, text)]
     assert found == [("../acme", "v1.0.0"), ("https://x.invalid/b.git", "v3")]
+
+
+def test_what_a_base_changed_is_shown_and_survives_a_cleaned_cache(tmp_path, project, acme):
+    base = Project(tmp_path / "base")
+    base.use_newest(rest=OVERRIDE)
+    base.edit("plugin-loom.yaml", "../acme", acme.path.as_uri())
+    base.commit({"extra/SKILL.md": "Old rule.\n"})
+    project.write({"plugin-loom.yaml": "version: 2\nextends:\n  - {repo: ../base, ref: main}\n"})
+    project.ok("sync")
+    project.commit()
+    base.commit({"extra/SKILL.md": "New rule.\n"})
+    project.ok("update")
+    assert "-Old rule.\n+New rule." in project.ok("diff", "--base", "HEAD").out
+    project.ok("clean", "--cache")
+    project.ok("clean", "--offline")
+    project.ok("sync", "--offline")
+    assert "New rule." in project.ok("show", "review", "--offline").out
