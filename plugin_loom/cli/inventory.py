@@ -44,6 +44,7 @@ def _show_effective(terminal: Terminal, inventory: Inventory) -> None:
     if rows:
         table(terminal, ("Name", "Source", "Commit", "Mode", ">Chars", ">~Tokens"), rows)
     _show_reach(terminal, inventory)
+    _show_licences(terminal, inventory)
     chars = sum(item.cost.chars for item in inventory.items if item.cost)
     skills = count(sum(item.key.kind is SKILL for item in inventory.items), "skill")
     total = f"{skills} in {describe_scope(inventory.scope)}, listed in {chars:,} characters."
@@ -56,6 +57,10 @@ def _show_everything(terminal: Terminal, inventory: Inventory) -> None:
     groups = list(_groups(inventory))
     if not groups:
         terminal.note("There are no sources and no local skills. Add some with `plugin-loom add OWNER/REPO`.")
+    if terminal.is_screen:
+        for name, pin in inventory.bases.items():
+            terminal.wrapped("", [(name, "bold cyan"), f"  {pin.repo} at {pin}"])
+            terminal.data()
     for group in groups:
         rows = list(_rows(group, items))
         if terminal.is_screen:
@@ -68,6 +73,18 @@ def _show_everything(terminal: Terminal, inventory: Inventory) -> None:
             terminal.row(group.name, catalog, name, *rest)
     if terminal.is_screen:
         _show_reach(terminal, inventory)
+        _show_licences(terminal, inventory)
+
+
+def _show_licences(terminal: Terminal, inventory: Inventory) -> None:
+    """A project has few, so the components are listed by those. Where none is known, nothing is said."""
+    if not inventory.licences:
+        return
+    by_licence = defaultdict(list)
+    for item in inventory.items:
+        by_licence[inventory.licences.get(item.key, "unknown")].append(item.key.entry)
+    for licence, entries in sorted(by_licence.items()):
+        terminal.wrapped("", [("Licence ", "dim"), (f"{licence}: ", "bold"), ", ".join(entries)], "  ")
 
 
 def _show_reach(terminal: Terminal, inventory: Inventory) -> None:

@@ -1,5 +1,6 @@
 """What `add`, `remove` and `import` show and ask before they write."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -159,12 +160,22 @@ def _addition_rows(proposal: Proposal, addition: Addition) -> Iterator[Row]:
         if choice.key.kind.main_file:
             yield from _choice_rows(choice)
             yield from (("", f"  {line}") for line in _run_lines(proposal.runs.get(choice.key)))
+    if addition.pin.repo:
+        yield from _licence_rows(proposal, addition)
     for candidate in addition.left_out:
         yield "Left out", f"`{flag_for(candidate)}` would add {candidate.description}"
     mentioned = {key for choice in addition.choices if choice.key in built for key in built[choice.key].mentions}
     skills = sorted(key.name for key in mentioned if key.kind is SKILL and key not in built)
     if skills:
         yield "Left out", f"the skills that these mention: {some(skills)}; `--skill NAME` adds one"
+
+
+def _licence_rows(proposal: Proposal, addition: Addition) -> Iterator[Row]:
+    by_licence = defaultdict(list)
+    for choice in addition.choices:
+        by_licence[proposal.licences.get(choice.key, "unknown")].append(choice.key.entry)
+    for licence, entries in sorted(by_licence.items()):
+        yield "Licence", licence if len(by_licence) == 1 else f"{licence}: {some(entries)}"
 
 
 def _runnable_rows(choice: Chosen, component: Component | None) -> Iterator[Row]:

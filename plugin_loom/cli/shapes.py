@@ -105,7 +105,10 @@ def inventory_json(inventory: Inventory) -> Shape:
         "notes": inventory.notes,
         "scope": inventory.scope,
         "sources": [_source(source) for source in inventory.sources],
-        **_sections((item.key.kind, _item(item)) for item in inventory.items),
+        "bases": [{"id": name, "repo": pin.repo, **_pin(pin)} for name, pin in inventory.bases.items()],
+        **_sections(
+            (item.key.kind, _item(item) | {"license": inventory.licences.get(item.key)}) for item in inventory.items
+        ),
     }
 
 
@@ -149,6 +152,7 @@ def review_json(review: Review, *, with_text: bool) -> Shape:
         **_sections((change.key.kind, _change(change, with_text=with_text)) for change in review.changes),
         "appeared": review.appeared,
         "vanished": review.vanished,
+        "files": [file_json(file, with_text=with_text) for file in review.files],
     }
 
 

@@ -59,5 +59,5 @@ class Following:
         source = self.trip.config.sources[self.pinned.source.id]
         for choice in skills:
             if choice.key.name != choice.candidate.name and choice.key not in source.aliases:
-                path = ("sources", source.index, "aliases", choice.key.entry)
+                path = (*self.trip.entry_of(source.id), "aliases", choice.key.entry)
                 self.trip.edit_config(splice.put, path, as_path(choice.candidate.location))

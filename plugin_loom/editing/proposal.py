@@ -9,6 +9,7 @@ from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Candidate, Key
 from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.runs import Runs, runs_of
+from plugin_loom.editing.licensing import licences_for
 from plugin_loom.editing.selecting import Chosen
 from plugin_loom.model import Pin
 from plugin_loom.output.plan import Plan
@@ -36,6 +37,8 @@ class Proposal:
     raises_version: bool = False
     runs: Mapping[Key, Runs] = field(default_factory=dict)
     """Of the additions that agents read."""
+    licences: Mapping[Key, str] = field(default_factory=dict)
+    """Of the additions, where known."""
 
 
 Confirm = Callable[[Proposal], None]
@@ -46,7 +49,9 @@ def confirmed(trip: Trip, proposal: Proposal, confirm: Confirm) -> Outcome:
     """Ask before any file that people write is changed."""
     if any(step.role == "authored" for step in proposal.plan.steps):
         runs = {key: runs_of(key, files) for key, files in _added_files(trip, proposal)}
-        confirm(replace(proposal, runs=runs))
+        added = [choice.key for addition in proposal.additions for choice in addition.choices]
+        licences = licences_for(trip, proposal.plan.resolved.for_team, added)
+        confirm(replace(proposal, runs=runs, licences=licences))
     return trip.commit(proposal.plan)
 
 

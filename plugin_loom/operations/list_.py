@@ -1,10 +1,12 @@
 """`list`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from plugin_loom.base.errors import Problem
 from plugin_loom.components.component import Key
 from plugin_loom.editing.items import Item, items_for
+from plugin_loom.editing.licensing import licences_for
 from plugin_loom.model import Pin
 from plugin_loom.output.resolved import Resolved
 from plugin_loom.pipeline.request import Request
@@ -35,9 +37,13 @@ class Inventory:
     warnings: tuple[Problem, ...]
     targets: tuple[str, ...]
     notes: tuple[str, ...]
+    licences: Mapping[Key, str]
+    """Those that are known."""
+    bases: Mapping[str, Pin]
 
 
-def list_(request: Request, *, effective: bool) -> Inventory:
+def list_(request: Request, *, effective: bool, with_licences: bool = False) -> Inventory:
+    """Licences may have to be fetched."""
     with start(request) as trip:
         resolved = trip.resolve_to_report()
         scope = resolved.resolution.at(trip.folder)
@@ -45,7 +51,16 @@ def list_(request: Request, *, effective: bool) -> Inventory:
         sources = [_listed(resolved, source) for source in resolved.project.config.sources.values()]
         items = items_for(trip, resolved, keys)
         targets = tuple(dict.fromkeys(client.name for client in resolved.targets.clients))
-        return Inventory(scope.path, tuple(sources), tuple(items), tuple(trip.warnings), targets, resolved.notes)
+        return Inventory(
+            scope=scope.path,
+            sources=tuple(sources),
+            items=tuple(items),
+            warnings=tuple(trip.warnings),
+            targets=targets,
+            notes=resolved.notes,
+            licences=licences_for(trip, resolved.for_team, keys) if with_licences else {},
+            bases={base.id: base.pin for base in resolved.project.config.bases},
+        )
 
 
 def _listed(resolved: Resolved, source: Source) -> ListedSource:

@@ -269,8 +269,11 @@ class Planner:
         for key, override in self._project.config.overrides.items():
             if override.mode != "patch" or key not in self._resolved.resolution.components:
                 continue
-            with expecting("limit"):
-                data = self._workspace.read(override.path, _MAX_REMEMBERED_PATCH)
+            with expecting("limit", "offline"):
+                if override.files is None:
+                    data = self._workspace.read(override.path, _MAX_REMEMBERED_PATCH)
+                else:
+                    data = override.files[WHOLE].read()
                 patches[str(key)] = to_lf(data or b"").decode("latin-1")
         return patches
 

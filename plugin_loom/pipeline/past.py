@@ -44,4 +44,9 @@ class PastTrip(Trip):
 @contextmanager
 def at_commit(today: Trip, commit: PastCommit) -> Iterator[PastTrip]:
     with TemporaryDirectory(prefix="plugin-loom-") as folder:
-        yield PastTrip(today, commit, Path(folder).resolve())
+        policy = today.cache.policy
+        try:
+            yield PastTrip(today, commit, Path(folder).resolve())
+        finally:
+            # Reading the past config has put its own in force.
+            today.cache.policy = policy

@@ -111,6 +111,7 @@ def test_the_picker_searches_and_selects_and_then_the_preview_asks(commit, proje
             f"Ref     v1.0.0 at commit {commit}\n"
             "Skill   planning (skills/planning): 25 chars, ~3 tokens\n"
             "Skill   review (skills/review): 111 chars, ~3 tokens\n"
+            "Licence unknown\n"
             "Context the root scope will list 136 characters\n"
             "Files   would update plugin-loom.yaml\n"
             "        would update plugin-loom.lock\n"

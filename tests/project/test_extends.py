@@ -185,3 +185,12 @@ def test_a_bad_base_is_an_error_with_file_and_line(project, base, text, code, pl
 def test_a_source_without_a_repo_must_be_a_bases(member):
     member.write({CONFIG: EXTENDS + "sources: [{id: acm}]\n"})
     assert "did you mean `acme`" in member.fails("sync")
+
+
+def test_a_pull_request_shows_what_a_new_base_gives_agents(member, base):
+    member.commit()
+    base.commit({"overlays/review/SKILL.md": "Ask twice.\n"}, tag="v2")
+    member.ok("update", "--to", "v2")
+    assert "+Ask twice." in member.ok("diff", "--base", "HEAD").out
+    member.ok("clean", "--cache")
+    assert member.ok("check", "--offline", "--json").json["unverified"] == []

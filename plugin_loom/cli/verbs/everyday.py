@@ -24,6 +24,12 @@ class Format(StrEnum):
     JSON = "json"
 
 
+class ListFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    CYCLONEDX = "cyclonedx"
+
+
 @command(verbs, "add", writes=True)
 def _add(
     terminal: Terminal,
@@ -147,12 +153,29 @@ def _update(
 
 
 @command(verbs, "list")
-def _list(terminal: Terminal, request: Request, *, effective: Effective = False) -> None:
+def _list(
+    terminal: Terminal,
+    request: Request,
+    *,
+    effective: Effective = False,
+    style: Annotated[
+        ListFormat, text("--format", "FORMAT", "text, json, or cyclonedx for a bill of materials.")
+    ] = ListFormat.TEXT,
+) -> None:
     """List sources, catalogs and skills, and where each is active."""
+    if style is ListFormat.CYCLONEDX:
+        from plugin_loom.cli.cyclonedx import show_bill
+        from plugin_loom.operations.bom import bill_of_materials
+
+        show_bill(terminal, bill_of_materials(request, effective=effective))
+        return
     from plugin_loom.cli.inventory import show_inventory
     from plugin_loom.operations.list_ import list_
 
-    show_inventory(terminal, list_(request, effective=effective), effective=effective)
+    if style is ListFormat.JSON:
+        terminal.use_json()
+    inventory = list_(request, effective=effective, with_licences=terminal.as_json or terminal.is_screen)
+    show_inventory(terminal, inventory, effective=effective)
 
 
 def _source_and_command(words: list[str], in_command: int) -> tuple[str | None, list[str]]:
