@@ -1,4 +1,4 @@
-"""Turn the sample skills into a git source, and sync the sample monorepo against it: `demo.py FOLDER`."""
+"""Sync a sample monorepo against the sample skills, then two repositories that extend a base: `demo.py FOLDER`."""
 
 import os
 import shutil
@@ -17,21 +17,39 @@ def git(folder: Path, *arguments: str) -> None:
     subprocess.run(["git", *identity, *arguments], cwd=folder, env=ENV, check=True, stdout=subprocess.DEVNULL)
 
 
-def show(folder: Path, *arguments: str) -> None:
-    print("\n$ plugin-loom", *arguments, flush=True)
-    subprocess.run([sys.executable, "-m", "plugin_loom", *arguments], cwd=folder, env=ENV, check=True)
+def show(folder: Path, *arguments: str, code: int = 0) -> None:
+    print(f"\n{folder.name}$ plugin-loom", *arguments, flush=True)
+    done = subprocess.run([sys.executable, "-m", "plugin_loom", *arguments], cwd=folder, env=ENV)
+    if done.returncode != code:
+        sys.exit(f"That should have exited with {code}, not {done.returncode}.")
+
+
+def repository(folder: Path, sample: str, inside: str = ".") -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(HERE / sample, folder / inside)
+    git(folder, "-c", "init.defaultBranch=main", "init")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "Start")
+    return folder
+
+
+def organisation(top: Path) -> None:
+    base = repository(top / "standard", "standard")
+    git(base, "tag", "v1")
+    billing = repository(top / "billing", "member")
+    shop = repository(top / "shop", "member")
+    print(f"\nTwo repositories, {billing} and {shop}, extend the base in {base}.")
+    show(billing, "sync")
+    show(billing, "why", "review")
+    show(shop, "add", "acme", "--skill", "ui-components", "--yes")
+    print("\nThe base's policy denies executables, and this skill has a script:")
+    show(shop, "add", "acme", "--skill", "testing", "--yes", code=1)
+    show(shop, "check", "--strict")
 
 
 def main(top: Path) -> None:
-    source, project = top / "acme", top / "monorepo"
-    for folder in (source, project):
-        shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(HERE / "skills", source / "skills")
-    shutil.copytree(HERE / "monorepo", project)
-    for folder in (source, project):
-        git(folder, "-c", "init.defaultBranch=main", "init")
-        git(folder, "add", "-A")
-        git(folder, "commit", "-m", "Start")
+    source = repository(top / "acme", "skills", inside="skills")
+    project = repository(top / "monorepo", "monorepo")
     git(source, "tag", "v1.0.0")
     print(f"The source is in {source}, and the project in {project}.")
     show(project, "sync")
@@ -39,6 +57,7 @@ def main(top: Path) -> None:
     show(project, "list", "--effective", "--cwd", "apps/web")
     show(project, "why", "commits")
     show(project, "tree")
+    organisation(top)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,3 @@
+version: 2
+extends:
+  - {repo: ../standard, ref: v1}
