@@ -74,7 +74,7 @@ def _parse(text: str) -> _Address | None:
 def _on_disk(path: str, root: Path) -> str:
     if path.startswith("file://"):
         path = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(path.removeprefix("file://")))
-    return os.path.normcase(os.path.normpath(os.path.join(root, os.path.expanduser(path))))
+    return os.path.normcase(os.path.normpath(root / os.path.expanduser(path)))
 
 
 def _matches(pattern: str, text: str) -> bool:

@@ -86,7 +86,8 @@ def amended(earlier: Source, later: Source, written: Mapping[str, Any]) -> Sourc
     """The later entry wins for each key that is `written` in it, and lists add up."""
     source = replace(earlier, index=later.index)
     if "repo" in written or "folder" in written:
-        source = replace(source, repo=later.repo, folder=later.folder, at=later.at, held=later.held)
+        held = later.held if later.ref == earlier.ref else None
+        source = replace(source, repo=later.repo, folder=later.folder, at=later.at, held=held)
     if "ref" in written or "folder" in written:
         source = replace(source, ref=later.ref, ref_at=later.ref_at, held=later.held)
     if "path" in written or "folder" in written:

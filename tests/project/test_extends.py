@@ -1,7 +1,8 @@
 import shutil
+import subprocess
 
 import pytest
-from kit import Executable, Project, skill, skills
+from kit import Executable, Project, Repo, skill, skills
 
 BASE = """\
 version: 2
@@ -194,3 +195,48 @@ def test_a_pull_request_shows_what_a_new_base_gives_agents(member, base):
     assert "+Ask twice." in member.ok("diff", "--base", "HEAD").out
     member.ok("clean", "--cache")
     assert member.ok("check", "--offline", "--json").json["unverified"] == []
+
+
+def test_a_remote_base_cannot_name_a_local_repository(project, base):
+    project.git("config", "--global", f"url.{base.path.as_uri()}.insteadOf", "https://git.invalid/standard")
+    project.write({CONFIG: EXTENDS.replace("../standard", '"https://git.invalid/standard"')})
+    assert project.problems("sync") == ["base-invalid"]
+
+
+def test_a_bases_source_can_be_linked_patched_and_given_a_ref(member, acme):
+    member.edit(".claude/skills/commits/SKILL.md", "# commits", "# Ours")
+    member.ok("override", "patch", "acme/commits")
+    acme.commit({"skills/review/SKILL.md": skill("review", "Newer.")}, tag="v2.0.0")
+    member.ok("link", "acme", "../acme")
+    member.ok("sync")
+    assert "Newer." in member.woven("review") and "Ask the owner." in member.woven("review")
+    member.ok("unlink")
+    member.ok("update", "--latest")
+    assert member.lock["sources"]["acme"]["ref"] == "v1.0.0"
+    member.ok("update", "acme", "--to", "v2.0.0")
+    assert "Newer." in member.woven("review") and "# Ours" in member.woven("commits")
+    assert member.codes() == []
+
+
+def test_two_branches_that_moved_a_base_apart_are_mended_by_update(project, base):
+    project.write({CONFIG: EXTENDS.replace("v1", "main")})
+    project.ok("sync")
+    project.commit()
+    for branch in ("one", "two"):
+        project.git("switch", "-qc", branch, "main")
+        base.commit({"overlays/review/SKILL.md": f"Ask {branch}.\n"})
+        project.ok("update")
+        project.commit()
+    subprocess.run(["git", "merge", "one"], cwd=project.path, capture_output=True)
+    assert "plugin-loom update base:standard" in project.fails("sync")
+    project.ok("update", "base:standard")
+    assert project.codes() == []
+
+
+def test_the_global_config_can_extend_a_base(project, base, home):
+    base.edit(CONFIG, "    catalogs:\n      qa: [testing]\n", "policy: {allowSources: [../acme]}\n")
+    base.commit(tag="v1")
+    config = EXTENDS.replace("../standard", f'"{base.path.as_posix()}"')
+    Repo(home, init=False).write({f".config/plugin-loom/{CONFIG}": config})
+    project.ok("sync", "--global")
+    assert "Ask the owner." in (home / ".claude/skills/review/SKILL.md").read_text()
