@@ -1,5 +1,6 @@
 """SPDX licence expressions, and recognising a licence's text. The libraries load slowly, so only when used."""
 
+import re
 import tempfile
 from collections.abc import Collection
 from functools import cache
@@ -8,6 +9,8 @@ from typing import Any
 
 _CUSTOM = "LicenseRef-"
 _LONGEST = 200
+_END = "END OF TERMS AND CONDITIONS"
+_COPYRIGHT = re.compile(r"^\s*Copyright .*$", re.MULTILINE)
 
 
 @cache
@@ -57,6 +60,21 @@ def recognised(data: bytes) -> str | None:
 
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "LICENSE")
-        file.write_text(data.decode("utf-8-sig", errors="replace"), encoding="utf-8")
+        file.write_text(_with_appendix(data.decode("utf-8-sig", errors="replace")), encoding="utf-8")
         found = license_id(str(file))
     return normalised(found) if found else None
+
+
+def _with_appendix(text: str) -> str:
+    """Many cut the Apache licence's appendix short, which is no part of its terms. Other text after them stays."""
+    from identify.vendor.licenses import LICENSES
+
+    terms, end, rest = text.partition(_END)
+    appendix: str = dict(LICENSES)["Apache-2.0"].partition(_END)[2]
+    if end and _squeezed(rest) in _squeezed(appendix):
+        return terms + end + appendix
+    return text
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(_COPYRIGHT.sub("", text).split())

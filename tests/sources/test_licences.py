@@ -8,6 +8,7 @@ from kit import skill
 
 TEXTS = dict(LICENSES)
 MIT = TEXTS["MIT"].replace("[year] [fullname]", "2026 Acme")
+APACHE_TERMS = TEXTS["Apache-2.0"].partition("APPENDIX")[0]
 REVIEW = "skills/review/SKILL.md"
 MANIFEST = {".claude-plugin/plugin.json": '{"name": "acme", "license": "ISC"}'}
 
@@ -22,6 +23,8 @@ def stating(text):
         ({}, "MIT"),
         ({"LICENSE": b"\xef\xbb\xbf" + MIT.replace("\n", "\r\n").encode()}, "MIT"),
         ({"LICENSE-APACHE": TEXTS["Apache-2.0"]}, "Apache-2.0 AND MIT"),
+        ({"LICENSE": APACHE_TERMS}, "Apache-2.0"),
+        ({"LICENSE": APACHE_TERMS + "\nYou may not sell it.\n"}, None),
         (MANIFEST, "ISC"),
         (MANIFEST | stating("0bsd"), "0BSD"),
         (stating("See LICENSE.txt") | {"skills/review/LICENSE.txt": TEXTS["Apache-2.0"]}, "Apache-2.0"),
