@@ -1,4 +1,4 @@
-"""Five commands that write, a way to fail each of their steps, and what must hold afterwards."""
+"""Commands that write, a way to fail each of their steps, and what must hold afterwards."""
 
 import contextlib
 import errno
@@ -9,11 +9,20 @@ import sys
 from dataclasses import dataclass
 
 from kit import PACKAGE, Project, Repo, enabling, skill, skills
+from plugin_kit import claude_plugin, hooks_file, subagent
 
-COMMANDS = ("sync", "update", "enable", "add", "override")
+COMMANDS = ("sync", "update", "enable", "add", "override", "plugin")
 _CHANGES = {"open", *(f"os.{verb}" for verb in ("chmod", "mkdir", "remove", "rename", "rmdir", "symlink", "utime"))}
 _UNIT = re.compile(r"(?!\.plugin-loom/(staging|rescued))(.*skills/[^./][^/]*(?=/)|.+)")
 _listeners = []
+PLUGIN = claude_plugin(
+    "kit",
+    {
+        "agents/critic.md": subagent("critic"),
+        "hooks/hooks.json": hooks_file("SessionStart", "echo started"),
+        ".mcp.json": {"search": {"command": "search"}},
+    },
+)
 
 
 class Killed(BaseException):
@@ -88,7 +97,9 @@ def _units(snapshot):
 def publish(folder):
     """The source of the scenes. Its second version changes one skill, adds a file to it and takes one away."""
     source = Repo(folder / "acme")
-    source.commit(skills("commits", "planning", "review", "testing") | {"skills/review/old.txt": "Old.\n"}, tag="v1")
+    source.commit(
+        skills("commits", "planning", "review", "testing") | {"skills/review/old.txt": "Old.\n"} | PLUGIN, tag="v1"
+    )
     changes = {"SKILL.md": skill("review", "Second."), "old.txt": None, "notes/new.txt": "New.\n"}
     source.commit({f"skills/review/{name}": content for name, content in changes.items()}, tag="v2")
 
@@ -116,6 +127,11 @@ class Scene:
             project.write({"docs/AGENTS.md": "# Docs\n"})
         if verb in ("sync", "override"):
             project.edit(f"{PACKAGE}/skills/review/SKILL.md", "# review", "# Our review")
+        if verb == "plugin":
+            project.edit("plugin-loom.yaml", "version: 1", "version: 2")
+            project.write({".mcp.json": '{"mcpServers": {"own": {"command": "own"}}}\n'})
+            project.ok("sync")
+            return Scene(project, ["add", "acme", "--plugin", "kit", "--hooks", "--mcp", "search", "--yes"])
         arguments = {
             "sync": [],
             "update": ["acme", "--to", "v2"],

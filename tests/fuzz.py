@@ -27,9 +27,11 @@ from plugin_loom.components.resolution import Selection
 from plugin_loom.lock.format import Lock, render_lock
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.model import Cost, Inputs, Pin
+from plugin_loom.operations.sync import sync
 from plugin_loom.overlays.diff import make_patch
 from plugin_loom.overlays.extend import extend
 from plugin_loom.overlays.patch import apply_patch
+from plugin_loom.pipeline.request import Request
 from plugin_loom.project import agentedit, splice
 from plugin_loom.project.configreader import read_config
 
@@ -132,12 +134,55 @@ def try_patch(data):
     validate.check_paths(apply_patch(Git(Observer()), TREE, data, "x.patch", origins=("skills/review",)), "it")
 
 
+PLUGIN_PROJECT = {
+    "plugin-loom.yaml": b"""version: 2
+sources:
+  - {id: own, folder: own, allowEnv: [T], core: ["plugin:kit", "hooks:kit", "mcp:s", "mcp:w"]}
+targets: [claude, codex, copilot, gemini, opencode, loom, cursor]
+""",
+    "own/.claude-plugin/marketplace.json": b"""{"name": "m", "metadata": {"pluginRoot": "."}, "plugins": [
+{"name": "kit", "source": "./kit", "agents": ["./agents/a.md"], "strict": false},
+{"name": "far", "source": {"source": "github", "repo": "o/r", "ref": "v1"}}]}""",
+    "own/kit/.mcp.json": b"""{"mcpServers": {
+"s": {"command": "${CLAUDE_PLUGIN_ROOT}/run.sh", "args": ["-x"], "env": {"T": "${T}"}, "timeout": 5},
+"w": {"type": "http", "url": "https://h.invalid/${T:-a}", "headers": {"Authorization": "Bearer ${T}"}}}}""",
+    "own/kit/hooks/hooks.json": b"""{"hooks": {"PreToolUse": [{"matcher": "Bash|Edit",
+"hooks": [{"type": "command", "command": "'${CLAUDE_PLUGIN_ROOT}/run.sh' a", "timeout": 5}]}]}}""",
+    "own/kit/agents/a.md": b"---\ndescription: A.\ntools: Bash(git:*)\ndisallowedTools: Edit\n---\nUse kit:b.\n",
+    "own/kit/skills/b/SKILL.md": b"---\ndescription: B.\n---\n[a](../../n.md#x) `${CLAUDE_PLUGIN_ROOT}/run.sh` kit:a\n",
+    "own/kit/n.md": b"[back](skills/b/SKILL.md)\n",
+    "own/kit/run.sh": b"#!/bin/sh\n",
+    ".gemini/settings.json": b'{\n\t// Ours.\n\t"mcpServers": {"o": {},},\n\t"hooks": {"BeforeTool": []}\n}\n',
+    ".codex/config.toml": b'model = "m" # Ours.\n\n[mcp_servers.own]\ncommand = "x"\nargs = ["a"]\n',
+}
+
+
+def in_a_project(path):
+    """A reader that plans a whole sync, with the input in place of one file."""
+
+    def attempt(data):
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in (PLUGIN_PROJECT | {path: data}).items():
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, name).write_bytes(content)
+            sync(Request(cwd=Path(folder), dry_run=True, offline=True))
+
+    return attempt, [PLUGIN_PROJECT[path]]
+
+
 READERS = {
     "config": (try_config, CONFIGS),
     "agent-file": (try_agent_file, AGENT_FILES),
     "frontmatter": (try_frontmatter, SKILLS),
     "lock": (try_lock, LOCKS),
     "patch": (try_patch, PATCHES),
+    "marketplace": in_a_project("own/.claude-plugin/marketplace.json"),
+    "servers": in_a_project("own/kit/.mcp.json"),
+    "hooks": in_a_project("own/kit/hooks/hooks.json"),
+    "subagent": in_a_project("own/kit/agents/a.md"),
+    "references": in_a_project("own/kit/skills/b/SKILL.md"),
+    "client-json": in_a_project(".gemini/settings.json"),
+    "client-toml": in_a_project(".codex/config.toml"),
 }
 
 

@@ -77,6 +77,12 @@ def gitpython() -> Any:
     return git
 
 
+def variables_for(repository: Path) -> dict[str, str]:
+    """What points git at this repository, whatever a hook has set."""
+    inherited = [name for name in REPOSITORY_VARIABLES if name == "GIT_DIR" or name in os.environ]
+    return {name: str(repository / REPOSITORY_VARIABLES[name]) for name in inherited}
+
+
 def _open_without_emptying(path: str, flags: int) -> int:
     return os.open(path, flags & ~os.O_TRUNC, 0o666)
 
@@ -115,8 +121,7 @@ class Git:
         cwd: Path | None = None,
     ) -> Iterator[Running]:
         """Without `terminal`, git gets a session of its own: it and ssh cannot prompt, and all can be killed."""
-        inherited = [name for name in REPOSITORY_VARIABLES if name == "GIT_DIR" or name in os.environ]
-        variables = {name: str(repository / REPOSITORY_VARIABLES[name]) for name in inherited}
+        variables = variables_for(repository)
         if not terminal:
             variables |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
         variables |= env or {}

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from plugin_loom.base.disk import scan
+from plugin_loom.base.disk import is_link, scan
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, error, expecting, failure
 from plugin_loom.base.paths import is_within, real
 from plugin_loom.base.trees import Hashes, Tree
@@ -203,10 +203,10 @@ def _installed(trip: Trip, name: str, upstream: Tree) -> dict[str, list[Hashes]]
         found = scan(trip.root / path)
         if not found:
             continue
-        is_link = (trip.root / path).is_symlink()
-        if is_link and real(trip.root, path) not in paths:
+        is_linked = is_link(trip.root / path)
+        if is_linked and real(trip.root, path) not in paths:
             raise failure("name-clash", f"`{path}` is a link to somewhere else")
-        is_untouched = is_link or found.without_litter().without_modes().items() <= upstream_files
+        is_untouched = is_linked or found.without_litter().without_modes().items() <= upstream_files
         claimed[path] = [found] if is_untouched else []
     return claimed
 

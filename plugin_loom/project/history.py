@@ -7,7 +7,7 @@ from io import BytesIO
 from pathlib import Path
 
 from plugin_loom.base.errors import failure
-from plugin_loom.base.git import Git
+from plugin_loom.base.git import Git, gitpython, variables_for
 from plugin_loom.base.paths import is_safe, is_within, is_within_any, parent
 from plugin_loom.base.trees import GitObject
 from plugin_loom.components.snapshot import EXECUTABLE, LINK, SUBMODULE
@@ -23,6 +23,8 @@ class PastCommit:
             raise failure("unknown-commit", f"the project is not in a git repository, so it has no commit `{ref}`")
         self._git = git
         self._folder, self._prefix = found
+        self._history = gitpython().Git(self._folder)
+        self._history.update_environment(**variables_for(self._folder))
         self._copied: set[str] = set()
         self.id = self._look_up(ref)
         self.entries = dict(self._list())
@@ -55,11 +57,13 @@ class PastCommit:
             self.copy(targets, destination)
 
     def _look_up(self, ref: str) -> str:
-        done = self._git.run(self._folder, ["rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}"])
-        if done.status:
+        commit = self._history.rev_parse(
+            "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}", with_exceptions=False
+        )
+        if not commit:
             hint = "a shallow clone, as CI makes, has only the commits that were fetched; fetch that one first"
             raise failure("unknown-commit", f"the project's repository has no commit `{ref}`", hint=hint)
-        return done.stdout.decode().strip()
+        return str(commit)
 
     def _list(self) -> Iterator[tuple[str, GitObject]]:
         rows = os.fsdecode(self._output(["ls-tree", "-r", "-z", "--full-tree", self.id])).split("\0")[:-1]

@@ -1,4 +1,4 @@
-"""Real SIGKILLs at seeded random moments of the five commands that write most: `python tests/bench/kills.py [N]`.
+"""Real SIGKILLs at seeded random moments of the commands that write most: `python tests/bench/kills.py [N]`.
 
 After each, every file and skill folder must be whole, and one plain `sync` must reach the right bytes without claiming
 a hand edit or fetching what the cache already held.

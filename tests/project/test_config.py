@@ -29,10 +29,10 @@ def test_the_example_loads_with_every_key():
         "plugins/backend",
         "testing",
     )
-    assert [str(entry.key) for entry in config.core] == ["acme/review", "acme/commits"]
+    assert [str(entry.key) for entry in config.core] == ["acme/review", "acme/commits", "project/mcp:docs"]
     assert [entry.key.entry for entry in config.catalogs["acme/qa"]] == ["acme-testing", "mcp:browser"]
     assert [override.mode for override in config.overrides.values()] == ["extend", "patch", "replace"]
-    assert [target.name or target.path for target in config.targets] == ["agents", "claude", ".kiro/skills"]
+    assert [target.name or target.path for target in config.targets] == ["claude", "codex", "my/skills"]
     assert (config.budget.chars, config.budget.skills, config.commit_targets, config.problems) == (8000, 40, False, ())
 
 

@@ -47,7 +47,7 @@ DAMAGE = {"emptied": lambda data: b"", "truncated": lambda data: data[: len(data
 @pytest.mark.parametrize("damage", [*DAMAGE, "deleted"])
 def test_a_cache_with_any_one_file_damaged_is_mended(project, folder, damage):
     files = sorted(path for path in (project.path / CACHE).rglob("*") if path.is_file())
-    assert len(files) == 7
+    assert len(files) == 8
     for file in files:
         file.unlink() if damage == "deleted" else file.write_bytes(DAMAGE[damage](file.read_bytes()))
         project.ok("sync", "--locked")
