@@ -16,7 +16,8 @@ MAX_DESCRIPTION = 1024
 
 _EXCLUDE = "leave out what it does not need, with `exclude` on its source"
 _LONGEST_NAME = 255
-_MAY_HIDE_TEXT = re.compile(rb"\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]|\xf3\xa0[\x80\x81]")
+# Two patterns, as one that starts with a fixed byte is found many times faster.
+_MAY_HIDE_TEXT = (re.compile(rb"\xe2(\x80[\xaa-\xae]|\x81[\xa6-\xa9])"), re.compile(rb"\xf3\xa0[\x80\x81]"))
 _FLAG = "\U0001f3f4[\U000e0030-\U000e0039\U000e0061-\U000e007a]{3,7}\U000e007f"
 _HIDDEN = re.compile(f"{_FLAG}|([\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f])")
 
@@ -86,7 +87,7 @@ def hidden_text(text: str, path: str, subject: str) -> list[Problem]:
 
 
 def _may_hide_text(path: str, data: bytes) -> bool:
-    if not _MAY_HIDE_TEXT.search(data):
+    if not any(pattern.search(data) for pattern in _MAY_HIDE_TEXT):
         return False
     return path.endswith(".md") or not _is_binary(data)
 

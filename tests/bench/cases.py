@@ -12,6 +12,7 @@ from timing import TARGET, Project, Wrong, race
 from tools import APM, LOOM, PEERS, loom_config
 
 SYNC, CHECK = ["plugin-loom", "sync"], ["plugin-loom", "check"]
+ALL_TARGETS = "claude, codex, copilot, cursor, gemini, kiro, loom, opencode, vscode"
 CLONES = "git clone"
 
 
@@ -175,22 +176,27 @@ def requests(bench):
 
 
 def scale(bench):
-    """Five sources. Each scope enables a catalog of its own with five skills."""
-    sizes, projects = (20, 200), {}
-    made = {n: [sources.generate(bench.remotes, f"of{n}-{letter}", n, n) for letter in "abcde"] for n in sizes}
+    """All targets. Each source has a server, and two scopes that enable a catalog of five skills each."""
+    sizes, projects = (5, 50), {}
+    made = [sources.generate(bench.remotes, f"one-of-many-{number}", 10, 10) for number in range(sizes[1])]
 
     def catalogs(source):
         names = list(source.chosen)
-        return {f"group-{start // 5}": names[start : start + 5] for start in range(0, len(names), 5)}
+        return {"first": names[:5], "second": names[5:]}
+
+    def selection(source):
+        groups = catalogs(source)
+        groups["first"].append(f"mcp:{source.name}")
+        return {"servers": {source.name: {"command": "serve"}}, "catalogs": groups}
 
     def scopes(size):
-        for source in made[size]:
+        for source in made[:size]:
             for catalog, names in catalogs(source).items():
                 yield f"{source.name}/{catalog}", {name: source.chosen[name] for name in names}
 
     def new(size):
         files = {f"{s}/AGENTS.md": f"## Plugin Loom\n\nEnable catalogs:\n\n- {s}\n" for s, _ in scopes(size)}
-        files |= loom_config(made[size], lambda source: {"catalogs": catalogs(source)})
+        files |= loom_config(made[:size], selection, targets=ALL_TARGETS)
         projects[size] = bench.project(f"scale/{size}", files)
         return projects[size]
 
@@ -202,11 +208,11 @@ def scale(bench):
 
     steps = (("cold `sync`", new, SYNC), ("nothing to do", projects.get, SYNC), ("`check`", projects.get, CHECK))
     for step, project_of, command in steps:
-        entrants = {f"{size} scopes": partial(timed, project_of, command, size) for size in sizes}
+        entrants = {f"{size} sources": partial(timed, project_of, command, size) for size in sizes}
         small, large = (times.wall for times in bench.race(f"Scale: {step}", entrants).values())
         peak = project_of(sizes[1]).peak_bytes(command) / 10**6
         yield Row(
-            f"200 scopes and 1,000 skills against 20 and 100: {step}",
+            f"50 sources, 500 skills, 100 scopes and 50 servers against a tenth: {step}",
             f"{large / small:.1f} times ({seconds(large)} against {seconds(small)}), {peak:.0f} MB",
         )
 

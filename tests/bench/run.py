@@ -44,6 +44,8 @@ def parse():
         parser.error("--runs and --kills must be at least 1")
     if options.publish and options.cases:
         parser.error("--publish replaces whole tables, so it takes no choice of cases")
+    if options.publish and not options.repo:
+        options.cases = [*ALONE, "kills"]
     options.cases = options.cases or list(WITH_PEERS if options.repo else CASES)
     options.peers = bool(WITH_PEERS.keys() & options.cases)
     if options.chart and not options.peers:
@@ -136,7 +138,7 @@ def measure(options):
         sys.exit(1)
     if options.publish:
         report.paste(DOCS / "performance.md", "real" if options.repo else "generated", text)
-    if chart := options.chart or (options.publish and not options.repo and DOCS / "performance.svg"):
+    if chart := options.chart or (options.publish and options.repo and DOCS / "performance.svg"):
         chart.write_text(report.chart(bench.races, tools.LOOM.name), encoding="utf-8")
 
 

@@ -116,8 +116,8 @@ class Project:
 
 
 def _unlinked(data):
-    """APM rewrites where Markdown links lead. Generated skills have none."""
-    return re.sub(rb"\]\([^)]*\)", b"]()", data)
+    """Without what a tool may rewrite: the targets of links, paths out of the skill, and a plugin's name before `:`."""
+    return re.sub(rb"\]\([^)]*\)|[\w${}./-]*(\.\./|_plugin/|PLUGIN_ROOT})[\w./-]*|\b[a-z-]+:(?=[a-z])", b"", data)
 
 
 def race(entrants, runs, drop):

@@ -21,8 +21,10 @@ class Tool:
     """Sources give the commands that install them."""
 
 
-def loom_config(sources, select=lambda source: {"core": list(source.chosen)}, url=lambda source: source.url):
-    lines = ["version: 2", "targets: [agents]", "sources:"]
+def loom_config(
+    sources, select=lambda source: {"core": list(source.chosen)}, url=lambda source: source.url, targets="agents"
+):
+    lines = ["version: 2", f"targets: [{targets}]", "sources:"]
     for source in sources:
         lines += [f"  - id: {source.name}", f"    repo: {url(source)}", f"    ref: {source.ref}"]
         lines += [f"    {key}: {json.dumps(value)}" for key, value in select(source).items()]
