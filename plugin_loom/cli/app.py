@@ -33,4 +33,4 @@ def _top(
         bool, typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True)
     ] = False,
 ) -> None:
-    """Pin agent skills from git, switch them on per folder, and keep your changes to them."""
+    """Pin agent plugins from git, switch them on per folder, and keep your changes to them."""

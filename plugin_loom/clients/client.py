@@ -65,8 +65,6 @@ class Client:
     """What it cannot express of a component that it gets all the same."""
     program: str | None = None
     """What is on PATH where it is installed."""
-    is_verified: bool = True
-    """Whether it was seen to load these, and is not only documented to."""
 
     def takes(self, kind: Kind) -> bool:
         return any(kind in folder.kinds for folder in self.folders) or any(kind is file.kind for file in self.files)

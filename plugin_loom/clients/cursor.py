@@ -24,5 +24,4 @@ CLIENT = Client(
     folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
     user_folders=(USER_SKILLS,),
     files=(SettingsFile(".cursor/mcp.json", SERVER, server_settings("mcpServers", _server), holds="all"),),
-    is_verified=False,
 )

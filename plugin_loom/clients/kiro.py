@@ -26,5 +26,4 @@ CLIENT = Client(
     folders=(_SKILLS,),
     user_folders=(UserFolder(_SKILLS, ".kiro", "skills"),),
     files=(SettingsFile(".kiro/settings/mcp.json", SERVER, server_settings("mcpServers", _server), holds="all"),),
-    is_verified=False,
 )

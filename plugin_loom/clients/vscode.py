@@ -9,5 +9,4 @@ CLIENT = Client(
     folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
     user_folders=(USER_SKILLS,),
     files=(CLAUDE_SERVERS,),
-    is_verified=False,
 )

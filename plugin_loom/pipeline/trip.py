@@ -255,7 +255,9 @@ class Trip:
             summary = replace(summary, at_the_pins=known)
         if not dry_run:
             writer.apply(self.root, [*plan.steps, *tidying])
-            if not resolution.unverified:
+            # Offline, a policy cannot tell a branch from a tag.
+            is_unjudged = self.request.offline and bool(self.cache.policy)
+            if not resolution.unverified and not is_unjudged:
                 self._stamp(plan, summary)
         rescues = [rescue_warning(step, resolution, dry_run=dry_run) for step in plan.steps if step.rescue]
         self.warnings += left_behind(self.stored.lock, plan.resolved)

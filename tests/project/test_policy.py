@@ -146,3 +146,11 @@ def test_check_without_a_licence_rule_loads_no_licence_library(project, acme):
     words = [sys.executable, "-X", "importtime", "-m", "plugin_loom", "check"]
     imports = subprocess.run(words, cwd=project.path, capture_output=True, text=True, check=True).stderr
     assert "license_expression" not in imports and "identify" not in imports
+
+
+def test_a_branch_that_passed_offline_is_judged_by_the_next_sync(project, acme):
+    project.use_newest(ref="main")
+    project.ok("sync")
+    project.use_newest(rest="policy: {deny: [branches]}", ref="main")
+    project.ok("sync", "--offline")
+    assert project.problems("sync") == ["policy-denied"]
