@@ -1,6 +1,6 @@
 """`remove`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from plugin_loom.base.errors import failure, suggest
 from plugin_loom.base.yamltree import Node
@@ -31,6 +31,7 @@ def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
             _remove_source(trip, project, source)
             return confirmed(trip, Proposal(trip.plan(), removed_source=source.id, removals=removals), confirm)
         _remove_one(trip, project, source, key)
+        _drop_leftovers(trip, source.id, trip.stored.lock.groups.get(str(key), ()))
         return confirmed(trip, Proposal(trip.plan(), removals=[key]), confirm)
 
 
@@ -76,6 +77,25 @@ def _remove_one(trip: Trip, project: Project, source: Source, key: Key) -> None:
         trip.edit_config(splice.remove, (*here, "servers", key.name))
     if source.base and not trip.workspace.edits:
         raise base_owned(f"`{key}`", source.at, "leave it, as the project does not select it")
+
+
+def _drop_leftovers(trip: Trip, source_id: str, members: Sequence[Key]) -> None:
+    """The overrides and `!` entries that served only the members of a group that has gone."""
+    if not members:
+        return
+    source = trip.config.sources[source_id]
+    expanded = trip.pins.of(source).source if source.groups else source
+    for override in trip.config.overrides_of(source):
+        if override.key in members and override.key not in expanded.selected and not is_inherited(override.at):
+            drop_override(trip, override)
+    for group in source.groups:
+        if not group.excludes or is_inherited(group.at) or not any(map(group.matches, members)):
+            continue
+        beside = [other for other in source.groups if other.catalog == group.catalog and not other.excludes]
+        brought = [key for other in beside for key in expanded.matched.get(other.text, ())]
+        named = source.catalogs[group.catalog] if group.catalog else source.core
+        if not any(map(group.matches, [*brought, *(entry.key for entry in named)])):
+            _drop_items(trip, list_path(trip, source, group.catalog), group.text.__eq__)
 
 
 def _disable_everywhere(trip: Trip, project: Project, catalogs: set[str]) -> None:
