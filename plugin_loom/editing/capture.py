@@ -68,6 +68,8 @@ class Capture:
         """Those in `origin`, or else in the generated copies. The command takes those copies over."""
         trip = self._trip
         copies = [step.path for step in self._plan.steps if step.is_edited and self._is_copy(step)]
+        if not origin and not copies:
+            self._refuse_converted()
         paths = [self._given_folder(origin)] if origin else copies
         versions = {path: self._edited_version(path) for path in paths}
         edited = self._agreed({path: tree for path, tree in versions.items() if tree != self._generated}, origin)
@@ -75,6 +77,13 @@ class Capture:
         trip.claimed |= dict.fromkeys(copies, captured)
         patch = make_patch(self._pinned.upstream(self._key), self._without_repairs(edited))
         return Captured(patch, self._overrules_patch)
+
+    def _refuse_converted(self) -> None:
+        converted = [step.path for step in self._plan.steps if step.is_edited and step.key == self._key]
+        if converted:
+            message = f"the edit to {some(converted)} cannot be captured, as that is in a client's own format"
+            hint = f"make it in `{PACKAGE}` or in a target that holds a plain copy, then run this again"
+            raise failure("no-edits", message, hint=hint)
 
     def _is_copy(self, step: Step) -> bool:
         folder = folder_holding(step.path)

@@ -16,7 +16,7 @@ from plugin_loom.editing.activation import activate
 from plugin_loom.editing.following import Following
 from plugin_loom.editing.newconfig import check_word, ensure_config, new_root
 from plugin_loom.editing.offer import Offer, Opened, is_source, offer_of, open_source
-from plugin_loom.editing.ownserver import ServerOptions, allow_variables, declare_server, set_server_keys
+from plugin_loom.editing.ownserver import OWN_SOURCE, ServerOptions, allow_variables, declare_server, set_server_keys
 from plugin_loom.editing.pluginchoice import OpenedPlugin, open_plugin, select_plugin
 from plugin_loom.editing.proposal import Addition, Proposal, confirmed, flag_for
 from plugin_loom.editing.selecting import Chosen, chosen, select
@@ -277,6 +277,8 @@ def _with_way_out(trip: Trip, problem: Problem, choices: Sequence[Chosen]) -> Pr
     alias = names.slug(f"{key.source}-{key.name}")
     value = shlex.quote(f"{alias}={clashing[0].candidate.path}")
     hint = f"add it under an alias: `{key.kind.option} {value}`"
+    if key.kind is SERVER and key.source == OWN_SOURCE and not trip.config.sources[key.source].repo:
+        hint = f"give it another name: `{key.kind.option} {alias}`"
     if problem.code == "name-clash":
         hint = f"if another tool installed that copy, delete it and run this again; otherwise {hint}"
     return replace(problem, hint=hint)
@@ -352,5 +354,7 @@ def _select_plugin(trip: Trip, opened: OpenedPlugin, wanted: Wanted) -> Addition
         flags = [f"`{flag_for(candidate)}`" for candidate in left_out]
         hint = f"give {' or '.join(flags)}" if flags else "it has nothing of a kind that plugin-loom installs"
         raise failure(USAGE, f"plugin `{opened.plugin.name}` has no skill, command or subagent", hint=hint)
+    if wanted.hooks and all(choice.key.kind is SERVER for choice in asked):
+        trip.notices.append(f"plugin `{opened.plugin.name}` has no hooks")
     addition = _addition(trip, opened.pinned, asked, wanted)
     return replace(addition, choices=(*asked, *members), left_out=left_out)

@@ -89,9 +89,12 @@ def _resolve(trip: Trip, problems: list[Problem]) -> Resolved:
 
 
 def _edited(plan: Plan) -> Iterator[Problem]:
-    hint = "`plugin-loom sync` sets the edit aside, restores the skill, and says how to keep the edit"
     for step in plan.steps:
         if step.is_edited:
+            restored = step.key.kind.noun if step.key else "skill"
+            if step.role == "shared":
+                restored = "entries that it wrote"
+            hint = f"`plugin-loom sync` sets the edit aside, restores the {restored}, and says how to keep the edit"
             yield error("output-edited", f"`{step.path}` was edited by hand", Place(step.path), hint)
         elif step.cause == "conflict":
             message = f"`{step.path}` has merge conflict markers"
