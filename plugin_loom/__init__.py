@@ -1,6 +1,6 @@
-"""plugin-loom: a package manager for agent skills.
+"""plugin-loom: a package manager for agent plugins.
 
-`load(path)` gives the skills of a folder. The rest of the package is internal.
+`load(path)` gives the components of a folder. The rest of the package is internal.
 """
 
 from typing import TYPE_CHECKING

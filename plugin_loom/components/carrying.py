@@ -14,7 +14,14 @@ from plugin_loom.components.mentions import Mentions, has_more_than_skills
 from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.pluginfolder import plugin_objects
 from plugin_loom.components.plugins import PluginIndex
-from plugin_loom.components.references import SKILL_VARIABLE, Reference, may_lead_outside, references_in, replaced
+from plugin_loom.components.references import (
+    SKILL_VARIABLE,
+    Reference,
+    may_lead_outside,
+    outward_references_in,
+    references_in,
+    replaced,
+)
 from plugin_loom.components.snapshot import EXECUTABLE, Snapshot
 from plugin_loom.components.validate import check_count
 
@@ -130,9 +137,8 @@ class Carrier:
         at_home = self._is_at_home(path)
         if at_home and not may_lead_outside(data):
             return
-        for reference in references_in(data.decode(errors="surrogateescape")):
-            if at_home and not reference.leads_up and not reference.is_from_plugin:
-                continue
+        search = outward_references_in if at_home else references_in
+        for reference in search(data.decode(errors="surrogateescape")):
             target = self._follow(path, reference)
             if target and not (at_home and self._works_as_written(target)):
                 yield target

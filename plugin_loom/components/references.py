@@ -1,6 +1,7 @@
 """Finding the paths that Markdown names: in a link, a code span or a code block."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
@@ -55,8 +56,18 @@ def may_lead_outside(data: bytes) -> bool:
     return b"../" in data or b"PLUGIN_ROOT" in data
 
 
-def references_in(text: str) -> Iterator[Reference]:
-    for found in _REFERENCE.finditer(text):
+def outward_references_in(text: str) -> Iterator[Reference]:
+    """Those that lead up, or from the plugin's root. Only the few lines that may have one are searched."""
+    start = 0
+    for line in text.split("\n"):
+        end = start + len(line) + 1
+        if "../" in line or "PLUGIN_ROOT" in line:
+            yield from (found for found in references_in(text, start, end) if found.leads_up or found.is_from_plugin)
+        start = end
+
+
+def references_in(text: str, start: int = 0, stop: int = sys.maxsize) -> Iterator[Reference]:
+    for found in _REFERENCE.finditer(text, start, stop):
         is_link = bool(found["link"] or found["spaced"])
         written = found["below"] or found[0]
         # A full stop after a path ends the sentence.
