@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from plugin_loom.base.errors import Problem, count, some
 from plugin_loom.base.paths import join
+from plugin_loom.cli.counts import count_listed
 from plugin_loom.cli.shapes import checked_json
 from plugin_loom.cli.terminal import Terminal, clean
 from plugin_loom.pipeline.request import Request
@@ -44,7 +45,7 @@ def _show_verdict(terminal: Terminal, checked: "Checked") -> None:
     severities = Counter(problem.severity for problem in checked.problems)
     tally = [count(number, severity) for severity, number in sorted(severities.items())]
     if checked.ok:
-        found = f"{count(checked.skills, 'skill')} in {count(checked.scopes, 'scope')}"
+        found = f"{count_listed(checked.kinds)} in {count(checked.scopes, 'scope')}"
         terminal.status(("Check passed:", "bold green"), f" {', '.join([found, *tally])}.")
     else:
         terminal.note(("Check failed:", "bold red"), f" {', '.join(tally)}.")

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from plugin_loom.base.errors import count
 from plugin_loom.base.paths import basename
+from plugin_loom.cli.counts import count_listed
 from plugin_loom.cli.shapes import inventory_json
 from plugin_loom.cli.tables import table
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.components.component import Key
-from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.items import Item
 from plugin_loom.model import describe_scope
 from plugin_loom.operations.list_ import Inventory, ListedCatalog
@@ -46,8 +45,8 @@ def _show_effective(terminal: Terminal, inventory: Inventory) -> None:
     _show_reach(terminal, inventory)
     _show_licences(terminal, inventory)
     chars = sum(item.cost.chars for item in inventory.items if item.cost)
-    skills = count(sum(item.key.kind is SKILL for item in inventory.items), "skill")
-    total = f"{skills} in {describe_scope(inventory.scope)}, listed in {chars:,} characters."
+    listed = count_listed(item.key.kind for item in inventory.items)
+    total = f"{listed} in {describe_scope(inventory.scope)}, listed in {chars:,} characters."
     terminal.status((total, "dim"))
     terminal.status(("Tokens are those of the body.", "dim"))
 

@@ -4,11 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from plugin_loom.base.errors import count
+from plugin_loom.cli.counts import count_listed
 from plugin_loom.cli.shapes import tree_json
 from plugin_loom.cli.terminal import Part, Terminal
 from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.skill import SKILL
 from plugin_loom.operations.tree import Branch, ScopeTree
 
 _BAR = 16
@@ -46,7 +45,8 @@ def _branch_lines(branch: Branch, budget: int) -> Iterator[list[Part]]:
     contents = branch.contents
     used = min(_BAR, math.ceil(contents.chars * _BAR / budget))
     color = "red" if branch.over_budget else "green"
-    cost = f" {contents.chars:,} of {budget:,} chars, {count(len(contents.of(SKILL)), 'skill')}"
+    listed = count_listed(component.kind for component in contents.components)
+    cost = f" {contents.chars:,} of {budget:,} chars, {listed}"
     remark = " (over budget)" if branch.over_budget else ""
     yield [("█" * used, color), ("░" * (_BAR - used), "dim"), cost, (remark, "red")]
     for activation in branch.activations:
@@ -62,7 +62,7 @@ def _branch_lines(branch: Branch, budget: int) -> Iterator[list[Part]]:
 
 def _show_saving(terminal: Terminal, tree: ScopeTree) -> None:
     everything = tree.everything_chars
-    lead = f"With everything enabled: {count(tree.everything_skills, 'skill')}"
+    lead = f"With everything enabled: {count_listed(tree.everything_kinds)}"
     if everything is None:
         terminal.data(f"{lead}. Their cost is not known, as some are offline and not in the cache.")
         return

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some, warning
 from plugin_loom.base.paths import basename, join, parent
 from plugin_loom.clients.known import settings_file_at
+from plugin_loom.components.component import Kind
 from plugin_loom.components.skill import SKILL
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.model import describe_scope
@@ -39,6 +40,8 @@ class Checked:
     """Sources that were only held against the lock, as they are not in the cache."""
     notes: tuple[str, ...] = ()
     """The links and personal choices that are in force."""
+    kinds: tuple[Kind, ...] = ()
+    """That of each component."""
 
 
 def check(request: Request, *, strict: bool = False) -> Checked:
@@ -71,6 +74,7 @@ def check(request: Request, *, strict: bool = False) -> Checked:
     checked = Checked(not failing, tuple(problems), root, notes=notes)
     if resolution is None:
         return checked
+    checked = replace(checked, kinds=tuple(key.kind for key in resolution.components))
     skills = len(resolution.of(SKILL))
     return replace(checked, scopes=len(resolution.scopes), skills=skills, unverified=resolution.unverified)
 

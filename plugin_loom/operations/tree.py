@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from plugin_loom.base.errors import Problem
+from plugin_loom.components.component import Kind
 from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.globalskills import GlobalSkill, global_skills
@@ -33,6 +34,8 @@ class ScopeTree:
     global_skills: tuple[GlobalSkill, ...]
     namesakes: tuple[GlobalSkill, ...]
     """The global skills that have the name of one of the project's."""
+    everything_kinds: tuple[Kind, ...] = ()
+    """That of each component that would be listed with every catalog enabled."""
 
 
 def tree(request: Request) -> ScopeTree:
@@ -57,4 +60,5 @@ def tree(request: Request) -> ScopeTree:
             warnings=tuple(trip.warnings),
             global_skills=tuple(theirs),
             namesakes=tuple(namesakes),
+            everything_kinds=tuple(item.key.kind for item in everything),
         )

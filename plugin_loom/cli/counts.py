@@ -1,0 +1,17 @@
+"""Saying how many components agents have listed."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from plugin_loom.base.errors import count
+
+if TYPE_CHECKING:
+    from plugin_loom.components.component import Kind
+
+
+def count_listed(kinds: Iterable["Kind"]) -> str:
+    """Takes the kind of each component. Servers and hooks are in no listing."""
+    numbers = Counter(kind.noun for kind in kinds if kind.main_file)
+    nouns = sorted(numbers, key=lambda noun: (noun != "skill", noun))
+    return ", ".join(count(numbers[noun], noun) for noun in nouns) or count(0, "skill")
