@@ -67,7 +67,8 @@ def _explain(raw: Any) -> Iterator[Violation]:
                     yield Violation(path, f"{subject} has no `{key}`", _line_to_add(raw.schema, key))
         case "type":
             wanted = rule if isinstance(rule, str) else rule[0]
-            yield Violation(path, f"{subject} must be {_TYPES[wanted]}", _respelling(raw.instance, wanted))
+            spelling = _example(raw.schema) or _respelling(raw.instance, wanted)
+            yield Violation(path, f"{subject} must be {_TYPES[wanted]}", spelling)
         case "enum":
             typed = raw.instance[:80] if isinstance(raw.instance, str) else ""
             yield Violation(path, f"{subject} cannot be `{typed}`", suggest(typed, rule, "choices"))
@@ -90,6 +91,12 @@ def _line_to_add(schema: Any, key: str) -> str | None:
     """For a key that can have one value only."""
     only = schema.get("properties", {}).get(key, {}).get("const")
     return f"add `{key}: {only}`" if only else None
+
+
+def _example(schema: Any) -> str | None:
+    """Of a list or a mapping, whose shape is hard to guess."""
+    examples = [example for example in schema.get("examples", ()) if isinstance(example, list | dict)]
+    return f"write it like `{json.dumps(examples[0])}`" if examples else None
 
 
 def _respelling(typed: object, wanted: str) -> str | None:

@@ -1,5 +1,6 @@
 """Changing personal.yaml, and syncing with the change."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from plugin_loom.output.steps import file_step
 from plugin_loom.pipeline.request import USAGE, Outcome
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice
+from plugin_loom.project.groups import Group
 from plugin_loom.project.layout import PERSONAL
 from plugin_loom.project.personal import DISABLED, HEADER, LINKS, read_personal
 
@@ -56,6 +58,10 @@ class PersonalEdit:
 def chosen_key(typed: str, known: list[Key]) -> Key:
     """A name alone will do where only one source has it."""
     wanted = typed_key(typed)
+    if Group.is_written_as(wanted.entry):
+        message = f"`--personal` takes one skill, command or subagent, not a plugin or a pattern such as `{typed}`"
+        hint = f"name each by itself; `{shlex.join(['plugin-loom', 'why', typed])}` lists them"
+        raise failure("not-selected", message, hint=hint)
     if not wanted.kind.main_file:
         message = f"{wanted.subject} cannot be left out for one checkout, as it is in a file that the team shares"
         raise failure("personal-refused", message, hint="switch it off in your client")

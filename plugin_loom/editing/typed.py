@@ -1,9 +1,13 @@
 """Reading `SOURCE/ENTRY` as someone types it after a verb."""
 
 from plugin_loom.base.errors import failure
+from plugin_loom.components.command import COMMAND
 from plugin_loom.components.component import Key
 from plugin_loom.components.kinds import parse_key
+from plugin_loom.components.subagent import SUBAGENT
 from plugin_loom.pipeline.request import USAGE
+from plugin_loom.project.config import Config
+from plugin_loom.project.groups import PLUGIN_PREFIX
 
 
 def typed_key(text: str) -> Key:
@@ -11,3 +15,22 @@ def typed_key(text: str) -> Key:
     if not key.name or key.source == "":
         raise failure(USAGE, f"`{text}` lacks a name", hint="write SOURCE/NAME, with a name on both sides of the slash")
     return key
+
+
+def namesake_hint(typed: str, config: Config) -> str | None:
+    """For a name that was not found: the full keys of what the config selects by that name."""
+    wanted = parse_key(typed)
+    plugin = PLUGIN_PREFIX + wanted.name
+    keys = []
+    for source in config.sources.values():
+        if wanted.source in (None, source.id):
+            if plugin in (*source.matched, *(group.text for group in source.groups)):
+                keys.append(f"{source.id}/{plugin}")
+            keys += [str(key) for key in source.selected if _answers_to(key, wanted.name)]
+    others = [f"`{key}`" for key in sorted(set(keys) - {typed})]
+    return f"did you mean {' or '.join(others)}?" if others else None
+
+
+def _answers_to(key: Key, name: str) -> bool:
+    """A plugin's commands and subagents have its name before their own."""
+    return key.name == name or (key.kind in (COMMAND, SUBAGENT) and key.name.endswith(f"-{name}"))

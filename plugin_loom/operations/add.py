@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -91,17 +92,37 @@ def add(request: Request, wanted: Wanted, asker: Asker) -> Outcome:
     with start(request, writes=True, default_root=new_root(request)) as trip:
         ensure_config(trip, wanted.targets, asker.choose_targets)
         version = trip.config.version.number
-        additions = _select(trip, _as_meant(trip, wanted), asker)
+        with _blaming_options(wanted):
+            additions = _select(trip, _as_meant(trip, wanted), asker)
         scope = None
         for source in dict.fromkeys(addition.source for addition in additions):
             scope = _enable_catalog(trip, source, wanted)
         try:
-            plan = trip.plan(scope)
+            with _blaming_options(wanted):
+                plan = trip.plan(scope)
         except PluginLoomError as failed:
             choices = [choice for addition in additions for choice in addition.choices]
             raise PluginLoomError(*(_with_way_out(trip, problem, choices) for problem in failed.problems)) from None
         proposal = Proposal(plan, additions, raises_version=trip.config.version.number > version)
         return confirmed(trip, proposal, asker.confirm)
+
+
+@contextmanager
+def _blaming_options(wanted: Wanted) -> Iterator[None]:
+    """A server that the options describe is not in the config yet, so it cannot be mended there."""
+
+    def reworded(problem: Problem) -> Problem:
+        if problem.code != "server-invalid" or not problem.message.endswith(f"server `{wanted.servers[0]}`"):
+            return problem
+        hint = "nothing was written; correct the server's options and run this again"
+        return replace(problem, file=None, line=None, hint=hint)
+
+    try:
+        yield
+    except PluginLoomError as failed:
+        if not wanted.server:
+            raise
+        raise PluginLoomError(*map(reworded, failed.problems)) from None
 
 
 def _check_usage(wanted: Wanted) -> None:

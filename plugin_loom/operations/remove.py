@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from plugin_loom.base.errors import failure, suggest
+from plugin_loom.base.errors import expecting, failure, suggest
 from plugin_loom.base.yamltree import Node
 from plugin_loom.components.component import Key
 from plugin_loom.components.kinds import parse_entry, parse_key
@@ -10,7 +10,7 @@ from plugin_loom.editing.activation import deactivate
 from plugin_loom.editing.overrides import drop_override
 from plugin_loom.editing.proposal import Confirm, Proposal, confirmed
 from plugin_loom.editing.selecting import list_path, select_group
-from plugin_loom.editing.typed import typed_key
+from plugin_loom.editing.typed import namesake_hint, typed_key
 from plugin_loom.pipeline.request import Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice
@@ -19,12 +19,17 @@ from plugin_loom.project.config import Config, parse_yaml
 from plugin_loom.project.groups import Group
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.source import Entry, Source
+from plugin_loom.sources.pinned import GONE
 
 
 def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
     key = typed_key(typed) if "/" in typed else None
     with start(request, writes=True) as trip:
         project = trip.project()
+        if key is None and typed not in project.config.sources:
+            hint = _namesakes(trip, typed)
+            if hint:
+                raise failure("unknown-source", f"there is no source `{typed}`", hint=hint)
         source = project.config.source(key.source if key else typed)
         if key is None:
             removals = sorted(_mentioned(project.config, source))
@@ -33,6 +38,14 @@ def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
         _remove_one(trip, project, source, key)
         _drop_leftovers(trip, source.id, trip.stored.lock.groups.get(str(key), ()))
         return confirmed(trip, Proposal(trip.plan(), removals=[key]), confirm)
+
+
+def _namesakes(trip: Trip, typed: str) -> str | None:
+    """With a source out of reach, only what the config spells out is known."""
+    config = trip.config
+    with expecting(*GONE):
+        config = trip.expanded_project().config
+    return namesake_hint(typed, config)
 
 
 def _mentioned(config: Config, source: Source) -> set[Key]:
@@ -59,6 +72,7 @@ def _remove_one(trip: Trip, project: Project, source: Source, key: Key) -> None:
     through_groups = _entries_through_groups(trip, source, key)
     if key not in mentioned and not through_groups:
         hint = suggest(key.entry, [other.entry for other in mentioned], "selected skills")
+        hint = _namesakes(trip, str(key)) or hint
         raise failure("not-selected", f"the config does not mention `{key}`", hint=hint)
     if not source.repo and not source.base and set(source.settings) == {key}:
         trip.notices.append(f"source `{source.id}` had nothing else in it, and goes too")

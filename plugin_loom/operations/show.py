@@ -14,6 +14,7 @@ from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.lookup import look_at
 from plugin_loom.editing.newconfig import new_root
 from plugin_loom.editing.pluginchoice import open_plugin
+from plugin_loom.editing.typed import namesake_hint
 from plugin_loom.model import Cost, Pin
 from plugin_loom.pipeline.request import USAGE, Request
 from plugin_loom.pipeline.trip import Trip, start
@@ -71,8 +72,15 @@ def _in_project(trip: Trip, typed: str) -> Key | None:
         raise failure(USAGE, f"`{typed}` could mean {some(map(str, named))}", hint="give one of those")
     if not named:
         hint = suggest(typed, [key.entry for key in keys], "entries") if keys else "write SOURCE/NAME"
+        hint = _namesakes(trip, typed) or hint
         raise failure(SKILL.unknown, f"the project has nothing named `{typed}`", hint=hint)
     return named[0]
+
+
+def _namesakes(trip: Trip, typed: str) -> str | None:
+    if trip.workspace.read(CONFIG) is None:
+        return None
+    return namesake_hint(typed, trip.expanded_project().config)
 
 
 def _active(trip: Trip, key: Key) -> Shown | None:
@@ -100,7 +108,13 @@ def _upstream(trip: Trip, source: str, entry: str) -> Shown:
     if entry.startswith(PLUGIN_PREFIX):
         return _plugin(trip, pinned, entry.removeprefix(PLUGIN_PREFIX))
     key = parse_entry(pinned.source.id, entry)
-    location = pinned.find(key)
+    try:
+        location = pinned.find(key)
+    except PluginLoomError as failed:
+        hint = _namesakes(trip, f"{source}/{entry}") if failed.code == key.kind.unknown else None
+        if hint:
+            raise failed.with_hint(hint) from None
+        raise
     try:
         shown = _of_component(Builder().from_source(pinned, key, None, NOWHERE))
     except PluginLoomError as failed:

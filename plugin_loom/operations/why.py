@@ -8,7 +8,7 @@ from plugin_loom.components.component import Key
 from plugin_loom.components.hooks import HOOKS
 from plugin_loom.editing.globalskills import GlobalSkill, global_skills
 from plugin_loom.editing.items import Item, items_for
-from plugin_loom.editing.typed import typed_key
+from plugin_loom.editing.typed import namesake_hint, typed_key
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.scopes import Project, Reason
@@ -78,7 +78,7 @@ def _unselected(trip: Trip, project: Project, wanted: Key) -> list[Key]:
     # A source that is out of reach may have it, and one in which it is ambiguous does.
     raise_errors(doubts)
     known = [str(key) if wanted.source else key.entry for key in project.keys if key.kind is kind]
-    hint = suggest(str(wanted), known, f"selected {kind.noun}s")
+    hint = namesake_hint(str(wanted), project.config) or suggest(str(wanted), known, f"selected {kind.noun}s")
     raise failure(kind.unknown, f"no source has the {kind.noun} `{wanted}`", hint=hint)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem, error, failure, some
-from plugin_loom.project.addresses import covers
+from plugin_loom.project.addresses import covers, is_local
 from plugin_loom.project.layout import CONFIG
 
 POLICY_SOURCE = "policy-source"
@@ -47,4 +47,13 @@ def require_allowed(rules: Sequence[Rule], repo: str, root: Path) -> None:
             continue
         if not any(covers(pattern, repo, root) for pattern in rule.values):
             message = f"the repository `{repo}` is outside {rule}"
-            raise failure(POLICY_SOURCE, message, hint=rule.hint, details=rule.details)
+            raise failure(POLICY_SOURCE, message, hint=_source_hint(rule, repo, root), details=rule.details)
+
+
+def _source_hint(rule: Rule, repo: str, root: Path) -> str:
+    for pattern in rule.values:
+        address = f"https://{pattern}"
+        if is_local(pattern) and covers(address, repo, root):
+            who = "write" if rule.at.file == CONFIG else "ask the maintainers of that base to write"
+            return f"`{pattern}` is read as a local path; {who} `{address}`"
+    return rule.hint
