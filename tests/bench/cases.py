@@ -187,7 +187,7 @@ def scale(bench):
     def selection(source):
         groups = catalogs(source)
         groups["first"].append(f"mcp:{source.name}")
-        return {"servers": {source.name: {"command": "serve"}}, "catalogs": groups}
+        return {"catalogs": groups}
 
     def scopes(size):
         for source in made[:size]:

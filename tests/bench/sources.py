@@ -1,5 +1,6 @@
 """The repositories that the benchmark installs from: generated from a seed, or real ones on this machine."""
 
+import json
 import random
 import re
 import subprocess
@@ -62,6 +63,7 @@ def generate(folder, name, skills=40, chosen=10, ballast=0):
 
     def files():
         yield from ((f"skills/{key}/{path}", data) for key, tree in made.items() for path, data in tree.items())
+        yield ".mcp.json", json.dumps({name: {"command": "serve"}}).encode()
         yield from ((f"media/{number}.bin", random.Random(number).randbytes(10**6)) for number in range(ballast))
 
     commit(folder / f"{name}.git", files())
