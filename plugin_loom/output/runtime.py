@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plugin_loom.base.disk import scan
-from plugin_loom.base.paths import basename, is_backup, lineage
+from plugin_loom.base.paths import basename, is_backup, lineage, parent
 from plugin_loom.base.patterns import Patterns, from_above, literal
 from plugin_loom.base.trees import Hashes, Tree
 
@@ -43,7 +43,7 @@ class Runtime(NamedTuple):
             if name in self.shipped:
                 return False
             if folders is None:
-                folders = {step for file in self.shipped for step in lineage(file)}
+                folders = {step for folder in set(map(parent, self.shipped)) for step in lineage(folder)}
             if name in folders or any(step in self.shipped for step in lineage(name)):
                 return False
             # A link stands for a folder, as `node_modules` often does.

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -352,7 +353,7 @@ def _carry_data(root: Path, number: int, move: _Move, undo: Undo) -> None:
 
 
 def _move(source: Path, destination: Path, undo: Undo) -> None:
-    missing = [folder for folder in destination.parents if not folder.exists()]
+    missing = list(takewhile(lambda folder: not folder.exists(), destination.parents))
     for folder in reversed(missing):
         undo.append(partial(_remove_if_empty, folder))
         folder.mkdir()

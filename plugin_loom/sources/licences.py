@@ -4,8 +4,9 @@ The first place that says anything decides. Terms that are not recognised are un
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
 from plugin_loom.base import spdx
 from plugin_loom.base.errors import expecting
@@ -112,8 +113,18 @@ def _in_files(snapshot: Snapshot, folder: str) -> Licence | None:
 
 
 def _files_in(snapshot: Snapshot, folder: str) -> list[str]:
-    paths = [join(folder, name) for name in snapshot.children(folder) if _FILE.fullmatch(name)]
-    return sorted(path for path in paths if not snapshot.is_folder(path))
+    return snapshot.index(_file_finder)(folder)
+
+
+def _file_finder(snapshot: Snapshot) -> Callable[[str], list[str]]:
+    """Each folder is searched once, as the root is above every component."""
+
+    @cache
+    def files_in(folder: str) -> list[str]:
+        paths = [join(folder, name) for name in snapshot.children(folder) if _FILE.fullmatch(name)]
+        return sorted(path for path in paths if not snapshot.is_folder(path))
+
+    return files_in
 
 
 def _folder_of(snapshot: Snapshot, kind: Kind, location: str) -> str:
