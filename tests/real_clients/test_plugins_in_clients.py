@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -29,7 +30,8 @@ ASK = {
 }
 CALL_THE_COMMAND = {"claude": ["/kit-greet"], "codex": ["$kit-greet"], "opencode": ["--command", "kit-greet"]}
 """The other two call a skill only in a conversation, so they are asked for their list."""
-MARKS = ["mark-of-the-skill", "mark-of-the-subagent", "mark-of-the-command"]
+MARKS = ["mark-of-the-skill|/helping/SKILL.md", "mark-of-the-subagent", "mark-of-the-command"]
+"""Codex may list a skill by its path alone. A name would not do, as Gemini CLI shows its model the folders."""
 
 
 def users_answers(project):
@@ -73,7 +75,7 @@ def clone(acme, project, logs):
         "web": {"type": "http", "url": f"{ADDRESS}/mcp", "headers": {"Authorization": "Bearer ${WEB_TOKEN}"}},
     }
     files = {
-        "skills/mark-of-the-skill/SKILL.md": skill("mark-of-the-skill"),
+        "skills/helping/SKILL.md": skill("helping", description="Has the mark-of-the-skill."),
         "agents/critic.md": "---\ndescription: Has the mark-of-the-subagent.\ntools: Read\ncolor: red\n---\nJudge.\n",
         "commands/greet.md": "---\ndescription: Greets.\n---\nSay mark-of-the-command.\n",
         "hooks/hooks.json": hooks_file("SessionStart", "${CLAUDE_PLUGIN_ROOT}/start.sh", ""),
@@ -111,11 +113,12 @@ def test_a_client_uses_a_whole_plugin_in_its_scope_and_not_outside(clone, logs, 
         requests = taken(logs / "requests")
         assert requests, out + err
         return {
-            "marks": [mark for mark in MARKS if mark in requests],
+            "marks": [mark for mark in MARKS if re.search(mark, requests)],
             "servers": sorted(set(taken(logs / "servers").splitlines())),
             "hooks": taken(logs / "hooks").splitlines(),
         }
 
+    assert used(".", ["hello"]) == {"marks": [], "servers": [], "hooks": []}
     inside = used("tests", CALL_THE_COMMAND.get(client.name, ["hello"]))
     if client.name not in CALL_THE_COMMAND and "kit-greet" in listed(client, program, clone.path, "tests", home):
         inside["marks"].append("mark-of-the-command")
@@ -124,4 +127,3 @@ def test_a_client_uses_a_whole_plugin_in_its_scope_and_not_outside(clone, logs, 
         "servers": ["bundled", "plain", "web Bearer from-the-variable"],
         "hooks": [] if client.name == "opencode" else ["started"],
     }
-    assert used(".", ["hello"]) == {"marks": [], "servers": [], "hooks": []}

@@ -13,7 +13,7 @@ CHECK = "import sys; from plugin_loom.cli.main import run; print(run(['check', '
 
 
 def test_a_new_worktree_syncs_from_the_main_ones_cache_and_leaves_it_as_it_is(acme, project, tmp_path):
-    project.configure(f"sources: [{{id: acme, repo: '{acme.path.as_uri()}', core: [review]}}]\n")
+    project.configure(f"sources: [{{id: acme, repo: '{acme.path.as_posix()}', core: [review]}}]\n")
     project.ok("sync")
     project.commit()
     before = project.snapshot(CACHE)
