@@ -17,7 +17,6 @@ from plugin_loom.components.plugins import PluginIndex
 from plugin_loom.components.references import (
     SKILL_VARIABLE,
     Reference,
-    may_lead_outside,
     outward_references_in,
     references_in,
     replaced,
@@ -135,8 +134,6 @@ class Carrier:
     def _targets_in(self, path: str) -> Iterator[_Target]:
         data = self._texts[path]
         at_home = self._is_at_home(path)
-        if at_home and not may_lead_outside(data):
-            return
         search = outward_references_in if at_home else references_in
         for reference in search(data.decode(errors="surrogateescape")):
             target = self._follow(path, reference)

@@ -51,17 +51,19 @@ class Reference:
         return f"{variable}{self.quote}/{path}" if variable else path
 
 
-def may_lead_outside(data: bytes) -> bool:
-    """A quick test, which most files fail."""
-    return b"../" in data or b"PLUGIN_ROOT" in data
+def _may_lead_outside(text: str) -> bool:
+    """A quick test, which most files and lines fail."""
+    return "../" in text or "PLUGIN_ROOT" in text
 
 
 def outward_references_in(text: str) -> Iterator[Reference]:
     """Those that lead up, or from the plugin's root. Only the few lines that may have one are searched."""
+    if not _may_lead_outside(text):
+        return
     start = 0
     for line in text.split("\n"):
         end = start + len(line) + 1
-        if "../" in line or "PLUGIN_ROOT" in line:
+        if _may_lead_outside(line):
             yield from (found for found in references_in(text, start, end) if found.leads_up or found.is_from_plugin)
         start = end
 
