@@ -8,18 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from released import replay, scenes
-from released.replay import CONFIG, STAGING
+from released import replay, scenes_0_1, scenes_0_2
 
-KILL = """
-import os, sys
-
-def die(event, arguments):
-    if event == "os.rename" and str(arguments[1]).endswith(".claude/skills/review"):
-        os._exit(137)
-
-sys.addaudithook(die)
-"""
+SCENES = {"0.1.0": scenes_0_1, "0.2.0": scenes_0_2}
 LOAD = """
 import json, sys, plugin_loom
 from released.replay import loaded
@@ -84,78 +75,7 @@ class Recorder:
         return {"project": name, "path": path, "offline": offline, "value": value}
 
 
-def make_synced(recorder):
-    recorder.open(None)
-    recorder.save("empty", None)
-    replay.write(recorder.project, scenes.WRITTEN)
-    recorder.run("sync")
-    recorder.edit(".claude/skills/commits/SKILL.md", "Step 2.", "Our second step.")
-    recorder.run("override patch acme/commits")
-    recorder.run("override replace acme/planning --reason Audited.")
-    recorder.edit(".plugin-loom/overrides/acme/planning/SKILL.md", "Plan.", "Plan our way.")
-    recorder.run("override extend acme/review")
-    extension = {"SKILL.md": "Check the changelog.\n", "checklist.md": "- Tests\n"}
-    replay.write(recorder.project / ".plugin-loom/overrides/acme/review", extension)
-    recorder.run("sync")
-    recorder.run("export dist/qa --cwd tests --name acme.qa")
-    replay.git(recorder.project, "add", "-A")
-    recorder.run("sync")
-    recorder.save("synced", None)
-    recorder.save("clone", "synced", tracked_only=True)
-
-
-def make_variants(recorder):
-    recorder.open("synced")
-    recorder.edit(CONFIG, "budget:", "commitTargets: true\nbudget:")
-    recorder.run("sync")
-    recorder.save("committed", "synced", tracked_only=True)
-
-    recorder.open("synced")
-    recorder.edit(CONFIG, "v1.0.0", "v2.0.0")
-    recorder.save("pending", "synced")
-
-    recorder.open("synced")
-    recorder.edit(CONFIG, "[commits]", "[comits]")
-    recorder.edit("tests/AGENTS.md", "acme/qa", "acme/q")
-    recorder.save("mistyped", "synced")
-
-    recorder.open("synced")
-    recorder.edit("apps/web/.claude/skills/design/SKILL.md", "Draw.", "Draw in our colours.")
-    recorder.save("edited", "synced")
-    recorder.run("sync")
-    recorder.save("rescued", "synced")
-
-    # No release wrote a version 1 lock, but each reads one. The branch has moved past its pin.
-    recorder.open("clone")
-    recorder.edit(CONFIG, "v1.0.0", "main")
-    commit = replay.git(recorder.folder / "acme", "rev-parse", "v1.0.0").strip()
-    lock = {"version": 1, "sources": [{"id": "acme", "repo": "../acme", "ref": "main", "commit": commit}]}
-    replay.write(recorder.project, {"plugin-loom.lock": json.dumps(lock)})
-    recorder.save("old-lock", "clone")
-
-    recorder.open(None)
-    replay.write(recorder.project, scenes.SKILLS_CLI)
-    recorder.save("skills-cli", None)
-
-
-def make_unfinished(recorder):
-    recorder.open("edited")
-    replay.write(recorder.folder, {"kill/sitecustomize.py": KILL})
-    recorder.run("update --latest", 137, PYTHONPATH=str(recorder.folder / "kill"))
-    replay.tie(recorder.project / STAGING / "journal.json", 0)
-    recorder.save("killed", "edited")
-
-    recorder.open("synced")
-    recorder.edit(".claude/skills/commits/SKILL.md", "Step 12.", "Our last step.")
-    recorder.run("override patch acme/commits")
-    recorder.run("update acme --to v2.0.0 --rebase", 1)
-    recorder.save("conflicted", "synced")
-    merged = scenes.skill("commits", scenes.STEPS.replace("Step 12.", "The last step, our way."))
-    replay.write(recorder.project, {".plugin-loom/conflicts/acme/commits/SKILL.md": merged})
-    recorder.save("resolved", "conflicted")
-
-
-def record_commands(recorder):
+def record_commands(recorder, scenes):
     records = []
     for name, lines in scenes.REPORTS.items():
         for line in lines:
@@ -167,19 +87,18 @@ def record_commands(recorder):
 
 
 def main(program):
+    version = subprocess.check_output([program, "--version"], text=True).split()[-1]
+    scenes = SCENES[version]
     with tempfile.TemporaryDirectory() as folder:
         recorder = Recorder(Path(program).absolute(), Path(folder).resolve())
         replay.publish(recorder.folder / "acme", scenes.SOURCE)
-        make_synced(recorder)
-        make_variants(recorder)
-        make_unfinished(recorder)
+        scenes.make(recorder)
         records = {
             "source": scenes.SOURCE,
             "projects": recorder.projects,
-            "commands": record_commands(recorder),
+            "commands": record_commands(recorder, scenes),
             "api": [recorder.load(name, path) for name, paths in scenes.LOADS.items() for path in paths],
         }
-        version = recorder.start([recorder.program, "--version"]).stdout.split()[-1]
     destination = Path(__file__).parent / version
     destination.mkdir(exist_ok=True)
     for name, record in records.items():

@@ -12,17 +12,22 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-RECORDS = Path(__file__).parent / "0.1.0"
+RELEASES = ("0.1.0", "0.2.0")
 CONFIG = "plugin-loom.yaml"
 STAGING = ".plugin-loom/staging"
 STAMP = ".plugin-loom/stamp.json"
 STATE = ".plugin-loom/state.json"
 
 
+def recorded(release, name):
+    return json.loads((Path(__file__).parent / release / f"{name}.json").read_bytes())
+
+
 def git(folder, *arguments, given=b""):
     """Without the caller's git set-up, which could change a commit or what is ignored."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "XDG_CONFIG_HOME": str(folder)}
+    env |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "1700000000 +0000")
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
     done = subprocess.run(["git", *identity, *arguments], cwd=folder, env=env, input=given, capture_output=True)
     assert done.returncode == 0, done.stderr

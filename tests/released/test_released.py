@@ -1,4 +1,4 @@
-"""Every version opens what 0.1.0 stored, and answers as it did. The records in `0.1.0/` are never edited.
+"""Every version opens what each release stored, and answers as it did. A release's records are never edited.
 
 Held exactly: exit codes, data on stdout, the lock and generated files. JSON and the API's values may gain keys. Not
 held: the wording of messages, hints and notes, the text that a command writes into the config, and the stamp.
@@ -10,32 +10,45 @@ import re
 import pytest
 from kit import Project
 from released import replay
-from released.replay import CONFIG, STAGING, STAMP, STATE
+from released.replay import CONFIG, RELEASES, STAGING, STAMP, STATE
+from released.scenes_0_2 import RUNTIME_DATA
 
 import plugin_loom
 
-SOURCE, PROJECTS, COMMANDS, LOADS = (
-    json.loads((replay.RECORDS / f"{name}.json").read_bytes()) for name in ("source", "projects", "commands", "api")
-)
+PROJECTS = {release: replay.recorded(release, "projects") for release in RELEASES}
 NEW_PROJECTS = ("empty", "skills-cli")
 """These get the present config version, so their files are not 0.1.0's."""
 
 
+def cases(name, label):
+    return [
+        pytest.param(release, record, id=f"{release} {record['project']}: {record[label]}")
+        for release in RELEASES
+        for record in replay.recorded(release, name)
+    ]
+
+
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released").resolve()
-    replay.publish(folder / "acme", SOURCE)
-    return folder
+def folders(tmp_path_factory):
+    found = {release: tmp_path_factory.mktemp("released").resolve() for release in RELEASES}
+    for release, folder in found.items():
+        replay.publish(folder / "acme", replay.recorded(release, "source"))
+    return found
 
 
 @pytest.fixture
-def restore(folder, tmp_path, monkeypatch):
+def folder(folders, release):
+    return folders[release]
+
+
+@pytest.fixture
+def restore(release, folder, tmp_path, monkeypatch):
     """A recorded project, beside the source. Tests share a cache, except those that need an empty one."""
 
     def restored(name, *, cached=True):
         if cached:
             monkeypatch.setenv("PLUGIN_LOOM_CACHE_DIR", str(folder / "cache"))
-        replay.restore(folder / tmp_path.name, replay.scene(PROJECTS, name))
+        replay.restore(folder / tmp_path.name, replay.scene(PROJECTS[release], name))
         return Project(folder / tmp_path.name, init=False)
 
     return restored
@@ -71,7 +84,7 @@ def annotations(text):
     return re.findall(r"^::error .*?::", text, re.MULTILINE)
 
 
-@pytest.mark.parametrize("record", COMMANDS, ids=lambda record: f"{record['project']}: {record['command']}")
+@pytest.mark.parametrize(("release", "record"), cases("commands", "command"))
 def test_a_command_answers_as_it_did(restore, folder, record):
     project = restore(record["project"], cached="--offline" not in record["command"])
     before = replay.read(project.path)
@@ -92,14 +105,14 @@ def test_a_command_answers_as_it_did(restore, folder, record):
         assert changed | {CONFIG: None} == record["files"] | {CONFIG: None}
 
 
-@pytest.mark.parametrize("record", LOADS, ids=lambda record: f"{record['project']}: {record['path']}")
+@pytest.mark.parametrize(("release", "record"), cases("api", "path"))
 def test_load_gives_the_values_that_it_did(restore, record):
     project = restore(record["project"], cached=not record["offline"])
     found = replay.loaded(plugin_loom, project.path / record["path"], offline=record["offline"])
     assert_only_gains(found, record["value"])
 
 
-@pytest.mark.parametrize("name", ["synced", "rescued"])
+@pytest.mark.parametrize(("release", "name"), [("0.1.0", "synced"), ("0.1.0", "rescued"), ("0.2.0", "synced")])
 def test_a_synced_project_is_in_order_and_sync_changes_no_byte(restore, name):
     project = restore(name, cached=False)
     before = replay.read(project.path)
@@ -114,16 +127,19 @@ def test_a_synced_project_is_in_order_and_sync_changes_no_byte(restore, name):
     assert project.git("status", "--porcelain") == ""
 
 
-def test_a_clone_gets_the_bytes_and_modes_of_the_project_that_it_came_from(restore):
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_clone_gets_the_bytes_and_modes_of_the_project_that_it_came_from(restore, release):
     project = restore("clone", cached=False)
     project.ok("sync", "--locked")
-    found, synced = replay.read(project.path), replay.scene(PROJECTS, "synced")
+    found, synced = replay.read(project.path), replay.scene(PROJECTS[release], "synced")
+    synced.pop(RUNTIME_DATA, None)
     assert replay.changes(synced, found) == {}
     assert project.git("status", "--porcelain") == ""
-    if replay.is_executable(found["dist/qa/skills/acme-testing/scripts/repeat.sh"]):
+    if any(map(replay.is_executable, found.values())):
         assert all(replay.is_executable(found[name]) == replay.is_executable(synced[name]) for name in synced)
 
 
+@pytest.mark.parametrize("release", ["0.1.0"])
 def test_an_unfinished_journal_is_finished_and_its_hand_edit_is_saved(restore):
     project = restore("killed")
     assert "interrupted" in [problem["code"] for problem in project.ok("sync", "--json").json["problems"]]

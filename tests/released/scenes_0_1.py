@@ -1,8 +1,9 @@
-"""What the recorder gives a release: a source, a project as people wrote it, and the commands to run."""
+"""What the recorder gives 0.1.0: a source, a project as people wrote it, and the commands to run."""
 
 import json
 
-from released.replay import pack
+from released import replay
+from released.replay import CONFIG, STAGING, pack
 
 
 def skill(name, body, extra=""):
@@ -164,3 +165,89 @@ LOADS = {
     "pending": ["."],
     "empty": ["."],
 }
+KILL = """
+import os, sys
+
+def die(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith(".claude/skills/review"):
+        os._exit(137)
+
+sys.addaudithook(die)
+"""
+
+
+def make_synced(recorder):
+    recorder.open(None)
+    recorder.save("empty", None)
+    replay.write(recorder.project, WRITTEN)
+    recorder.run("sync")
+    recorder.edit(".claude/skills/commits/SKILL.md", "Step 2.", "Our second step.")
+    recorder.run("override patch acme/commits")
+    recorder.run("override replace acme/planning --reason Audited.")
+    recorder.edit(".plugin-loom/overrides/acme/planning/SKILL.md", "Plan.", "Plan our way.")
+    recorder.run("override extend acme/review")
+    extension = {"SKILL.md": "Check the changelog.\n", "checklist.md": "- Tests\n"}
+    replay.write(recorder.project / ".plugin-loom/overrides/acme/review", extension)
+    recorder.run("sync")
+    recorder.run("export dist/qa --cwd tests --name acme.qa")
+    replay.git(recorder.project, "add", "-A")
+    recorder.run("sync")
+    recorder.save("synced", None)
+    recorder.save("clone", "synced", tracked_only=True)
+
+
+def make_variants(recorder):
+    recorder.open("synced")
+    recorder.edit(CONFIG, "budget:", "commitTargets: true\nbudget:")
+    recorder.run("sync")
+    recorder.save("committed", "synced", tracked_only=True)
+
+    recorder.open("synced")
+    recorder.edit(CONFIG, "v1.0.0", "v2.0.0")
+    recorder.save("pending", "synced")
+
+    recorder.open("synced")
+    recorder.edit(CONFIG, "[commits]", "[comits]")
+    recorder.edit("tests/AGENTS.md", "acme/qa", "acme/q")
+    recorder.save("mistyped", "synced")
+
+    recorder.open("synced")
+    recorder.edit("apps/web/.claude/skills/design/SKILL.md", "Draw.", "Draw in our colours.")
+    recorder.save("edited", "synced")
+    recorder.run("sync")
+    recorder.save("rescued", "synced")
+
+    # No release wrote a version 1 lock, but each reads one. The branch has moved past its pin.
+    recorder.open("clone")
+    recorder.edit(CONFIG, "v1.0.0", "main")
+    commit = replay.git(recorder.folder / "acme", "rev-parse", "v1.0.0").strip()
+    lock = {"version": 1, "sources": [{"id": "acme", "repo": "../acme", "ref": "main", "commit": commit}]}
+    replay.write(recorder.project, {"plugin-loom.lock": json.dumps(lock)})
+    recorder.save("old-lock", "clone")
+
+    recorder.open(None)
+    replay.write(recorder.project, SKILLS_CLI)
+    recorder.save("skills-cli", None)
+
+
+def make_unfinished(recorder):
+    recorder.open("edited")
+    replay.write(recorder.folder, {"kill/sitecustomize.py": KILL})
+    recorder.run("update --latest", 137, PYTHONPATH=str(recorder.folder / "kill"))
+    replay.tie(recorder.project / STAGING / "journal.json", 0)
+    recorder.save("killed", "edited")
+
+    recorder.open("synced")
+    recorder.edit(".claude/skills/commits/SKILL.md", "Step 12.", "Our last step.")
+    recorder.run("override patch acme/commits")
+    recorder.run("update acme --to v2.0.0 --rebase", 1)
+    recorder.save("conflicted", "synced")
+    merged = skill("commits", STEPS.replace("Step 12.", "The last step, our way."))
+    replay.write(recorder.project, {".plugin-loom/conflicts/acme/commits/SKILL.md": merged})
+    recorder.save("resolved", "conflicted")
+
+
+def make(recorder):
+    make_synced(recorder)
+    make_variants(recorder)
+    make_unfinished(recorder)
