@@ -11,6 +11,8 @@ from pathlib import Path
 # APM and dotagents want a GitHub name. Each empty home maps this one to a local folder.
 ORIGIN = "https://github.com/plugin-loom-bench/"
 TAG = "v1.0.0"
+_LEFT_OUT = "claude-api"
+"""Its description is over the specification's limit, which each tool treats in its own way."""
 _WORDS = "read the change before you plan a small step then test review explain keep each file name short".split()  # noqa: SIM905
 _OTHER_FILES = (*(f"references/{n}.md" for n in "abcd"), "scripts/run.py", "scripts/check.py", "assets/form.txt")
 
@@ -75,7 +77,7 @@ def link(folder, repositories, chosen=10):
     folder.mkdir(parents=True, exist_ok=True)
     found = []
     for number, repository in enumerate(repositories, 1):
-        taken = {name for source in found for name in source.chosen}
+        taken = {_LEFT_OUT, *(name for source in found for name in source.chosen)}
         usable = [(name, {"SKILL.md": text}) for name, text in _plain_skills(repository) if name not in taken]
         if not usable:
             raise SystemExit(f"{repository} has no skill under skills/ that is named as its folder is")
