@@ -38,6 +38,8 @@ class GitServer:
 
     statuses: list[int] = field(default_factory=list)
     """Errors to answer with, one for each request, before it serves again. 0 serves one request."""
+    together: threading.Barrier | None = None
+    """Each pack waits here for others, and goes out all the same if the barrier breaks."""
     jgit: bool = False
     """Refuse an object that is not a tip, in the words of JGit."""
 
@@ -93,6 +95,9 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server.git
         status, headers, body = self._answer(server, self._read_body())
         fault = server._note(f"{self.command} {self.path}", body)
+        if server.together and b"\x01PACK" in body:
+            with contextlib.suppress(threading.BrokenBarrierError):
+                server.together.wait()
         self.send_response(status)
         for name, value in {**headers, "Content-Length": len(body)}.items():
             self.send_header(name, value)

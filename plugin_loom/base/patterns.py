@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
+
+from plugin_loom.base.once import cached_property
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

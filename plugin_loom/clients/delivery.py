@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import NOWHERE, Problem, error, some, warning
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import Tree
 from plugin_loom.clients.client import Client, Folder, Output

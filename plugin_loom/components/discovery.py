@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from plugin_loom.base.errors import expecting, failure, suggest
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import basename, clean_path, is_within, join, lineage
 from plugin_loom.components import names
 from plugin_loom.components.manifest import read_manifest

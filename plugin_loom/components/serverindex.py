@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import basename, join
 from plugin_loom.components.manifest import MANIFEST, declared_version, read_manifest, schema_url
 from plugin_loom.components.plugins import ASK_MAINTAINERS, MARKETPLACE, Plugin, PluginIndex, as_list, read_json

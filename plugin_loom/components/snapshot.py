@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from plugin_loom.base.errors import PluginLoomError, expecting, failure, suggest
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import basename, join
 from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.trees import MIB, File, GitObject, Tree

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from plugin_loom.base.errors import expecting
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import is_within
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.carrying import CARRIED

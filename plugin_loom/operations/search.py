@@ -6,9 +6,10 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
+from plugin_loom.base.once import cached_property
 from plugin_loom.components.component import Candidate
 from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.kinds import KINDS

@@ -4,8 +4,8 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import basename, is_litter, is_safe, is_within, is_within_any, lineage, parent, real
 from plugin_loom.base.trees import WHOLE, Hashes
 from plugin_loom.clients.known import folder_holding

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 from plugin_loom.base.errors import Problem
+from plugin_loom.base.once import cached_property
 from plugin_loom.clients.client import Output
 from plugin_loom.clients.delivery import Delivery, each_limit_once
 from plugin_loom.clients.package import Package, manifest_hashes, server_warnings

@@ -8,13 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from plugin_loom.base.disk import discard, observe
 from plugin_loom.base.errors import PluginLoomError, Problem, errors_in, failure, raise_errors
 from plugin_loom.base.git import Git
 from plugin_loom.base.locking import locked
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import lineage, parent, real
 from plugin_loom.base.trees import MIB, Hashes
 from plugin_loom.clients.known import file_patterns, known_clients, known_folders

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, Problem, failure, suggest
+from plugin_loom.base.once import cached_property
 from plugin_loom.components.component import Key
 from plugin_loom.project.accepted import Accepted
 from plugin_loom.project.bases import Base

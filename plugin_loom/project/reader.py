@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from plugin_loom.base.errors import Place, Problem, collecting, error, expecting, failure, suggest, warning
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import basename, composed, ends_with, is_within, is_within_any, join, lineage, parent, real
 from plugin_loom.base.text import decode
 from plugin_loom.base.trees import MIB

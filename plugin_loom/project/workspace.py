@@ -1,11 +1,11 @@
 """The project's files as a command sees them: the disk, beneath edits that are still in memory."""
 
 import os
-from functools import cached_property
 from pathlib import Path
 
 from plugin_loom.base.disk import observe
 from plugin_loom.base.errors import Place, failure
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import is_litter, real
 from plugin_loom.base.text import decode
 from plugin_loom.base.trees import MIB, File

@@ -5,13 +5,13 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from plugin_loom.base.disk import discard
 from plugin_loom.base.errors import failure, suggest
 from plugin_loom.base.git import Git
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import real
 from plugin_loom.components.snapshot import Snapshot
 from plugin_loom.model import Pin

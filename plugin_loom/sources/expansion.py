@@ -3,10 +3,10 @@
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, collecting, error, expecting, failure, located, suggest, warning
+from plugin_loom.base.once import cached_property
 from plugin_loom.components import names
 from plugin_loom.components.component import Candidate, Key, Kind
 from plugin_loom.components.kinds import KINDS

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from plugin_loom.base.errors import PluginLoomError, Problem, expecting, located, warning
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Key
 from plugin_loom.components.snapshot import Snapshot

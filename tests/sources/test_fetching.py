@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 from gitserver import GitServer
@@ -40,6 +41,18 @@ def test_requests_and_processes_do_not_grow_with_skills_or_files(tmp_path, serve
         costs.append((project.ok("sync", "--verbose").err.count("+ git"), len(server.requests), server.packs))
     assert costs[0] == costs[1]
     assert costs[0][1] <= 8 and costs[0][2] == 2
+
+
+def test_sources_are_fetched_side_by_side(tmp_path, project, server):
+    names = ("one", "two", "three")
+    for name in names:
+        Repo(tmp_path / name).commit(skills(name), tag="v1")
+    entries = [f"{{id: {name}, repo: '{server.url(name)}', ref: v1, core: [{name}]}}" for name in names]
+    project.configure(f"sources: [{', '.join(entries)}]")
+    server.together = threading.Barrier(len(names), timeout=20)
+    project.ok("sync")
+    assert server.packs == 6
+    assert not server.together.broken
 
 
 def test_a_pin_in_the_cache_costs_no_request(acme, project, server):
