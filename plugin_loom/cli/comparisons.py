@@ -1,15 +1,15 @@
 """Showing `diff --base`: on a terminal, as Markdown for a pull request, or as JSON."""
 
 import html
-import re
 from collections.abc import Iterator
 
 from plugin_loom.base.errors import count
 from plugin_loom.cli.diffs import show_files
+from plugin_loom.cli.flags import flag_text
+from plugin_loom.cli.markdown import code_span, diff_block
 from plugin_loom.cli.outcomes import difference_line
 from plugin_loom.cli.shapes import Shape, changes_json, file_json, flag_json, problems_json
 from plugin_loom.cli.terminal import Terminal, clean, one_line
-from plugin_loom.cli.upgrades import code_span, flag_text
 from plugin_loom.lock.freshness import Difference
 from plugin_loom.operations.compare import Compared, FolderChange
 from plugin_loom.overlays.diff import FileDiff
@@ -121,10 +121,8 @@ def _run_lines(compared: Compared) -> Iterator[str]:
 
 def _folded(file: FileDiff) -> list[str]:
     lines = [line.removesuffix("\r") for line in file.text.removesuffix("\n").split("\n")]
-    longest = max(map(len, re.findall("`+", file.text)), default=0)
-    fence = "`" * max(3, longest + 1)
     summary = f"<code>{html.escape(one_line(file.path))}</code> +{file.added} -{file.removed}"
-    block = [f"<details><summary>{summary}</summary>", "", f"{fence}diff", *lines[:MAX_FILE_LINES], fence, ""]
+    block = [f"<details><summary>{summary}</summary>", "", *diff_block(lines[:MAX_FILE_LINES]), ""]
     if len(lines) > MAX_FILE_LINES:
         block += [f"Cut after {MAX_FILE_LINES} of {len(lines):,} lines.", ""]
     return [*block, "</details>", ""]

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from plugin_loom.base.text import lines_of
 from plugin_loom.cli.outcomes import difference_line, step_lines
-from plugin_loom.cli.shapes import diffed_json
+from plugin_loom.cli.shapes import Shape, changes_json, file_json, writes_json
 from plugin_loom.cli.terminal import Part, Terminal
 from plugin_loom.model import describe_scope
 from plugin_loom.operations.diff import Diffed
@@ -21,7 +21,7 @@ _MANY_WORDS = 2000
 
 def show_diff(terminal: Terminal, diffed: Diffed, *, by_word: bool) -> None:
     if terminal.as_json:
-        terminal.json(diffed_json(diffed))
+        terminal.json(_json(diffed))
         return
     for difference in diffed.differences:
         is_shown_by_its_files = diffed.files and difference.key and difference.key.kind.main_file
@@ -83,3 +83,14 @@ def _pieces(old: list[str], new: list[str]) -> Iterator[tuple[str, str, str]]:
         else:
             yield "".join(old[old_start:old_end]), "[-{}-]", "red"
             yield now, "{{+{}+}}", "green"
+
+
+def _json(diffed: Diffed) -> Shape:
+    return {
+        "ok": True,
+        "scope": diffed.scope,
+        "changed": bool(diffed.steps),
+        "changes": changes_json(diffed.differences),
+        "files": [file_json(file, with_text=True) for file in diffed.files],
+        "writes": writes_json(diffed.steps),
+    }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from plugin_loom.base.errors import Place
-from plugin_loom.cli.shapes import why_json
+from plugin_loom.cli.shapes import Shape, item_json, problems_json
 from plugin_loom.cli.terminal import Terminal, one_line
 from plugin_loom.components.component import Key
 from plugin_loom.operations.why import Explanation, Why
@@ -13,7 +13,7 @@ from plugin_loom.project.scopes import Reason
 def show_why(terminal: Terminal, why: Why) -> None:
     terminal.warnings(why.warnings)
     if terminal.as_json:
-        terminal.json(why_json(why))
+        terminal.json(_json(why))
         return
     where = "the project root" if why.folder == "." else why.folder
     for number, match in enumerate(why.matches):
@@ -63,3 +63,34 @@ def _reason_rows(reason: Reason, key: Key) -> Iterator[tuple[str, str]]:
 
 def _line(at: Place) -> str:
     return f"{at.file}:{at.line or 1}"
+
+
+def _json(why: Why) -> Shape:
+    return {
+        "ok": True,
+        "problems": problems_json(why.warnings),
+        "folder": why.folder,
+        "matches": [_explanation_json(match) for match in why.matches],
+        "global": [{"key": str(skill.key), "chars": skill.chars} for skill in why.global_skills],
+    }
+
+
+def _explanation_json(match: Explanation) -> Shape:
+    return {
+        "item": item_json(match.item),
+        "active": match.active,
+        "repo": match.source.repo if match.source else None,
+        "ref": match.source.ref if match.source else None,
+        "overlay": match.override.path if match.override else None,
+        "overlay_reason": match.override.reason if match.override else None,
+        "reasons": [_reason_json(reason) for reason in match.reasons],
+        "commands": match.commands,
+    }
+
+
+def _reason_json(reason: Reason) -> Shape:
+    shape: Shape = {"scope": reason.scope, "file": reason.at.file, "line": reason.at.line}
+    by = reason.activation
+    if by is None:
+        return shape | {"catalog": None, "when": None, "enabled_file": None, "enabled_line": None}
+    return shape | {"catalog": by.catalog, "when": by.when, "enabled_file": by.at.file, "enabled_line": by.at.line}

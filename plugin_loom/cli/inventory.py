@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from plugin_loom.base.paths import basename
 from plugin_loom.cli.counts import count_listed
-from plugin_loom.cli.shapes import inventory_json
+from plugin_loom.cli.shapes import Shape, item_json, keys_json, pin_json, problems_json, sections_json
 from plugin_loom.cli.tables import table
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.components.component import Key
 from plugin_loom.editing.items import Item
 from plugin_loom.model import describe_scope
-from plugin_loom.operations.list_ import Inventory, ListedCatalog
+from plugin_loom.operations.list_ import Inventory, ListedCatalog, ListedSource
 
 
 class _Group(NamedTuple):
@@ -27,7 +27,7 @@ def show_inventory(terminal: Terminal, inventory: Inventory, *, effective: bool)
     terminal.warnings(inventory.warnings)
     terminal.notes(inventory.notes)
     if terminal.as_json:
-        terminal.json(inventory_json(inventory))
+        terminal.json(_json(inventory))
     elif effective:
         _show_effective(terminal, inventory)
     else:
@@ -135,3 +135,31 @@ def _cost_cells(item: Item) -> tuple[str, str]:
 
 def _scopes_cell(catalog: ListedCatalog) -> str:
     return ", ".join(catalog.enabled_in) or "-"
+
+
+def _json(inventory: Inventory) -> Shape:
+    return {
+        "ok": True,
+        "problems": problems_json(inventory.warnings),
+        "notes": inventory.notes,
+        "scope": inventory.scope,
+        "sources": [_source_json(source) for source in inventory.sources],
+        "bases": [{"id": name, "repo": pin.repo, **pin_json(pin)} for name, pin in inventory.bases.items()],
+        **sections_json(
+            (item.key.kind, item_json(item) | {"license": inventory.licences.get(item.key)}) for item in inventory.items
+        ),
+    }
+
+
+def _source_json(source: ListedSource) -> Shape:
+    catalogs = [
+        {"name": catalog.name, "members": keys_json(catalog.members), "enabled_in": catalog.enabled_in}
+        for catalog in source.catalogs
+    ]
+    return {
+        "id": source.id,
+        "repo": source.pin.repo,
+        **pin_json(source.pin),
+        "core": keys_json(source.core),
+        "catalogs": catalogs,
+    }

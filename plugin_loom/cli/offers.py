@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from plugin_loom.cli.outcomes import counted
-from plugin_loom.cli.shapes import offer_json
+from plugin_loom.cli.shapes import Shape, problems_json, sections_json
 from plugin_loom.cli.tables import table
 from plugin_loom.cli.terminal import Terminal, clean, console, one_line
 from plugin_loom.components.component import Candidate
+from plugin_loom.components.plugins import Plugin
 from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.offer import Offer
 from plugin_loom.project.groups import PLUGIN_PREFIX
@@ -20,7 +21,7 @@ _WIDEST_LABEL = 36
 def show_offer(terminal: Terminal, offer: Offer) -> None:
     terminal.warnings(offer.warnings)
     if terminal.as_json:
-        terminal.json(offer_json(offer))
+        terminal.json(_json(offer))
         return
     if not terminal.is_screen:
         for candidate in offer.candidates:
@@ -78,3 +79,34 @@ def _labels(candidates: Sequence[Candidate]) -> list[str]:
 
 def _chars(candidate: Candidate) -> str:
     return str(candidate.cost.chars) if candidate.cost else "-"
+
+
+def _json(offer: Offer) -> Shape:
+    return {
+        "ok": True,
+        "repo": offer.pin.repo,
+        "ref": offer.pin.ref,
+        "commit": offer.pin.commit,
+        **sections_json((candidate.kind, _candidate_json(candidate)) for candidate in offer.candidates),
+        "plugins": [_plugin_json(plugin) for plugin in offer.plugins],
+        "problems": problems_json(offer.warnings),
+    }
+
+
+def _candidate_json(candidate: Candidate) -> Shape:
+    shape: Shape = {"name": candidate.name, "path": candidate.path, "description": candidate.description}
+    if candidate.cost:
+        return shape | {"chars": candidate.cost.chars, "tokens": candidate.cost.tokens}
+    return shape | {"config": candidate.config}
+
+
+def _plugin_json(plugin: Plugin) -> Shape:
+    elsewhere = plugin.elsewhere
+    return {
+        "name": plugin.name,
+        "description": plugin.text("description"),
+        "path": (elsewhere.path if elsewhere else plugin.folder) or ".",
+        "repo": elsewhere.repo if elsewhere else None,
+        "ref": elsewhere.ref if elsewhere else None,
+        "problem": plugin.fault.message if plugin.fault else None,
+    }

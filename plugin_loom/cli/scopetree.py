@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from plugin_loom.cli.counts import count_listed
-from plugin_loom.cli.shapes import tree_json
+from plugin_loom.cli.shapes import Shape, keys_json, problems_json, sections_json
 from plugin_loom.cli.terminal import Part, Terminal
 from plugin_loom.components.kinds import KINDS
 from plugin_loom.operations.tree import Branch, ScopeTree
@@ -16,7 +16,7 @@ _BAR = 16
 def show_tree(terminal: Terminal, tree: ScopeTree) -> None:
     terminal.warnings(tree.warnings)
     if terminal.as_json:
-        terminal.json(tree_json(tree))
+        terminal.json(_json(tree))
         return
     children = defaultdict(list)
     for branch in tree.branches:
@@ -85,3 +85,34 @@ def _show_global(terminal: Terminal, tree: ScopeTree) -> None:
 
 def _saving(chars: int, everything: int) -> str:
     return f"{1 - chars / everything:.0%}" if everything else "0%"
+
+
+def _json(tree: ScopeTree) -> Shape:
+    return {
+        "ok": True,
+        "problems": problems_json(tree.warnings),
+        "scopes": [_branch_json(branch) for branch in tree.branches],
+        "budget_chars": tree.budget_chars,
+        "budget_is_set": tree.budget_is_set,
+        "everything_skills": tree.everything_skills,
+        "everything_chars": tree.everything_chars,
+        "global": [{"key": str(skill.key), "chars": skill.chars} for skill in tree.global_skills],
+    }
+
+
+def _branch_json(branch: Branch) -> Shape:
+    contents = branch.contents
+    catalogs = [
+        {"name": item.catalog, "when": item.when, "file": item.at.file, "line": item.at.line}
+        for item in branch.activations
+    ]
+    return {
+        "path": contents.path,
+        "parent": branch.parent,
+        "catalogs": catalogs,
+        "added": keys_json(component.key for component in contents.added if component.cost),
+        **sections_json((component.kind, str(component.key)) for component in contents.components),
+        "chars": contents.chars,
+        "over_budget": branch.over_budget,
+        "checked_out": contents.checked_out,
+    }

@@ -118,7 +118,7 @@ def _outdated(
     exit_code: Annotated[bool, flag("--exit-code", help="Exit with 1 if a source is outdated.")] = False,
 ) -> int:
     """Show which sources have moved on, and what that means for your skills."""
-    from plugin_loom.cli.upgrades import show_outdated
+    from plugin_loom.cli.standings import show_outdated
     from plugin_loom.operations.outdated import outdated
 
     found = outdated(request, source)

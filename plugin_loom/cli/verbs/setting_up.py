@@ -9,10 +9,8 @@ import typer
 from plugin_loom.base.errors import failure
 from plugin_loom.cli import completion
 from plugin_loom.cli.options import NoSync, PathOption, TargetOption, Yes, argument, command, flag, text
-from plugin_loom.cli.outcomes import counted, show_outcome
-from plugin_loom.cli.shapes import exported_json
+from plugin_loom.cli.outcomes import show_outcome
 from plugin_loom.cli.terminal import Terminal
-from plugin_loom.model import describe_scope
 from plugin_loom.pipeline.request import USAGE, Request
 
 verbs = typer.Typer(rich_help_panel="Setting up")
@@ -138,19 +136,10 @@ def _export(
     name: Annotated[str | None, text("--name", "NAME", "The plugin's name.")] = None,
 ) -> None:
     """Write the working folder's package so that it stands alone."""
+    from plugin_loom.cli.exports import show_export
     from plugin_loom.operations.export import export
-    from plugin_loom.pipeline.trip import count_by_noun
 
-    done = export(request, folder, name)
-    terminal.warnings(done.warnings)
-    if terminal.as_json:
-        terminal.json(exported_json(done, dry_run=request.dry_run))
-        return
-    verb = "Would export" if request.dry_run else "Exported"
-    if not done.changed:
-        verb = "Up to date:"
-    holds = f"{counted(count_by_noun(done.scope.components))} of {describe_scope(done.scope.path)}"
-    terminal.status((verb, "bold green"), f" {done.name} {done.version} in {done.path}: {holds}.")
+    show_export(terminal, export(request, folder, name), dry_run=request.dry_run)
 
 
 @command(verbs, "clean", writes=True)
@@ -161,19 +150,10 @@ def _clean(
     cache: Annotated[bool, flag("--cache", help="Instead, drop from the cache what the lock does not need.")] = False,
 ) -> None:
     """Remove all that was generated. Hand edits are rescued."""
+    from plugin_loom.cli.pruning import show_pruned
     from plugin_loom.operations.clean import clean, clean_cache
 
-    if not cache:
-        show_outcome(terminal, request, clean(request))
-        return
-    pruned = clean_cache(request)
-    if terminal.as_json:
-        counts = {"repositories": pruned.repositories, "objects": pruned.objects, "bytes": pruned.freed}
-        terminal.json({"ok": True, "dry_run": request.dry_run, **counts, "problems": []})
-    elif pruned.repositories or pruned.objects:
-        verb = "Would drop" if request.dry_run else "Dropped"
-        dropped = counted([("unused source", pruned.repositories), ("unused git object", pruned.objects)])
-        freed = "" if request.dry_run else f", {pruned.freed / 1000:,.0f} kB"
-        terminal.status((verb, "bold green"), f" {dropped}{freed}.")
+    if cache:
+        show_pruned(terminal, clean_cache(request), dry_run=request.dry_run)
     else:
-        terminal.status("The cache has nothing that the lock does not need.")
+        show_outcome(terminal, request, clean(request))

@@ -1,0 +1,37 @@
+"""Saying, in Markdown, what in a change deserves a second look."""
+
+from plugin_loom.cli.markdown import code_span
+from plugin_loom.components.component import Flag
+
+
+def flag_text(flag: Flag) -> str:
+    match flag.kind:
+        case "executable" | "script":
+            age = "changed" if flag.old else "new"
+            return f"{age} {flag.kind} {code_span(flag.path)}"
+        case "policy":
+            return f"the policy's `{flag.path}` went from {code_span(flag.old)} to {code_span(flag.new)}"
+        case "cost":
+            return f"context cost grew from {flag.old} to {flag.new} listing characters"
+        case "replaced":
+            return "warning: upstream changed beneath your `replace`, which does not get those changes"
+        case "no-history":
+            return "the old commit can no longer be fetched, so changes are known only by their hashes"
+        case "hook":
+            return f"new hook {code_span(flag.new)}" if flag.new else f"removed hook {code_span(flag.old)}"
+        case "command":
+            return f"runs {code_span(flag.new)} when it is loaded"
+        case "server":
+            return _server_text(flag)
+    return f"`{flag.kind}` went from {code_span(flag.old)} to {code_span(flag.new)}"
+
+
+def _server_text(flag: Flag) -> str:
+    if flag.old is None:
+        return f"new MCP server {code_span(flag.new)}"
+    text = "changed MCP server"
+    if flag.old != flag.new:
+        text += f", from {code_span(flag.old)} to {code_span(flag.new)}"
+    if flag.path:
+        text += f", in its files {code_span(flag.path)}"
+    return text
