@@ -33,7 +33,7 @@ from plugin_loom.overlays.extend import extend
 from plugin_loom.overlays.patch import apply_patch
 from plugin_loom.pipeline.request import Request
 from plugin_loom.project import agentedit, splice
-from plugin_loom.project.configreader import read_config
+from plugin_loom.project.configreader import combined, read_layer
 
 SLOW = 5.0
 """CPU seconds for one input. The edits of an agent file with 5,000 list items take half of that, in linear time."""
@@ -93,7 +93,7 @@ PATCHES = [
 
 
 def try_config(data):
-    config = read_config(text := decode(data, "input"), known_clients())
+    config = combined([read_layer(text := decode(data, "input"), known_clients())])
     edits = [
         lambda: splice.put(text, ("overrides", "a/b"), {"mode": "patch", "path": "b.patch"}),
         lambda: splice.extend(text, ("sources",), [{"id": "new", "repo": "../new"}]),

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from plugin_loom.base import yamltree
 from plugin_loom.base.errors import suggest
 
 _MOST = 50
@@ -67,7 +68,7 @@ def _explain(raw: Any) -> Iterator[Violation]:
                     yield Violation(path, f"{subject} has no `{key}`", _line_to_add(raw.schema, key))
         case "type":
             wanted = rule if isinstance(rule, str) else rule[0]
-            spelling = _example(raw.schema) or _respelling(raw.instance, wanted)
+            spelling = _respelling(raw.instance, wanted, raw.schema) or _example(raw.schema)
             yield Violation(path, f"{subject} must be {_TYPES[wanted]}", spelling)
         case "enum":
             typed = raw.instance[:80] if isinstance(raw.instance, str) else ""
@@ -99,12 +100,17 @@ def _example(schema: Any) -> str | None:
     return f"write it like `{json.dumps(examples[0])}`" if examples else None
 
 
-def _respelling(typed: object, wanted: str) -> str | None:
-    if wanted == "array" and isinstance(typed, str):
-        return f"put it in brackets: `[{typed[:80]}]`"
+def _respelling(typed: object, wanted: str, schema: Any) -> str | None:
+    if wanted == "array" and isinstance(typed, str) and not _holds_mappings(schema):
+        items = (yamltree.scalar(item.strip(), flow=True) for item in typed[:80].split(","))
+        return f"put it in brackets: `[{', '.join(items)}]`"
     if wanted == "string" and isinstance(typed, dict) and isinstance(typed.get("mcp"), str):
         return f"write `mcp:{typed['mcp'][:80]}`, with no space"
     return None
+
+
+def _holds_mappings(schema: Any) -> bool:
+    return any(isinstance(item, dict) for example in schema.get("examples", ()) for item in example)
 
 
 def parse_json(data: bytes | str) -> Any:

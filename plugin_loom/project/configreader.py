@@ -31,11 +31,6 @@ Steps = tuple[str | int, ...]
 _NOTHING = Config(ConfigVersion(NEWEST), {}, AGENT_FILE, {}, (), False, Budget(None, None, NOWHERE), ())
 
 
-def read_config(text: str, known_targets: Collection[str]) -> Config:
-    """Of one file by itself."""
-    return combined([read_layer(text, known_targets)])
-
-
 def combined(layers: Sequence[Layer]) -> Config:
     """The bases in order, then the project's own."""
     config = _NOTHING

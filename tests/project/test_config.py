@@ -1,18 +1,20 @@
-from functools import partial
+import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 from plugin_loom.base.errors import PluginLoomError
 from plugin_loom.clients.known import known_clients
 from plugin_loom.components.kinds import parse_key
 from plugin_loom.project import configreader
 
-read_config = partial(configreader.read_config, known_targets=known_clients())
-
-
 SOURCE = "version: 1\nsources:\n  - id: acme\n    repo: ../acme\n"
 CLEAN = f"# Équipe 😀\n{SOURCE}    ref: v1.0.0\n    core: [review]\n    catalogs:\n      qa:\n        - testing\n"
+
+
+def read_config(text):
+    return configreader.combined([configreader.read_layer(text, known_clients())])
 
 
 def problems(text):
@@ -200,3 +202,35 @@ def test_a_config_that_is_not_utf8_is_named(project, encoding, line):
     assert project.fails("sync") == (
         f"error: `plugin-loom.yaml` is not UTF-8 text\n  at plugin-loom.yaml:{line}\nhint: save it as UTF-8\n"
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sources: foo",
+        "sources: {id: acme}",
+        "sources: [acme/skills]",
+        "policy: foo",
+        "budget: 500",
+        "accept: [foo]",
+        "targets: {claude: true}",
+        "targets: claude, codex",
+        "sources: [{id: acme, repo: x}]\noverrides: foo",
+        "sources: [{id: acme, repo: x}]\noverrides: {acme/review: patch}",
+        "sources: [{id: acme, repo: x, catalogs: [qa]}]",
+        "sources: [{id: acme, repo: x, aliases: foo}]",
+        "sources: [{id: acme, repo: x, core: '*'}]",
+        "sources: [{id: acme, servers: [docs]}]",
+        "sources: [{id: acme, servers: {docs: foo}}]",
+    ],
+)
+def test_the_hint_for_a_value_of_the_wrong_shape_is_one_that_works(text):
+    with pytest.raises(PluginLoomError) as failed:
+        read_config(f"version: 2\n{text}\n")
+    [problem] = failed.value.problems
+    *above, last = re.findall(r"[^.\[\]]+", problem.message.split("`")[1])
+    data = holder = yaml.safe_load(text)
+    for step in above:
+        holder = holder[int(step) if step.isdigit() else step]
+    holder[int(last) if last.isdigit() else last] = yaml.safe_load(problem.hint.split("`")[1])
+    assert read_config(yaml.safe_dump({"version": 2, **data})).problems == ()
