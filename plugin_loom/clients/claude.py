@@ -44,4 +44,5 @@ CLIENT = Client(
         UserFolder(CLAUDE_SUBAGENTS, ".claude", "agents", moved_by="CLAUDE_CONFIG_DIR"),
     ),
     files=(replace(CLAUDE_SERVERS, needs_version_2=True), CLAUDE_HOOKS),
+    hooks_below_git_root="hooks run only when the client is started in the project's root",
 )

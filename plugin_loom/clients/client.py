@@ -63,6 +63,8 @@ class Client:
     files: tuple[SettingsFile, ...] = ()
     gaps: Callable[[Component], Iterable[str]] = lambda _: ()
     """What it cannot express of a component that it gets all the same."""
+    hooks_below_git_root: str | None = None
+    """What becomes of hooks in a project that is not at the top of its repository, if they do not run as usual."""
     program: str | None = None
     """What is on PATH where it is installed."""
 

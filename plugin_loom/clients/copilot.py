@@ -35,4 +35,5 @@ CLIENT = Client(
     user_folders=(USER_SKILLS, UserFolder(CLAUDE_SUBAGENTS, ".copilot", "agents")),
     files=(CLAUDE_SERVERS, CLAUDE_HOOKS),
     gaps=_gaps,
+    hooks_below_git_root="no hook runs",
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from plugin_loom.base import yamltree
-from plugin_loom.base.errors import NOWHERE, Problem, error, some, warning
+from plugin_loom.base.errors import NOWHERE, Place, Problem, error, some, warning
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import Tree
@@ -84,6 +84,22 @@ class Delivery:
         outputs.append(Output(LAUNCH, scripts))
         return [replace(output, folder=PLUGIN_FOLDER) for output in outputs if output.files]
 
+    def limits_below_git_root(self) -> Iterator[Problem]:
+        """For a project that is not at the top of its repository. What is written does not depend on that."""
+        for client in self._targets.clients:
+            if not client.hooks_below_git_root:
+                continue
+            gap = f"in {client.name}, {client.hooks_below_git_root}, as the project is not at the top of its repository"
+            for hooks in self._resolution.of(HOOKS):
+                if client.name in self.reach[hooks.key]:
+                    yield self._limit(hooks.key, gap)
+
+    def _limit(self, key: Key, gap: str) -> Problem:
+        return warning(_LIMIT, gap, self._selected_at(key), details=[key.subject]).about(key)
+
+    def _selected_at(self, key: Key) -> Place:
+        return self._config.sources[key.source].selected.get(key, NOWHERE) if key.source else NOWHERE
+
     def _scopes_adding(self, key: Key) -> list[str]:
         return [path for path, scope in self._resolution.scopes.items() if any(key == new.key for new in scope.added)]
 
@@ -133,13 +149,13 @@ class Delivery:
     def _gap_warnings(self) -> Iterator[Problem]:
         for key, targets in self.reach.items():
             gaps = self._gaps[key]
-            at = self._config.sources[key.source].selected.get(key, NOWHERE) if key.source else NOWHERE
             is_explained = key in self._refused or (key.kind is SERVER and self.held_back)
             if targets or is_explained or not self._targets.clients:
-                yield from (warning(_LIMIT, gap, at, details=[key.subject]).about(key) for gap in gaps)
+                yield from (self._limit(key, gap) for gap in gaps)
                 continue
             takers = [name for name, client in known_clients().items() if client.takes(key.kind)]
             hint = f"the targets that take a {key.kind.noun} are {some(takers)}"
+            at = self._selected_at(key)
             yield warning("no-client", f"{key.subject} reaches no client", at, hint, details=gaps).about(key)
 
 

@@ -20,6 +20,7 @@ from plugin_loom.output.sharedfile import OurEntries, SharedText, without_confli
 from plugin_loom.output.state import AsFound
 from plugin_loom.output.steps import RescuePaths, block_step, file_step
 from plugin_loom.output.writer import Step
+from plugin_loom.project.locate import nearest
 from plugin_loom.project.workspace import Workspace
 
 
@@ -39,7 +40,13 @@ class SharedPlanner:
             with collecting(self.problems):
                 steps += self._file_steps(paths)
         self.found = {path: found for path, found in self.found.items() if path in self._resolved.delivery.files}
+        if self._is_below_git_root():
+            self.problems += self._resolved.delivery.limits_below_git_root()
         return steps
+
+    def _is_below_git_root(self) -> bool:
+        root = self._workspace.root
+        return self._resolved.project.files.in_git and nearest(root, ".git") not in (None, root)
 
     def _by_real_path(self) -> list[list[str]]:
         """A file that links to another is edited once."""

@@ -105,3 +105,18 @@ def test_peoples_hooks_stay_and_ours_go_without_a_trace(hooked, project):
     hooked().ok("remove", "acme/hooks:kit", "--yes")
     assert project.read(LOCAL) == mine
     assert not project.exists(".plugin-loom/plugins") and not project.exists("tests/.codex")
+
+
+def test_a_project_below_gits_root_is_told_which_clients_miss_its_hooks(hooked, tmp_path, monkeypatch):
+    project = hooked()
+    assert project.codes() == []
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    (project.path / ".git").rename(tmp_path / ".git")
+    problems = project.ok("check", "--json").json["problems"]
+    assert [(problem["code"], problem["key"]) for problem in problems] == [("client-limit", "acme/hooks:kit")] * 2
+    assert [problem["message"].partition(", as ")[0] for problem in problems] == [
+        "in claude, hooks run only when the client is started in the project's root",
+        "in copilot, no hook runs",
+    ]
+    project.edit("plugin-loom.yaml", "targets:", "accept: {client-limit: [acme/hooks:kit]}\ntargets:")
+    assert project.problems("sync") == []
