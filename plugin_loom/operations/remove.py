@@ -34,9 +34,11 @@ def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
         if key is None:
             removals = sorted(_mentioned(project.config, source))
             _remove_source(trip, project, source)
+            _drop_accepted(trip, source.id)
             return confirmed(trip, Proposal(trip.plan(), removed_source=source.id, removals=removals), confirm)
         _remove_one(trip, project, source, key)
         _drop_leftovers(trip, source.id, trip.stored.lock.groups.get(str(key), ()))
+        _drop_accepted(trip, source.id)
         return confirmed(trip, Proposal(trip.plan(), removals=[key]), confirm)
 
 
@@ -110,6 +112,25 @@ def _drop_leftovers(trip: Trip, source_id: str, members: Sequence[Key]) -> None:
         named = source.catalogs[group.catalog] if group.catalog else source.core
         if not any(map(group.matches, [*brought, *(entry.key for entry in named)])):
             _drop_items(trip, list_path(trip, source, group.catalog), group.text.__eq__)
+
+
+def _drop_accepted(trip: Trip, source_id: str) -> None:
+    """The entries of `accept` that are about what the source no longer selects, or about a source that has gone."""
+    about_source = {entry.key for entry in trip.config.accepted if entry.key.partition("/")[0] == source_id}
+    if not about_source:
+        return
+    project = trip.expanded_project()
+    staying = {*map(str, project.keys), *project.config.sources}
+    # A key may also be a scope or a path, in a folder that has the name of the source.
+    gone = {key for key in about_source - staying if not (trip.root / key).exists()}
+    for code, listed in trip.own_layer.data["accept"].items():
+        keys = [listed] if isinstance(listed, str) else listed
+        if keys and gone.issuperset(keys):
+            trip.edit_config(splice.remove, ("accept", code))
+        else:
+            _drop_items(trip, ("accept", code), gone.__contains__)
+    if not trip.own_layer.data["accept"]:
+        trip.edit_config(splice.remove, ("accept",))
 
 
 def _disable_everywhere(trip: Trip, project: Project, catalogs: set[str]) -> None:

@@ -1,5 +1,7 @@
 import pytest
+import yaml
 from kit import enabling, skill
+from plugin_kit import claude_plugin
 from problem_kit import warnings
 
 import plugin_loom
@@ -62,3 +64,30 @@ def test_optional_fields_are_held_to_the_specification(project, extra, expected)
     project.ok("sync")
     assert keys(project) == expected
     project.ok("check", "--strict")
+
+
+@pytest.mark.parametrize(
+    ("accepted", "removed", "left"),
+    [
+        ("[acme/a, acme/b, acme/c]", "acme/a", ["acme/b", "acme/c"]),
+        ("[acme/a, acme/b, acme/c]", "acme/plugin:kit", ["acme/a", "acme/b"]),
+        ("[acme/a, acme/b, acme/c]", "acme/c", ["acme/a", "acme/b"]),
+        ("[acme/a, acme/b, acme/c, acme]", "acme", None),
+        ("acme/a", "acme/a", None),
+        ('"*"', "acme/plugin:kit", "*"),
+    ],
+)
+def test_remove_takes_along_the_entries_about_what_goes(wordy, acme, project, accepted, removed, left):
+    acme.commit(claude_plugin("kit", {"skills/c/SKILL.md": skill("c", description="x" * 1100)}), tag="v1.0.0")
+    project.use_newest("core: [a, b, 'plugin:kit']", f"accept:\n  description-long: {accepted}")
+    project.ok("sync")
+    assert "accept-unused" not in project.problems("remove", removed, "--yes")
+    config = yaml.safe_load(project.read("plugin-loom.yaml"))
+    assert config.get("accept", "gone") == ({"description-long": left} if left else "gone")
+
+
+def test_remove_keeps_the_entry_of_a_member_that_is_also_selected_by_name(acme, project):
+    acme.commit(claude_plugin("kit", {"skills/c/SKILL.md": skill("c", description="x" * 1100)}), tag="v1.0.0")
+    project.use_newest("core: [c, 'plugin:kit']", "accept: {description-long: [acme/c]}")
+    project.ok("sync")
+    assert project.problems("remove", "acme/plugin:kit", "--yes") == []
