@@ -149,6 +149,8 @@ class Capture:
         if not versions:
             where = f"`{origin}` has" if origin else f"the generated copies of `{self._key}` have"
             hint = f"edit it in `{PACKAGE}` or in a target that holds a plain copy, then run this again"
+            if not origin and (self._trip.root / RESCUED).is_dir():
+                hint = f"if `sync` has set your edit aside, give `--from` its folder in `{RESCUED}`; otherwise {hint}"
             raise failure("no-edits", f"{where} no edits to capture", hint=hint)
         first, *others = versions.values()
         if any(other != first for other in others):

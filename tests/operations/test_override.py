@@ -206,3 +206,11 @@ def test_a_replacement_file_that_git_ignores_warns_at_once(synced):
     synced.write({".gitignore": "old.md"})
     assert "without what git ignores" in synced.ok("override", "replace", "acme/review", "--reason", "Ours.").err
     synced.clone().ok("check")
+
+
+def test_after_a_sync_has_set_the_edit_aside_the_hint_says_where(project, acme):
+    project.use()
+    project.ok("sync")
+    project.edit(f"{PACKAGE}/skills/review/SKILL.md", "# review", "# Ours")
+    project.ok("sync")
+    assert "give `--from` its folder in `.plugin-loom/rescued`" in project.fails("override", "patch", "acme/review")
