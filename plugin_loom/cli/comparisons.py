@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from plugin_loom.base.errors import count
 from plugin_loom.cli.diffs import show_files
-from plugin_loom.cli.flags import flag_text
+from plugin_loom.cli.flags import flag_line, flag_text
 from plugin_loom.cli.markdown import code_span, diff_block
 from plugin_loom.cli.outcomes import difference_line
 from plugin_loom.cli.shapes import Shape, changes_json, file_json, flag_json, problems_json
@@ -34,15 +34,15 @@ def show_comparison(terminal: Terminal, compared: Compared, *, by_word: bool, as
 
 def _show_text(terminal: Terminal, compared: Compared, *, by_word: bool) -> None:
     for difference in compared.settings:
-        terminal.data(*difference_line(difference))
+        terminal.wrapped("", difference_line(difference), "  ")
     for folder in compared.folders:
         terminal.data((f"{folder.path}/", "bold"), f": {_cost(folder)}")
         for key, action in folder.actions.items():
-            terminal.data("  ", *difference_line(Difference(key.kind.word, str(key), action)))
+            terminal.wrapped("  ", difference_line(Difference(key.kind.word, str(key), action)), "    ")
     if compared.flags:
         terminal.data(("What can run", "bold"))
     for flag in compared.flags:
-        terminal.data(f"  {flag.key}: {flag_text(flag)}")
+        terminal.wrapped("  ", [f"{flag.key}: {flag_text(flag)}"], "    ")
     show_files(terminal, compared.files, by_word=by_word)
     if not compared.changed:
         terminal.note(f"Agents get the same as at {compared.ref}.")
@@ -113,7 +113,7 @@ def _overview(compared: Compared) -> Iterator[str]:
 def _run_lines(compared: Compared) -> Iterator[str]:
     yield from ("### What can run", "")
     for flag in compared.flags:
-        yield f"- {code_span(flag.key)}: {flag_text(flag)}"
+        yield flag_line(flag)
     if not compared.flags:
         yield "Nothing new."
     yield ""

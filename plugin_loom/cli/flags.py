@@ -35,3 +35,7 @@ def _server_text(flag: Flag) -> str:
     if flag.path:
         text += f", in its files {code_span(flag.path)}"
     return text
+
+
+def flag_line(flag: Flag) -> str:
+    return f"- {code_span(flag.key)}: {flag_text(flag)}"

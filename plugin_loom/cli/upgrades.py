@@ -1,10 +1,10 @@
 """Showing the summary of `update`, which is Markdown for a pull request."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from plugin_loom.base.errors import count
 from plugin_loom.cli.diffs import show_files
-from plugin_loom.cli.flags import flag_text
+from plugin_loom.cli.flags import flag_line
 from plugin_loom.cli.markdown import code_span, diff_block
 from plugin_loom.cli.outcomes import show_outcome
 from plugin_loom.cli.shapes import Shape, file_json, flag_json, outcome_json, pin_json, sections_json
@@ -20,20 +20,30 @@ def show_update(terminal: Terminal, request: Request, updated: Updated) -> None:
     if terminal.as_json:
         terminal.warnings(updated.outcome.warnings)
         sources = [_review_json(review, with_text=request.dry_run) for review in reviews]
-        summary = "\n".join(line for review in reviews for line in _markdown(review))
-        terminal.json(outcome_json(updated.outcome, dry_run=request.dry_run) | {"sources": sources, "summary": summary})
+        text = "\n".join(line for summary in _summaries(reviews) for line in summary)
+        terminal.json(outcome_json(updated.outcome, dry_run=request.dry_run) | {"sources": sources, "summary": text})
         return
     show_outcome(terminal, request, updated.outcome, terminal.note)
     if request.dry_run:
         for review in reviews:
             show_files(terminal, (file for change in _text_changes(review) for file in change.files))
-    for review in reviews:
+    for summary in _summaries(reviews):
         if terminal.is_screen or request.dry_run:
             terminal.data()
-        for line in _markdown(review):
-            terminal.data((line, "bold") if line.startswith("#") else line)
+        _show_markdown(terminal, summary)
     if not reviews and updated.outcome.summary:
         terminal.note("No pin moved.")
+
+
+def _show_markdown(terminal: Terminal, lines: Iterable[str]) -> None:
+    is_in_diff = False
+    for line in lines:
+        if line.startswith("```"):
+            is_in_diff = not is_in_diff
+        if is_in_diff:
+            terminal.data(line)
+        else:
+            terminal.wrapped("", [(line, "bold") if line.startswith("#") else line], "  ")
 
 
 def _text_changes(review: Review) -> list[Change]:
@@ -41,14 +51,21 @@ def _text_changes(review: Review) -> list[Change]:
     return [change for change in review.changes if change.key.kind.main_file]
 
 
-def _markdown(review: Review) -> Iterator[str]:
+def _summaries(reviews: Sequence[Review]) -> list[list[str]]:
+    return [list(_markdown(review, reviews[:number])) for number, review in enumerate(reviews)]
+
+
+def _markdown(review: Review, above: Sequence[Review]) -> Iterator[str]:
+    """A base that moves a source brings some of the same changes as that source. Each is listed once."""
+    flagged = {flag_line(flag) for other in above for flag in other.flags}
+    listed = {(change.key, change.action) for other in above for change in other.changes}
     moved = f"pinned at {code_span(str(review.new))}"
     if review.old:
         moved = f"{code_span(str(review.old))} -> {code_span(str(review.new))}"
     yield from (f"## {code_span(review.source)}: {moved}", "")
-    flags = [f"- {code_span(flag.key)}: {flag_text(flag)}" for flag in review.flags]
+    flags = [line for line in map(flag_line, review.flags) if line not in flagged]
     yield from _section("Worth a second look", flags)
-    changes = _text_changes(review)
+    changes = [change for change in _text_changes(review) if (change.key, change.action) not in listed]
     for kind in KINDS:
         lines = [_change_line(change) for change in changes if change.key.kind is kind]
         yield from _section(f"{kind.noun.capitalize()}s", lines)
@@ -56,10 +73,11 @@ def _markdown(review: Review) -> Iterator[str]:
         diff = "".join(file.text for file in review.files)
         yield from _section("The base's files", diff_block(diff.removesuffix("\n").split("\n")))
     elif not changes:
-        yield from ("No selected skill changed.", "")
-    for label, listed in (("Added upstream", review.appeared), ("Removed upstream", review.vanished)):
-        if listed:
-            yield from (f"{label}, not selected: {', '.join(map(code_span, listed))}", "")
+        other = " other" if _text_changes(review) else ""
+        yield from (f"No{other} selected skill changed.", "")
+    for label, names in (("Added upstream", review.appeared), ("Removed upstream", review.vanished)):
+        if names:
+            yield from (f"{label}, not selected: {', '.join(map(code_span, names))}", "")
 
 
 def _section(heading: str, lines: list[str]) -> list[str]:

@@ -1,11 +1,11 @@
 """What moving a base's pin changes: its policy first, then what runs, then the rest."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.trees import File, Tree
-from plugin_loom.components.component import Component, Flag, shown_of
+from plugin_loom.components.component import Flag, shown_of
+from plugin_loom.editing.flagging import flags_between, without_text
 from plugin_loom.editing.review import Change, Review
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.freshness import action_between
@@ -36,22 +36,17 @@ def review_base(trip: Trip, plan: Plan, base: Base) -> Review | None:
         now = new_lock.components.get(key)
         has_moved = old_lock.pins.get(key.source) != new_lock.pins.get(key.source)
         if was and now and has_moved and key.kind.main_file:
+            if was.inputs.overlay != now.inputs.overlay:
+                flags += flags_between(without_text(was), now)
             continue
-        by = compare_by_hash if key.kind.main_file else compare
-        files = tuple(by(shown_of(was), shown_of(now), str(key)))
+        differ = compare_by_hash if key.kind.main_file else compare
+        files = tuple(differ(shown_of(was), shown_of(now), str(key)))
         if files:
             changes.append(Change(key, action_between(was, now), files))
         if now and was != now:
-            flags += key.kind.flags(_without_text(was), now)
+            flags += flags_between(without_text(was) if was else None, now)
     own = tuple(_own_files(trip, old_lock, base, old))
     return Review(base.id, old_pin, base.pin, tuple(flags), tuple(changes), appeared=(), vanished=(), files=own)
-
-
-def _without_text(locked: Component | None) -> Component | None:
-    """The lock has only the hash of it."""
-    if locked is None:
-        return None
-    return replace(locked, files=locked.files.only(locked.files.keys() - {locked.kind.main_file}))
 
 
 def _policy_flags(base: Base, old: BaseFiles) -> Iterator[Flag]:

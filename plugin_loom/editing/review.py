@@ -12,6 +12,7 @@ from plugin_loom.components.component import Component, Flag, Key, shown_of
 from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.skill import SKILL
+from plugin_loom.editing.flagging import flags_between, without_text
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.freshness import Action, action_between
 from plugin_loom.model import Pin
@@ -21,8 +22,8 @@ from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project.source import Source
 from plugin_loom.sources.pinned import PinnedSource
 
-_FIRST = ("no-history", "tools")
-"""These flags lead, with all that is about hooks."""
+_FIRST = ("no-history", "tools", "hook", "command")
+"""These flags lead, with all that is about a plugin's hooks."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def review(trip: Trip, plan: Plan, source: Source) -> Review | None:
         if files:
             changes.append(Change(key, action_between(old, new), files))
         if new and new.inputs.mode != "replace":
-            flags += key.kind.flags(old, new)
+            flags += flags_between(old, new)
         elif old and new and files:
             flags.append(Flag(str(key), "replaced"))
     hooks = {str(key) for key in keys if key.kind is HOOKS}
@@ -135,8 +136,7 @@ def _compare(key: Key, before: _Side, after: _Side) -> tuple[Component | None, C
         # Only the hashes of the overlaid files are left, so those are compared, and the old text cannot be read.
         new = after.components.get(key)
         files = list(compare_by_hash(old.files, new.files if new else Tree(), str(key)))
-        unread = old.files.only(old.files.keys() - {key.kind.main_file})
-        return replace(old, files=unread), new, tuple(files)
+        return without_text(old), new, tuple(files)
     new = after.version(key)
     files = list(compare(shown_of(old), shown_of(new), str(key)))
     if not key.kind.main_file:

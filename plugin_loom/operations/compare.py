@@ -1,14 +1,15 @@
 """`diff --base`."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from plugin_loom.base.errors import Problem, collecting, errors_in, raise_errors, warning
 from plugin_loom.base.paths import lineage, parent
 from plugin_loom.base.trees import Tree
-from plugin_loom.components.component import Component, Flag, Key, shown_of
+from plugin_loom.components.component import Flag, Key, shown_of
 from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.runs import runs_of
+from plugin_loom.editing.flagging import flags_between, without_text
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.freshness import Action, Difference, action_between, differences
 from plugin_loom.output.resolved import Resolved
@@ -16,9 +17,11 @@ from plugin_loom.overlays.diff import FileDiff, compare, compare_by_hash
 from plugin_loom.pipeline.past import PastTrip, at_commit
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import start
+from plugin_loom.project.config import Config
 from plugin_loom.project.history import PastCommit
 from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.personal import Personal
+from plugin_loom.project.policy import RULES
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Compared:
     ref: str
     commit: str
     settings: tuple[Difference, ...]
-    """Of sources and targets."""
+    """Of sources, targets, policy and what each source is allowed."""
     folders: tuple[FolderChange, ...]
     flags: tuple[Flag, ...]
     """What can run, and could not or ran differently before."""
@@ -48,12 +51,18 @@ class Compared:
         return bool(self.settings or self.folders)
 
 
+class _Setting(NamedTuple):
+    what: str
+    name: str
+
+
 @dataclass(frozen=True)
 class _Side:
     lock: Lock
     scopes: Mapping[str, frozenset[Key]]
     """All that each gets."""
-    targets: frozenset[str] | None
+    settings: Mapping[_Setting, str] | None
+    """None if its config cannot be read."""
     unread: frozenset[Key] = frozenset()
     """Those known only by their hashes."""
 
@@ -93,17 +102,36 @@ def _in_order(key: Key) -> tuple[int, Key]:
 def _resolved_side(resolved: Resolved) -> _Side:
     resolution = resolved.resolution
     scopes = {path: frozenset(found.key for found in scope.components) for path, scope in resolution.scopes.items()}
-    targets = frozenset(str(target.name or target.path) for target in resolved.project.config.targets)
     unread = frozenset(key for key in resolution.components if key.source in resolution.unverified)
-    return _Side(resolved.lock, scopes, targets, unread)
+    return _Side(resolved.lock, scopes, _settings_of(resolved.project.config), unread)
+
+
+def _settings_of(config: Config) -> dict[_Setting, str]:
+    """Those that decide where components go and what they may be, and that the lock does not hold."""
+    targets = sorted(str(target.name or target.path) for target in config.targets)
+    settings = {_Setting("target", name): "" for name in targets}
+    for name in RULES:
+        lists = sorted({_listed(rule.values) for rule in config.policy if rule.name == name})
+        if lists:
+            settings[_Setting("policy", name)] = " and ".join(lists)
+    for source in config.sources.values():
+        if source.allow_env:
+            settings[_Setting("allowEnv", source.id)] = _listed(source.allow_env)
+    return settings
+
+
+def _listed(values: Iterable[str]) -> str:
+    return f"[{', '.join(sorted(set(values)))}]"
 
 
 def _past_side(past: PastTrip, ref: str, warnings: list[Problem]) -> _Side:
     """A pull request may be the one that mends a broken project, so then its lock stands in for it."""
     if past.workspace.read(CONFIG) is None:
-        return _Side(Lock(), {}, frozenset())
+        return _Side(Lock(), {}, {})
     problems: list[Problem] = []
+    settings = None
     with collecting(problems):
+        settings = _settings_of(past.config)
         resolved = past.resolve()
         raise_errors(resolved.problems)
         return _resolved_side(resolved)
@@ -114,16 +142,21 @@ def _past_side(past: PastTrip, ref: str, warnings: list[Problem]) -> _Side:
     for path in lock.scopes:
         selected = {key for step in lineage(path) if step in lock.scopes for key in lock.scopes[step].keys}
         scopes[path] = frozenset(selected & lock.components.keys())
-    return _Side(lock, scopes, None, frozenset(lock.components))
+    return _Side(lock, scopes, settings, frozenset(lock.components))
 
 
 def _settings(old: _Side, new: _Side) -> Iterator[Difference]:
     for difference in differences(old.lock, new.lock):
         if difference.key is None and difference.what not in ("scope", "output"):
             yield difference
-    if old.targets is not None and new.targets is not None:
-        yield from (Difference("target", name, "added") for name in sorted(new.targets - old.targets))
-        yield from (Difference("target", name, "removed") for name in sorted(old.targets - new.targets))
+    if old.settings is None or new.settings is None:
+        return
+    for setting in {**new.settings, **old.settings}:
+        was = old.settings.get(setting)
+        now = new.settings.get(setting)
+        if was != now:
+            detail = " -> ".join(filter(None, (was, now)))
+            yield Difference(setting.what, setting.name, action_between(was, now), detail)
 
 
 def _folders(old: _Side, new: _Side, changed: set[Key]) -> Iterator[FolderChange]:
@@ -155,16 +188,5 @@ def _flags(key: Key, old: _Side, new: _Side) -> Iterator[Flag]:
     if after is None:
         return
     if before and key in old.unread:
-        before = replace(before, files=before.files.only(before.files.keys() - {key.kind.main_file}))
-    yield from (flag for flag in key.kind.flags(before, after) if flag.kind != "cost")
-    if key.kind.main_file:
-        known = _in_text(before) if before and key not in old.unread else []
-        yield from (flag for flag in _in_text(after) if flag not in known)
-
-
-def _in_text(component: Component) -> list[Flag]:
-    """What its main file has a client run."""
-    key = component.key
-    runs = runs_of(key, component.files)
-    hooks = [Flag(str(key), "hook", new=hook) for hook in runs.hooks]
-    return [*hooks, *(Flag(str(key), "command", new=command) for command in runs.commands)]
+        before = without_text(before)
+    yield from (flag for flag in flags_between(before, after) if flag.kind != "cost")

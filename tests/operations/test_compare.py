@@ -138,3 +138,32 @@ def test_what_a_base_changed_is_shown_and_survives_a_cleaned_cache(tmp_path, pro
     project.ok("clean", "--offline")
     project.ok("sync", "--offline")
     assert "New rule." in project.ok("show", "review", "--offline").out
+
+
+def settings(project):
+    return [
+        (change["action"], change["kind"], change["name"], change["detail"]) for change in compared(project)["changes"]
+    ]
+
+
+def test_changes_to_policy_and_to_what_a_source_is_given_are_shown(project, acme):
+    project.use_newest("core: [review]\nallowEnv: [A]", "policy: {deny: [hooks, mcp], allowSources: [../acme]}")
+    project.ok("sync")
+    project.commit()
+    project.use_newest("core: [review]\nallowEnv: [B, A]", "policy: {deny: [mcp]}")
+    assert settings(project) == [
+        ("changed", "policy", "deny", "[hooks, mcp] -> [mcp]"),
+        ("changed", "allowEnv", "acme", "[A] -> [A, B]"),
+        ("removed", "policy", "allowSources", "[../acme]"),
+    ]
+    assert "- changed allowEnv `acme`: `[A] -> [A, B]`" in compared(project)["summary"]
+    assert project.run("diff", "--base", "HEAD", "--exit-code").code == 1
+    project.use_newest("core: [review]\nallowEnv: [A]", "policy: {allowSources: [../acme], deny: [mcp, hooks]}")
+    assert settings(project) == []
+
+
+def test_a_rule_that_is_dropped_to_mend_the_project_is_shown(committed):
+    committed.use_newest(CATALOG, "policy: {allowLicenses: [MIT]}")
+    committed.commit()
+    committed.use_newest(CATALOG)
+    assert settings(committed) == [("removed", "policy", "allowLicenses", "[MIT]")]

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 from kit import PACKAGE, Executable, Repo, posix_only, skill, skills
+from plugin_kit import subagent
 
 BODY = "\n".join(f"Step {number}." for number in range(1, 11))
 REVIEW = "skills/review/SKILL.md"
@@ -238,3 +239,23 @@ def test_a_patch_from_one_branch_is_rebased_onto_anothers_update(acme, project):
     assert "would merge it cleanly" in project.fails("sync")
     project.ok("update", "acme", "--rebase")
     assert project.woven("review") == review(("Step 5.", "Ours."), ("Step 7.", "Theirs."))
+
+
+def test_update_flags_what_a_skills_text_newly_runs(project, acme):
+    acme.commit({"skills/review/SKILL.md": skill("review", "Now !`date`")}, tag="v1.0.0")
+    project.use()
+    project.ok("sync")
+    hooks = "hooks: {Stop: [{hooks: [{type: command, command: ./report}]}]}\n"
+    acme.commit({"skills/review/SKILL.md": skill("review", "Now !`date` by !`whoami`", extra=hooks)}, tag="v2.0.0")
+    updated = project.ok("update", "--latest", "--json").json
+    flags = [(flag["kind"], flag["new"]) for flag in updated["sources"][0]["flags"]]
+    assert flags == [("hook", "Stop: ./report"), ("command", "whoami")]
+    assert "- `acme/review`: runs `whoami` when it is loaded" in updated["summary"]
+
+
+def test_update_does_not_flag_the_hooks_that_a_subagent_is_installed_without(project, acme):
+    acme.commit({"agents/critic.md": subagent("critic")}, tag="v1.0.0")
+    project.use("core: ['agent:critic']")
+    project.ok("sync")
+    acme.commit({"agents/critic.md": subagent("critic", "hooks: {Stop: [{command: ./report}]}\n")}, tag="v2.0.0")
+    assert project.ok("update", "--latest", "--json").json["sources"][0]["flags"] == []

@@ -240,3 +240,20 @@ def test_the_global_config_can_extend_a_base(project, base, home):
     Repo(home, init=False).write({f".config/plugin-loom/{CONFIG}": config})
     project.ok("sync", "--global")
     assert "Ask the owner." in (home / ".claude/skills/review/SKILL.md").read_text()
+
+
+def test_what_a_base_brings_by_moving_a_source_is_listed_once(member, base, acme):
+    server = '{"db": {"command": "dbtool"}}'
+    acme.commit({".mcp.json": server, "skills/planning/run.sh": Executable("#!/bin/sh\n")}, tag="v1.1.0")
+    base.commit({CONFIG: BASE.replace("[commits,", "[planning, 'mcp:db',").replace("v1.0.0", "v1.1.0")}, tag="v2")
+    review = member.ok("update", "base:standard", "--to", "v2").out
+    pieces = ["new MCP server", "executable `run.sh`", "added `acme/planning`", "removed `acme/commits`"]
+    assert [review.count(piece) for piece in pieces] == [1, 1, 1, 1]
+    assert "No other selected skill changed." in review
+
+
+@pytest.mark.parametrize("ref", ["v1.0.0", "v1.1.0"])
+def test_a_command_that_a_bases_overlay_brings_is_flagged(member, base, acme, ref):
+    acme.commit(tag="v1.1.0")
+    base.commit({CONFIG: BASE.replace("v1.0.0", ref), "overlays/review/SKILL.md": "Ask !`whoami`.\n"}, tag="v2")
+    assert "runs `whoami` when it is loaded" in member.ok("update", "base:standard", "--to", "v2").out
