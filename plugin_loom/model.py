@@ -24,8 +24,6 @@ class Pin:
     def __str__(self) -> str:
         if not self.repo:
             return "the project"
-        if self.subfolder and not self.repo:
-            return f"`{self.subfolder}`"
         ref = self.ref or "HEAD"
         if not self.commit:
             return ref

@@ -20,10 +20,10 @@ _STYLING = ("COLUMNS", "LINES", "NO_COLOR", "FORCE_COLOR", "TERMINAL_WIDTH", "GI
 
 
 class Screen:
-    def __init__(self, process, device):
+    def __init__(self, process, device, columns):
         self._process = process
         self._device = device
-        self._screen = pyte.Screen(COLUMNS, ROWS)
+        self._screen = pyte.Screen(columns, ROWS)
         # A prompt asks the terminal where its cursor is.
         self._screen.write_process_input = self.press
         self._stream = pyte.ByteStream(self._screen)
@@ -61,16 +61,16 @@ class Screen:
 
 
 @contextlib.contextmanager
-def on_screen(project, *arguments):
+def on_screen(project, *arguments, columns=COLUMNS):
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (ROWS, COLUMNS))
+    termios.tcsetwinsize(theirs, (ROWS, columns))
     env = {name: value for name, value in os.environ.items() if name not in _STYLING}
     env |= {"TERM": "xterm", "PYTHONUTF8": "1"}
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     with subprocess.Popen(command(*arguments), cwd=project.path, env=env, start_new_session=True, **streams) as process:
         os.close(theirs)
         try:
-            yield Screen(process, ours)
+            yield Screen(process, ours, columns)
         finally:
             process.kill()
             os.close(ours)

@@ -26,7 +26,7 @@ def show_diff(terminal: Terminal, diffed: Diffed, *, by_word: bool) -> None:
     for difference in diffed.differences:
         is_shown_by_its_files = diffed.files and difference.key and difference.key.kind.main_file
         if not is_shown_by_its_files:
-            terminal.data("# ", *difference_line(difference))
+            terminal.wrapped("# ", difference_line(difference), "#   ")
     show_files(terminal, diffed.files, by_word=by_word)
     for line in step_lines(diffed.steps, each=terminal.verbose, planned=True):
         terminal.note((line, "dim"))

@@ -20,13 +20,14 @@ def show_why(terminal: Terminal, why: Why) -> None:
         if number:
             terminal.data()
         verdict = ("active", "green") if match.active else ("not active", "yellow")
-        terminal.data((str(match.item.key), "bold"), " is ", verdict, f" in {where}")
+        terminal.wrapped("", [(str(match.item.key), "bold"), " is ", verdict, f" in {where}"])
         for label, text in _rows(match):
             terminal.labelled(label, text)
     for skill in why.global_skills:
         if why.matches:
             terminal.data()
-        terminal.data((str(skill.key), "bold"), " is ", ("global", "green"), ", and so active in every folder")
+        verdict = ("global", "green")
+        terminal.wrapped("", [(str(skill.key), "bold"), " is ", verdict, ", and so active in every folder"])
         terminal.labelled("cost", f"{skill.chars:,} characters listed")
         if any(match.active for match in why.matches):
             terminal.labelled("same name", "clients differ in which of the two they load")

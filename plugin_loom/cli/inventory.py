@@ -11,7 +11,7 @@ from plugin_loom.cli.tables import table
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.components.component import Key
 from plugin_loom.editing.items import Item
-from plugin_loom.model import describe_scope
+from plugin_loom.model import Pin, describe_scope
 from plugin_loom.operations.list_ import Inventory, ListedCatalog, ListedSource
 
 
@@ -56,23 +56,22 @@ def _show_everything(terminal: Terminal, inventory: Inventory) -> None:
     groups = list(_groups(inventory))
     if not groups:
         terminal.note("There are no sources and no local skills. Add some with `plugin-loom add OWNER/REPO`.")
-    if terminal.is_screen:
-        for name, pin in inventory.bases.items():
-            terminal.wrapped("", [(name, "bold cyan"), f"  {pin.repo} at {pin}"])
-            terminal.data()
+    if not terminal.is_screen:
+        for group in groups:
+            for name, catalog, *rest in list(_rows(group, items)) or [("-",) * 6]:
+                terminal.row(group.name, catalog, name, *rest)
+        return
+    for name, pin in inventory.bases.items():
+        terminal.wrapped("", [(name, "bold cyan"), f"  {pin.repo} at {pin}"], "  ")
+        terminal.data()
     for group in groups:
+        terminal.wrapped("", [(group.name, "bold cyan"), f"  {group.about}"], "  ")
         rows = list(_rows(group, items))
-        if terminal.is_screen:
-            terminal.wrapped("", [(group.name, "bold cyan"), f"  {group.about}"])
-            if rows:
-                table(terminal, ("Skill", "Catalog", "Mode", ">Chars", ">~Tokens", "Active in"), rows)
-            terminal.data()
-            continue
-        for name, catalog, *rest in rows or [("-",) * 6]:
-            terminal.row(group.name, catalog, name, *rest)
-    if terminal.is_screen:
-        _show_reach(terminal, inventory)
-        _show_licences(terminal, inventory)
+        if rows:
+            table(terminal, ("Name", "Catalog", "Mode", ">Chars", ">~Tokens", "Active in"), rows)
+        terminal.data()
+    _show_reach(terminal, inventory)
+    _show_licences(terminal, inventory)
 
 
 def _show_licences(terminal: Terminal, inventory: Inventory) -> None:
@@ -97,14 +96,16 @@ def _show_reach(terminal: Terminal, inventory: Inventory) -> None:
         terminal.wrapped("", [("Reaches ", "dim"), (label, "bold"), ", ".join(entries)], "  ")
 
 
+def describe_source(pin: Pin) -> str:
+    if pin.repo:
+        return f"{pin.repo} at {pin}"
+    return f"the folder {pin.subfolder}" if pin.subfolder else "declared in the config"
+
+
 def _groups(inventory: Inventory) -> Iterator[_Group]:
     for source in inventory.sources:
-        pin = source.pin
         core = [ListedCatalog("core", source.core, (".",))] if source.core else []
-        about = f"{pin.repo} at {pin.ref or 'HEAD'} ({pin.commit[:12]})"
-        if not pin.repo:
-            about = f"the folder {pin.subfolder}" if pin.subfolder else "declared in the config"
-        yield _Group(source.id, about, [*core, *source.catalogs])
+        yield _Group(source.id, describe_source(source.pin), [*core, *source.catalogs])
     local = defaultdict(list)
     for item in inventory.items:
         if item.key.source is None:

@@ -9,6 +9,7 @@ from plugin_loom.cli.outcomes import counted
 from plugin_loom.cli.shapes import Shape, problems_json, sections_json
 from plugin_loom.cli.tables import table
 from plugin_loom.cli.terminal import Terminal, clean, console, one_line
+from plugin_loom.cli.wrapping import shortened
 from plugin_loom.components.component import Candidate
 from plugin_loom.components.plugins import Plugin
 from plugin_loom.components.skill import SKILL
@@ -34,7 +35,7 @@ def show_offer(terminal: Terminal, offer: Offer) -> None:
     labels = _labels(offer.candidates)
     rows = [(labels[index], _chars(found), found.description) for index, found in enumerate(offer.candidates)]
     rows += [(PLUGIN_PREFIX + plugin.name, "-", plugin.summary) for plugin in offer.plugins]
-    table(terminal, ("Name", ">Chars", "Description"), rows, cut="Description")
+    table(terminal, ("Name", ">Chars", "Description"), rows, cut=True)
     counts = [("skill", len(offer.of(SKILL)))]
     if offer.plugins:
         counts.append(("plugin", len(offer.plugins)))
@@ -54,7 +55,7 @@ def pick_skills(terminal: Terminal, skills: Sequence[Candidate]) -> list[Candida
         description = clean(one_line(skill.description))
         title = f"{clean(labels[index]):<{width}} {_chars(skill):>5} chars  {description}"
         wrapped = textwrap.fill(description, room - 10, max_lines=4, subsequent_indent="  ")
-        choices.append(questionary.Choice(title[:room], value=index, description=wrapped))
+        choices.append(questionary.Choice(shortened(title, room), value=index, description=wrapped))
     picked = questionary.checkbox(
         "Which skills?",
         choices,

@@ -41,6 +41,7 @@ Effective = Annotated[bool, flag("--effective", help="Only the working folder's 
 def _common(
     *,
     dry_run: Annotated[bool, flag("--dry-run", help="Show what would change, and write nothing.")] = False,
+    needless_yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
     as_json: Annotated[bool, flag("--json", help="Print the result as JSON.", panel="Common")] = False,
     is_global: Annotated[bool, flag("--global", "-g", help="Your own set, for every project.", panel="Common")] = False,
     project_root: Annotated[Path | None, text("--project-root", "DIR", "The folder of the config.", "Common")] = None,
@@ -59,17 +60,23 @@ def _common(
 
 
 def command(group: typer.Typer, name: str, *, writes: bool = False) -> Callable[[Command], Command]:
-    """Register a function whose first two parameters are a `Terminal` and a `Request`, made from the common options."""
-    common = dict(inspect.signature(_common).parameters)
-    if not writes:
-        del common["dry_run"]
+    """Register a function whose first two parameters are a `Terminal` and a `Request`, made from the common options.
+
+    Every verb that writes takes `--yes`, so that a script need not know which of them ask.
+    """
 
     def register(function: Command) -> Command:
+        own = list(inspect.signature(function).parameters.values())[2:]
+        common = dict(inspect.signature(_common).parameters)
+        if not writes:
+            del common["dry_run"]
+        if not writes or any(parameter.name == "yes" for parameter in own):
+            del common["needless_yes"]
+
         def run(**values: Any) -> None:
             terminal, request = _common(**{key: values.pop(key) for key in common})
             raise typer.Exit(perform(terminal, partial(function, terminal, request, **values)))
 
-        own = list(inspect.signature(function).parameters.values())[2:]
         parameters = [*own, *common.values()]
         run.__dict__["__signature__"] = inspect.Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

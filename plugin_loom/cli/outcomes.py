@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from plugin_loom.base.errors import count
@@ -88,20 +88,33 @@ def difference_line(difference: "Difference") -> list[Part]:
     return [_SIGNS[difference.action], f" {difference.what} {difference.name}", (detail, "dim")]
 
 
-def step_lines(steps: "Iterable[Step]", *, each: bool, planned: bool) -> Iterator[str]:
+def step_lines(steps: "Sequence[Step]", *, each: bool, planned: bool) -> Iterator[str]:
     """Files that people see in git one by one, and generated ones by folder."""
     folders: dict[str, Counter[str]] = defaultdict(Counter)
     for step in steps:
-        is_new_block = step.role == "block" and not step.before
-        if step.role == "local" or (is_new_block and not each):
-            continue
         if step.role == "output" and not each:
             folder = PACKAGE if is_within(step.path, PACKAGE) else parent(step.path)
             folders[folder][step.action] += 1
-        else:
+    for step in steps:
+        if step.role != "local" and (each or _has_own_line(step, folders)):
             verb = _PLANNED[step.action] if planned else step.action
             yield f"{verb} {step.path}"
-    verb = "would write" if planned else "wrote"
     for folder, actions in folders.items():
-        counts = ", ".join(f"{number} {action}" for action, number in sorted(actions.items()))
-        yield f"{verb} {folder}/ ({counts})"
+        yield _folder_line(folder, actions, planned=planned)
+
+
+def _has_own_line(step: "Step", folders: Container[str]) -> bool:
+    """A `.gitignore` that only comes or goes with its folder's output has none."""
+    if step.role != "block":
+        return step.role != "output"
+    goes_with_output = step.action == "removed" and parent(step.path) in folders
+    return bool(step.before) and not goes_with_output
+
+
+def _folder_line(folder: str, actions: Counter[str], *, planned: bool) -> str:
+    if actions.keys() == {"removed"}:
+        verb = _PLANNED["removed"] if planned else "removed"
+        return f"{verb} {actions['removed']} from {folder}/"
+    verb = "would write" if planned else "wrote"
+    counts = ", ".join(f"{number} {action}" for action, number in sorted(actions.items()))
+    return f"{verb} {folder}/ ({counts})"

@@ -10,6 +10,7 @@ from plugin_loom.cli.terminal import one_line
 from plugin_loom.components.component import Component
 from plugin_loom.components.runs import Runs
 from plugin_loom.components.skill import SKILL
+from plugin_loom.components.subagent import SUBAGENT
 from plugin_loom.editing.proposal import Addition, Proposal, flag_for
 from plugin_loom.editing.selecting import Chosen
 from plugin_loom.model import describe_scope
@@ -79,14 +80,14 @@ def _choice_rows(choice: Chosen) -> Iterator[Row]:
     candidate = choice.candidate
     name = choice.key.name
     tokens = candidate.cost.tokens if candidate.cost else 0
-    yield (
-        candidate.kind.word.capitalize(),
-        f"{name} ({candidate.path}): {candidate.chars_as(name):,} chars, ~{tokens:,} tokens",
-    )
+    cost = f"{candidate.chars_as(name):,} chars, ~{tokens:,} tokens"
+    yield candidate.kind.word.capitalize(), f"{name} ({candidate.path}): {cost}"
     if choice.executables:
         yield "", f"  executables: {some(choice.executables)}"
     if candidate.allowed_tools:
-        yield "", f"  allowed-tools: {one_line(candidate.allowed_tools)}"
+        # A skill's list grants tools, and a subagent's takes the others away.
+        label = "tools" if candidate.kind is SUBAGENT else "allowed-tools"
+        yield "", f"  {label}: {one_line(candidate.allowed_tools)}"
 
 
 def _run_lines(runs: Runs | None) -> Iterator[str]:

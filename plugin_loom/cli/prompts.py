@@ -14,7 +14,7 @@ from plugin_loom.editing.proposal import Proposal
 from plugin_loom.editing.unusable import Unusable
 from plugin_loom.pipeline.request import USAGE
 
-_LABEL_WIDTH = 8
+_LABEL_WIDTH = 9
 
 
 @dataclass(frozen=True)
@@ -81,4 +81,5 @@ def _agrees(question: str) -> bool:
 
 def _show_rows(say: Callable[..., None], rows: Iterable[Row]) -> None:
     for label, text in rows:
-        say((f"{label:<{_LABEL_WIDTH - 1}} ", "bold"), text)
+        indent = _LABEL_WIDTH + len(text) - len(text.lstrip())
+        say((f"{label:<{_LABEL_WIDTH}}", "bold"), text, indent=indent + 2)

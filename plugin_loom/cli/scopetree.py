@@ -64,9 +64,9 @@ def _show_saving(terminal: Terminal, tree: ScopeTree) -> None:
     everything = tree.everything_chars
     lead = f"With everything enabled: {count_listed(tree.everything_kinds)}"
     if everything is None:
-        terminal.data(f"{lead}. Their cost is not known, as some are offline and not in the cache.")
+        terminal.wrapped("", [f"{lead}. Their cost is not known, as some are offline and not in the cache."])
         return
-    terminal.data(f"{lead}, {everything:,} characters in every folder.")
+    terminal.wrapped("", [f"{lead}, {everything:,} characters in every folder."])
     costs = [branch.contents.chars for branch in tree.branches]
     least = _saving(max(costs), everything)
     most = _saving(min(costs), everything)
@@ -80,7 +80,7 @@ def _show_global(terminal: Terminal, tree: ScopeTree) -> None:
         names = ", ".join(skill.key.entry for skill in tree.global_skills)
         terminal.wrapped("", [f"Your global skills add {chars:,} characters in every folder: {names}."])
     for skill in tree.namesakes:
-        terminal.data(f"The global {skill.key} has the name of one here; clients differ in which they load.")
+        terminal.wrapped("", [f"The global {skill.key} has the name of one here; clients differ in which they load."])
 
 
 def _saving(chars: int, everything: int) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.observer import Observer
+from plugin_loom.cli.wrapping import wrap
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -68,6 +69,11 @@ class Terminal(Observer):
         if as_json:
             self.use_json()
 
+    def use_json(self) -> None:
+        self.as_json = True
+        self.can_prompt = False
+        self.forbids_prompts = True
+
     def data(self, *parts: Part, end: str = "\n") -> None:
         """What the command was asked for: on stdout, even when quiet."""
         self._write(sys.stdout, parts, end)
@@ -79,25 +85,19 @@ class Terminal(Observer):
 
     def status(self, *parts: Part) -> None:
         if not self.quiet:
-            self._write(sys.stdout, self._respelled(parts))
+            self._write_wrapped(sys.stdout, self._respelled(parts))
 
-    def note(self, *parts: Part) -> None:
+    def note(self, *parts: Part, indent: int = 2) -> None:
         if not self.quiet:
-            self.alert(*parts)
+            self.alert(*parts, indent=indent)
 
-    def alert(self, *parts: Part) -> None:
-        self._write(sys.stderr, self._respelled(parts))
+    def alert(self, *parts: Part, indent: int = 2) -> None:
+        """`indent` is that of each further line, where a terminal makes it wrap."""
+        self._write_wrapped(sys.stderr, self._respelled(parts), hanging=" " * indent)
 
     def wrapped(self, margin: str, parts: list[Part], hanging: str | None = None) -> None:
         """Data that, on a terminal, wraps between words. Each further line starts with `hanging`, or the margin."""
-        if not self.is_screen:
-            self.data(margin, *parts)
-            return
-        self.settle()
-        screen = console(sys.stdout)
-        for number, line in enumerate(styled(*parts).wrap(screen, max(20, screen.width - len(margin)))):
-            line.rstrip()
-            screen.print(styled((hanging if number and hanging else margin, "dim")) + line, soft_wrap=True)
+        self._write_wrapped(sys.stdout, parts, margin=margin, hanging=hanging or margin)
 
     def labelled(self, label: str, *parts: Part) -> None:
         self.wrapped(f"  {label:<11}", list(parts), " " * 13)
@@ -126,7 +126,7 @@ class Terminal(Observer):
             if problem.file:
                 self.alert(("  at ", "dim"), problem.file + (f":{problem.line}" if problem.line else ""))
             for line in problem.details:
-                self.alert(f"    {line}")
+                self.alert(f"    {line}", indent=6)
             if problem.hint:
                 self.alert(("hint:", "bold cyan"), f" {problem.hint}")
 
@@ -177,16 +177,21 @@ class Terminal(Observer):
             if stream is sys.stderr:
                 sys.stdout.flush()
             if stream.isatty() and not all(isinstance(part, str) for part in parts):
-                text = styled(*parts)
-                # Messages wrap between words, unless there is a command in them to copy.
-                console(stream).print(text, soft_wrap=stream is sys.stdout or "`plugin-loom " in text.plain)
+                console(stream).print(styled(*parts), soft_wrap=True)
             else:
                 stream.write(_inert("".join(text for text, _ in map(_cleaned, parts))) + end)
 
-    def use_json(self) -> None:
-        self.as_json = True
-        self.can_prompt = False
-        self.forbids_prompts = True
+    def _write_wrapped(self, stream: TextIO, parts: list[Part], *, margin: str = "", hanging: str = "  ") -> None:
+        if not stream.isatty():
+            self._write(stream, [margin, *parts])
+            return
+        screen = console(stream)
+        with self._guard:
+            self.settle()
+            sys.stdout.flush()
+            for line in wrap(styled(*parts), screen.width, styled((margin, "dim")), styled((hanging, "dim"))):
+                inert = _inert(line.plain)
+                screen.print(line if inert == line.plain else inert, soft_wrap=True)
 
 
 def _cleaned(part: Part) -> tuple[str, str]:

@@ -10,13 +10,12 @@ from plugin_loom.base.paths import join
 from plugin_loom.components.plugins import MARKETPLACE
 from plugin_loom.editing.foreign import Foreign, ForeignEntry, require_free_name, require_usable
 from plugin_loom.editing.ownserver import allow_variables
-from plugin_loom.editing.pluginchoice import open_plugin, select_plugin
+from plugin_loom.editing.pluginchoice import open_plugin, raise_version, select_plugin
 from plugin_loom.editing.proposal import Addition
 from plugin_loom.editing.selecting import chosen, select
 from plugin_loom.editing.sources import WantedSource, ensure_folder, ensure_source
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice
-from plugin_loom.project.versions import NEWEST
 from plugin_loom.sources.links import github
 from plugin_loom.sources.locator import plain_folder
 from plugin_loom.sources.pinned import PinnedSource
@@ -61,8 +60,7 @@ def _take(trip: Trip, listed: str, marketplaces: Mapping[str, Any]) -> Addition:
     name, _, market = listed.rpartition("@")
     if not name:
         raise failure("import-invalid", "it is not written as PLUGIN@MARKETPLACE")
-    if not trip.config.version.carries_files:
-        trip.edit_config(splice.put, ("version",), NEWEST)
+    raise_version(trip)
     had = set(trip.config.sources)
     marketplace = _marketplace(trip, market, marketplaces.get(market))
     opened = open_plugin(trip, marketplace, name)

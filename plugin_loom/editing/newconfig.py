@@ -17,12 +17,13 @@ from plugin_loom.project.user import home_folder
 TEMPLATE = """\
 version: 2
 
-# Git repositories of skills. `plugin-loom add OWNER/REPO` fills this in. In a source,
-# `core: [a, b]` lists skills for every folder, and `catalogs: {{qa: [c]}}` names groups
-# that `plugin-loom enable` switches on per folder.
+# Git repositories of skills and plugins. `plugin-loom add OWNER/REPO` fills
+# this in. In a source, `core: [a, b]` lists skills for every folder, and
+# `catalogs: {{qa: [c]}}` names groups that `plugin-loom enable` switches on
+# per folder.
 sources: []
 
-# The clients that `plugin-loom sync` writes for, in every scope. Besides {{path: some/dir}}:
+# The clients that `plugin-loom sync` writes for: {{path: some/dir}}, or any of
 # {known}.
 targets: [{targets}]
 """

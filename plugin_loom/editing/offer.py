@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from plugin_loom.base.errors import PluginLoomError, Problem, error, failure
-from plugin_loom.components.component import Candidate, Kind
+from plugin_loom.components.component import Candidate, Key, Kind
 from plugin_loom.components.discovery import submodule_notes
 from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.plugins import Plugin, PluginIndex
 from plugin_loom.components.skill import SKILL
+from plugin_loom.editing.selecting import Chosen, chosen
 from plugin_loom.editing.sources import WantedSource, ensure_folder, ensure_source
 from plugin_loom.model import Pin
 from plugin_loom.pipeline.request import USAGE
@@ -33,12 +34,37 @@ class Opened:
     skill: str | None = None
     """The one that the words name."""
 
-    def in_folder(self, kind: Kind, name: str) -> Candidate | None:
+    def look_up(self, kind: Kind, typed: str, alias: str = "") -> Chosen:
+        """By a name or a path. Without an alias, one that is typed by its name keeps that name."""
+        pinned = self.pinned
+        nearby = self._in_folder(kind, typed)
+        if nearby:
+            return chosen(pinned, nearby, alias or typed)
+        key = Key(pinned.source.id, kind, typed)
+        if kind.name_problem(key):
+            location = kind.find(pinned.snapshot, typed, typed)
+            return chosen(pinned, kind.describe(pinned.snapshot, location), alias)
+        return chosen(pinned, kind.describe(pinned.snapshot, pinned.find(key)), alias or typed)
+
+    def _in_folder(self, kind: Kind, name: str) -> Candidate | None:
         """The one skill of that name in the folder, whatever twins it has elsewhere."""
         if not self.folder or kind is not SKILL:
             return None
         found = [skill for skill in SKILL.offered_in(self.pinned.snapshot, self.folder) if skill.name == name]
         return found[0] if len(found) == 1 else None
+
+    def candidates(self, kinds: Sequence[Kind], warnings: list[Problem]) -> list[Candidate]:
+        """A link to a folder means only the skills in it."""
+        snapshot = self.pinned.snapshot
+        if self.folder:
+            return SKILL.offered_in(snapshot, self.folder)
+        return [candidate for kind in kinds for candidate in kind.offered(snapshot, warnings)]
+
+    def plugins(self) -> list[Plugin]:
+        """None that lives in another repository is contacted."""
+        if self.folder:
+            return []
+        return [plugin for plugin in self.pinned.snapshot.index(PluginIndex).all if plugin.is_declared]
 
 
 @dataclass(frozen=True)
@@ -91,18 +117,14 @@ def _means_ref(trip: Trip, wanted: WantedSource, word: str) -> bool:
 
 
 def offer_of(opened: Opened, kinds: Sequence[Kind] = KINDS) -> Offer:
-    """Plugins are listed with all the kinds, and none that lives in another repository is contacted."""
+    """Plugins are listed only with all the kinds."""
     snapshot = opened.pinned.snapshot
     warnings: list[Problem] = []
+    candidates = opened.candidates(kinds, warnings)
     plugins = []
-    if opened.folder:
-        candidates = SKILL.offered_in(snapshot, opened.folder)
-    else:
-        candidates = [candidate for kind in kinds for candidate in kind.offered(snapshot, warnings)]
     if not opened.folder and (kinds == KINDS or not candidates):
-        index = snapshot.index(PluginIndex)
-        plugins = [plugin for plugin in index.all if plugin.is_declared]
-        warnings += index.warnings
+        plugins = opened.plugins()
+        warnings += snapshot.index(PluginIndex).warnings
     if not candidates and not plugins:
         where = f" in `{opened.folder}`" if opened.folder else ""
         hint = "a skill is a folder with a SKILL.md; for one that discovery skips, give `--skill PATH`"

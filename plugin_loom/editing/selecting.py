@@ -1,7 +1,7 @@
 """Putting a source's components into its core or a catalog, for `add` and `import`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import expecting, failure
 from plugin_loom.components.component import Candidate, Key
@@ -20,6 +20,10 @@ class Chosen:
     candidate: Candidate
     key: Key
     executables: tuple[str, ...]
+
+    def found_in(self, pinned: PinnedSource) -> PinnedSource:
+        """The source with the alias that the config would need for it."""
+        return replace(pinned, aliases={self.key: as_path(self.candidate.location)})
 
 
 def chosen(pinned: PinnedSource, candidate: Candidate, name: str | None = None) -> Chosen:

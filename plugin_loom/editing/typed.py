@@ -1,8 +1,9 @@
-"""Reading `SOURCE/ENTRY` as someone types it after a verb."""
+"""A component as someone types it: `SOURCE/ENTRY` after a verb, or the options of `add`."""
 
 from plugin_loom.base.errors import failure
 from plugin_loom.components.command import COMMAND
-from plugin_loom.components.component import Key
+from plugin_loom.components.component import Key, Kind
+from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.kinds import parse_key
 from plugin_loom.components.subagent import SUBAGENT
 from plugin_loom.pipeline.request import USAGE
@@ -34,3 +35,10 @@ def namesake_hint(typed: str, config: Config) -> str | None:
 def _answers_to(key: Key, name: str) -> bool:
     """A plugin's commands and subagents have its name before their own."""
     return key.name == name or (key.kind in (COMMAND, SUBAGENT) and key.name.endswith(f"-{name}"))
+
+
+def options_for(kind: Kind, name: str) -> tuple[str, ...]:
+    """Those of `add` that select it. Hooks have the name of their plugin, and come with it."""
+    if kind is HOOKS:
+        return "--plugin", name, kind.option
+    return kind.option, name

@@ -1,13 +1,14 @@
 """The skills among many that cannot be built, so that they need not keep the rest out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
 
 from plugin_loom.base.errors import NOWHERE, PluginLoomError, Problem
+from plugin_loom.components.component import Key
+from plugin_loom.editing.choosing import Choices
 from plugin_loom.editing.selecting import Chosen
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.resolve.build import Builder
-from plugin_loom.sources.expansion import as_path
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
 
@@ -19,13 +20,30 @@ class Unusable:
     """Adds the others."""
 
 
-def faults_of(trip: Trip, pinned: PinnedSource, choice: Chosen) -> Sequence[Problem]:
+def unusable_among(trip: Trip, choices: Choices, built: Container[Key]) -> Unusable | None:
+    """What the resolver has `built` is not built again. None also if nothing would be left: the plan then says why."""
+    unbuilt = [choice for choice in choices.offered if choice.key not in built]
+    if not unbuilt:
+        return None
+    choices.pinned.prefetch({choice.key: choice.candidate.location for choice in unbuilt})
+    unusable = []
+    problems: list[Problem] = []
+    for choice in unbuilt:
+        faults = _faults_of(trip, choices.pinned, choice)
+        if faults:
+            unusable.append(choice)
+            problems += faults
+    if len(unusable) in (0, len(choices.offered)):
+        return None
+    return Unusable(unusable, problems, choices.without(unusable).command)
+
+
+def _faults_of(trip: Trip, pinned: PinnedSource, choice: Chosen) -> Sequence[Problem]:
     """An overlay may mend any fault, so one that has an overlay is not judged."""
     if choice.key in trip.config.overrides:
         return ()
-    pinned = replace(pinned, aliases={choice.key: as_path(choice.candidate.location)})
     try:
-        Builder().from_source(pinned, choice.key, None, NOWHERE)
+        Builder().from_source(choice.found_in(pinned), choice.key, None, NOWHERE)
     except PluginLoomError as failed:
         if failed.code in GONE:
             raise

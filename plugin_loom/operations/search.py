@@ -10,20 +10,18 @@ from functools import partial
 
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
 from plugin_loom.base.once import cached_property
-from plugin_loom.components.component import Candidate
-from plugin_loom.components.hooks import HOOKS
+from plugin_loom.components.component import Candidate, Key
 from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.plugins import PluginIndex
-from plugin_loom.components.skill import SKILL
-from plugin_loom.editing.lookup import look_at
+from plugin_loom.editing.lookup import entry_by_path, look_at
 from plugin_loom.editing.newconfig import new_root
 from plugin_loom.editing.offer import Opened
+from plugin_loom.editing.typed import options_for
 from plugin_loom.pipeline.request import USAGE, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.groups import PLUGIN_PREFIX
 from plugin_loom.project.layout import CONFIG
 from plugin_loom.sources.expansion import as_path
-from plugin_loom.sources.pinned import GONE
+from plugin_loom.sources.pinned import GONE, PinnedSource
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -35,6 +33,7 @@ class Match:
     kind: str
     name: str
     entry: str
+    """What `show` takes after the source."""
     description: str
     options: tuple[str, ...]
     """Those of `add` that select it."""
@@ -113,32 +112,31 @@ def _if_in_reach(trip: Trip, unreachable: dict[str, Problem], source: str) -> li
 
 
 def _offered(opened: Opened, source: str) -> Iterator[Match]:
-    """A plugin that lives in another repository is known by its marketplace entry, and is not contacted."""
     pinned = opened.pinned
-    snapshot = pinned.snapshot
-    if opened.folder:
-        candidates = SKILL.offered_in(snapshot, opened.folder)
-    else:
-        candidates = [candidate for kind in KINDS for candidate in kind.offered(snapshot, [])]
+    candidates = opened.candidates(KINDS, [])
     selected = {(key.kind, pinned.look_for(key)) for key in pinned.source.selected}
     namesakes = Counter((candidate.kind, candidate.name) for candidate in candidates)
     for candidate in candidates:
         kind = candidate.kind
-        options = _options(candidate, is_unique=namesakes[kind, candidate.name] == 1)
-        entry = kind.prefix + candidate.name
+        if namesakes[kind, candidate.name] > 1 or _is_hidden_by_alias(pinned, candidate):
+            entry = entry_by_path(kind, candidate.path)
+            options = options_for(kind, as_path(candidate.location))
+        else:
+            entry = kind.prefix + candidate.name
+            options = options_for(kind, candidate.name)
         is_selected = (kind, candidate.location) in selected
         yield Match(source, kind.word, candidate.name, entry, candidate.description, options, is_selected)
-    for plugin in [] if opened.folder else snapshot.index(PluginIndex).all:
-        if plugin.is_declared and not plugin.fault:
+    for plugin in opened.plugins():
+        if not plugin.fault:
             entry = PLUGIN_PREFIX + plugin.name
             is_selected = entry in pinned.source.matched
             yield Match(source, "plugin", plugin.name, entry, plugin.summary, ("--plugin", plugin.name), is_selected)
 
 
-def _options(candidate: Candidate, *, is_unique: bool) -> tuple[str, ...]:
-    if candidate.kind is HOOKS:
-        return "--plugin", candidate.name, HOOKS.option
-    return candidate.kind.option, candidate.name if is_unique else as_path(candidate.location)
+def _is_hidden_by_alias(pinned: PinnedSource, candidate: Candidate) -> bool:
+    """Whether the project has given its name to another."""
+    key = Key(pinned.source.id, candidate.kind, candidate.name)
+    return key in pinned.aliases and pinned.look_for(key) != candidate.location
 
 
 def _ranked(offered: list[Match], words: list[str]) -> list[Match]:

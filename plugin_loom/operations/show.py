@@ -1,19 +1,24 @@
 """`show`."""
 
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import NOWHERE, PluginLoomError, Problem, errors_in, expecting, failure, some, suggest
 from plugin_loom.base.trees import Tree
-from plugin_loom.components.component import Component, Key
+from plugin_loom.components.component import Component, Key, Kind
 from plugin_loom.components.document import UNREADABLE, document_kind
-from plugin_loom.components.kinds import parse_entry, parse_key
+from plugin_loom.components.kinds import KINDS, parse_entry, parse_key
 from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.plugins import PluginIndex
 from plugin_loom.components.runs import Runs, runs_of
 from plugin_loom.components.skill import SKILL
-from plugin_loom.editing.lookup import look_at
-from plugin_loom.editing.newconfig import new_root
+from plugin_loom.editing.lookup import entry_by_path, is_whole_source, look_at, source_and_entry
+from plugin_loom.editing.newconfig import ensure_config, new_root
+from plugin_loom.editing.offer import Opened
 from plugin_loom.editing.pluginchoice import open_plugin
+from plugin_loom.editing.selecting import Chosen, chosen
 from plugin_loom.editing.typed import namesake_hint
 from plugin_loom.model import Cost, Pin
 from plugin_loom.pipeline.request import USAGE, Request
@@ -47,22 +52,49 @@ class Shown:
     warnings: tuple[Problem, ...] = ()
 
 
-def show(request: Request, typed: str) -> Shown:
-    source, _, entry = typed.rpartition("/")
+@dataclass(frozen=True)
+class ShownSource:
+    id: str
+    pin: Pin
+    licence: Licence
+    """That of its top folder. A component may have its own."""
+    selected: tuple[str, ...]
+    offered: Mapping[Kind, int]
+    plugins: int
+    warnings: tuple[Problem, ...]
+
+
+def show(request: Request, typed: str) -> Shown | ShownSource:
+    source, entry = source_and_entry(typed)
     if not entry:
-        raise failure(USAGE, f"`{typed}` lacks a name", hint="write SOURCE/NAME")
+        raise failure(USAGE, f"`{typed}` lacks a name", hint="write SOURCE/NAME, or SOURCE without the slash")
     with start(request, default_root=new_root(request)) as trip:
-        key = _in_project(trip, typed)
-        shown = _active(trip, key) if key else None
-        if key and key.source:
-            source, entry = key.source, key.entry
-        shown = shown or _upstream(trip, source, entry)
+        has_project = trip.workspace.read(CONFIG) is not None
+        keys = trip.expanded_project().keys if has_project else []
+        ensure_config(trip)
+        if all(key.entry != typed for key in keys) and is_whole_source(trip, typed):
+            return _source(trip, look_at(trip, typed))
+        key = _in_project(trip, typed, keys)
+        shown = _selected(trip, key) if key else _in_source(trip, source, entry)
         return replace(shown, warnings=(*trip.warnings, *shown.warnings))
 
 
-def _in_project(trip: Trip, typed: str) -> Key | None:
+def _source(trip: Trip, opened: Opened) -> ShownSource:
+    pinned = opened.pinned
+    candidates = opened.candidates(KINDS, trip.warnings)
+    return ShownSource(
+        pinned.source.id,
+        pinned.pin,
+        licence=licence_at(pinned, SKILL, ""),
+        selected=tuple(sorted(key.entry for key in pinned.source.selected)),
+        offered=Counter(candidate.kind for candidate in candidates),
+        plugins=len(opened.plugins()),
+        warnings=tuple(trip.warnings),
+    )
+
+
+def _in_project(trip: Trip, typed: str, keys: Sequence[Key]) -> Key | None:
     """A name alone is enough if the project has just one of that name."""
-    keys = trip.expanded_project().keys if trip.workspace.read(CONFIG) is not None else []
     if parse_key(typed) in keys:
         return parse_key(typed)
     if "/" in typed:
@@ -71,16 +103,24 @@ def _in_project(trip: Trip, typed: str) -> Key | None:
     if len(named) > 1:
         raise failure(USAGE, f"`{typed}` could mean {some(map(str, named))}", hint="give one of those")
     if not named:
-        hint = suggest(typed, [key.entry for key in keys], "entries") if keys else "write SOURCE/NAME"
-        hint = _namesakes(trip, typed) or hint
+        hint = "write SOURCE/NAME"
+        if keys:
+            known = [*(key.entry for key in keys), *trip.config.sources]
+            hint = _namesakes(trip, typed) or suggest(typed, known, "entries and sources")
         raise failure(SKILL.unknown, f"the project has nothing named `{typed}`", hint=hint)
     return named[0]
 
 
 def _namesakes(trip: Trip, typed: str) -> str | None:
-    if trip.workspace.read(CONFIG) is None:
-        return None
     return namesake_hint(typed, trip.expanded_project().config)
+
+
+def _selected(trip: Trip, key: Key) -> Shown:
+    shown = _active(trip, key)
+    if shown:
+        return shown
+    pinned = trip.pins.of(trip.config.source(key.source))
+    return _upstream(pinned, chosen(pinned, key.kind.describe(pinned.snapshot, pinned.find(key)), key.name))
 
 
 def _active(trip: Trip, key: Key) -> Shown | None:
@@ -103,18 +143,39 @@ def _active(trip: Trip, key: Key) -> Shown | None:
     return replace(shown, pin=pinned.pin)
 
 
-def _upstream(trip: Trip, source: str, entry: str) -> Shown:
-    pinned = look_at(trip, source).pinned
+def _in_source(trip: Trip, source: str, entry: str) -> Shown:
+    opened = look_at(trip, source)
+    pinned = opened.pinned
     if entry.startswith(PLUGIN_PREFIX):
         return _plugin(trip, pinned, entry.removeprefix(PLUGIN_PREFIX))
-    key = parse_entry(pinned.source.id, entry)
+    wanted = parse_entry(pinned.source.id, entry)
     try:
-        location = pinned.find(key)
+        choice = opened.look_up(wanted.kind, wanted.name)
     except PluginLoomError as failed:
-        hint = _namesakes(trip, f"{source}/{entry}") if failed.code == key.kind.unknown else None
+        hint = _way_out(trip, source, wanted, failed)
         if hint:
             raise failed.with_hint(hint) from None
         raise
+    for key in pinned.source.selected:
+        # The project may have it under another name.
+        if key.kind is wanted.kind and pinned.look_for(key) == choice.candidate.location:
+            return _selected(trip, key)
+    return _upstream(pinned, choice)
+
+
+def _way_out(trip: Trip, source: str, wanted: Key, failed: PluginLoomError) -> str | None:
+    kind = wanted.kind
+    if failed.code == kind.unknown:
+        return _namesakes(trip, f"{source}/{wanted.entry}")
+    if failed.code == kind.ambiguous:
+        entry = entry_by_path(kind, failed.problems[0].details[0])
+        return f"choose one by its path: `{shlex.join(['plugin-loom', 'show', f'{source}/{entry}'])}`"
+    return None
+
+
+def _upstream(pinned: PinnedSource, choice: Chosen) -> Shown:
+    key = choice.key
+    pinned = choice.found_in(pinned)
     try:
         shown = _of_component(Builder().from_source(pinned, key, None, NOWHERE))
     except PluginLoomError as failed:
@@ -122,7 +183,7 @@ def _upstream(trip: Trip, source: str, entry: str) -> Shown:
             raise
         shown = _unusable(pinned, key, failed)
     with expecting(*GONE):
-        shown = replace(shown, licence=licence_at(pinned, key.kind, location))
+        shown = replace(shown, licence=licence_of(pinned, key))
     return replace(shown, pin=pinned.pin)
 
 

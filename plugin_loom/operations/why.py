@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import PluginLoomError, Problem, collecting, expecting, failure, raise_errors, suggest
 from plugin_loom.components.component import Key
-from plugin_loom.components.hooks import HOOKS
 from plugin_loom.editing.globalskills import GlobalSkill, global_skills
 from plugin_loom.editing.items import Item, items_for
-from plugin_loom.editing.typed import namesake_hint, typed_key
+from plugin_loom.editing.typed import namesake_hint, options_for, typed_key
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.scopes import Project, Reason
@@ -105,6 +104,4 @@ def _ways_to_enable(source: Source, key: Key, folder: str) -> list[list[str]]:
     for name, entries in source.catalogs.items():
         if any(entry.key == key for entry in entries):
             commands.append(["enable", f"{source.id}/{name}", "--when", "...", *where])
-    if key.kind is HOOKS:
-        return commands or [["add", source.id, "--plugin", key.name, HOOKS.option]]
-    return commands or [["add", source.id, key.kind.option, key.name]]
+    return commands or [["add", source.id, *options_for(key.kind, key.name)]]

@@ -1,9 +1,10 @@
 """What a person sees on a terminal: tables, the picker, the prompts and `--help`."""
 
 import re
+import shutil
 
 import pytest
-from kit import PACKAGE, Executable, enabling, skill
+from kit import PACKAGE, Executable, Project, enabling, skill
 from screen_kit import CTRL_C, DOWN, ENTER, on_screen, shown
 
 LONG = "Reads a change [bold]line by line[/bold], and says what would break, what is unclear and what is missing."
@@ -12,16 +13,16 @@ PICKER = """\
 ? Which skills? (type to search, space to select, enter to go on)
  » ○ commits     23 chars  Use for commits.
    ○ planning    25 chars  Use for planning.
-   ○ review     111 chars  Reads a change [bold]line by line[/bold], and says w
+   ○ review     111 chars  Reads a change [bold]line by line[/bold], and says…
    ○ testing     23 chars  Use for testing.
   Description: Use for commits.
 """
 REMOVAL = """\
-Remove  acme/review
-Context the root scope will list 0 characters
-Files   would update plugin-loom.yaml
-        would update plugin-loom.lock
-        would write .plugin-loom/effective/ (1 removed)
+Remove   acme/review
+Context  the root scope will list 0 characters
+Files    would update plugin-loom.yaml
+         would update plugin-loom.lock
+         would remove 1 from .plugin-loom/effective/
 """
 
 
@@ -48,7 +49,7 @@ def test_a_sources_table_cuts_descriptions_and_reads_no_markup(commit, project):
         "Name      Chars  Description\n"
         "commits      23  Use for commits.\n"
         "planning     25  Use for planning.\n"
-        "review      111  Reads a change [bold]line by line[/bold], and says what would …\n"
+        "review      111  Reads a change [bold]line by line[/bold], and says what would…\n"
         "testing      23  Use for testing.\n"
         f"4 skills in ../acme at main ({commit})\n"
     )
@@ -57,7 +58,7 @@ def test_a_sources_table_cuts_descriptions_and_reads_no_markup(commit, project):
 def test_list_is_a_table_for_each_source(commit, synced):
     assert shown(synced, "list") == (
         f"acme  ../acme at v1.0.0 ({commit})\n"
-        "Skill     Catalog  Mode    Chars  ~Tokens  Active in\n"
+        "Name      Catalog  Mode    Chars  ~Tokens  Active in\n"
         "review    core     shared    111        3  .\n"
         "testing   qa       shared     23        3  tests\n"
         "planning  spare    shared     25        3  -\n"
@@ -98,7 +99,7 @@ def test_the_picker_searches_and_selects_and_then_the_preview_asks(commit, proje
         screen.press(DOWN + " rev")
         screen.wait_for(
             "? Which skills? (type to search, space to select, enter to go on)\n"
-            " » ○ review     111 chars  Reads a change [bold]line by line[/bold], and says w\n"
+            " » ○ review     111 chars  Reads a change [bold]line by line[/bold], and says…\n"
             "  Description: Reads a change [bold]line by line[/bold], and says what would\n"
             "  break, what is unclear and what is missing.\n"
             "\n"
@@ -107,15 +108,15 @@ def test_the_picker_searches_and_selects_and_then_the_preview_asks(commit, proje
         screen.press(" " + ENTER)
         screen.wait_for(QUESTION)
         assert screen.text == (
-            "Source  acme: ../acme\n"
-            f"Ref     v1.0.0 at commit {commit}\n"
-            "Skill   planning (skills/planning): 25 chars, ~3 tokens\n"
-            "Skill   review (skills/review): 111 chars, ~3 tokens\n"
-            "Licence unknown\n"
-            "Context the root scope will list 136 characters\n"
-            "Files   would update plugin-loom.yaml\n"
-            "        would update plugin-loom.lock\n"
-            "        would write .plugin-loom/effective/ (2 created)\n" + QUESTION
+            "Source   acme: ../acme\n"
+            f"Ref      v1.0.0 at commit {commit}\n"
+            "Skill    planning (skills/planning): 25 chars, ~3 tokens\n"
+            "Skill    review (skills/review): 111 chars, ~3 tokens\n"
+            "Licence  unknown\n"
+            "Context  the root scope will list 136 characters\n"
+            "Files    would update plugin-loom.yaml\n"
+            "         would update plugin-loom.lock\n"
+            "         would write .plugin-loom/effective/ (2 created)\n" + QUESTION
         )
         screen.press("y" + ENTER)
         assert screen.finish() == 0
@@ -136,9 +137,9 @@ def test_the_preview_shows_what_a_skill_can_run(commit, synced):
     with on_screen(synced, "add", "acme", "--skill", "testing") as screen:
         screen.wait_for(QUESTION)
         assert screen.text.splitlines()[2:5] == [
-            "Skill   testing (skills/testing): 23 chars, ~3 tokens",
-            "          executables: `run.sh`",
-            "          allowed-tools: Bash",
+            "Skill    testing (skills/testing): 23 chars, ~3 tokens",
+            "           executables: `run.sh`",
+            "           allowed-tools: Bash",
         ]
 
 
@@ -194,3 +195,38 @@ def test_help_shows_no_python_type(project, verb):
     text = shown(project, *verb, "--help")
     assert "--help -h Show this message and exit." in rows(text)
     assert re.findall(r"<(?:bool|str|path)>", text) == []
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "add ../acme --as {source} --skill {name} --yes",
+        "list",
+        "list --effective",
+        "why {name}",
+        "diff --base HEAD",
+        "remove {source} --yes",
+        "clean",
+    ],
+)
+def test_no_word_is_broken_at_the_edge_of_the_screen(acme, project, words):
+    source = "an-owner-with-long-named-plugins"
+    name = "a-skill-that-has-a-rather-long-name-too"
+    acme.commit({f"skills/{name}/SKILL.md": skill(name)}, tag="v1.0.0")
+    project.commit()
+    project.ok("init", *(f"--target={target}" for target in ("agents", "claude", "codex", "copilot", "gemini", "kiro")))
+    if not words.startswith("add"):
+        project.ok("add", "../acme", "--as", source, "--skill", name, "--yes")
+    arguments = words.format(source=source, name=name).split()
+    twin = Project(shutil.copytree(project.path, project.path.with_name("twin")), init=False)
+    with on_screen(twin, *arguments, columns=300) as wide:
+        assert wide.finish() == 0
+        unbroken = wide.text.partition("diff --git")[0]
+    assert max(map(len, unbroken.splitlines())) > 80
+    assert shown(project, *arguments).partition("diff --git")[0].split() == unbroken.split()
+
+
+def test_a_command_in_a_message_stays_on_one_line(synced):
+    with on_screen(synced, "add", "acme", "--skill", "planning", "--catalog", "a-later-one", "--yes") as screen:
+        assert screen.finish() == 0
+        assert "switch it on with\n  `plugin-loom enable acme/a-later-one --when TEXT --path DIR`\n" in screen.text

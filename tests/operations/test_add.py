@@ -1,6 +1,8 @@
 import pytest
 from kit import Executable, Repo, enabling, posix_only, skill, skills
+from plugin_kit import subagent
 
+from plugin_loom.components.skill import SkillKind
 from plugin_loom.sources.locator import default_id, parse_locator
 
 CONFIG = "plugin-loom.yaml"
@@ -199,3 +201,17 @@ def test_a_skill_newer_than_the_pin_points_to_update(acme, project):
     acme.commit(skills("fresh"))
     assert "first run `plugin-loom update acme`" in project.fails("add", "acme", "--skill", "fresh", "--yes")
     assert "is not a git repository" in project.fails("add", "../acme/skills", "--yes")
+
+
+@pytest.mark.parametrize("options", [[], ["--follow"], ["--catalog", "qa"], ["--catalog", "qa", "--when", "Always."]])
+def test_all_builds_each_skill_once(project, acme, monkeypatch, options):
+    built = []
+    build = SkillKind.build
+    monkeypatch.setattr(SkillKind, "build", lambda kind, draft: built.append(draft.key.name) or build(kind, draft))
+    project.ok("add", "../acme", "--all", "--yes", *options)
+    assert sorted(built) == ["commits", "planning", "review", "testing"]
+
+
+def test_the_preview_calls_a_subagents_limit_by_its_own_name(project, acme):
+    acme.commit({"agents/critic.md": subagent("critic", "tools: Read, Grep\n")})
+    assert "\n           tools: Read, Grep\n" in project.ok("add", "../acme", "--agent", "critic", "--yes").err

@@ -73,3 +73,18 @@ def test_the_cache_keeps_just_what_the_lock_needs(tmp_path, project, acme):
     shutil.rmtree(project.path / ".plugin-loom/effective")
     project.ok("sync", "--offline")
     assert "New" in project.woven("review")
+
+
+def test_clean_says_by_folder_what_it_removed(project, acme):
+    project.use_newest(rest="targets: [claude]")
+    project.ok("sync")
+    lines = ["1 from .claude/skills/", "2 from .plugin-loom/effective/"]
+    assert project.ok("clean", "--dry-run").out.splitlines() == [f"would remove {line}" for line in lines]
+    assert project.ok("clean", "-y").out.splitlines() == [f"removed {line}" for line in lines]
+
+
+@pytest.mark.parametrize("words", ["sync", "update", "clean --cache", "init --force", "override extend acme/review"])
+def test_a_verb_that_writes_takes_yes_even_if_it_asks_nothing(project, acme, words):
+    project.use_newest()
+    project.ok("sync")
+    assert project.ok(*words.split(), "--yes", "--json").json["ok"]

@@ -91,3 +91,61 @@ def test_show_gives_what_agents_get(project, acme):
     assert shown["text"] == project.woven("review")
     assert "local-skills/mine in the project" in project.ok("show", "mine").out
     assert project.problems("show", "nothing") == ["unknown-skill"]
+
+
+@pytest.fixture
+def twins(shop):
+    for plugin in ("one", "two"):
+        files = {
+            "agents/twin.md": subagent("twin", body=f"Of {plugin}."),
+            "commands/twin.md": f"---\ndescription: A twin.\n---\n\nOf {plugin}.\n",
+            "skills/twin/SKILL.md": skill("twin", f"Of {plugin}."),
+            ".mcp.json": {"twin": {"url": f"https://{plugin}.invalid/"}},
+        }
+        shop.commit(claude_plugin(plugin, files) | marketplace(one="./plugins/one", two="./plugins/two"))
+
+
+@pytest.mark.parametrize("within", [["--in", "../shop"], []])
+def test_each_result_has_a_key_of_its_own_which_show_takes(project, twins, within):
+    project.ok("add", "../shop", "--skill", "print", "--yes")
+    keys = [line.split("\t")[0] for line in project.ok("search", "twin", *within).out.splitlines()]
+    shown = [project.ok("show", key, "--json").json for key in keys]
+    assert len({(found["kind"], found["text"]) for found in shown}) == len(keys) == 8
+
+
+def test_a_name_that_an_alias_has_taken_is_not_the_key_of_another(project, acme):
+    project.use_newest("core: [review]\naliases: {review: skills/planning}")
+    [found] = project.ok("search", "review", "--json").json["results"]
+    assert (found["entry"], found["selected"]) == ("./skills/review", False)
+    assert project.ok("show", f"acme/{found['entry']}", "--json").json["origin"] == "skills/review"
+
+
+def test_the_hint_for_an_ambiguous_name_shows_one(project, twins):
+    command = project.run("show", "../shop/agent:twin", "--json").json["problems"][0]["hint"].split("`")[1]
+    assert project.ok(*shlex.split(command)[1:]).out.endswith("Of one.\n")
+
+
+def test_show_knows_what_is_active_under_another_name(project, shop):
+    project.ok("add", "../shop", "--plugin", "kit", "--yes")
+    shown = project.ok("show", "shop/agent:critic", "--json").json
+    assert (shown["key"], shown["active_in"]) == ("shop/agent:kit-critic", ["."])
+
+
+@pytest.mark.parametrize("typed", ["shop", "../shop", "some/shop", "https://github.com/some/shop"])
+def test_show_of_a_source_says_what_it_offers_and_what_is_selected(project, shop, typed):
+    project.git("config", "--global", f"url.{shop.path.as_uri()}.insteadOf", "https://github.com/some/shop.git")
+    project.git("config", "--global", "--add", f"url.{shop.path.as_uri()}.insteadOf", "https://github.com/some/shop")
+    project.ok("add", "../shop" if typed in ("shop", "../shop") else "some/shop", "--skill", "print", "--yes")
+    assert project.ok("show", typed).out.splitlines()[2:] == [
+        "  licence    unknown",
+        "  offers     4 skills, 1 subagent, 1 hook set and 2 plugins",
+        "  selected   print",
+    ]
+    shown = project.ok("show", typed, "--json").json
+    assert (shown["kind"], shown["commit"], shown["offers"]["skills"]) == ("source", shop.git("rev-parse", "HEAD"), 4)
+
+
+def test_a_mistyped_id_is_not_taken_for_a_repository(project, shop):
+    project.ok("add", "../shop", "--skill", "print", "--yes")
+    assert project.problems("show", "shopp/print") == ["bad-repo"]
+    assert "did you mean `shop`" in project.fails("show", "shopp")

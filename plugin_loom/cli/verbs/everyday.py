@@ -74,7 +74,8 @@ def _add(
     from plugin_loom.cli.offers import show_offer
     from plugin_loom.cli.prompts import Prompter
     from plugin_loom.editing.ownserver import ServerOptions
-    from plugin_loom.operations.add import Wanted, add, browse
+    from plugin_loom.editing.wanted import Wanted
+    from plugin_loom.operations.add import add, browse
 
     needs_source = skills or plugins or subagents or commands or everything or only_list or ref or source_id
     source, server_command = _source_and_command(words or [], after_dashes if servers and not needs_source else 0)

@@ -45,13 +45,17 @@ def _why(
 def _show(
     terminal: Terminal,
     request: Request,
-    entry: Annotated[str, argument("SOURCE/ENTRY", "SOURCE is an id, or whatever `add` takes.", completion.SELECTED)],
+    entry: Annotated[str, argument("SOURCE[/ENTRY]", "SOURCE is an id, or as for `add`.", completion.CONFIGURED)],
 ) -> None:
-    """Show a skill's origin, licence, cost, files and text, installed or not."""
-    from plugin_loom.cli.finding import show_entry
-    from plugin_loom.operations.show import show
+    """Show a source, or a skill's origin, licence, files and text."""
+    from plugin_loom.cli.details import show_entry, show_source
+    from plugin_loom.operations.show import Shown, show
 
-    show_entry(terminal, show(request, entry))
+    shown = show(request, entry)
+    if isinstance(shown, Shown):
+        show_entry(terminal, shown)
+    else:
+        show_source(terminal, shown)
 
 
 @command(verbs, "search")
@@ -67,7 +71,7 @@ def _search(
     limit: Annotated[int, text("--limit", "N", "How many to show. Default: 20.")] = 20,
 ) -> None:
     """Rank what the sources offer, each with the line that adds it."""
-    from plugin_loom.cli.finding import show_found
+    from plugin_loom.cli.matches import show_found
     from plugin_loom.operations.search import search
 
     if limit < 1:

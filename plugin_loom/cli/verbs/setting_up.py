@@ -42,12 +42,13 @@ def _init(
     ref: Annotated[str | None, text("--ref", "REF", "Its tag, branch or commit.")] = None,
     targets: TargetOption = None,
     force: Annotated[bool, flag("--force", help="Set an existing config aside.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Write a short, commented plugin-loom.yaml."""
     from plugin_loom.cli.prompts import Prompter
     from plugin_loom.operations.init import FirstSource, init
 
-    choose = Prompter(terminal, yes=False, dry_run=request.dry_run).choose_targets
+    choose = Prompter(terminal, yes=yes, dry_run=request.dry_run).choose_targets
     first = FirstSource(source_id, repo, ref)
     show_outcome(terminal, request, init(request, first, targets or (), choose, force=force))
 
@@ -115,7 +116,7 @@ def _disable(
 def _remove(
     terminal: Terminal,
     request: Request,
-    what: Annotated[str, argument("SOURCE[/SKILL]", "A source, or one of its entries.", completion.REMOVABLE)],
+    what: Annotated[str, argument("SOURCE[/SKILL]", "A source, or one of its entries.", completion.CONFIGURED)],
     *,
     yes: Yes = False,
 ) -> None:
