@@ -30,14 +30,18 @@ def listed(data: bytes | None) -> list[str]:
     return [name for name in names if name != IGNORE]
 
 
-def with_block(file: str, data: bytes | None, names: Sequence[str], former: Collection[str] = ()) -> bytes | None:
+def with_block(
+    file: str, data: bytes | None, names: Sequence[str], former: Collection[str] = (), *, all_folders: bool = False
+) -> bytes | None:
     """The file with its block covering `names` in place of the `former` ones. None is no file.
 
-    A name with a dot in it is a file's, and any other a folder's. A `.gitignore` that holds only our block ignores
-    itself. One with the user's rules stays visible to git.
+    Without `all_folders`, a name with a dot in it is a file's, and any other a folder's. A `.gitignore` that holds only
+    our block ignores itself. One with the user's rules stays visible to git.
     """
     text = _text(data)
-    ours = {_BEGIN, _SELF, *_rules(file, [*names, *former]), *_disputed_rules(text)}
+    known = [*names, *former]
+    ours = {_BEGIN, _SELF, *_disputed_rules(text)}
+    ours.update(_rules(file, known, all_folders=False), _rules(file, known, all_folders=True))
     text = _CONFLICT.sub(_unmarked_if_ours, text)
     old = _BLOCK.search(text)
     if not old and not names:
@@ -54,7 +58,7 @@ def with_block(file: str, data: bytes | None, names: Sequence[str], former: Coll
     lines = [_BEGIN]
     if only_ours and file == IGNORE:
         lines.append(_SELF)
-    lines += [*_rules(file, names), _END]
+    lines += [*_rules(file, names, all_folders=all_folders), _END]
     newline = newline_of(text)
     if before and not before.endswith("\n"):
         before += newline
@@ -101,15 +105,15 @@ def _unmarked_if_ours(conflict: re.Match[str]) -> str:
     return sides if is_ours else conflict[0]
 
 
-def _rules(file: str, names: Sequence[str]) -> list[str]:
-    return [_rule(file, name) for name in sorted(names)]
+def _rules(file: str, names: Sequence[str], *, all_folders: bool) -> list[str]:
+    return [_rule(file, name, is_folder=all_folders or "." not in name) for name in sorted(names)]
 
 
-def _rule(file: str, name: str) -> str:
+def _rule(file: str, name: str, *, is_folder: bool) -> str:
     pattern = "/" + re.sub(r"[*?\[!\\]", r"\\\g<0>", name).replace(" ", _SPACE)
     if file == IGNORE:
         return pattern
-    return f"{pattern} -text" if "." in name else f"{pattern}/** -text"
+    return f"{pattern}/** -text" if is_folder else f"{pattern} -text"
 
 
 def _unescaped(pattern: str) -> str:

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
-from plugin_loom.base.paths import basename, numbered, real
+from plugin_loom.base.paths import basename, numbered, parent, real
+from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import WHOLE, File, Hashes, Tree
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.components.component import Component
+from plugin_loom.components.pluginfolder import PLUGINS
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.output import blocks
 from plugin_loom.output.writer import Role, Step
@@ -29,7 +31,12 @@ def home_block(workspace: Workspace, others: Sequence[str] = ()) -> Iterator[Ste
 
 
 def block_step(workspace: Workspace, path: str, names: Sequence[str], former: Sequence[str] = ()) -> Iterator[Step]:
-    new = blocks.with_block(basename(path), workspace.read_tracked(path), names, former)
+    old = workspace.read_tracked(path)
+    new = blocks.with_block(basename(path), old, names, former)
+    # Release 0.2.0 took `.launch` for a file. Such a block is in order until it changes or git converts line ends.
+    is_in_order = new == old and b"\r\n" not in (old or b"")
+    if parent(path) == PLUGINS and not is_in_order:
+        new = blocks.with_block(basename(path), old, names, former, all_folders=True)
     return rules_step(workspace, path, new, "block")
 
 
@@ -103,7 +110,7 @@ def _real_file(step: Step, component: Component) -> str:
 def rules_step(workspace: Workspace, path: str, new: bytes | None, role: Role) -> Iterator[Step]:
     """For a `.gitignore` or `.gitattributes`. Git reads one that is not checked out from its index."""
     old = workspace.read_tracked(path)
-    if new == old:
+    if new == old or (new and old and to_lf(new) == to_lf(old)):
         return
     if (workspace.root / path).is_symlink():
         raise failure("unsafe-path", f"`{path}` is a link, which git does not read", Place(path), "make it a file")

@@ -1,7 +1,9 @@
 import subprocess
 
 import pytest
+from plugin_kit import claude_plugin, hooks_file
 
+from plugin_loom.components.pluginfolder import PLUGINS
 from plugin_loom.output.blocks import ATTRIBUTES, IGNORE, listed, with_block
 
 NAMES = ["a.md", "my notes [1]*!.txt", "name.toml", "review", "settings.local.json"]
@@ -37,3 +39,34 @@ def test_the_users_own_conflict_and_lines_stay():
     clean = with_block(IGNORE, own, ["review"])
     conflicted = clean.replace(b"/review\n", b"<<<<<<< HEAD\n/review\n=======\n*.log\n>>>>>>> other\n/mine\n")
     assert with_block(IGNORE, conflicted, ["review"]) == clean + b"*.log\n/mine\n"
+
+
+@pytest.fixture
+def committed(acme, project):
+    """Committed output with the scripts of a hook, from a source whose id has a dot."""
+    acme.commit(claude_plugin("kit", {"hooks/hooks.json": hooks_file("Stop", "${CLAUDE_PLUGIN_ROOT}/a"), "a": "a\n"}))
+    project.use_newest('core: [review, "hooks:kit"]', "targets: [claude]\ncommitTargets: true", ref="main")
+    project.edit("plugin-loom.yaml", "id: acme", "id: acme.io")
+    project.ok("sync")
+    return project
+
+
+def test_committed_output_is_in_order_in_a_clone_with_autocrlf(committed):
+    clone = committed.clone("clone", "--config", "core.autocrlf=true")
+    assert "\r\n" in clone.read(".claude/skills/.gitignore")
+    assert "\r" not in clone.read(f"{PLUGINS}/.launch/hook.sh")
+    assert clone.read(f"{PLUGINS}/acme.io/plugins/kit/a") == "a\n"
+    clone.ok("check", "--strict")
+    clone.ok("sync")
+    assert clone.git("status", "--porcelain") == ""
+
+
+def test_a_block_that_takes_a_plugins_folder_for_a_file_is_mended_where_that_does_harm(committed):
+    file = f"{PLUGINS}/{ATTRIBUTES}"
+    mended = committed.read(file)
+    committed.edit(file, "/** -text", " -text")
+    committed.ok("check", "--strict")
+    clone = committed.clone("clone", "--config", "core.autocrlf=true")
+    clone.ok("sync")
+    assert clone.read(file) == mended.replace("\n", "\r\n")
+    assert "\r" not in clone.read(f"{PLUGINS}/.launch/hook.sh")
