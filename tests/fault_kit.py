@@ -70,6 +70,7 @@ def failing(project, at, fault=Killed):
     def listener(event, path, _):
         if dead:
             raise Killed
+        path = path.removeprefix("\\\\?\\")
         if path.startswith(str(project.path)) and [(event, path)] != steps[-1:]:
             steps.append((event, path))
             if at(event, path.replace(os.sep, "/")) if callable(at) else len(steps) == at:
