@@ -42,7 +42,7 @@ def test_the_repositorys_licence_reaches_below_a_path_and_shows_in_the_preview(p
     acme.commit({"LICENSE": MIT}, tag="v1.0.0")
     project.use_newest("path: skills")
     result = project.ok("add", "acme", "--skill", "review", "--yes")
-    assert "Licence MIT" in result.out + result.err
+    assert "Licence  MIT" in result.out + result.err
     assert "MIT" not in project.ok("list").out
 
 
