@@ -67,7 +67,8 @@ def markdown(compared: Compared) -> list[str]:
     folded = [room.take(_folded(file)) for file in compared.files]
     lines += [line for block in folded for line in block]
     if room.has_cut:
-        lines.append(_cut_note(compared, f"The text of {count(folded.count([]), 'file')} is"))
+        left_out = [block for block in folded if not block]
+        lines.append(_cut_note(compared, f"The text of {count(len(left_out), 'file')} is"))
     return lines
 
 

@@ -42,7 +42,7 @@ def _component(bill: Bill, component: Component) -> Shape:
     override = bill.overrides.get(key)
     facts = [("kind", key.kind.word), ("ref", pin.ref if pin else None), ("origin", component.origin)]
     facts += [("mode", component.inputs.mode), ("overlay", component.inputs.overlay)]
-    facts += [("scope", scope) for scope in bill.scopes[key]]
+    facts += [("scope", scope) for scope in bill.scopes.get(key, ())]
     facts += [("runs", line) for line in key.kind.runs(component)]
     files = [
         {"type": "file", "name": path, "hashes": _hashes(digest)} for path, digest in sorted(bill.hashes[key].items())

@@ -11,7 +11,8 @@ def show_pruned(terminal: Terminal, pruned: Pruned, *, dry_run: bool) -> None:
         terminal.json({"ok": True, "dry_run": dry_run, **counts, "problems": []})
     elif pruned.repositories or pruned.objects:
         verb = "Would drop" if dry_run else "Dropped"
-        dropped = counted([("unused source", pruned.repositories), ("unused git object", pruned.objects)])
+        numbers = {"unused source": pruned.repositories, "unused git object": pruned.objects}
+        dropped = counted((noun, number) for noun, number in numbers.items() if number)
         freed = "" if dry_run else f", {pruned.freed / 1000:,.0f} kB"
         terminal.status((verb, "bold green"), f" {dropped}{freed}.")
     else:

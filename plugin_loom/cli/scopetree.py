@@ -8,6 +8,7 @@ from plugin_loom.cli.counts import count_listed
 from plugin_loom.cli.shapes import Shape, keys_json, problems_json, sections_json
 from plugin_loom.cli.terminal import Part, Terminal
 from plugin_loom.components.kinds import KINDS
+from plugin_loom.components.skill import SKILL
 from plugin_loom.operations.tree import Branch, ScopeTree
 
 _BAR = 16
@@ -94,7 +95,7 @@ def _json(tree: ScopeTree) -> Shape:
         "scopes": [_branch_json(branch) for branch in tree.branches],
         "budget_chars": tree.budget_chars,
         "budget_is_set": tree.budget_is_set,
-        "everything_skills": tree.everything_skills,
+        "everything_skills": tree.everything_kinds.count(SKILL),
         "everything_chars": tree.everything_chars,
         "global": [{"key": str(skill.key), "chars": skill.chars} for skill in tree.global_skills],
     }

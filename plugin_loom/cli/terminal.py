@@ -135,7 +135,8 @@ class Terminal(Observer):
         with self._guard:
             if self._progress:
                 self._progress.stop()
-                self._progress, self._tasks = None, {}
+                self._progress = None
+                self._tasks = {}
 
     def fetching(self, source: str, fraction: float) -> None:
         if self.quiet:
@@ -144,10 +145,11 @@ class Terminal(Observer):
             self._once(f"fetching {source}")
             return
         with self._guard:
-            progress = self._progress = self._progress or _start_progress()
+            if self._progress is None:
+                self._progress = _start_progress()
             if source not in self._tasks:
-                self._tasks[source] = progress.add_task(clean(source), total=1)
-            progress.update(self._tasks[source], completed=fraction)
+                self._tasks[source] = self._progress.add_task(clean(source), total=1)
+            self._progress.update(self._tasks[source], completed=fraction)
 
     def waiting(self, what: str) -> None:
         self._once(f"waiting for {what}")

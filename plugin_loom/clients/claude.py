@@ -17,7 +17,7 @@ from plugin_loom.components.subagent import SUBAGENT
 def _server(connection: Connection) -> dict[str, Any]:
     others = connection.known(oauth=dict, timeout=int)
     if connection.is_process:
-        return {"command": connection.command, **filled(args=list(connection.args), env=connection.env), **others}
+        return connection.process() | others
     transport = "sse" if connection.transport == "sse" else "http"
     return {"type": transport, "url": connection.url, **filled(headers=connection.headers), **others}
 

@@ -8,6 +8,7 @@ from typing import Any
 from plugin_loom.clients.launch import NOT_SYNCED, plugin_path, through_git
 from plugin_loom.clients.settings import Setting, Translate
 from plugin_loom.components.component import Component
+from plugin_loom.components.records import filled
 from plugin_loom.components.server import working_folder
 from plugin_loom.components.serverfaults import portable_part
 from plugin_loom.components.variables import DATA_VARIABLE, PROJECT_VARIABLE, ROOT_VARIABLE, VARIABLE, texts_in
@@ -32,6 +33,10 @@ class Connection:
     @property
     def is_process(self) -> bool:
         return self.transport == "stdio"
+
+    def process(self) -> dict[str, Any]:
+        """In the keys that most clients have for one."""
+        return {"command": self.command, **filled(args=list(self.args), env=self.env)}
 
     def known(self, **types: type) -> dict[str, Any]:
         """Those of the other keys that a client takes."""

@@ -12,7 +12,7 @@ from plugin_loom.components.server import SERVER
 
 def _server(connection: Connection) -> dict[str, Any]:
     if connection.is_process:
-        entry = filled(type="stdio", command=connection.command, args=connection.args, env=connection.env)
+        entry = {"type": "stdio", **connection.process()}
     else:
         entry = filled(url=connection.url, headers=connection.headers, **connection.known(auth=dict))
     return dict(respelled_variables(entry, "${{env:{}}}"))

@@ -110,7 +110,8 @@ class Delivery:
         for file in client.files:
             components = self._resolution.of(file.kind)
             if file.needs_version_2 and not self._config.version.writes_servers_for_all:
-                self.held_back += [client.name] if components else []
+                if components:
+                    self.held_back.append(client.name)
                 continue
             settings = {
                 component.key: list(file.translate(component, gaps[component.key]))
@@ -128,7 +129,8 @@ class Delivery:
     def _place(self, file: SettingsFile, settings: Mapping[Key, list[Setting]]) -> None:
         for scope in self._resolution.scopes.values():
             home = "." if file.holds == "every scope" else scope.path
-            for component in scope.components if file.holds == "all" else scope.added:
+            held = scope.components if file.holds == "all" else scope.added
+            for component in held:
                 for setting in settings.get(component.key, ()):
                     empty = WantedFile(home, file.is_local, file.new_text)
                     wanted = self.files.setdefault(join(home, file.path), empty)

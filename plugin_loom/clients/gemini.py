@@ -49,7 +49,7 @@ _RENAMES = "gemini.sed"
 def _server(connection: Connection) -> dict[str, Any]:
     others = connection.known(timeout=int)
     if connection.is_process:
-        return {"command": connection.command, **filled(args=list(connection.args), env=connection.env), **others}
+        return connection.process() | others
     url_key = "url" if connection.transport == "sse" else "httpUrl"
     transport = {"type": "sse"} if connection.transport == "sse" else {}
     oauth = connection.oauth("clientId", "clientSecret")

@@ -52,5 +52,13 @@ class Resolution:
         """The nearest scope at or above a folder."""
         return next(self.scopes[path] for path in reversed(lineage(folder)) if path in self.scopes)
 
+    def scopes_selecting(self) -> dict[Key, list[str]]:
+        """The scopes that switch each component on. It is active below them too."""
+        scopes: dict[Key, list[str]] = {}
+        for path, selection in self.selections.items():
+            for key in selection.keys:
+                scopes.setdefault(key, []).append(path)
+        return scopes
+
     def of(self, *kinds: Kind) -> list[Component]:
         return [component for component in self.components.values() if component.kind in kinds]

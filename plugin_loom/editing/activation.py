@@ -57,7 +57,8 @@ def deactivate(trip: Trip, project: Project, folder: str, catalogs: set[str]) ->
 
 def _can_go(trip: Trip, file: str) -> bool:
     """Not if the config names it, or if it shares its text through a link, as with a CLAUDE.md."""
-    if basename(file) != AGENT_FILE or file == trip.config.root_agent_file != AGENT_FILE:
+    is_named_in_config = file == trip.config.root_agent_file and file != AGENT_FILE
+    if is_named_in_config or basename(file) != AGENT_FILE:
         return False
     beside = [join(parent(file), name) for name in trip.workspace.children(parent(file))]
     links = [path for path in beside if (trip.root / path).is_symlink()]

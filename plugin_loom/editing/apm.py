@@ -165,8 +165,9 @@ def _servers(config: yamltree.Node, lock: yamltree.Node, path: str) -> Iterator[
     """Their entries in the clients' files are APM's, and those are not ours to replace."""
     servers = {_spelling(server): (server, at) for server, at in _declared(config, "mcp")}
     locked = lock.data().get("mcp_configs")
-    for name, server in locked.items() if isinstance(locked, dict) else ():
-        servers.setdefault(name, (server, Place(path, lock.line_of("mcp_configs", name))))
+    if isinstance(locked, dict):
+        for name, server in locked.items():
+            servers.setdefault(name, (server, Place(path, lock.line_of("mcp_configs", name))))
     for name, (server, at) in servers.items():
         match server:
             case {"command": str(command), "args": list(arguments)}:
@@ -223,9 +224,9 @@ def _source(trip: Trip, package: _Package) -> PinnedSource:
         raise failure("import-invalid", "its entry has no commit of a git repository")
     had = set(trip.config.sources)
     ref = package.text("resolved_tag") or package.text("resolved_ref") or None
-    pinned = _at_ref(trip, package.url, ref) or ensure_source(
-        trip, WantedSource(package.url, commit, may_number_id=True)
-    )
+    pinned = _at_ref(trip, package.url, ref)
+    if pinned is None:
+        pinned = ensure_source(trip, WantedSource(package.url, commit, may_number_id=True))
     source = pinned.source
     if source.id not in had:
         trip.pins.moved[source.id] = commit

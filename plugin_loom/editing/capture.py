@@ -72,7 +72,8 @@ class Capture:
             self._refuse_converted()
         paths = [self._given_folder(origin)] if origin else copies
         versions = {path: self._edited_version(path) for path in paths}
-        edited = self._agreed({path: tree for path, tree in versions.items() if tree != self._generated}, origin)
+        changed = {path: tree for path, tree in versions.items() if tree != self._generated}
+        edited = self._agreed(changed, origin)
         captured = tuple(Runtime(self._generated, self._rules).find(trip.root / path).files for path in paths)
         trip.claimed |= dict.fromkeys(copies, captured)
         patch = make_patch(self._pinned.upstream(self._key), self._without_repairs(edited))

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from plugin_loom.base import schema
 from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.paths import join
 from plugin_loom.components.plugins import MARKETPLACE
-from plugin_loom.editing.foreign import Foreign, ForeignEntry, require_free_name, require_usable
+from plugin_loom.editing.foreign import Foreign, ForeignEntry, parse_their_json, require_free_name, require_usable
 from plugin_loom.editing.ownserver import allow_variables
 from plugin_loom.editing.pluginchoice import open_plugin, raise_version, select_plugin
 from plugin_loom.editing.proposal import Addition
@@ -30,11 +29,7 @@ _NO_COUNTERPART = {"lspServers": ".lsp.json", "outputStyles": "output-styles"}
 
 def read_enabled_plugins(trip: Trip) -> Foreign:
     text = trip.workspace.text(CLAUDE_SETTINGS) or "{}"
-    try:
-        settings = schema.parse_json(text.encode())
-    except ValueError as bad:
-        at = Place(CLAUDE_SETTINGS, getattr(bad, "lineno", None))
-        raise failure("import-invalid", f"{CLAUDE_SETTINGS} is not JSON: {bad}", at) from None
+    settings = parse_their_json(CLAUDE_SETTINGS, text.encode())
     if not isinstance(settings, dict) or ENABLED not in settings:
         raise failure("import-missing", f"the project has no `{ENABLED}` in {CLAUDE_SETTINGS}")
     for key in (ENABLED, _KNOWN):

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from plugin_loom.base import schema
 from plugin_loom.base.errors import NOWHERE, Place, Problem, failure, raise_errors, warning
 from plugin_loom.components.component import Key
 from plugin_loom.editing.proposal import Addition
@@ -50,3 +52,11 @@ def require_usable(trip: Trip, source: str, choices: Sequence[Chosen]) -> None:
     pinned.prefetch({choice.key: choice.candidate.location for choice in choices})
     for choice in choices:
         Builder().from_source(pinned, choice.key, None, NOWHERE)
+
+
+def parse_their_json(path: str, data: bytes) -> Any:
+    try:
+        return schema.parse_json(data)
+    except ValueError as bad:
+        at = Place(path, getattr(bad, "lineno", None))
+        raise failure("import-invalid", f"{path} is not JSON: {bad}", at) from None

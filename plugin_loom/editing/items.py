@@ -1,6 +1,5 @@
 """Describing components for the verbs that only look."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -31,15 +30,13 @@ class Item:
 
 def items_for(trip: Trip, resolved: Resolved, keys: Sequence[Key]) -> list[Item]:
     resolution = resolved.resolution
-    active_in = defaultdict(list)
-    for scope, selection in resolution.selections.items():
-        for key in selection.keys:
-            active_in[key].append(scope)
-    unbuilt = _as_upstream_has_them(trip, resolved, [key for key in keys if not active_in[key] and key.kind.main_file])
+    active_in = resolution.scopes_selecting()
+    inactive = [key for key in keys if key not in active_in and key.kind.main_file]
+    unbuilt = _as_upstream_has_them(trip, resolved, inactive)
     items = []
     for key in keys:
         commit = resolution.pins[key.source].commit if key.source else None
-        item = Item(key, commit or None, _mode(resolved.project.config, key), tuple(active_in[key]))
+        item = Item(key, commit or None, _mode(resolved.project.config, key), tuple(active_in.get(key, ())))
         if key in resolution.components:
             item = _of_component(item, resolution.components[key])
             item = replace(item, targets=tuple(dict.fromkeys(resolved.delivery.reach[key])))

@@ -38,7 +38,9 @@ def new_root(request: Request) -> Path:
     here = (request.project_root or request.cwd or Path()).resolve()
     top = nearest(here, ".git")
     # Dotfiles are often a repository whose top is the home folder.
-    return here if top in (None, home_folder()) else top or here
+    if top is None or top == home_folder():
+        return here
+    return top
 
 
 def ensure_config(trip: Trip, targets: Sequence[str] = (), choose: ChooseTargets | None = None) -> None:

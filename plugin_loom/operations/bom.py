@@ -34,10 +34,6 @@ def bill_of_materials(request: Request, *, effective: bool) -> Bill:
         resolution = team.resolution
         listed = resolution.at(trip.folder).components if effective else resolution.components.values()
         components = {component.key: component for component in listed}
-        scopes: dict[Key, list[str]] = {key: [] for key in resolution.components}
-        for scope, selection in resolution.selections.items():
-            for key in scopes.keys() & selection.keys:
-                scopes[key].append(scope)
         hashes = {key: {path: file.digest for path, file in found.files.items()} for key, found in components.items()}
         return Bill(
             components=tuple(components[key] for key in sorted(components)),
@@ -45,7 +41,7 @@ def bill_of_materials(request: Request, *, effective: bool) -> Bill:
             bases=tuple(base.id for base in team.project.config.bases),
             licences=licences_for(trip, team, components, must_know=True),
             overrides=team.project.config.overrides,
-            scopes=scopes,
+            scopes=resolution.scopes_selecting(),
             hashes=hashes,
             warnings=tuple(trip.warnings),
         )

@@ -1,6 +1,6 @@
 """`remove`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Sequence
 
 from plugin_loom.base.errors import expecting, failure, suggest
 from plugin_loom.base.yamltree import Node
@@ -64,7 +64,8 @@ def _remove_source(trip: Trip, project: Project, source: Source) -> None:
     _disable_everywhere(trip, project, {f"{source.id}/{name}" for name in source.catalogs})
     for override in project.config.overrides_of(source):
         drop_override(trip, override)
-    _drop_items(trip, ("core",), lambda item: parse_key(item).source == source.id)
+    core = trip.own_layer.data.get("core") or []
+    _drop_items(trip, ("core",), [item for item in core if parse_key(item).source == source.id])
     trip.edit_config(splice.remove, ("sources", source.index))
 
 
@@ -111,7 +112,7 @@ def _drop_leftovers(trip: Trip, source_id: str, members: Sequence[Key]) -> None:
         brought = [key for other in beside for key in expanded.matched.get(other.text, ())]
         named = source.catalogs[group.catalog] if group.catalog else source.core
         if not any(map(group.matches, [*brought, *(entry.key for entry in named)])):
-            _drop_items(trip, list_path(trip, source, group.catalog), group.text.__eq__)
+            _drop_items(trip, list_path(trip, source, group.catalog), [group.text])
 
 
 def _drop_accepted(trip: Trip, source_id: str) -> None:
@@ -128,7 +129,7 @@ def _drop_accepted(trip: Trip, source_id: str) -> None:
         if keys and gone.issuperset(keys):
             trip.edit_config(splice.remove, ("accept", code))
         else:
-            _drop_items(trip, ("accept", code), gone.__contains__)
+            _drop_items(trip, ("accept", code), gone)
     if not trip.own_layer.data["accept"]:
         trip.edit_config(splice.remove, ("accept",))
 
@@ -140,14 +141,14 @@ def _disable_everywhere(trip: Trip, project: Project, catalogs: set[str]) -> Non
             deactivate(trip, project, scope.path, dropped)
 
 
-def _drop_items(trip: Trip, path: splice.Path, goes: Callable[[str], bool]) -> None:
+def _drop_items(trip: Trip, path: splice.Path, going: Container[str]) -> None:
     node: Node | None = parse_yaml(trip.config_text.lstrip("\ufeff"))
     for step in path:
         node = node.child(step) if node else None
     if node is None or not isinstance(node.value, list):
         return
     for index, item in reversed(list(enumerate(node.data()))):
-        if goes(item):
+        if item in going:
             trip.edit_config(splice.remove, (*path, index))
 
 
@@ -169,7 +170,7 @@ def _entries_through_groups(trip: Trip, source: Source, key: Key) -> list[str | 
 def _drop_from_lists(trip: Trip, project: Project, source: Source, key: Key) -> None:
     emptied = [name for name in source.catalogs if _is_all_of(source, name, key)]
     _disable_everywhere(trip, project, {f"{source.id}/{name}" for name in emptied})
-    _drop_items(trip, ("core",), str(key).__eq__)
+    _drop_items(trip, ("core",), [str(key)])
     if source.index is None:
         return
     for name in (None, *source.catalogs):
@@ -177,7 +178,7 @@ def _drop_from_lists(trip: Trip, project: Project, source: Source, key: Key) -> 
             trip.edit_config(splice.remove, list_path(trip, source, name))
             trip.notices.append(f"catalog `{source.id}/{name}` had nothing else in it, and goes too")
         else:
-            _drop_items(trip, list_path(trip, source, name), key.entry.__eq__)
+            _drop_items(trip, list_path(trip, source, name), [key.entry])
 
 
 def _written_in(source: Source, catalog: str) -> set[str]:

@@ -133,7 +133,7 @@ def _active(trip: Trip, key: Key) -> Shown | None:
             trip.warnings += [problem.as_warning() for problem in errors]
         return None
     component = resolution.components[key]
-    scopes = tuple(path for path, selection in resolution.selections.items() if key in selection.keys)
+    scopes = tuple(resolution.scopes_selecting().get(key, ()))
     shown = replace(_of_component(component), mode=component.inputs.mode, active_in=scopes)
     if key.source is None:
         return shown

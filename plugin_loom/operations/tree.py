@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from plugin_loom.base.errors import Problem
 from plugin_loom.components.component import Kind
 from plugin_loom.components.resolution import ScopeContents
-from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.globalskills import GlobalSkill, global_skills
 from plugin_loom.editing.items import items_for
 from plugin_loom.pipeline.request import Request
@@ -27,15 +26,14 @@ class ScopeTree:
     branches: tuple[Branch, ...]
     budget_chars: int
     budget_is_set: bool
-    everything_skills: int
+    everything_kinds: tuple[Kind, ...]
+    """That of each component that would be listed with every catalog enabled."""
     everything_chars: int | None
     """The listing cost with every catalog enabled, or None if some of it is offline and not in the cache."""
     warnings: tuple[Problem, ...]
     global_skills: tuple[GlobalSkill, ...]
     namesakes: tuple[GlobalSkill, ...]
     """The global skills that have the name of one of the project's."""
-    everything_kinds: tuple[Kind, ...] = ()
-    """That of each component that would be listed with every catalog enabled."""
 
 
 def tree(request: Request) -> ScopeTree:
@@ -55,10 +53,9 @@ def tree(request: Request) -> ScopeTree:
             tuple(branches),
             budget_chars=budget.chars or DEFAULT_BUDGET,
             budget_is_set=bool(budget.chars),
-            everything_skills=sum(item.key.kind is SKILL for item in everything),
+            everything_kinds=tuple(item.key.kind for item in everything),
             everything_chars=sum(costs) if len(costs) == len(everything) else None,
             warnings=tuple(trip.warnings),
             global_skills=tuple(theirs),
             namesakes=tuple(namesakes),
-            everything_kinds=tuple(item.key.kind for item in everything),
         )
