@@ -83,7 +83,7 @@ def _entries(folder: Path, files: _Files, watch: Callable[[str], None] = lambda 
     entries: dict[str, GitObject] = {}
     found = working_files(folder)
     refuse_twins(found, f"`{folder.name}`")
-    for path, indexed in found.items():
+    for path, indexed in sorted(found.items()):
         if is_litter(path) or f"/{HOME}/" in f"/{path}":
             continue
         mode = _mode(folder / path, indexed, modes=modes)
