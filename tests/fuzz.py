@@ -34,6 +34,7 @@ from plugin_loom.overlays.patch import apply_patch
 from plugin_loom.pipeline.request import Request
 from plugin_loom.project import agentedit, splice
 from plugin_loom.project.configreader import combined, read_layer
+from plugin_loom.sources.headstart import guesses
 
 SLOW = 5.0
 """CPU seconds for one input. The edits of an agent file with 5,000 list items take half of that, in linear time."""
@@ -109,6 +110,18 @@ def try_config(data):
             edit()
 
 
+def glancing_at(path):
+    """The head start, which sees a config or a lock before any reader has."""
+
+    def attempt(data):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "plugin-loom.yaml").write_text("sources: [{id: acme, repo: ../acme, ref: v1}]")
+            Path(folder, path).write_bytes(data)
+            guesses(Path(folder))
+
+    return attempt
+
+
 def try_agent_file(data):
     text = decode(data, "input")
     with suppress(PluginLoomError):
@@ -175,6 +188,8 @@ READERS = {
     "agent-file": (try_agent_file, AGENT_FILES),
     "frontmatter": (try_frontmatter, SKILLS),
     "lock": (try_lock, LOCKS),
+    "config-glance": (glancing_at("plugin-loom.yaml"), CONFIGS),
+    "lock-glance": (glancing_at("plugin-loom.lock"), LOCKS),
     "patch": (try_patch, PATCHES),
     "marketplace": in_a_project("own/.claude-plugin/marketplace.json"),
     "servers": in_a_project("own/kit/.mcp.json"),

@@ -19,13 +19,26 @@ Skip = Callable[[str, bool], bool]
 
 def scan(path: str | Path, skip: Skip | None = None) -> Hashes:
     """The hashes of what is on disk, empty if nothing is. Links are noted, not followed."""
-    return Hashes({name: _hash(where, mode) for name, where, mode in _entries(path, skip)})
+    return Hashes({name: _hash(where, _mode(status)) for name, where, status in _entries(path, skip)})
+
+
+def scan_status(path: str | Path, skip: Skip | None = None, before: float = float("inf")) -> Hashes:
+    """Like `scan`, with each file's status in place of its hash. It is empty unless it last changed `before` a time.
+
+    Unlike the time of modification, the time of a status change cannot be set back.
+    """
+    found = Hashes()
+    for name, _, status in _entries(path, skip):
+        described = f"{status.st_ino} {status.st_mode} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        found[name] = described if status.st_ctime_ns < before else ""
+    return found
 
 
 def on_disk(path: Path, skip: Skip | None = None) -> Tree:
     """What is on disk, for showing it: anything but a regular file reads as its description."""
     tree = Tree()
-    for name, where, mode in _entries(path, skip):
+    for name, where, status in _entries(path, skip):
+        mode = _mode(status)
         if stat.S_ISREG(mode):
             tree[name] = File.lazy(Path(where).read_bytes, bool(mode & stat.S_IXUSR))
         else:
@@ -51,7 +64,7 @@ def skipping(names: Iterable[str]) -> Skip:
 
 
 def is_link(path: Path) -> bool:
-    return os.path.lexists(path) and stat.S_ISLNK(_own_mode(path))
+    return os.path.lexists(path) and stat.S_ISLNK(_mode(os.lstat(path)))
 
 
 def unlimited(path: Path) -> Path:
@@ -63,26 +76,26 @@ def unlimited(path: Path) -> Path:
     return type(path)(f"{_UNLIMITED}{path}")
 
 
-def _own_mode(path: str | Path) -> int:
+def _mode(status: os.stat_result) -> int:
     """A junction, which Windows reports as a folder, is a link."""
-    status = os.lstat(path)
     if getattr(status, "st_reparse_tag", 0) == _JUNCTION:
         return stat.S_IFLNK
     return status.st_mode
 
 
-def _entries(path: str | Path, skip: Skip | None) -> Iterator[tuple[str, str, int]]:
+def _entries(path: str | Path, skip: Skip | None) -> Iterator[tuple[str, str, os.stat_result]]:
     pending = [("", os.fspath(path))]
     while pending:
         name, where = pending.pop()
         try:
-            mode = _own_mode(where)
+            status = os.lstat(where)
         except (FileNotFoundError, NotADirectoryError):
             continue
-        if name and skip and skip(name, stat.S_ISDIR(mode)):
+        is_folder = stat.S_ISDIR(_mode(status))
+        if name and skip and skip(name, is_folder):
             continue
-        if not stat.S_ISDIR(mode):
-            yield name, where, mode
+        if not is_folder:
+            yield name, where, status
             continue
         prefix = f"{name}/" if name else ""
         pending += [(prefix + child, where + os.sep + child) for child in os.listdir(where)]
@@ -104,8 +117,7 @@ def discard(path: str | Path) -> None:
     """Remove whatever is at a path without following links, even if it is read-only, as git's own files are."""
     with suppress(FileNotFoundError):
         status = os.lstat(path)
-        is_junction = getattr(status, "st_reparse_tag", 0)
-        if stat.S_ISDIR(status.st_mode) and not is_junction:
+        if stat.S_ISDIR(_mode(status)):
             _discard_folder(path, status.st_mode)
             return
         if sys.platform == "win32" and stat.S_ISREG(status.st_mode):

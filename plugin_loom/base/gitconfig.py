@@ -1,6 +1,5 @@
 """The user's git config, as git lists it."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +12,7 @@ class Setting(NamedTuple):
     value: str
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     entries: tuple[Setting, ...]
     """In git's order: a later one wins."""
     checkout: Path | None

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -76,11 +76,12 @@ class Hashes(dict[str, str]):
 
     def matches(self, expected: "Hashes", *, modes: bool) -> bool:
         """Whether this holds the expected files and otherwise only litter."""
-        if self == expected:
-            return True
-        if not modes:
-            return self.without_modes().matches(expected.without_modes(), modes=True)
-        return {path: found for path, found in self.items() if path in expected or not is_litter(path)} == expected
+        return self == expected or self.essence(expected, modes=modes) == expected.essence(expected, modes=modes)
+
+    def essence(self, shipped: Container[str], *, modes: bool) -> "Hashes":
+        """What counts in a comparison: no litter but what is shipped, and modes only where they are kept."""
+        kept = Hashes({path: found for path, found in self.items() if path in shipped or not is_litter(path)})
+        return kept if modes else kept.without_modes()
 
 
 class Tree(dict[str, File]):

@@ -2,22 +2,18 @@
 
 import re
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from plugin_loom.base.errors import Problem, count, some
 from plugin_loom.base.paths import join
-from plugin_loom.cli.counts import count_listed
+from plugin_loom.cli.counts import count_nouns
 from plugin_loom.cli.shapes import checked_json
 from plugin_loom.cli.terminal import Terminal, clean
+from plugin_loom.operations.check import check
 from plugin_loom.pipeline.request import Request
-
-if TYPE_CHECKING:
-    from plugin_loom.operations.check import Checked
+from plugin_loom.pipeline.shortcut import Checked
 
 
 def run_check(terminal: Terminal, request: Request, *, strict: bool, for_github: bool = False) -> int:
-    from plugin_loom.operations.check import check
-
     checked = check(request, strict=strict)
     status = 0 if checked.ok else 1
     if terminal.as_json:
@@ -34,7 +30,7 @@ def run_check(terminal: Terminal, request: Request, *, strict: bool, for_github:
     return status
 
 
-def _show_verdict(terminal: Terminal, checked: "Checked") -> None:
+def _show_verdict(terminal: Terminal, checked: Checked) -> None:
     terminal.notes(checked.notes)
     if checked.unverified:
         terminal.note(
@@ -45,7 +41,7 @@ def _show_verdict(terminal: Terminal, checked: "Checked") -> None:
     severities = Counter(problem.severity for problem in checked.problems)
     tally = [count(number, severity) for severity, number in sorted(severities.items())]
     if checked.ok:
-        found = f"{count_listed(checked.kinds)} in {count(checked.scopes, 'scope')}"
+        found = f"{count_nouns(checked.listed)} in {count(checked.scopes, 'scope')}"
         terminal.status(("Check passed:", "bold green"), f" {', '.join([found, *tally])}.")
     else:
         terminal.note(("Check failed:", "bold red"), f" {', '.join(tally)}.")

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 
 def count_listed(kinds: Iterable["Kind"]) -> str:
     """Takes the kind of each component. Servers and hooks are in no listing."""
-    numbers = Counter(kind.noun for kind in kinds if kind.main_file)
+    return count_nouns(kind.noun for kind in kinds if kind.main_file)
+
+
+def count_nouns(listed: Iterable[str]) -> str:
+    numbers = Counter(listed)
     nouns = sorted(numbers, key=lambda noun: (noun != "skill", noun))
     return ", ".join(count(numbers[noun], noun) for noun in nouns) or count(0, "skill")

@@ -23,6 +23,10 @@ _SHORTCUTS = {
 }
 
 
+class _Interrupted(KeyboardInterrupt):
+    """If the plain class passes through `exec`, as while a dataclass is made, Python dies of SIGINT at its exit."""
+
+
 def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":
         # File names go into the lock, which must not depend on the locale.
@@ -34,6 +38,8 @@ def main() -> None:
         signal.signal(number, _interrupt)
     # A command is short and makes few cycles. Searching the imported modules for them, now and at exit, is waste.
     gc.set_threshold(100_000)
+    # A thread that drives git has little to do between two system calls, and should not wait long for its turn.
+    sys.setswitchinterval(0.0005)
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()
@@ -70,7 +76,7 @@ def _interrupt(_number: int, _frame: object) -> None:
     """A second Ctrl-C must not cut short the undoing of the first."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    raise KeyboardInterrupt
+    raise _Interrupted
 
 
 def _run_shortcut(verb: str, flags: set[str]) -> int:

@@ -17,7 +17,7 @@ from plugin_loom.project.layout import PACKAGE
 
 if TYPE_CHECKING:
     from plugin_loom.lock.freshness import Difference
-    from plugin_loom.output.writer import Step
+    from plugin_loom.output.step import Step
 
 _SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
 _PLANNED = {"created": "would create", "updated": "would update", "removed": "would remove"}

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from plugin_loom.editing.items import Item
     from plugin_loom.lock.freshness import Difference
     from plugin_loom.model import Pin
-    from plugin_loom.operations.check import Checked
-    from plugin_loom.output.writer import Step
+    from plugin_loom.output.step import Step
     from plugin_loom.overlays.diff import FileDiff
     from plugin_loom.pipeline.request import Outcome
+    from plugin_loom.pipeline.shortcut import Checked
 
 Shape = dict[str, object]
 _T = TypeVar("_T")

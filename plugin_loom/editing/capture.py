@@ -17,7 +17,7 @@ from plugin_loom.components.document import document_kind
 from plugin_loom.editing.earlier import earlier_files
 from plugin_loom.editing.unrewrite import without_rewrites
 from plugin_loom.output.runtime import Runtime, own_rules
-from plugin_loom.output.writer import Step
+from plugin_loom.output.step import Step
 from plugin_loom.overlays.diff import as_edited, make_patch
 from plugin_loom.overlays.rebase import Merge, merge
 from plugin_loom.pipeline.trip import Trip

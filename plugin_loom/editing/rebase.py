@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, failure, located, raise_errors, some
+from plugin_loom.base.ownfiles import dump, load_own
 from plugin_loom.base.trees import Hashes, Tree
 from plugin_loom.components.validate import check_paths
 from plugin_loom.editing.capture import read_edited
 from plugin_loom.editing.overrides import save_patch
 from plugin_loom.model import Pin
-from plugin_loom.output.state import dump, load_own
+from plugin_loom.output.step import Step
 from plugin_loom.output.steps import home_block
-from plugin_loom.output.writer import Step
 from plugin_loom.overlays.diff import make_patch
 from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.overlays.rebase import Merge, marked

@@ -1,180 +1,28 @@
 """`check`."""
 
-import os
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from pathlib import Path
 
-from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some, warning
-from plugin_loom.base.paths import basename, join, parent
-from plugin_loom.clients.known import settings_file_at
-from plugin_loom.components.component import Kind
-from plugin_loom.components.skill import SKILL
-from plugin_loom.lock.stored import read_lock
-from plugin_loom.model import describe_scope
-from plugin_loom.output.blocks import IGNORE
-from plugin_loom.output.plan import Plan
-from plugin_loom.output.resolved import Resolved
-from plugin_loom.output.state import read_state
-from plugin_loom.output.writer import JOURNAL, Step
-from plugin_loom.pipeline.request import Request
-from plugin_loom.pipeline.trip import Trip, start
-from plugin_loom.project.layout import CONFIG, LOCK, PACKAGE, STAGING
-from plugin_loom.project.locate import nearest
-from plugin_loom.project.reader import ignored_warning
-from plugin_loom.project.repository import ignored
-from plugin_loom.project.stash import has_stashed_edits
-from plugin_loom.project.versions import NEWEST, ConfigVersion
-from plugin_loom.resolve.scopes import OVER_BUDGET
-
-
-@dataclass(frozen=True)
-class Checked:
-    ok: bool
-    problems: tuple[Problem, ...]
-    root: str
-    """The project's path from the top of its repository."""
-    scopes: int = 0
-    skills: int = 0
-    unverified: tuple[str, ...] = ()
-    """Sources that were only held against the lock, as they are not in the cache."""
-    notes: tuple[str, ...] = ()
-    """The links and personal choices that are in force."""
-    kinds: tuple[Kind, ...] = ()
-    """That of each component."""
+from plugin_loom.base.errors import PluginLoomError
+from plugin_loom.pipeline.request import Request, file_errors, locate_for
+from plugin_loom.pipeline.shortcut import Checked, passed_before
 
 
 def check(request: Request, *, strict: bool = False) -> Checked:
-    problems: list[Problem] = []
-    resolution = None
-    notes: tuple[str, ...] = ()
-    root = "."
-    version = ConfigVersion(NEWEST)
-    with collecting(problems), start(request) as trip:
-        root = trip.root.relative_to(nearest(trip.root, ".git") or trip.root).as_posix()
-        resolved = _resolve(trip, problems)
-        resolution = resolved.resolution
-        notes = resolved.notes
-        version = resolved.project.config.version
-        problems += trip.warnings
-        problems += [problem.as_error() if problem.code == OVER_BUDGET else problem for problem in resolved.problems]
-        if os.path.lexists(trip.root / JOURNAL):
-            message = "a command was killed in the middle of its writes"
-            problems.append(error("interrupted", message, Place(STAGING), "run `plugin-loom sync` to finish them"))
-        plan = trip.planner(resolved).plan(read_state(trip.root).package or trip.folder)
-        problems += plan.problems
-        problems += _edited(plan)
-        # With errors the resolution is partial, and only edits can be told apart from what it lacks.
-        if not errors_in(resolved.problems):
-            problems += _stale(plan, only_committed=has_stashed_edits(trip.root, trip.config))
-            problems += _stale_entries(trip, plan)
-        problems += _ignored(trip, plan)
-        problems += _visible_data(plan)
-    failing = list(filter(version.fails_strict, problems)) if strict else errors_in(problems)
-    checked = Checked(not failing, tuple(problems), root, notes=notes)
-    if resolution is None:
-        return checked
-    checked = replace(checked, kinds=tuple(key.kind for key in resolution.components))
-    skills = len(resolution.of(SKILL))
-    return replace(checked, scopes=len(resolution.scopes), skills=skills, unverified=resolution.unverified)
-
-
-def _resolve(trip: Trip, problems: list[Problem]) -> Resolved:
-    """A damaged lock does not hide what is wrong with the files that people write."""
     try:
-        trip.stored  # noqa: B018
+        with file_errors():
+            root, folder = locate_for(request)
+            passed = passed_before(root, folder)
     except PluginLoomError as failed:
-        problems += failed.problems
-        trip.stored = read_lock(None)
-        return trip.resolve()
-    resolved = trip.resolve()
-    problems += trip.staleness(resolved)
-    return resolved
+        return Checked(ok=False, problems=failed.problems, fails_strict=True, root=".")
+    checked = passed or _whole_trip(request, root)
+    return checked._replace(ok=not checked.fails_strict) if strict else checked
 
 
-def _edited(plan: Plan) -> Iterator[Problem]:
-    for step in plan.steps:
-        if step.is_edited:
-            restored = step.key.kind.noun if step.key else "skill"
-            if step.role == "shared":
-                restored = "entries that it wrote"
-            hint = f"`plugin-loom sync` sets the edit aside, restores the {restored}, and says how to keep the edit"
-            yield error("output-edited", f"`{step.path}` was edited by hand", Place(step.path), hint)
-        elif step.cause == "conflict":
-            message = f"`{step.path}` has merge conflict markers"
-            yield error("merge-conflict", message, Place(step.path), "run `plugin-loom sync`, which writes it anew")
+def _whole_trip(request: Request, root: Path) -> Checked:
+    """Only now is the rest worth importing, and git can be at work while the resolver loads."""
+    from plugin_loom.sources.headstart import head_start
 
+    with head_start(root, request.observer, offline=request.offline) as cache:
+        from plugin_loom.pipeline.findings import examine
 
-def _visible_data(plan: Plan) -> Iterator[Problem]:
-    for step in plan.steps:
-        if step.role == "local" and step.after and basename(step.path) == IGNORE:
-            message = f"git may see the runtime data in `{parent(step.path)}`"
-            hint = "run `plugin-loom sync` before you commit; with `version: 2`, every clone ignores it"
-            yield warning("data-visible", message, Place(parent(step.path)), hint)
-
-
-def _stale(plan: Plan, *, only_committed: bool) -> Iterator[Problem]:
-    committed = plan.resolved.project.config.commit_targets
-    by_folder = defaultdict(list)
-    for step in _overdue(plan):
-        if only_committed and not (committed and step.target):
-            continue
-        folder = parent(step.path) if step.target else PACKAGE
-        by_folder[folder].append(f"`{step.path}` {_condition(step)}")
-    for folder, details in by_folder.items():
-        hint = "run `plugin-loom sync`"
-        what = f"`{folder}`"
-        if folder == PACKAGE:
-            what = f"the package for {describe_scope(plan.scope.path)}"
-        elif committed:
-            hint += " and commit the result"
-        yield error("output-stale", f"{what} is not what `sync` would write", Place(folder), hint, details=details)
-
-
-def _overdue(plan: Plan) -> Iterator[Step]:
-    """Output that is absent altogether is fine, as in a fresh clone, unless it should have been committed."""
-    committed = plan.resolved.project.config.commit_targets
-    missing = {step.path for step in plan.steps if not step.before.without_litter()}
-    begun = {output.target for path, output in plan.outputs.items() if path not in missing}
-    for step in plan.steps:
-        if step.is_edited or step.cause == "conflict" or not step.is_generated:
-            continue
-        exists = step.role == "output" and step.path not in missing
-        if exists or step.target in begun or (committed and step.target):
-            yield step
-
-
-def _condition(step: Step) -> str:
-    if not step.before.without_litter():
-        return "is missing"
-    return "is out of date" if step.after else "is left over"
-
-
-def _ignored(trip: Trip, plan: Plan) -> Iterator[Problem]:
-    project = plan.resolved.project
-    if not project.files.in_git:
-        return
-    if CONFIG in project.files.present:
-        yield from map(ignored_warning, ignored(trip.root, [LOCK]))
-    if not project.config.commit_targets:
-        return
-    paths = [join(output.path, name) for output in plan.outputs.values() if output.target for name in output.files]
-    hidden = ignored(trip.root, paths)
-    if hidden:
-        message = f"`commitTargets` is on, but git ignores {count(len(hidden), 'generated file')}: {some(hidden, 3)}"
-        hint = "`git check-ignore -v` names the rule; drop it, or add the files with `git add -f`"
-        yield error("output-ignored", message, Place(CONFIG), hint)
-
-
-def _stale_entries(trip: Trip, plan: Plan) -> Iterator[Problem]:
-    """A client's file is committed, so a clone must have it, unless git ignores it."""
-    steps = [step for step in plan.steps if step.role == "shared" and not step.is_edited]
-    absent = [step.path for step in steps if not step.before]
-    excused = set(ignored(trip.root, absent)) if absent and plan.resolved.project.files.in_git else set()
-    for step in steps:
-        file = settings_file_at(step.path)
-        is_local = step.path in excused or (file is not None and file.is_local)
-        if step.before or not is_local:
-            message = f"`{step.path}` does not have the entries that `sync` would write"
-            hint = "run `plugin-loom sync`" if is_local else "run `plugin-loom sync` and commit the result"
-            yield error("output-stale", message, Place(step.path), hint)
+        return examine(request, cache)

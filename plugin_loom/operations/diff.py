@@ -15,7 +15,7 @@ from plugin_loom.editing.capture import with_modes_of
 from plugin_loom.editing.earlier import VERSION_GONE, earlier_files
 from plugin_loom.lock.freshness import Difference, differences
 from plugin_loom.output.plan import Plan
-from plugin_loom.output.writer import Step
+from plugin_loom.output.step import Step
 from plugin_loom.overlays.diff import FileDiff, compare, unknown_change
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import Trip, start

@@ -19,8 +19,8 @@ from plugin_loom.editing.overrides import (
     save_patch,
 )
 from plugin_loom.editing.typed import typed_key
+from plugin_loom.output.step import Step
 from plugin_loom.output.steps import RescuePaths
-from plugin_loom.output.writer import Step
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice

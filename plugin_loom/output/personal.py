@@ -10,7 +10,7 @@ from plugin_loom.clients.client import Output
 from plugin_loom.output.blocks import IGNORE
 from plugin_loom.output.resolved import Resolved
 from plugin_loom.project.layout import HOME, PERSONAL
-from plugin_loom.project.repository import RepositoryFiles, ignored
+from plugin_loom.project.repository import RepositoryFiles
 from plugin_loom.project.workspace import Workspace
 
 Placed = Mapping[str, Output]
@@ -29,7 +29,7 @@ def personal_rule(resolved: Resolved) -> list[str]:
 
 
 def visibility_problems(workspace: Workspace, resolved: Resolved) -> Iterator[Problem]:
-    if resolved.team and not personal_rule(resolved) and not ignored(workspace.root, [PERSONAL]):
+    if resolved.team and not personal_rule(resolved) and not workspace.ignored([PERSONAL]):
         message = f"git would see {PERSONAL}, and a personal choice may not change `{HOME}/{IGNORE}`"
         hint = "add the line `**/.plugin-loom/personal.yaml` to `.git/info/exclude`, or set `version: 2`"
         yield error("personal-refused", message, Place(f"{HOME}/{IGNORE}"), hint)

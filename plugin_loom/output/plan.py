@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from plugin_loom.base.disk import on_disk, scan, skipping
 from plugin_loom.base.errors import Place, Problem, errors_in, expecting, failure
@@ -23,8 +24,8 @@ from plugin_loom.output.resolved import Resolved
 from plugin_loom.output.runtime import Found, Runtime, ignore_rules, own_rules
 from plugin_loom.output.sharedplan import SharedPlanner
 from plugin_loom.output.state import Base, State, read_state
+from plugin_loom.output.step import Cause, Step
 from plugin_loom.output.steps import RescuePaths, authored_steps, block_step, file_step, home_block, rules_step
-from plugin_loom.output.writer import Cause, Step
 from plugin_loom.project.accepted import idle_entries
 from plugin_loom.project.conflicts import has_markers
 from plugin_loom.project.layout import HOME, LOCK, PACKAGE, STAMP, STATE
@@ -32,6 +33,13 @@ from plugin_loom.project.workspace import Workspace
 
 _MAX_REMEMBERED_PATCH = MIB
 """Every `sync` reads the state, so a larger patch is not kept in it."""
+
+
+class Look(NamedTuple):
+    """What was found at a path that is or was generated, and what counted as runtime data there."""
+
+    runtime: Runtime
+    found: Found
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,7 @@ class Plan:
     problems: tuple[Problem, ...]
     unguarded: Collection[str]
     """Committed output in which git would see runtime data, were any to appear."""
+    looked_at: Mapping[str, Look]
 
 
 class Planner:
@@ -76,6 +85,7 @@ class Planner:
         self._ours: set[str] = set()
         """The paths that a step replaces or removes."""
         self._runtime: dict[str, Sequence[str]] = {}
+        self._looked_at: dict[str, Look] = {}
         self._with_data: set[str] = set()
         self._unguarded: set[str] = set()
         self._left_out = {step for path in self._project.files.left_out for step in lineage(path)}
@@ -99,7 +109,16 @@ class Planner:
             *shrinking,
             *self._state_step(package.scope.path, wanted, outputs),
         )
-        return Plan(self._resolved, package.scope, steps, wanted, self._ownership, self._unaccepted(), self._unguarded)
+        return Plan(
+            resolved=self._resolved,
+            scope=package.scope,
+            steps=steps,
+            outputs=wanted,
+            ownership=self._ownership,
+            problems=self._unaccepted(),
+            unguarded=self._unguarded,
+            looked_at=self._looked_at,
+        )
 
     def removal(self) -> tuple[list[Step], list[Problem]]:
         """For a resolution with nothing in it: the steps that take the package and our records away too."""
@@ -134,7 +153,7 @@ class Planner:
         for scope in self._project.agent_folders:
             for folder in self._resolved.targets.folders:
                 path = join(scope, folder.path)
-                if (root / path).is_dir() and real(root, path) == path:
+                if self._workspace.watch(path) and (root / path).is_dir() and real(root, path) == path:
                     folders.add(path)
         if self._workspace.watch(PLUGINS):
             folders.add(PLUGINS)
@@ -149,7 +168,8 @@ class Planner:
     def _output_steps(self, wanted: Mapping[str, Output]) -> list[Step]:
         steps = []
         for path in sorted({*wanted, *self._ownership.paths}):
-            found = self._find(path, wanted.get(path))
+            self._looked_at[path] = self._look_at(path, wanted.get(path))
+            found = self._looked_at[path].found
             if found.is_used:
                 self._with_data.add(path)
             step = self._writing(wanted[path], found) if path in wanted else self._removing(path, found)
@@ -195,7 +215,7 @@ class Planner:
         found = on_disk(self._workspace.root / step.path, skipping(step.data))
         return any(has_markers(file.read()) for name, file in found.items() if file != step.after.get(name))
 
-    def _find(self, path: str, output: Output | None) -> Found:
+    def _look_at(self, path: str, output: Output | None) -> Look:
         shipped = self._ownership.shipped(path)
         rules = self._ownership.rules(path)
         if output:
@@ -205,10 +225,11 @@ class Planner:
                 rules = [*own_rules(output.files), *self._keep(output)]
             if rules:
                 self._runtime[path] = rules
+        runtime = Runtime(shipped, rules)
         if parent(path) in self._ours:
             # Below a link or a file that an earlier step removes, nothing will be found.
-            return Found(Hashes())
-        return Runtime(shipped, rules).find(self._workspace.root / path)
+            return Look(runtime, Found(Hashes()))
+        return Look(runtime, runtime.find(self._workspace.root / path))
 
     def _keep(self, output: Output) -> tuple[str, ...]:
         return self._project.config.keep_of(output.key.source if output.key else output.source)

@@ -1,11 +1,11 @@
 """Runtime data: what a skill or a server saves in its own generated folder. It is on the path of an idle `sync`."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from plugin_loom.base.disk import scan
+from plugin_loom.base.disk import Skip, scan
 from plugin_loom.base.paths import basename, is_backup, lineage, parent
 from plugin_loom.base.patterns import Patterns, from_above, literal
 from plugin_loom.base.trees import Hashes, Tree
@@ -33,7 +33,7 @@ class Runtime(NamedTuple):
     rules: Sequence[str]
     """Besides those that hold everywhere."""
 
-    def find(self, path: str | Path) -> Found:
+    def find(self, path: str | Path, scanner: Callable[[str | Path, Skip], Hashes] = scan) -> Found:
         patterns = Patterns((*self.rules, *_ALWAYS))
         folders: set[str] | None = None
         data = []
@@ -53,7 +53,7 @@ class Runtime(NamedTuple):
                 return True
             return False
 
-        files = scan(path, is_data)
+        files = scanner(path, is_data)
         return Found(files, tuple(sorted(data)))
 
 

@@ -18,9 +18,9 @@ from plugin_loom.output.ownership import Records
 from plugin_loom.output.resolved import Resolved
 from plugin_loom.output.sharedfile import OurEntries, SharedText, without_conflict
 from plugin_loom.output.state import AsFound
+from plugin_loom.output.step import Step
 from plugin_loom.output.steps import RescuePaths, block_step, file_step
-from plugin_loom.output.writer import Step
-from plugin_loom.project.locate import nearest
+from plugin_loom.project.locate import path_in_repository
 from plugin_loom.project.workspace import Workspace
 
 
@@ -45,8 +45,7 @@ class SharedPlanner:
         return steps
 
     def _is_below_git_root(self) -> bool:
-        root = self._workspace.root
-        return self._resolved.project.files.in_git and nearest(root, ".git") not in (None, root)
+        return self._resolved.project.files.in_git and path_in_repository(self._workspace.root) != "."
 
     def _by_real_path(self) -> list[list[str]]:
         """A file that links to another is edited once."""

@@ -1,11 +1,11 @@
 """What `sync` last wrote in this checkout. If it is lost, the lock and the marked blocks stand in for it."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from plugin_loom.base.ownfiles import dump, load_own
 from plugin_loom.base.paths import is_safe
 from plugin_loom.base.trees import Hashes
 from plugin_loom.project.layout import STATE
@@ -79,15 +79,3 @@ def _as_found(empty: Iterable[object], blank: object) -> AsFound:
 
 def _texts(mapping: Any) -> dict[str, str]:
     return {key: str(value) for key, value in mapping.items()}
-
-
-def load_own(file: Path) -> Any:
-    """A file of our own, or None if it is missing or damaged."""
-    try:
-        return json.loads(file.read_bytes()) if file.is_file() else None
-    except (OSError, ValueError, RecursionError):
-        return None
-
-
-def dump(document: object) -> bytes:
-    return json.dumps(document, sort_keys=True).encode() + b"\n"

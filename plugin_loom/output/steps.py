@@ -15,7 +15,7 @@ from plugin_loom.components.component import Component
 from plugin_loom.components.pluginfolder import PLUGINS
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.output import blocks
-from plugin_loom.output.writer import Role, Step
+from plugin_loom.output.step import Role, Step
 from plugin_loom.project.layout import HOME, PERSONAL, RESCUED, UNTRACKED
 from plugin_loom.project.workspace import Workspace
 

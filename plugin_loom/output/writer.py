@@ -7,92 +7,29 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import Literal, NamedTuple
 
-from plugin_loom.base.disk import discard, scan, skipping, unlimited
+from plugin_loom.base.disk import discard, scan, unlimited
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
 from plugin_loom.base.paths import basename, is_safe, lineage, numbered, parent, real
 from plugin_loom.base.renaming import beside, rename, replace
-from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
-from plugin_loom.components.component import Key
-from plugin_loom.output.state import dump, load_own
+from plugin_loom.output.journal import JOURNAL, Move, contents, read_journal, write_journal
+from plugin_loom.output.staging import stage
+from plugin_loom.output.step import Step
 from plugin_loom.project.layout import HOME, RESCUED, STAGING
 
-JOURNAL = f"{STAGING}/journal.json"
-Role = Literal["authored", "lock", "block", "shared", "output", "local"]
-Cause = Literal["edit", "conflict", "data"]
 Undo = list[Callable[[], object]]
 _USED = "used-"
 """How a folder in the staging area is named while it holds runtime data. Such a one is never deleted."""
 
 
-@dataclass(frozen=True)
-class Step:
-    """Put a file or a folder at a path, in place of what was found there. An empty tree only removes."""
-
-    path: str
-    before: Hashes
-    after: Tree
-    role: Role
-    key: Key | None = None
-    target: str | None = None
-    """The folder of the target that it belongs to, within a scope."""
-    rescue: str | None = None
-    """Where what was found goes, if something would be lost with it."""
-    cause: Cause = "edit"
-    data: tuple[str, ...] = ()
-    """Runtime data in the folder, which `before` leaves out. It moves into the new folder, if there is one."""
-
-    @property
-    def is_edited(self) -> bool:
-        return self.rescue is not None and self.cause == "edit"
-
-    @property
-    def action(self) -> Literal["created", "updated", "removed"]:
-        if not self.after:
-            return "removed"
-        return "updated" if self.before else "created"
-
-    @property
-    def is_generated(self) -> bool:
-        """Whether it is output, or the block that lists a target's output."""
-        return self.role == "output" or (self.role == "block" and self.target is not None)
-
-
-class _Move(NamedTuple):
-    """A step as the journal records it."""
-
-    path: str
-    before: str
-    after: str | None
-    """Of the contents alone, as a file system may not keep modes."""
-    rescue: str | None
-    is_input: bool
-    """Whether the moves after it follow from it, as the output does from the config and the lock."""
-    data: Sequence[str] = ()
-
-    def found(self, root: Path) -> Hashes:
-        return scan(root / self.path, skipping(self.data))
-
-    @property
-    def carries_data(self) -> bool:
-        return bool(self.data and self.after)
-
-    @staticmethod
-    def of(step: Step) -> "_Move":
-        after = _contents(step.after.hashes()) if step.after else None
-        is_input = step.role in ("authored", "lock")
-        return _Move(step.path, step.before.digest(), after, step.rescue, is_input=is_input, data=step.data)
-
-
-def apply(root: Path, steps: Sequence[Step]) -> None:
+def apply(root: Path, steps: Sequence[Step]) -> int:
+    """Gives a time, by the file system's clock, at which all was staged and nothing was yet in place."""
     if not steps:
-        return
-    moves = [_Move.of(step) for step in steps]
+        return 0
+    moves = [Move.of(step) for step in steps]
     for move in moves:
         if not _is_contained(root, move):
             message = f"`{move.path}` cannot be written: a link leads it elsewhere"
@@ -100,11 +37,9 @@ def apply(root: Path, steps: Sequence[Step]) -> None:
     staging = _open_staging(root)
     undo: Undo = []
     try:
-        for number, step in enumerate(steps):
-            _stage(staging / f"new-{number}", step, root / step.path)
-        # Tied to this folder's inode, a journal cannot arrive by way of a clone or an archive.
-        (staging / "draft").write_bytes(dump({"inode": staging.stat().st_ino, "moves": moves}))
-        replace(staging / "draft", root / JOURNAL)
+        stage(root, {staging / f"new-{number}": step for number, step in enumerate(steps)})
+        write_journal(root, moves)
+        staged = (root / JOURNAL).stat().st_ctime_ns
         for number, move in enumerate(moves):
             if move.found(root).digest() != move.before:
                 message = f"`{move.path}` changed while the command ran"
@@ -121,6 +56,7 @@ def apply(root: Path, steps: Sequence[Step]) -> None:
         raise
     _prune(root, moves)
     _close_staging(root)
+    return staged
 
 
 def recover(root: Path) -> list[Problem]:
@@ -128,7 +64,7 @@ def recover(root: Path) -> list[Problem]:
     if not os.path.lexists(root / STAGING):
         return []
     _refuse_links(root)
-    moves = _read_journal(root)
+    moves = read_journal(root)
     skipped = []
     for number, move in enumerate(moves):
         if not _resume(root, number, move):
@@ -149,7 +85,7 @@ def recover(root: Path) -> list[Problem]:
     return [warning("interrupted", f"{verb} writes of a command that was killed", details=details)]
 
 
-def _resume(root: Path, number: int, move: _Move) -> bool:
+def _resume(root: Path, number: int, move: Move) -> bool:
     """Make a move unless it is made. One that cannot be is left to the next plan, which will say why."""
     with suppress(OSError):
         if _is_contained(root, move) and _resume_renames(root, number, move):
@@ -170,21 +106,7 @@ def remember(root: Path, path: str, data: bytes) -> None:
                 _close_staging(root)
 
 
-def _read_journal(root: Path) -> list[_Move]:
-    """A journal with one bad row is not ours."""
-    match load_own(root / JOURNAL):
-        case {"inode": inode, "moves": list(rows)} if inode == (root / STAGING).stat().st_ino:
-            moves = list(filter(None, map(_read_move, rows)))
-            if len(moves) == len(rows):
-                return moves
-    return []
-
-
-def _contents(found: Hashes) -> str:
-    return found.without_modes().digest()
-
-
-def _is_contained(root: Path, move: _Move) -> bool:
+def _is_contained(root: Path, move: Move) -> bool:
     paths = [move.path, move.rescue] if move.rescue else [move.path]
     if move.rescue and parent(move.rescue) != RESCUED:
         return False
@@ -220,27 +142,7 @@ def _close_staging(root: Path) -> None:
         (root / HOME).rmdir()
 
 
-def _stage(staged: Path, step: Step, current: Path) -> None:
-    made = {staged.parent}
-    for name, file in step.after.items():
-        data = file.read()
-        if sha256(data) != file.digest:
-            raise failure("changed-meanwhile", f"an input of `{step.path}` changed while the command ran")
-        path = staged / name
-        if path.parent not in made:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            made.add(path.parent)
-        opener = partial(os.open, mode=0o777 if file.executable else 0o666)
-        with open(path, "xb", opener=opener) as stream:
-            stream.write(data)
-            if step.role == "authored":
-                stream.flush()
-                os.fsync(stream.fileno())
-    if step.role != "output" and WHOLE in step.after and current.is_file():
-        shutil.copymode(current, staged)
-
-
-def _places(root: Path, number: int, move: _Move) -> tuple[Path, Path]:
+def _places(root: Path, number: int, move: Move) -> tuple[Path, Path]:
     """Where the new version waits, and where the old one goes."""
     staging = unlimited(root / STAGING)
     aside = staging / f"old-{number}"
@@ -251,7 +153,7 @@ def _places(root: Path, number: int, move: _Move) -> tuple[Path, Path]:
     return staging / f"new-{number}", aside
 
 
-def _make(root: Path, number: int, move: _Move, undo: Undo) -> None:
+def _make(root: Path, number: int, move: Move, undo: Undo) -> None:
     """Each way back is noted before its change is made, as Ctrl-C can come between any two lines."""
     path = root / move.path
     staged, aside = _places(root, number, move)
@@ -277,7 +179,7 @@ def _remove_if_empty(folder: Path) -> None:
         folder.rmdir()
 
 
-def _prune(root: Path, moves: Sequence[_Move]) -> None:
+def _prune(root: Path, moves: Sequence[Move]) -> None:
     """Remove folders that only held what is gone: its own, and those up to a dot folder such as `.agents`."""
     folders = {parent(move.path) for move in moves if not move.after and _is_contained(root, move)}
     for folder in sorted(folders, reverse=True):
@@ -288,7 +190,7 @@ def _prune(root: Path, moves: Sequence[_Move]) -> None:
             _remove_if_empty(root / step)
 
 
-def _resume_renames(root: Path, number: int, move: _Move) -> bool:
+def _resume_renames(root: Path, number: int, move: Move) -> bool:
     staged, aside = _places(root, number, move)
     for place in (root / move.path, aside):
         discard(beside(place))
@@ -299,9 +201,9 @@ def _resume_renames(root: Path, number: int, move: _Move) -> bool:
     is_begun = os.path.lexists(aside)
     is_between_renames = is_begun and not found
     if found.digest() != move.before and not is_between_renames:
-        return _contents(found) == move.after
+        return contents(found) == move.after
     # After a power cut, what was staged may not be whole.
-    if move.after and _contents(scan(staged)) != move.after:
+    if move.after and contents(scan(staged)) != move.after:
         return False
     if found and is_begun and (move.rescue or move.data):
         return False
@@ -309,22 +211,6 @@ def _resume_renames(root: Path, number: int, move: _Move) -> bool:
         discard(aside)
     _make(root, number, move, [])
     return True
-
-
-def _read_move(row: object) -> _Move | None:
-    """Release 0.1.0 wrote rows without runtime data."""
-    match row:
-        case [str(path), str(before), str() | None as after, str() | None as rescue, bool(is_input), *rest]:
-            data = rest[0] if rest else []
-            if not isinstance(data, list) or not all(map(_is_inner_path, data)):
-                return None
-            if is_safe(path) and is_safe(rescue or RESCUED):
-                return _Move(path, before, after, rescue, is_input=is_input, data=data)
-    return None
-
-
-def _is_inner_path(name: object) -> bool:
-    return isinstance(name, str) and {"", ".."}.isdisjoint(name.split("/"))
 
 
 def _rescue_data(root: Path) -> list[str]:
@@ -338,7 +224,7 @@ def _rescue_data(root: Path) -> list[str]:
     return saved
 
 
-def _carry_data(root: Path, number: int, move: _Move, undo: Undo) -> None:
+def _carry_data(root: Path, number: int, move: Move, undo: Undo) -> None:
     """From the old folder into the new one. What a running skill has written there since is not replaced."""
     path = root / move.path
     _, aside = _places(root, number, move)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,9 +23,7 @@ class PastTrip(Trip):
     """Its root is a temporary folder with only the files that a resolution reads. The cache is that of today."""
 
     def __init__(self, today: Trip, commit: PastCommit, root: Path) -> None:
-        super().__init__(today.request, root, ".")
-        self.git = today.git
-        self.cache = today.cache
+        super().__init__(today.request, root, ".", today.cache)
         self.personal = Personal()
         self._commit = commit
         self._list_files = lru_cache(1)(self._files_with_modes)
@@ -38,7 +35,7 @@ class PastTrip(Trip):
         return super().resolve()
 
     def _files_with_modes(self, root: Path, query: FileQuery) -> RepositoryFiles:
-        return replace(list_files(root, query), executable=self._commit.executables)
+        return list_files(root, query)._replace(executable=self._commit.executables)
 
 
 @contextmanager

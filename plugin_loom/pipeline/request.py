@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from plugin_loom.base.errors import Problem, failure
 from plugin_loom.base.observer import Observer
@@ -15,7 +15,7 @@ from plugin_loom.project.user import refuse_as_project
 
 if TYPE_CHECKING:
     from plugin_loom.lock.freshness import Difference
-    from plugin_loom.output.writer import Step
+    from plugin_loom.output.step import Step
 
 USAGE = "usage"
 """The code of a problem with the command line rather than the project."""
@@ -32,8 +32,7 @@ class Request:
     """On the user's own config, wherever the command runs."""
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What was written, or with `dry_run` would be. There is no summary if the command did not sync."""
 
     summary: Summary | None

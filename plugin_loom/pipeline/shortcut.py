@@ -1,28 +1,19 @@
-"""Knowing that a `sync` has nothing to do without parsing anything.
-
-Pinned commits never change, so a sync's result follows from the files that it read. The stamp holds their hashes. Both
-they and the output are compared by content: no modification time is trusted.
-"""
+"""Knowing that a `sync` has nothing to do, or that a `check` would pass again, without parsing anything."""
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from plugin_loom.base.disk import observe
 from plugin_loom.base.errors import Problem
-from plugin_loom.base.paths import basename, is_within_any, lineage, real
-from plugin_loom.base.trees import sha256
-from plugin_loom.base.version import fingerprint
-from plugin_loom.output.runtime import Runtime
-from plugin_loom.output.state import dump, load_own, read_state
-from plugin_loom.project.layout import STAGING, STAMP
-from plugin_loom.project.repository import FileQuery, RepositoryFiles, list_files
+from plugin_loom.base.paths import lineage
+from plugin_loom.pipeline.stamp import Stamp, recall
+from plugin_loom.project.layout import STAMP
+from plugin_loom.sources.marks import cache_folder, mark
 
 
-@dataclass(frozen=True)
-class AtThePins:
+class AtThePins(NamedTuple):
     """What a sync with a link found out that the lock does not hold. With it, the next one need not open the cache."""
 
     problems: tuple[Problem, ...]
@@ -30,8 +21,7 @@ class AtThePins:
     """The folder of every skill that each linked source has at its pin."""
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     """What `sync` says of a project that is in order."""
 
     scope: str
@@ -49,89 +39,64 @@ class Summary:
     """Only with a link. No stamp vouches for a working copy, so there is then always work to do."""
 
 
-@dataclass(frozen=True)
-class Stamp:
-    seen: Mapping[str, str]
-    """How each input looked."""
-    files: RepositoryFiles
-    written: Collection[str]
-    folders: Collection[str]
-    """Those whose real path matters, as a new link would send the output elsewhere."""
-    scopes: Collection[str]
-    unguarded: Collection[str]
-    """Output in which new runtime data is work for a sync."""
-    summary: Summary
+class Checked(NamedTuple):
+    """What `check` says."""
 
-    def render(self, root: Path, *, modes: bool) -> bytes:
-        stamp = {
-            "version": fingerprint(),
-            "seen": self.seen,
-            "query": asdict(self.files.query),
-            "files": _signature(self.files, self.written, modes=modes),
-            "modes": modes,
-            "folders": {folder: real(root, folder) for folder in self.folders},
-            "scopes": sorted(self.scopes),
-            "unguarded": sorted(self.unguarded),
-            "summary": asdict(self.summary),
-        }
-        return dump({**stamp, "checksum": _checksum(stamp)})
+    ok: bool
+    problems: tuple[Problem, ...]
+    fails_strict: bool
+    root: str
+    """The project's path from the top of its repository."""
+    scopes: int = 0
+    skills: int = 0
+    unverified: tuple[str, ...] = ()
+    """Sources that were only held against the lock, as they are not in the cache."""
+    notes: tuple[str, ...] = ()
+    """The links and personal choices that are in force."""
+    listed: tuple[str, ...] = ()
+    """The noun of each component that agents list."""
+
+
+def render_sync(root: Path, stamp: Stamp, summary: Summary, scopes: Collection[str]) -> bytes:
+    return stamp.render(root, {"summary": summary, "scopes": sorted(scopes)})
 
 
 def unchanged(root: Path, folder: str) -> Summary | None:
     """The last sync's summary, if a sync in `folder` would come to the same result and find it in place."""
-    stamp = load_own(root / STAMP)
-    if not isinstance(stamp, dict) or stamp.get("checksum") != _checksum(stamp):
+    result = recall(root, root / STAMP)
+    if result is None:
         return None
-    try:
-        summary = _summary(stamp["summary"])
-        scope = next((path for path in reversed(lineage(folder)) if path in stamp["scopes"]), None)
-        if scope == summary.scope and _holds(root, stamp):
-            return summary
-    except (AttributeError, KeyError, OSError, TypeError, ValueError):
-        # No lock is held here, so another command may be moving what is being read.
+    summary = Summary(*result["summary"])
+    scope = next((path for path in reversed(lineage(folder)) if path in result["scopes"]), None)
+    if scope != summary.scope:
         return None
-    return None
+    if summary.at_the_pins:
+        problems, skills = summary.at_the_pins
+        summary = summary._replace(at_the_pins=AtThePins(_problems(problems), skills))
+    return summary._replace(warnings=_problems(summary.warnings))
 
 
-def _summary(said: dict[str, Any]) -> Summary:
-    warnings = _problems(said["warnings"])
-    known = said["at_the_pins"]
-    at_the_pins = AtThePins(_problems(known["problems"]), known["skills"]) if known else None
-    return replace(Summary(**said), warnings=warnings, at_the_pins=at_the_pins)
+def note_pass(root: Path, folder: str, stamp: Stamp, checked: Checked) -> None:
+    """In the cache, as `check` writes nothing to the project. It only saves time, so failing to is no failure."""
+    file = _pass_mark(root)
+    with suppress(OSError):
+        if file:
+            file.write_bytes(stamp.render(root, {"folder": folder, "checked": checked}))
 
 
-def _problems(said: list[Any]) -> tuple[Problem, ...]:
-    return tuple(Problem(**entry | {"details": tuple(entry["details"])}) for entry in said)
+def passed_before(root: Path, folder: str) -> Checked | None:
+    """What `check` said on this machine of a project that is, byte for byte, as it is now."""
+    file = _pass_mark(root)
+    result = recall(root, file) if file else None
+    if result is None or result["folder"] != folder:
+        return None
+    checked = Checked(*result["checked"])
+    return checked._replace(problems=_problems(checked.problems))
 
 
-def _holds(root: Path, stamp: dict[str, Any]) -> bool:
-    if stamp["version"] != fingerprint() or os.path.lexists(root / STAGING):
-        return False
-    if any(observe(root / path) != was for path, was in stamp["seen"].items()):
-        return False
-    if any(real(root, path) != was for path, was in stamp["folders"].items()):
-        return False
-    state = read_state(root)
-    written = state.written
-    modes = stamp["modes"]
-    for path, expected in written.items():
-        found = Runtime(expected, state.runtime.get(path, ())).find(root / path)
-        if not found.files.matches(expected, modes=modes):
-            return False
-        if found.is_used and path in stamp["unguarded"]:
-            return False
-    files = list_files(root, FileQuery(**stamp["query"]))
-    # A stamp that came with a clone vouches for nothing.
-    return STAMP not in files.tracked and _signature(files, written, modes=modes) == stamp["files"]
+def _pass_mark(root: Path) -> Path | None:
+    return mark(cache_folder(root), "passed", os.fsencode(root))
 
 
-def _checksum(stamp: Mapping[str, object]) -> str:
-    return sha256(dump({**stamp, "checksum": None}))
-
-
-def _signature(files: RepositoryFiles, written: Collection[str], *, modes: bool) -> str:
-    paths = sorted(path for path in files.present | files.left_out if not is_within_any(path, written))
-    # A sync makes these after it has listed the files. They are among what it has seen.
-    paths = [path for path in paths if basename(path) not in (".gitignore", ".gitattributes")]
-    executable = frozenset() if modes else files.executable
-    return sha256(dump([(path, path in files.left_out, path in executable) for path in paths]))
+def _problems(stored: Sequence[Any]) -> tuple[Problem, ...]:
+    return tuple(Problem(**entry | {"details": tuple(entry["details"])}) for entry in stored)

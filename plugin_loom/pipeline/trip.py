@@ -3,7 +3,6 @@
 A command that edits does so in the workspace, in memory. Its edits are read like any file and become part of the plan.
 """
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,12 +10,12 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
-from plugin_loom.base.disk import discard, observe
+from plugin_loom.base.disk import discard
 from plugin_loom.base.errors import PluginLoomError, Problem, errors_in, failure, raise_errors
 from plugin_loom.base.git import Git
 from plugin_loom.base.locking import locked
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import lineage, parent, real
+from plugin_loom.base.paths import real
 from plugin_loom.base.trees import MIB, Hashes
 from plugin_loom.clients.known import file_patterns, known_clients, known_folders
 from plugin_loom.clients.targets import Targets
@@ -30,17 +29,18 @@ from plugin_loom.output import writer
 from plugin_loom.output.plan import Plan, Planner
 from plugin_loom.output.resolved import Resolved
 from plugin_loom.output.sparse import left_behind
+from plugin_loom.output.step import Step
 from plugin_loom.output.steps import authored_steps, rescue_warning
-from plugin_loom.output.writer import Step
 from plugin_loom.pipeline.places import as_on_disk
 from plugin_loom.pipeline.request import Outcome, Request, file_errors, locate_for
-from plugin_loom.pipeline.shortcut import AtThePins, Stamp, Summary
+from plugin_loom.pipeline.shortcut import AtThePins, Summary, render_sync, unchanged
+from plugin_loom.pipeline.stamping import moment_past, stamp_as_left
 from plugin_loom.pipeline.userlevel import existing, refusals
 from plugin_loom.project import splice
 from plugin_loom.project.config import Config
 from plugin_loom.project.configreader import combined, read_layer
 from plugin_loom.project.layer import Layer
-from plugin_loom.project.layout import CACHE, CONFIG, HOME, LOCK, PACKAGE, PERSONAL, STAMP
+from plugin_loom.project.layout import CACHE, CONFIG, HOME, LOCK, PERSONAL, STAMP
 from plugin_loom.project.personal import Personal, read_personal
 from plugin_loom.project.reader import Generated, ProjectReader, authored_paths
 from plugin_loom.project.repository import FileQuery, list_files
@@ -57,14 +57,16 @@ MAX_LOCK = 250 * MIB
 
 
 @contextmanager
-def start(request: Request, *, writes: bool = False, default_root: Path | None = None) -> Iterator["Trip"]:
+def start(
+    request: Request, *, writes: bool = False, default_root: Path | None = None, cache: Cache | None = None
+) -> Iterator["Trip"]:
     """Hold the project for one command. With `default_root`, it need not have a config yet."""
     with file_errors():
         root, folder = locate_for(request, default_root)
     writes = writes and not request.dry_run
     wait = partial(request.observer.waiting, "another plugin-loom command in this project")
     with file_errors(root), existing(root), locked(root, wait, shared=not writes and (root / CONFIG).exists()):
-        trip = Trip(request, root, folder)
+        trip = Trip(request, root, folder, cache)
         had_cache = (root / CACHE).exists()
         try:
             if writes:
@@ -86,14 +88,14 @@ def _leave_nothing_without_a_project(root: Path) -> None:
 
 
 class Trip:
-    def __init__(self, request: Request, root: Path, folder: str) -> None:
+    def __init__(self, request: Request, root: Path, folder: str, cache: Cache | None = None) -> None:
         self.request = request
         self.root = root
         self.folder = folder
         """The working folder, from the root."""
         self.workspace = Workspace(root)
-        self.git = Git(request.observer, root)
-        self.cache = Cache(root, self.git, offline=request.offline)
+        self.cache = cache or Cache(root, Git(request.observer, root), offline=request.offline)
+        self.git = self.cache.git
         self.claimed: dict[str, Sequence[Hashes]] = {}
         """Paths that the command takes over, each with the contents that it may drop without a rescue."""
         self.warnings: list[Problem] = []
@@ -101,6 +103,7 @@ class Trip:
         self.notices: list[str] = []
         self.stamped: AtThePins | None = None
         """Set if the stamp shows that only working copies can have changed. The lock then stands for the pins."""
+        self._began = moment_past(root)
         self._pinned_skills: dict[str, Sequence[str]] = {}
         self._read_layer = lru_cache(1)(partial(read_layer, known_targets=known_clients()))
         self._combined = lru_cache(1)(combined)
@@ -253,13 +256,12 @@ class Trip:
         summary = _summary(plan)
         if self.personal.links:
             known = AtThePins(plan.resolved.for_team.resolution.problems, self._pinned_skills)
-            summary = replace(summary, at_the_pins=known)
+            summary = summary._replace(at_the_pins=known)
         if not dry_run:
-            writer.apply(self.root, [*plan.steps, *tidying])
-            # Offline, a policy cannot tell a branch from a tag.
-            is_unjudged = self.request.offline and bool(self.cache.policy)
-            if not resolution.unverified and not is_unjudged:
-                self._stamp(plan, summary)
+            staged = writer.apply(self.root, [*plan.steps, *tidying])
+            if self.is_judged(plan) and (plan.steps or not unchanged(self.root, plan.scope.path)):
+                stamp = stamp_as_left(self.workspace, plan, began=self._began, staged=staged)
+                writer.remember(self.root, STAMP, render_sync(self.root, stamp, summary, plan.resolved.project.scopes))
         rescues = [rescue_warning(step, resolution, dry_run=dry_run) for step in plan.steps if step.rescue]
         self.warnings += left_behind(self.stored.lock, plan.resolved)
         if self.stored.condition in ("conflicted", "version 1"):
@@ -272,30 +274,17 @@ class Trip:
             notices=(*self.notices, *summary.notes),
         )
 
+    def is_judged(self, plan: Plan) -> bool:
+        """Whether being offline has left nothing open. A policy then cannot tell a branch from a tag."""
+        is_policy_open = self.request.offline and bool(self.cache.policy)
+        return not plan.resolved.resolution.unverified and not is_policy_open
+
     def write(self, steps: Sequence[Step] | None = None) -> Outcome:
         """Write without syncing: `steps`, or else the command's edits."""
         steps = tuple(authored_steps(self.workspace) if steps is None else steps)
         if not self.request.dry_run:
             writer.apply(self.root, steps)
         return Outcome(None, tuple(self.warnings), steps=steps, notices=tuple(self.notices))
-
-    def _stamp(self, plan: Plan, summary: Summary) -> None:
-        project = plan.resolved.project
-        touched = {path for step in plan.steps for path in lineage(step.path)}
-        seen = dict(self.workspace.seen)
-        if touched:
-            seen |= {path: observe(self.root / path) for path in seen if real(self.root, path) in touched}
-        present = frozenset(path for path in project.files.present if os.path.lexists(self.root / path))
-        stamp = Stamp(
-            seen=seen,
-            files=replace(project.files, present=present),
-            written=plan.outputs,
-            folders={PACKAGE, *(parent(output.path) for output in plan.resolved.outputs)},
-            scopes=project.scopes,
-            unguarded=plan.unguarded,
-            summary=summary,
-        )
-        writer.remember(self.root, STAMP, stamp.render(self.root, modes=self.workspace.has_modes))
 
 
 def _summary(plan: Plan) -> Summary:

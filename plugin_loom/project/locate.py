@@ -10,6 +10,11 @@ def nearest(start: Path, name: str) -> Path | None:
     return next((folder for folder in (start, *start.parents) if (folder / name).exists()), None)
 
 
+def path_in_repository(root: Path) -> str:
+    """From the top of the git repository around it, if there is one."""
+    return root.relative_to(nearest(root, ".git") or root).as_posix()
+
+
 def find_root(start: Path) -> Path | None:
     """A skill or a server may ship a config of its own, so a copy under `.plugin-loom/` is not a project."""
     inside = next((folder for folder in reversed(start.parents) if folder.name == HOME), None)

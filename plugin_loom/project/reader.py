@@ -17,7 +17,7 @@ from plugin_loom.project.config import Config
 from plugin_loom.project.conflicts import refuse_conflict
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS
 from plugin_loom.project.localskills import find_local_skills, scope_of
-from plugin_loom.project.repository import RepositoryFiles, ignored
+from plugin_loom.project.repository import RepositoryFiles
 from plugin_loom.project.scopes import Project, Scope
 from plugin_loom.project.workspace import Workspace
 
@@ -100,7 +100,7 @@ class ProjectReader:
         needed += self._config.folders
         hidden = self._ignored([*needed, *self._workspace.edits])
         added = self._workspace.edits.keys() - hidden
-        self._files = replace(self._files, present=self._files.present | added)
+        self._files = self._files._replace(present=self._files.present | added)
         # Whoever has git ignore the config does not mean the rest to be cloned either.
         if CONFIG not in self._files.present:
             return set()
@@ -133,7 +133,7 @@ class ProjectReader:
         if unlisted and self._files.in_git:
             # Git will not say for a path that lies beyond a link or in a submodule.
             with expecting("git-failed"):
-                return set(ignored(self._workspace.root, unlisted))
+                return set(self._workspace.ignored(unlisted))
         return set()
 
     def _agent_files(self) -> Iterator[tuple[str, str]]:

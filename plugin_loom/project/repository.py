@@ -3,7 +3,6 @@
 import os
 import subprocess
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +17,7 @@ _UNTRACKED = "?"
 _LEFT_OUT = "S"
 
 
-@dataclass(frozen=True)
-class FileQuery:
+class FileQuery(NamedTuple):
     """Which files to list, besides those that have one of our names."""
 
     authored: tuple[str, ...]
@@ -28,8 +26,7 @@ class FileQuery:
     """Patterns for generated files that git may track."""
 
 
-@dataclass(frozen=True)
-class RepositoryFiles:
+class RepositoryFiles(NamedTuple):
     """The answer to a query, among the files that git tracks or would track."""
 
     query: FileQuery

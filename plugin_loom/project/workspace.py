@@ -1,6 +1,7 @@
 """The project's files as a command sees them: the disk, beneath edits that are still in memory."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from plugin_loom.base.disk import observe
@@ -9,7 +10,7 @@ from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import is_litter, real
 from plugin_loom.base.text import decode
 from plugin_loom.base.trees import MIB, File
-from plugin_loom.project.repository import has_modes, indexed
+from plugin_loom.project.repository import has_modes, ignored, indexed
 
 
 class Workspace:
@@ -22,6 +23,8 @@ class Workspace:
         """By a sparse checkout, once the project is read."""
         self.seen: dict[str, str] = {}
         """How each path looked when it was first read: all that the command's result depends on."""
+        self.ignores: dict[str, bool] = {}
+        """And whether git ignored each path that it was asked about."""
 
     @cached_property
     def has_modes(self) -> bool:
@@ -32,6 +35,11 @@ class Workspace:
         if path not in self.seen:
             self.seen[path] = observe(self.root / path)
         return bool(self.seen[path])
+
+    def ignored(self, paths: Sequence[str]) -> list[str]:
+        hidden = ignored(self.root, paths)
+        self.ignores |= dict.fromkeys(paths, False) | dict.fromkeys(hidden, True)
+        return hidden
 
     def read(self, path: str, limit: int = 5 * MIB) -> bytes | None:
         edit = self._edit_of(path)

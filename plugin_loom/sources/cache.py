@@ -3,31 +3,32 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from plugin_loom.base.disk import discard
 from plugin_loom.base.errors import failure, suggest
 from plugin_loom.base.git import Git
-from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import real
+from plugin_loom.base.once import Answers, cached_property
+from plugin_loom.base.trees import GitObject
 from plugin_loom.components.snapshot import Snapshot
 from plugin_loom.model import Pin
-from plugin_loom.project.layout import CACHE, HOME
+from plugin_loom.project.layout import HOME
 from plugin_loom.project.policy import Rule, require_allowed
 from plugin_loom.project.remote import is_url
 from plugin_loom.project.worktrees import in_main_worktree
+from plugin_loom.sources.marks import ELSEWHERE, STORES, Validated, cache_folder
 from plugin_loom.sources.refs import HEADS, TAGS, Refs, Revision
-from plugin_loom.sources.store import Store, store_name
-from plugin_loom.sources.validated import Validated
+from plugin_loom.sources.store import Room, Store, store_name
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
-_WORKERS = 8
-_ELSEWHERE = "PLUGIN_LOOM_CACHE_DIR"
-_STORES = f"{CACHE}/git"
+WORKERS = 8
+_ALL_REFS = ("--symref",)
+_BRANCHES_AND_TAGS = ("--heads", "--tags")
 
 
 def is_commit(ref: str | None) -> bool:
@@ -41,15 +42,15 @@ class Cache:
         self.git = git
         self.offline = offline
         self.root = root
-        self.validated = Validated(self._place())
+        self.validated = Validated(cache_folder(root))
         self.policy: Sequence[Rule] = ()
         """No repository that it rules out is opened, by any command."""
         self.admitted: set[str] = set()
         """The labels of the bases, which answer only to the rules that come before them."""
         self._guard = threading.Lock()
         self._stores: dict[str, Store] = {}
-        self._all_refs: dict[str, Refs] = {}
-        self._branches_and_tags: dict[str, Refs] = {}
+        self._answers = Answers()
+        self._room = Room()
         self._tips: dict[tuple[str, str], str | None] = {}
         self._snapshots: dict[tuple[Pin, str], Snapshot] = {}
 
@@ -69,13 +70,8 @@ class Cache:
             if re.fullmatch(r"\w[\w.-]*/[\w.-]+", repo):
                 hint = f"for GitHub, write https://github.com/{repo}.git"
             raise failure("fetch-failed", f"source `{label}` is not there: `{repo}` does not exist", hint=hint)
-        if everything and repo not in self._all_refs:
-            self._all_refs[repo] = self._list_refs(repo, label, "--symref")
-        if repo in self._all_refs:
-            return self._all_refs[repo]
-        if repo not in self._branches_and_tags:
-            self._branches_and_tags[repo] = self._list_refs(repo, label, "--heads", "--tags")
-        return self._branches_and_tags[repo]
+        options = _ALL_REFS if everything or (repo, _ALL_REFS) in self._answers else _BRANCHES_AND_TAGS
+        return self._answers.get((repo, options), partial(self._list_refs, repo, label, *options))
 
     def default_branch(self, repo: str, label: str) -> str | None:
         return self.refs(repo, label, everything=True).default_branch
@@ -92,7 +88,7 @@ class Cache:
             self._tips[repo, revision.commit] = revision.tip
             return revision
         if re.fullmatch(r"[0-9a-fA-F]{4,39}", name):
-            commit = self._store(repo, label).expand(name)
+            commit = self._answers.get((repo, "commit", name), partial(self._store(repo, label).expand, name))
             if commit:
                 return Revision(commit, "commit")
         hint = suggest(name, refs.names(TAGS) + refs.names(HEADS), "branches and tags")
@@ -101,14 +97,17 @@ class Cache:
 
     def snapshot(self, pin: Pin, label: str) -> Snapshot:
         if (pin, label) not in self._snapshots:
-            store = self._store(pin.repo, label)
-            tip = self._tips.get((pin.repo, pin.commit))
-            entries = store.tree(pin.commit, tip)
-            self._snapshots[pin, label] = Snapshot(label, pin, entries, store)
+            entries = self.entries(pin.repo, pin.commit, label)
+            self._snapshots[pin, label] = Snapshot(label, pin, entries, self._store(pin.repo, label))
         return self._snapshots[pin, label]
 
+    def entries(self, repo: str, commit: str, label: str) -> Mapping[str, GitObject]:
+        """Every path in a commit."""
+        fetch = partial(self._store(repo, label).tree, commit, self._tips.get((repo, commit)))
+        return self._answers.get((repo, "tree", commit), fetch)
+
     def in_parallel(self, work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
-        with ThreadPoolExecutor(_WORKERS) as pool:
+        with ThreadPoolExecutor(WORKERS) as pool:
             try:
                 futures = [pool.submit(work, item) for item in items]
                 # On Windows, Ctrl-C does not end a wait that has no timeout.
@@ -121,8 +120,9 @@ class Cache:
 
     def close(self) -> None:
         self.validated.save()
-        for store in self._stores.values():
-            store.close()
+        with self._guard:
+            for store in self._stores.values():
+                store.close()
 
     def _list_refs(self, repo: str, label: str, *options: str) -> Refs:
         listing = self._store(repo, label).transport.list_refs(*options)
@@ -138,7 +138,8 @@ class Cache:
         with self._guard:
             if url not in self._stores:
                 name = store_name(url)
-                store = Store(self.git, self._folder() / name, url, label, offline=self.offline)
+                folder = self._folder() / name
+                store = Store(self.git, folder, url, label, offline=self.offline, room=self._room)
                 if self._main_worktrees_cache:
                     store.borrow(self._main_worktrees_cache / name)
                 self._stores[url] = store
@@ -146,18 +147,11 @@ class Cache:
 
     @cached_property
     def _main_worktrees_cache(self) -> Path | None:
-        main = None if os.environ.get(_ELSEWHERE) else in_main_worktree(self.root)
-        return main / _STORES if main else None
-
-    def _place(self) -> Path | None:
-        """None if a link leads it out of place."""
-        elsewhere = os.environ.get(_ELSEWHERE)
-        if elsewhere:
-            return Path(elsewhere).expanduser().absolute() / "git"
-        return self.root / _STORES if real(self.root, _STORES) == _STORES else None
+        main = None if os.environ.get(ELSEWHERE) else in_main_worktree(self.root)
+        return main / STORES if main else None
 
     def _folder(self) -> Path:
-        folder = self._place()
+        folder = cache_folder(self.root)
         if folder is None:
             hint = "to keep the cache elsewhere, set PLUGIN_LOOM_CACHE_DIR"
             raise failure("outside-project", f"sources cannot be cached: a link in `{HOME}` leads elsewhere", hint=hint)

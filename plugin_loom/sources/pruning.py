@@ -11,11 +11,10 @@ from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.git import Git
 from plugin_loom.base.paths import real
 from plugin_loom.model import Pin
-from plugin_loom.project.layout import CACHE, HOME
+from plugin_loom.project.layout import HOME
 from plugin_loom.sources.cache import Cache
+from plugin_loom.sources.marks import STORES
 from plugin_loom.sources.store import store_name, tidy
-
-_STORES = f"{CACHE}/git"
 
 
 @dataclass(frozen=True)
@@ -30,13 +29,13 @@ class Pruned:
 
 def prune(cache: Cache, pins: Iterable[Pin], *, dry_run: bool) -> Pruned:
     """A cache that `PLUGIN_LOOM_CACHE_DIR` names serves other projects too, and is never touched."""
-    if real(cache.root, _STORES) != _STORES:
+    if real(cache.root, STORES) != STORES:
         raise failure("unsafe-path", f"a link in `{HOME}` leads the cache elsewhere", Place(HOME))
     commits = defaultdict(set)
     for pin in pins:
         commits[store_name(cache.url(pin.repo))].add(pin.commit)
     repositories = objects = freed = 0
-    for store in sorted((cache.root / _STORES).glob("[!.]*")):
+    for store in sorted((cache.root / STORES).glob("[!.]*")):
         if not store.is_dir():
             continue
         size = _size(store)
@@ -80,6 +79,6 @@ def _repack(git: Git, store: Path, commits: set[str], *, dry_run: bool) -> int:
 def _run(git: Git, store: Path, arguments: list[str], stdin: str = "") -> str:
     done = git.run(store, arguments, stdin.encode())
     if done.status:
-        hint = f"delete `{_STORES}/{store.name}`, which the next command fetches again"
+        hint = f"delete `{STORES}/{store.name}`, which the next command fetches again"
         raise failure("cache-damaged", "the cache cannot be read", hint=hint, details=done.stderr.splitlines())
     return done.stdout.decode(errors="replace")

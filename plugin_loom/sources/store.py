@@ -34,14 +34,28 @@ _OUR_FILES = re.compile(r"HEAD|config|objects/(pack/pack-\w+\.(pack|idx)|[0-9a-f
 _MAX_LISTING = 128 * MIB
 _MAX_CHECKED = 32 * MIB
 """Damage to a larger pack is left to show when an object is read, which checks its hash."""
-_MAX_KEPT = 4 * MIB
-"""Per store. A file is read to hash it, to inspect it and for each copy, and each time would be a round trip to git."""
+_MAX_KEPT = 32 * MIB
 
 _T = TypeVar("_T")
 
 
+class Room:
+    """The memory that a command's stores share. A file is read several times, each else a round trip to git."""
+
+    def __init__(self) -> None:
+        self._left = _MAX_KEPT
+        self._guard = threading.Lock()
+
+    def take(self, size: int) -> bool:
+        with self._guard:
+            fits = size <= self._left
+            if fits:
+                self._left -= size
+            return fits
+
+
 class Store:
-    def __init__(self, git: Git, folder: Path, url: str, label: str, *, offline: bool) -> None:
+    def __init__(self, git: Git, folder: Path, url: str, label: str, *, offline: bool, room: Room) -> None:
         tidy(folder)
         self.transport = Transport(git, url, label, folder, offline=offline)
         self._git = git
@@ -51,6 +65,7 @@ class Store:
         self._guard = threading.RLock()
         self._closing = ExitStack()
         self._reader: Running | None = None
+        self._room = room
         self._kept: dict[str, bytes] = {}
         self._promised: dict[str, set[str]] = {}
         """The blobs that callers count on, by commit: what a rebuild must bring back."""
@@ -159,13 +174,8 @@ class Store:
 
     def _keep(self, sizes: Mapping[str, int]) -> None:
         """Read the smallest blobs in one go, as far as there is room. A damaged one is left for `read` to mend."""
-        room = _MAX_KEPT - sum(map(len, self._kept.values()))
-        blobs = []
-        for blob in sorted(sizes.keys() - self._kept, key=sizes.__getitem__):
-            room -= sizes[blob]
-            if room < 0:
-                break
-            blobs.append(blob)
+        smallest_first = sorted(sizes.keys() - self._kept, key=sizes.__getitem__)
+        blobs = [blob for blob in smallest_first if self._room.take(sizes[blob])]
         if not blobs:
             return
         done = self._git.run(self._folder, ["cat-file", "--batch", "--buffer"], "\n".join(blobs).encode())

@@ -1,6 +1,7 @@
 """The cases. Each is a function of a `Bench` that yields the rows of the table."""
 
 import sys
+import time
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -112,8 +113,14 @@ def _notices_damage(bench, project):
     bench.install(LOOM, project)
 
 
+def _with_a_change(project):
+    """So that `check` cannot repeat its last pass."""
+    project.write({"AGENTS.md": f"# Written at {time.time_ns()}\n"})
+    return project
+
+
 def check(bench):
-    """In a clone, as in CI. A clone of ours has no output to verify until `sync` runs, so both states are timed."""
+    """In a clone. Ours has no output to verify until `sync` runs, and does more work after any input has changed."""
 
     @cache
     def clone(name, tool, synced):
@@ -127,10 +134,11 @@ def check(bench):
             bench.install(tool, project)
         return project
 
-    synced = f"{LOOM.name}, synced"
+    synced, changed = f"{LOOM.name}, synced", f"{LOOM.name}, changed"
     entrants = {
         LOOM.name: lambda: clone(LOOM.name, LOOM, False).run(CHECK),
         synced: lambda: clone("synced", LOOM, True).run(CHECK),
+        changed: lambda: _with_a_change(clone("changed", LOOM, True)).run(CHECK),
     }
     if APM in bench.tools:
         entrants[APM.name] = lambda: clone(APM.name, APM, True).run(["apm", "audit", "--ci"])
@@ -140,8 +148,9 @@ def check(bench):
     if project.start(CHECK).returncode != 1:
         raise Wrong("`check` did not notice an edited file")
     bench.install(LOOM, project)
-    yield _against_peers("`check` in a clone, warm cache", times)
+    yield _against_peers("`check` in a clone, again with nothing changed", times)
     yield _against_peers("The same after `sync`, with output to verify", times, synced)
+    yield _against_peers("`check` for the first time, or after a change to an input", times, changed)
 
 
 def _over_http(bench, server, name, source):
@@ -206,7 +215,10 @@ def scale(bench):
             projects[size].verify(skills, scope)
         return taken
 
-    steps = (("cold `sync`", new, SYNC), ("nothing to do", projects.get, SYNC), ("`check`", projects.get, CHECK))
+    def changed(size):
+        return _with_a_change(projects[size])
+
+    steps = (("cold `sync`", new, SYNC), ("nothing to do", projects.get, SYNC), ("a whole `check`", changed, CHECK))
     for step, project_of, command in steps:
         entrants = {f"{size} sources": partial(timed, project_of, command, size) for size in sizes}
         small, large = (times.wall for times in bench.race(f"Scale: {step}", entrants).values())
@@ -265,11 +277,11 @@ def search(bench):
     project = bench.project("search", loom_config([source]))
     words = ["plugin-loom", "search", "s837", "review"]
     project.run(SYNC, words)
-    entrants = {"search": partial(project.run, words), "check": partial(project.run, CHECK)}
+    entrants = {"search": partial(project.run, words), "check": lambda: _with_a_change(project).run(CHECK)}
     searching, checking = (times.wall for times in bench.race("Search 838 skills", entrants).values())
     if "large/large-s837" not in str(project.start(words).stdout)[:30]:
         raise Wrong("`search` did not put the best match first")
-    yield Row("`search` among 838 skills", f"{seconds(searching)}, {searching / checking:.1f} times a `check`")
+    yield Row("`search` among 838 skills", f"{seconds(searching)}, {searching / checking:.1f} times a whole `check`")
 
 
 WITH_PEERS = {case.__name__: case for case in (cold, idle, check)}

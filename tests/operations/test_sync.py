@@ -102,7 +102,7 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(acme, project):
         ({".plugin-loom/overrides/review/more.md": "More."}, "~ skill acme/review"),
         ({"plugin-loom.lock": None}, "created plugin-loom.lock"),
         ({f"{PACKAGE}/plugin.json": None}, "(1 created)"),
-        ({f"{PACKAGE}/skills/stray/SKILL.md": "Stray."}, "(1 removed)"),
+        ({f"{PACKAGE}/skills/stray/SKILL.md": "Stray."}, "removed 1 from"),
         ({".agents/skills/.gitignore": "mine\n"}, "updated .agents/skills/.gitignore"),
     ],
 )

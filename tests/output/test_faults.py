@@ -13,6 +13,7 @@ from gitserver import GitServer
 from kit import PACKAGE, Link, Repo, command, enabling, not_root, posix_only, skill
 
 from plugin_loom.base.disk import scan
+from plugin_loom.pipeline.shortcut import unchanged
 
 STAGING, STATE, STAMP = (f".plugin-loom/{name}" for name in ("staging", "state.json", "stamp.json"))
 needs_ps = pytest.mark.skipif(not shutil.which("ps"), reason="needs ps")
@@ -105,7 +106,8 @@ def test_damaged_local_state_is_written_anew_without_claiming_an_edit(synced, fi
     for damage in [None, "", text[: len(text) // 2], b"\xff\0", "[]", "null", "[" * 100_000]:
         synced.write({file: damage})
         assert "warning" not in synced.ok("sync").err
-        assert (files(synced), synced.read(file)) == (expected, text)
+        assert files(synced) == expected
+        assert unchanged(synced.path.resolve(), ".")
 
 
 @pytest.mark.parametrize("file", [STATE, STAMP])

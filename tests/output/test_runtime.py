@@ -40,6 +40,8 @@ def test_runtime_data_is_no_edit_and_stays_through_an_update(used):
 
 
 def test_the_shortcut_holds_and_reads_none_of_it(used, monkeypatch):
+    for file in used.path.rglob(".env.example"):
+        file.touch()
     read = []
     original = disk._hash
     monkeypatch.setattr(disk, "_hash", lambda where, mode: read.append(where) or original(where, mode))

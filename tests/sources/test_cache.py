@@ -29,7 +29,9 @@ def open_store(acme, tmp_path):
     opened = []
 
     def open_store():
-        opened.append(Store(Git(Observer()), tmp_path / "store", str(acme.path), "acme", offline=False))
+        opened.append(
+            Store(Git(Observer()), tmp_path / "store", str(acme.path), "acme", offline=False, room=stores.Room())
+        )
         return opened[-1]
 
     yield open_store
@@ -182,7 +184,8 @@ def test_a_flood_of_complaints_from_git_does_not_block_a_command(acme, tmp_path,
     assert project.codes() == []
 
 
-def test_files_that_are_not_kept_in_memory_are_written_whole(acme, project):
+def test_files_that_are_not_kept_in_memory_are_written_whole(acme, project, monkeypatch):
+    monkeypatch.setattr(stores, "_MAX_KEPT", 100_000)
     files = {f"skills/review/{name}.bin": random.Random(name).randbytes(stores._MAX_KEPT // 2) for name in "abc"}
     acme.commit(files, tag="v1.0.0")
     project.use()

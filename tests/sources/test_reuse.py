@@ -6,7 +6,7 @@ import sys
 
 from kit import Project
 
-from plugin_loom.pipeline import shortcut
+from plugin_loom.pipeline import shortcut, stamp
 
 CACHE = ".plugin-loom/cache/git"
 CHECK = "import sys; from plugin_loom.cli.main import run; print(run(['check', '-q']), *sys.modules)"
@@ -25,6 +25,9 @@ def test_a_new_worktree_syncs_from_the_main_ones_cache_and_leaves_it_as_it_is(ac
 
 
 def loaded_by_check(project):
+    """By one that makes the whole trip."""
+    for file in (project.path / CACHE).glob("passed-*"):
+        file.unlink()
     done = subprocess.run([sys.executable, "-c", CHECK], cwd=project.path, capture_output=True, text=True, check=True)
     status, *modules = done.stdout.split()
     assert status == "0"
@@ -53,5 +56,5 @@ def test_the_stamp_of_another_program_vouches_for_nothing(acme, project, monkeyp
     project.use()
     project.ok("sync")
     assert shortcut.unchanged(project.path, ".")
-    monkeypatch.setattr(shortcut, "fingerprint", lambda: "another")
+    monkeypatch.setattr(stamp, "fingerprint", lambda: "another")
     assert shortcut.unchanged(project.path, ".") is None

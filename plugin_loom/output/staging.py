@@ -1,0 +1,49 @@
+"""Making the new files of a plan, away from the places that they are for."""
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from plugin_loom.base.errors import failure
+from plugin_loom.base.trees import WHOLE, File, sha256
+from plugin_loom.output.step import Step
+
+
+class _Copy(NamedTuple):
+    path: Path
+    step: Step
+
+
+def stage(root: Path, steps: Mapping[Path, Step]) -> None:
+    """Each step's tree at the path given for it. A file is read and hashed once, however many targets get it."""
+    copies: dict[File, list[_Copy]] = defaultdict(list)
+    for staged, step in steps.items():
+        for name, file in step.after.items():
+            copies[file].append(_Copy(staged / name, step))
+    made: set[Path] = set()
+    for file, wanted in copies.items():
+        data = file.read()
+        if sha256(data) != file.digest:
+            raise failure("changed-meanwhile", f"an input of `{wanted[0].step.path}` changed while the command ran")
+        for copy in wanted:
+            folder = copy.path.parent
+            if folder not in made:
+                folder.mkdir(parents=True, exist_ok=True)
+                made.add(folder)
+            _create(copy, data, executable=file.executable)
+    for staged, step in steps.items():
+        if step.role != "output" and WHOLE in step.after and (root / step.path).is_file():
+            shutil.copymode(root / step.path, staged)
+
+
+def _create(copy: _Copy, data: bytes, *, executable: bool) -> None:
+    opener = partial(os.open, mode=0o777 if executable else 0o666)
+    with open(copy.path, "xb", opener=opener) as stream:
+        stream.write(data)
+        if copy.step.role == "authored":
+            stream.flush()
+            os.fsync(stream.fileno())

@@ -1,0 +1,43 @@
+"""What a plan is made of."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from plugin_loom.base.trees import Hashes, Tree
+from plugin_loom.components.component import Key
+
+Role = Literal["authored", "lock", "block", "shared", "output", "local"]
+Cause = Literal["edit", "conflict", "data"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """Put a file or a folder at a path, in place of what was found there. An empty tree only removes."""
+
+    path: str
+    before: Hashes
+    after: Tree
+    role: Role
+    key: Key | None = None
+    target: str | None = None
+    """The folder of the target that it belongs to, within a scope."""
+    rescue: str | None = None
+    """Where what was found goes, if something would be lost with it."""
+    cause: Cause = "edit"
+    data: tuple[str, ...] = ()
+    """Runtime data in the folder, which `before` leaves out. It moves into the new folder, if there is one."""
+
+    @property
+    def is_edited(self) -> bool:
+        return self.rescue is not None and self.cause == "edit"
+
+    @property
+    def action(self) -> Literal["created", "updated", "removed"]:
+        if not self.after:
+            return "removed"
+        return "updated" if self.before else "created"
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether it is output, or the block that lists a target's output."""
+        return self.role == "output" or (self.role == "block" and self.target is not None)

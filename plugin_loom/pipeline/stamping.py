@@ -1,0 +1,54 @@
+"""Taking a stamp from a plan: of the project as the plan found it, or as it left it."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from plugin_loom.base.disk import observe
+from plugin_loom.base.paths import lineage, parent, real
+from plugin_loom.output.plan import Plan
+from plugin_loom.pipeline.stamp import Stamp, Watched
+from plugin_loom.project.layout import PACKAGE, STAMP
+from plugin_loom.project.workspace import Workspace
+
+_COARSEST_CLOCK = 2 * 10**9
+"""In nanoseconds: by how much the time that a file system gives a change can lag."""
+
+
+def moment_past(root: Path) -> int:
+    """The latest time that is surely over, also by the file system's clock."""
+    moment = time.time_ns() - _COARSEST_CLOCK
+    with suppress(OSError):
+        moment = max(moment, os.lstat(root / STAMP).st_ctime_ns)
+    return moment
+
+
+def stamp_as_found(workspace: Workspace, plan: Plan) -> Stamp:
+    """It has no times, so the output is always read."""
+    outputs = {path: Watched(runtime, found.files, found.is_used) for path, (runtime, found) in plan.looked_at.items()}
+    files = plan.resolved.project.files
+    return Stamp(workspace.seen, workspace.ignores, files, _folders(plan), outputs, workspace.has_modes, is_exact=True)
+
+
+def stamp_as_left(workspace: Workspace, plan: Plan, *, began: int, staged: int) -> Stamp:
+    """The output that was in place was read after the time `began`. The rest was written before `staged`."""
+    root = workspace.root
+    written = {step.path for step in plan.steps}
+    outputs = {}
+    for path, output in plan.outputs.items():
+        runtime = plan.looked_at[path].runtime._replace(shipped=output.files)
+        # New runtime data that git would see is work for a sync.
+        is_used = False if path in plan.unguarded else None
+        outputs[path] = Watched(runtime, output.files.hashes(), is_used, staged if path in written else began)
+    seen = dict(workspace.seen)
+    touched = {step for path in written for step in lineage(path)}
+    if touched:
+        seen |= {path: observe(root / path) for path in seen if real(root, path) in touched}
+    files = plan.resolved.project.files
+    files = files._replace(present=frozenset(path for path in files.present if os.path.lexists(root / path)))
+    return Stamp(seen, workspace.ignores, files, _folders(plan), outputs, workspace.has_modes)
+
+
+def _folders(plan: Plan) -> set[str]:
+    return {PACKAGE, *(parent(output.path) for output in plan.resolved.outputs)}
