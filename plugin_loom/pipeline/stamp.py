@@ -21,6 +21,9 @@ from plugin_loom.project.layout import STAGING, STAMP
 from plugin_loom.project.locate import path_in_repository
 from plugin_loom.project.repository import FileQuery, RepositoryFiles, has_modes, ignored, list_files
 
+_MISSHAPEN = (AttributeError, KeyError, TypeError, ValueError)
+"""What reading a stamp that someone has made up can come to."""
+
 
 class Watched(NamedTuple):
     """A generated path, as it has to stay."""
@@ -98,16 +101,16 @@ def recall(root: Path, file: Path) -> Any:
     if not isinstance(stamp, dict) or stamp.get("version") != fingerprint():
         return None
     # No lock is held here, so another command may be moving what is being read.
-    with suppress(OSError), expecting("git-failed"):
+    with suppress(OSError, *_MISSHAPEN), expecting("git-failed"):
         if stamp.get("checksum") == _checksum(stamp) and _holds(root, stamp):
             return stamp["result"]
     return None
 
 
 def _holds(root: Path, stamp: dict[str, Any]) -> bool:
-    return not os.path.lexists(root / STAGING) and all(
-        holds(root, stamp) for holds in (_inputs_hold, _outputs_hold, _repository_holds)
-    )
+    if os.path.lexists(root / STAGING):
+        return False
+    return _inputs_hold(root, stamp) and _outputs_hold(root, stamp) and _repository_holds(root, stamp)
 
 
 def _inputs_hold(root: Path, stamp: dict[str, Any]) -> bool:

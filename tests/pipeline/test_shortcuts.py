@@ -1,5 +1,6 @@
 """The shortcuts of `sync` and `check` give what the whole trip gives, whatever has changed."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 from kit import PACKAGE, Executable, Link, enabling, posix_only, skill
 
 from plugin_loom.base import disk
+from plugin_loom.pipeline import stamp
 from plugin_loom.pipeline.shortcut import passed_before, unchanged
 
 CACHE = ".plugin-loom/cache/git"
@@ -142,6 +144,15 @@ def test_a_pass_that_arrives_with_a_copy_of_the_cache_vouches_for_nothing(acme, 
     shutil.copytree(saved, project.path / CACHE)
     assert list((project.path / CACHE).glob("passed-*"))
     assert passed_before(project.path.resolve(), ".") is None
+
+
+@pytest.mark.parametrize("field", ["seen", "folders", "outputs", "query"])
+def test_a_made_up_stamp_with_the_right_checksum_is_passed_over(acme, project, field):
+    project.use_newest()
+    project.ok("sync")
+    made_up = project.json(".plugin-loom/stamp.json") | {field: 5}
+    project.write({".plugin-loom/stamp.json": json.dumps(made_up | {"checksum": stamp._checksum(made_up)})})
+    assert unchanged(project.path.resolve(), ".") is None
 
 
 def test_a_check_that_could_not_read_the_source_is_not_remembered(acme, project):
