@@ -15,7 +15,7 @@ import pytest
 from plugin_loom.cli.main import run
 
 PACKAGE = ".plugin-loom/effective"
-posix_only = pytest.mark.skipif(os.name == "nt", reason="needs links, modes or signals")
+posix_only = pytest.mark.skipif(os.name == "nt", reason="needs links, modes, signals or a POSIX shell")
 not_root = pytest.mark.skipif(os.name == "nt" or os.geteuid() == 0, reason="root ignores permissions")
 
 

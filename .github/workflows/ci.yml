@@ -16,13 +16,15 @@ jobs:
         os: [ubuntu-latest, macos-latest, windows-latest]
         python: ["3.11", "3.13"]
     runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install --editable ".[test]"
-      - run: python -m pytest -q -n auto
+      # On Windows, the default folder for temporary files leaves too few of a path's 260 characters.
+      - run: python -m pytest -q -rs -n auto --basetemp "${{ runner.temp }}/t"
       - run: python docs/example/demo.py .demo
 
   lint:
