@@ -31,6 +31,7 @@ from plugin_loom.output.resolved import Resolved
 from plugin_loom.output.sparse import left_behind
 from plugin_loom.output.step import Step
 from plugin_loom.output.steps import authored_steps, rescue_warning
+from plugin_loom.output.windowsneeds import windows_notes
 from plugin_loom.pipeline.places import as_on_disk
 from plugin_loom.pipeline.request import Outcome, Request, file_errors, locate_for
 from plugin_loom.pipeline.shortcut import AtThePins, Summary, render_sync, unchanged
@@ -266,6 +267,8 @@ class Trip:
         self.warnings += left_behind(self.stored.lock, plan.resolved)
         if self.stored.condition in ("conflicted", "version 1"):
             self.notices.append(f"{LOCK} was {self.stored.condition}, and is written anew")
+        if plan.steps:
+            self.notices += windows_notes(plan.resolved)
         return Outcome(
             summary,
             warnings=(*self.warnings, *summary.warnings, *rescues),

@@ -6,9 +6,11 @@ from pathlib import PureWindowsPath
 
 import pytest
 from kit import Executable, posix_only, skill
+from plugin_kit import claude_plugin, hooks_file
 
 from plugin_loom.base import renaming
 from plugin_loom.base.disk import unlimited
+from plugin_loom.output import windowsneeds
 from plugin_loom.output.portable import is_legal_on_windows
 
 
@@ -83,3 +85,41 @@ def test_an_agent_file_in_lower_case_enables_nothing_and_is_not_written_over(acm
     project.ok("sync")
     assert project.effective() == []
     assert "rename it to `AGENTS.md`" in project.fails("enable", "acme/qa", "--when", "Always.")
+
+
+@pytest.fixture
+def programs(acme, project):
+    servers = {
+        "bundled": {"command": "${CLAUDE_PLUGIN_ROOT}/serve"},
+        "packaged": {"command": "npx", "args": ["-y", "some-server@1.2.3"]},
+        "native": {"command": "uvx", "args": ["some-server"]},
+    }
+    files = {".mcp.json": {"mcpServers": servers}, "serve": Executable("#!/bin/sh\n")}
+    acme.commit(claude_plugin("kit", files | {"hooks/hooks.json": hooks_file("Stop", "echo done")}))
+    project.use_newest('core: ["mcp:bundled", "mcp:packaged", "mcp:native", "hooks:kit"]', "targets: [claude]", "main")
+    return project
+
+
+def test_on_windows_a_sync_that_writes_says_what_servers_and_hooks_need(programs, monkeypatch):
+    monkeypatch.setattr(windowsneeds, "ON_WINDOWS", True)
+    bundled, packaged, hooks = programs.ok("sync", "--json").json["notes"]
+    assert "starting `acme/mcp:bundled` needs Git for Windows" in bundled
+    assert "the command of `acme/mcp:packaged` is a batch file" in packaged
+    assert "`acme/hooks:kit` can run only in a client that starts hooks in Git Bash" in hooks
+    assert programs.ok("sync").err.count("Windows") == 0
+    programs.ok("check", "--strict")
+
+
+def test_elsewhere_a_sync_says_nothing_of_windows(programs, monkeypatch):
+    monkeypatch.setattr(windowsneeds, "ON_WINDOWS", False)
+    assert programs.ok("sync", "--json").json["notes"] == []
+
+
+def test_the_cwd_that_the_note_suggests_sends_a_server_through_gits_shell(programs, monkeypatch):
+    monkeypatch.setattr(windowsneeds, "ON_WINDOWS", True)
+    programs.edit("plugin-loom.yaml", "    core:", "    servers: {packaged: {cwd: ./}}\n    core:")
+    assert "batch file" not in programs.ok("sync").err
+    entry = programs.json(".mcp.json")["mcpServers"]["packaged"]
+    assert entry["command"] == "git"
+    assert entry["args"][-5:] == ["@PLUGIN_ROOT@/", "--", "npx", "-y", "some-server@1.2.3"]
+    assert programs.exists(".plugin-loom/plugins/acme/plugins/kit")
