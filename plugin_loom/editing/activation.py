@@ -4,6 +4,7 @@ import os
 
 from plugin_loom.base.errors import Place, PluginLoomError, failure, suggest
 from plugin_loom.base.paths import basename, is_safe, join, lineage, parent, real
+from plugin_loom.base.spelling import as_git_spells
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.pipeline.userlevel import scope_refusal
@@ -91,7 +92,7 @@ def scope_folder(trip: Trip, path: str | None) -> str:
     for step in lineage(folder):
         if (trip.root / step).is_file():
             raise failure("bad-scope", f"`{step}` is a file", hint="`--path` takes a folder")
-    return folder
+    return as_git_spells(trip.root, folder)
 
 
 def _require_checked_out(project: Project, file: str) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from plugin_loom.base.errors import failure
+from plugin_loom.base.spelling import as_git_spells
 from plugin_loom.project.layout import CONFIG, HOME
 
 
@@ -44,7 +45,7 @@ def locate(project_root: Path | None, cwd: Path | None, default_root: Path | Non
         hint = "start a project with `plugin-loom add OWNER/REPO` or `plugin-loom init`"
         raise failure("config-missing", f"there is no {CONFIG} {where}", hint=hint)
     if start.is_relative_to(root):
-        return root, start.relative_to(root).as_posix()
+        return root, as_git_spells(root, start.relative_to(root).as_posix())
     if cwd:
         raise failure("outside-project", f"`{cwd}` is outside the project")
     return root, "."

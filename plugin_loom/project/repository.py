@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from plugin_loom.base.errors import expecting, failure
 from plugin_loom.base.git import REPOSITORY_VARIABLES, git_missing, git_program
-from plugin_loom.base.paths import basename, is_within_any, join
+from plugin_loom.base.paths import basename, composed, is_within_any, join
+from plugin_loom.base.spelling import as_git_spells
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS, LOCK, PERSONAL, STAMP
 
 _NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, "SKILL.md")
@@ -167,6 +168,8 @@ def _git(root: Path, *arguments: str, stdin: str = "") -> str | None:
 def _walk(root: Path, authored: Collection[str]) -> Iterable[str]:
     for where, children, files in os.walk(root):
         folder = Path(where).relative_to(root).as_posix()
+        if folder != composed(folder):
+            folder = as_git_spells(root, folder)
         children[:] = [name for name in children if name not in (".git", "node_modules")]
         if basename(folder) == HOME:
             children[:] = [name for name in children if name == basename(LOCAL_SKILLS)]
