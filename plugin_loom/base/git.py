@@ -125,7 +125,8 @@ class Git:
         if not terminal:
             variables |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
         variables |= env or {}
-        command = [git_program(), "-c", f"core.hooksPath={os.devnull}", *arguments]
+        # Git for Windows otherwise stops at 260 characters, which a pack's path in the cache soon has.
+        command = [git_program(), "-c", f"core.hooksPath={os.devnull}", "-c", "core.longpaths=true", *arguments]
         self.observer.running(redact(" ".join(["git", *arguments])))
         with self._guard:
             self.raise_if_stopped()
