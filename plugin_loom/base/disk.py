@@ -64,7 +64,10 @@ def skipping(names: Iterable[str]) -> Skip:
 
 
 def is_link(path: Path) -> bool:
-    return os.path.lexists(path) and stat.S_ISLNK(_mode(os.lstat(path)))
+    try:
+        return stat.S_ISLNK(_mode(os.lstat(path)))
+    except (OSError, ValueError):
+        return False
 
 
 def unlimited(path: Path) -> Path:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from plugin_loom.base.disk import is_link
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import basename, is_litter, is_safe, is_within, is_within_any, lineage, parent, real
 from plugin_loom.base.trees import WHOLE, Hashes
@@ -164,7 +165,7 @@ class Ownership:
         for name in self._workspace.children(PACKAGE):
             path = f"{PACKAGE}/{name}"
             where = self._workspace.root / path
-            if name in CONTAINERS and where.is_dir() and not where.is_symlink():
+            if name in CONTAINERS and where.is_dir() and not is_link(where):
                 yield from (f"{path}/{child}" for child in self._workspace.children(path))
             else:
                 yield path

@@ -1,11 +1,10 @@
 """Runtime data: what a skill or a server saves in its own generated folder. It is on the path of an idle `sync`."""
 
-import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from plugin_loom.base.disk import Skip, scan
+from plugin_loom.base.disk import Skip, is_link, scan
 from plugin_loom.base.paths import basename, is_backup, lineage, parent
 from plugin_loom.base.patterns import Patterns, from_above, literal
 from plugin_loom.base.trees import Hashes, Tree
@@ -47,7 +46,7 @@ class Runtime(NamedTuple):
             if name in folders or any(step in self.shipped for step in lineage(name)):
                 return False
             # A link stands for a folder, as `node_modules` often does.
-            may_be_folder = is_folder or os.path.islink(f"{path}/{name}")
+            may_be_folder = is_folder or is_link(Path(path, name))
             if is_backup(name) or patterns.match(name, is_folder=may_be_folder):
                 data.append(name)
                 return True

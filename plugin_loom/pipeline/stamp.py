@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from plugin_loom.base.disk import observe, scan, scan_status
+from plugin_loom.base.disk import is_link, observe, scan, scan_status
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.ownfiles import dump, load_own
 from plugin_loom.base.paths import basename, is_within_any, lineage, real
@@ -148,7 +148,7 @@ def _place(root: Path, folder: str) -> str | None:
 
 def _links(root: Path, paths: Collection[str]) -> dict[str, str | None]:
     """Where the inputs lead that are links. They are read through them, which does not show that."""
-    return {path: real(root, path) for path in paths if os.path.islink(root / path)}
+    return {path: real(root, path) for path in paths if is_link(root / path)}
 
 
 def _checksum(stamp: Mapping[str, object]) -> str:

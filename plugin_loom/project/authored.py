@@ -6,6 +6,7 @@ import stat
 from functools import partial
 from pathlib import Path
 
+from plugin_loom.base.disk import is_link
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
 from plugin_loom.base.paths import composed, is_litter, is_within, join, lineage, real
 from plugin_loom.base.text import is_text, to_lf
@@ -80,12 +81,12 @@ class AuthoredFolder:
                     self._left_out.append(path)
                 continue
             leads_to = real(root, path)
-            dangles = where.is_symlink() and not where.exists()
+            dangles = is_link(where) and not where.exists()
             if leads_to is None or leads_to in above or dangles:
                 message = f"{self._subject} has a link that leaves the project, dangles or loops: `{path}`"
                 raise failure("bad-link", message)
             if where.is_dir():
-                beyond_link = beyond_link or where.is_symlink()
+                beyond_link = beyond_link or is_link(where)
                 for name in self._workspace.children(path):
                     pending.append((f"{path}/{name}", beyond_link, above | {leads_to}))
             elif where.is_file() and path != self._folder:

@@ -1,5 +1,6 @@
 """Finding the project's own skills."""
 
+from plugin_loom.base.disk import is_link
 from plugin_loom.base.errors import Place, Problem, error, warning
 from plugin_loom.base.paths import basename, join, parent
 from plugin_loom.components import names
@@ -43,6 +44,6 @@ def _is_empty_folder(workspace: Workspace, folder: str) -> bool:
         return False
     for name in workspace.children(folder):
         path = join(folder, name)
-        if (workspace.root / path).is_symlink() or not _is_empty_folder(workspace, path):
+        if is_link(workspace.root / path) or not _is_empty_folder(workspace, path):
             return False
     return True

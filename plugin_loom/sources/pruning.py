@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from plugin_loom.base.disk import discard
+from plugin_loom.base.disk import discard, is_link
 from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.git import Git
 from plugin_loom.base.paths import real
@@ -52,7 +52,7 @@ def prune(cache: Cache, pins: Iterable[Pin], *, dry_run: bool) -> Pruned:
 
 
 def _size(folder: Path) -> int:
-    if folder.is_symlink():
+    if is_link(folder):
         return 0
     return sum(os.lstat(Path(where, name)).st_size for where, _, names in os.walk(folder) for name in names)
 
