@@ -20,8 +20,9 @@ lint: $(VENV)/installed
 test-clients: $(VENV)/installed
 	$(BIN)/python -m pytest -q -rs -o addopts= tests/real_clients
 
-test-windows:
+test-windows: $(VENV)/installed
 	tests/windows/setup.sh
+	$(BIN)/python -m pytest -q tests/windows/test_parity.py
 	tests/windows/python.sh -m pytest -q -rs $(ARGS)
 
 bench: $(VENV)/installed

@@ -22,6 +22,7 @@ make_prefix() {
     wine winecfg -v win10
     # Wheels that are built with Rust need this library, which Wine 8 lacks.
     $CROSS-gcc -shared -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" "$HERE/prng.c" -ladvapi32
+    $CROSS-gcc -s -o "$WINEPREFIX/drive_c/windows/system32/taskkill.exe" "$HERE/taskkill.c"
 }
 
 fetch_windows_build() {
@@ -66,6 +67,6 @@ mkdir -p "$TOP"
 install_system_packages
 once curl
 once git "$(cksum <"$HERE/git.sh")"
-once prefix
+once prefix "$(cat "$HERE"/*.c | cksum)"
 once python
 once packages "$(python3 "$HERE/requirements.py")"
