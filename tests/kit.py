@@ -16,6 +16,7 @@ from plugin_loom.cli.main import run
 
 PACKAGE = ".plugin-loom/effective"
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs links, modes, signals or a POSIX shell")
+needs_gits_shell = pytest.mark.skipif("LOOM_TEST_PACKAGES" in os.environ, reason="the git under Wine has no shell")
 not_root = pytest.mark.skipif(os.name == "nt" or os.geteuid() == 0, reason="root ignores permissions")
 
 

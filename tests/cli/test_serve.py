@@ -182,6 +182,7 @@ def test_nothing_else_imports_the_sdk(synced):
     script = """
 import importlib, pkgutil, sys, plugin_loom
 from plugin_loom.cli.main import run
+sys.stdout.reconfigure(errors="replace")
 for module in pkgutil.walk_packages(plugin_loom.__path__, "plugin_loom."):
     if module.name not in ("plugin_loom.cli.mcpserver", "plugin_loom.__main__"):
         importlib.import_module(module.name)

@@ -135,6 +135,7 @@ def test_a_command_succeeds_though_nobody_reads_its_report(acme, project, redire
     assert project.effective() == ["testing"]
 
 
+@posix_only
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full disk")
 @pytest.mark.parametrize("line", ["--help", "list --json"])
 def test_a_report_that_is_lost_is_an_error_in_words(project, line):

@@ -8,6 +8,9 @@ import pytest
 import questionary
 from kit import enabling, skill, skills
 from problem_kit import errors, warnings
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.input import DummyInput
+from prompt_toolkit.output import DummyOutput
 
 from plugin_loom import Problem
 from plugin_loom.cli.main import run
@@ -87,5 +90,7 @@ def test_the_answer_no_declines(acme, project, monkeypatch):
     monkeypatch.setattr(questionary.Question, "unsafe_ask", lambda _: False)
     for stream in ("stdin", "stdout", "stderr"):
         monkeypatch.setattr(sys, stream, Screen())
-    assert run(["remove", "acme", "--project-root", str(project.path)]) == 1
+    # On Windows a question needs a console.
+    with create_app_session(DummyInput(), DummyOutput()):
+        assert run(["remove", "acme", "--project-root", str(project.path)]) == 1
     assert made == ["declined"]

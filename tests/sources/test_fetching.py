@@ -10,7 +10,7 @@ import threading
 
 import pytest
 from gitserver import GitServer
-from kit import Executable, Project, Repo, command, posix_only, skill, skills
+from kit import Executable, Project, Repo, command, needs_gits_shell, posix_only, skill, skills
 
 from plugin_loom.sources import transport
 
@@ -152,6 +152,7 @@ def test_without_a_terminal_a_missing_credential_fails_at_once(acme, project, se
     assert len(server.requests) == 1
 
 
+@needs_gits_shell
 def test_a_credential_helper_is_used(acme, project, server, home):
     (home / ".git-credentials").write_text(server.url().replace("//", "//ada:secret@") + "\n")
     configure_git(home, "[credential]\nhelper = store")

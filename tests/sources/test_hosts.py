@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from gitserver import GitServer
-from kit import Executable, Project, command, posix_only, skill
+from kit import Executable, Project, command, needs_gits_shell, posix_only, skill
 
 from plugin_loom.base.errors import PluginLoomError
 from plugin_loom.base.git import Git, git_program, make_repository
@@ -85,6 +85,7 @@ def test_the_projects_insteadof_is_used_and_its_token_not_shown(project, server,
     assert "secret" not in "".join(commands)
 
 
+@needs_gits_shell
 def test_the_projects_credential_helper_runs_from_the_top_of_its_checkout(project, server, reach):
     server.login = "ada:secret"
     project.write({".git/logins": server.url().replace("//", "//ada:secret@") + "\n"})
@@ -103,6 +104,7 @@ def test_the_projects_proxy_is_used_unless_the_environment_overrules_it(project,
         assert server.requests and not proxy.requests
 
 
+@needs_gits_shell
 def test_the_token_that_checked_the_project_out_is_not_sent(project, server, reach, home):
     server.login = "ada:secret"
     (home / ".git-credentials").write_text(server.url().replace("//", "//ada:secret@") + "\n")
