@@ -92,10 +92,8 @@ class Delivery:
             gap = f"in {client.name}, {client.hooks_below_git_root}, as the project is not at the top of its repository"
             for hooks in self._resolution.of(HOOKS):
                 if client.name in self.reach[hooks.key]:
-                    yield self._limit(hooks.key, gap)
-
-    def _limit(self, key: Key, gap: str) -> Problem:
-        return warning(_LIMIT, gap, self._selected_at(key), details=[key.subject]).about(key)
+                    at = self._selected_at(hooks.key)
+                    yield warning("hooks-below-root", gap, at, details=[hooks.key.subject]).about(hooks.key)
 
     def _selected_at(self, key: Key) -> Place:
         return self._config.sources[key.source].selected.get(key, NOWHERE) if key.source else NOWHERE
@@ -151,13 +149,13 @@ class Delivery:
     def _gap_warnings(self) -> Iterator[Problem]:
         for key, targets in self.reach.items():
             gaps = self._gaps[key]
+            at = self._selected_at(key)
             is_explained = key in self._refused or (key.kind is SERVER and self.held_back)
             if targets or is_explained or not self._targets.clients:
-                yield from (self._limit(key, gap) for gap in gaps)
+                yield from (warning(_LIMIT, gap, at, details=[key.subject]).about(key) for gap in gaps)
                 continue
             takers = [name for name, client in known_clients().items() if client.takes(key.kind)]
             hint = f"the targets that take a {key.kind.noun} are {some(takers)}"
-            at = self._selected_at(key)
             yield warning("no-client", f"{key.subject} reaches no client", at, hint, details=gaps).about(key)
 
 

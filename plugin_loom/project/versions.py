@@ -28,6 +28,8 @@ _WARNINGS_OF_VERSION_1 = frozenset(
         "submodule",
     }
 )
+_WARNINGS_AFTER_VERSION_2 = frozenset({"hooks-below-root"})
+"""Those that a project of version 2 can have, and that release 0.2.0 did not give."""
 
 
 @dataclass(frozen=True)
@@ -66,4 +68,8 @@ class ConfigVersion:
 
     def fails_strict(self, problem: Problem) -> bool:
         """A project that passed `check --strict` still does after an upgrade of plugin-loom."""
-        return self.number >= 2 or problem.severity == "error" or problem.code in _WARNINGS_OF_VERSION_1
+        if problem.severity == "error":
+            return True
+        if self.number == 1:
+            return problem.code in _WARNINGS_OF_VERSION_1
+        return problem.code not in _WARNINGS_AFTER_VERSION_2
