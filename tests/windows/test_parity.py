@@ -89,6 +89,12 @@ def contents(project):
     return {name: content for name, content in found.items() if name not in OF_THIS_CHECKOUT}
 
 
+def generated_in(project, folder):
+    """Without the files of rules, which people share, and whose line ends are git's to choose."""
+    found = contents(Project(project.path / folder, init=False))
+    return {name: content for name, content in found.items() if not name.endswith((".gitignore", ".gitattributes"))}
+
+
 @pytest.fixture
 def authored(tmp_path, project):
     """Committed with a patch that was captured on Linux, and with nothing that `sync` makes."""
@@ -124,5 +130,5 @@ def test_what_linux_committed_is_in_order_on_windows(authored):
     assert "Git for Windows" in windows_loom(windows, "sync", "--locked").stderr
     assert windows_git(windows.path, "status", "--porcelain").stdout == ""
     for folder in (".agents", ".claude/skills", ".plugin-loom/effective", ".plugin-loom/plugins"):
-        on_linux, on_windows = (contents(Project(side.path / folder, init=False)) for side in (authored, windows))
-        assert on_linux and on_windows == on_linux
+        assert generated_in(authored, folder)
+        assert generated_in(windows, folder) == generated_in(authored, folder)
