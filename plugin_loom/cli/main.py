@@ -38,8 +38,6 @@ def main() -> None:
         signal.signal(number, _interrupt)
     # A command is short and makes few cycles. Searching the imported modules for them, now and at exit, is waste.
     gc.set_threshold(100_000)
-    # A thread that drives git has little to do between two system calls, and should not wait long for its turn.
-    sys.setswitchinterval(0.0005)
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()
