@@ -13,6 +13,7 @@ import os
 import re
 import subprocess
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -38,6 +39,8 @@ class GitServer:
 
     statuses: list[int] = field(default_factory=list)
     """Errors to answer with, one for each request, before it serves again. 0 serves one request."""
+    latency: float = 0
+    """Seconds that each answer is held back."""
     together: threading.Barrier | None = None
     """Each pack waits here for others, and goes out all the same if the barrier breaks."""
     jgit: bool = False
@@ -95,6 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server.git
         status, headers, body = self._answer(server, self._read_body())
         fault = server._note(f"{self.command} {self.path}", body)
+        time.sleep(server.latency)
         if server.together and b"\x01PACK" in body:
             with contextlib.suppress(threading.BrokenBarrierError):
                 server.together.wait()

@@ -184,6 +184,28 @@ def requests(bench):
     yield Row("Requests for a cold source", f"{one} for 1 skill, {hundred} for 100; {warm} when warm")
 
 
+def distant(bench):
+    """The `cold` case with a server that is as slow to answer as one across a network."""
+    with GitServer(bench.remotes, latency=0.05) as server:
+
+        def url(source):
+            return server.url(f"{source.name}.git")
+
+        def install():
+            return bench.install(LOOM, bench.project("distant/loom", loom_config(bench.sources, url=url)))
+
+        def clone():
+            commands = (["git", "clone", "-q", "--depth=1", url(source)] for source in bench.sources)
+            return bench.project("distant/git", {}).run(*commands)
+
+        times = bench.race("Cold, 50 ms a request", {LOOM.name: install, CLONES: clone})
+    ours, clones = times[LOOM.name].wall, times[CLONES].wall
+    yield Row(
+        f"Cold `sync` at 50 ms a request, against {len(bench.sources)} of `git clone --depth=1`",
+        f"{seconds(ours)}, {ours / clones:.1f} times their {seconds(clones)}",
+    )
+
+
 def scale(bench):
     """All targets. Each source has a server, and two scopes that enable a catalog of five skills each."""
     sizes, projects = (5, 50), {}
@@ -285,4 +307,4 @@ def search(bench):
 
 
 WITH_PEERS = {case.__name__: case for case in (cold, idle, check)}
-ALONE = {case.__name__: case for case in (transfer, requests, scale, monorepo, link, search)}
+ALONE = {case.__name__: case for case in (transfer, requests, distant, scale, monorepo, link, search)}
