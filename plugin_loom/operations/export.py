@@ -52,7 +52,7 @@ def export(request: Request, destination: Path, name: str | None) -> Exported:
         version = _version(_files(resolved.package(trip.folder, name=name)) | licenses)
         wanted = _files(resolved.package(trip.folder, name=name, version=version)) | licenses
         changed = folder.write({EXPORT_RECORD: Tree.single(_record(sources, scope, wanted))} | wanted)
-        return Exported(str(destination), name, version, scope, changed, (*trip.warnings, *resolved.problems))
+        return Exported(destination.as_posix(), name, version, scope, changed, (*trip.warnings, *resolved.problems))
 
 
 def _files(package: Package) -> dict[str, Tree]:
