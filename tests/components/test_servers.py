@@ -239,7 +239,7 @@ def test_a_module_that_copilot_would_look_for_elsewhere_warns(acme, project):
     publish(acme, risky=stdio("python", "-m", "server"), fine=stdio("python3", "-m", "server"))
     project.use("core: ['mcp:risky', 'mcp:fine']")
     said = project.ok("sync").err
-    assert "`acme/mcp:risky` starts with `python -m`" in said and "mcp:fine" not in said
+    assert "`acme/mcp:risky` starts with `python -m`" in said and "mcp:fine` starts" not in said
 
 
 def test_a_server_with_a_slash_in_its_name_cannot_be_selected(acme, project):

@@ -5,6 +5,7 @@ held: the wording of messages, hints and notes, the text that a command writes i
 """
 
 import json
+import os
 import re
 
 import pytest
@@ -86,6 +87,8 @@ def annotations(text):
 
 @pytest.mark.parametrize(("release", "record"), cases("commands", "command"))
 def test_a_command_answers_as_it_did(restore, folder, record):
+    if os.name == "nt" and record["project"] == "killed" and record["command"].startswith("sync"):
+        pytest.skip("the recorded journal has executable bits, and no journal leaves its machine")
     project = restore(record["project"], cached="--offline" not in record["command"])
     before = replay.read(project.path)
     result = project.run(*record["command"].split())
