@@ -47,6 +47,19 @@ class Running(NamedTuple):
     stderr: IO[bytes]
 
 
+class GitNotStarted(OSError):
+    """The system refused to start git, as when it is out of processes or the program is damaged."""
+
+
+@contextmanager
+def starting_git() -> Iterator[None]:
+    """Tell such a refusal from a failure to read or write a file, which is an `OSError` too."""
+    try:
+        yield
+    except OSError as refused:
+        raise GitNotStarted(refused.errno, refused.strerror, refused.filename) from None
+
+
 def git_missing() -> PluginLoomError:
     return failure("git-missing", "git was not found on PATH", hint="install git 2.30 or later")
 
@@ -130,7 +143,8 @@ class Git:
         self.observer.running(redact(" ".join(["git", *arguments])))
         with self._guard:
             self.raise_if_stopped()
-            process = _launch(command, cwd or repository, variables, terminal=terminal)
+            with starting_git():
+                process = _launch(command, cwd or repository, variables, terminal=terminal)
             self._running[process] = not terminal
         try:
             yield Running(process, process.stdin, process.stdout, process.stderr)
@@ -167,7 +181,8 @@ class Git:
     def _list_config(self, folder: Path, env: Mapping[str, str]) -> str | None:
         arguments = ["config", "--list", "--show-scope", "-z"]
         self.observer.running(" ".join(["git", *arguments]))
-        done = subprocess.run([git_program(), *arguments], cwd=folder, env=env, capture_output=True)
+        with starting_git():
+            done = subprocess.run([git_program(), *arguments], cwd=folder, env=env, capture_output=True)
         return None if done.returncode else os.fsdecode(done.stdout)
 
     def run(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from plugin_loom.base.errors import Problem, failure
+from plugin_loom.base.git import GitNotStarted
 from plugin_loom.base.observer import Observer
 from plugin_loom.pipeline.shortcut import Summary
 from plugin_loom.project.layout import STAGING
@@ -60,6 +61,9 @@ def locate_for(request: Request, default_root: Path | None = None) -> tuple[Path
 def file_errors(root: Path | None = None) -> Iterator[None]:
     try:
         yield
+    except GitNotStarted as refused:
+        about = f" (`{refused.filename}`)" if refused.filename else ""
+        raise failure("io-error", f"cannot start git: {refused.strerror}{about}") from None
     except OSError as failed:
         path = _path_of(failed, root)
         what = f"cannot read or write `{path}`" if path else "cannot write"

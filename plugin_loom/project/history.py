@@ -7,7 +7,7 @@ from io import BytesIO
 from pathlib import Path
 
 from plugin_loom.base.errors import failure
-from plugin_loom.base.git import Git, gitpython, variables_for
+from plugin_loom.base.git import Git, gitpython, starting_git, variables_for
 from plugin_loom.base.paths import is_safe, is_within, is_within_any, parent
 from plugin_loom.base.trees import GitObject
 from plugin_loom.components.snapshot import EXECUTABLE, LINK, SUBMODULE
@@ -57,9 +57,10 @@ class PastCommit:
             self.copy(targets, destination)
 
     def _look_up(self, ref: str) -> str:
-        commit = self._history.rev_parse(
-            "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}", with_exceptions=False
-        )
+        with starting_git():
+            commit = self._history.rev_parse(
+                "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}", with_exceptions=False
+            )
         if not commit:
             hint = "a shallow clone, as CI makes, has only the commits that were fetched; fetch that one first"
             raise failure("unknown-commit", f"the project's repository has no commit `{ref}`", hint=hint)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plugin_loom.base.errors import expecting, failure
-from plugin_loom.base.git import REPOSITORY_VARIABLES, git_missing, git_program
+from plugin_loom.base.git import REPOSITORY_VARIABLES, git_missing, git_program, starting_git
 from plugin_loom.base.paths import basename, composed, is_within_any, join
 from plugin_loom.base.spelling import as_git_spells
 from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS, LOCK, PERSONAL, STAMP
@@ -151,12 +151,13 @@ def _is_wholly_ignored(root: Path) -> bool:
 def _git(root: Path, *arguments: str, stdin: str = "") -> str | None:
     """Git's output, or None outside a repository. A hook's variables go: they assume the top of the work tree."""
     env = {name: value for name, value in os.environ.items() if name not in _UNWANTED} | {"LC_ALL": "C"}
-    try:
-        done = subprocess.run(
-            [git_program(), *arguments], cwd=root, env=env, input=os.fsencode(stdin), capture_output=True
-        )
-    except FileNotFoundError:
-        raise git_missing() from None
+    with starting_git():
+        try:
+            done = subprocess.run(
+                [git_program(), *arguments], cwd=root, env=env, input=os.fsencode(stdin), capture_output=True
+            )
+        except FileNotFoundError:
+            raise git_missing() from None
     if done.returncode in (0, 1):
         return os.fsdecode(done.stdout)
     if b"not a git repository" in done.stderr:

@@ -115,6 +115,19 @@ def test_git_must_be_installed(project, monkeypatch):
     assert errors(project, "sync") == ["git-missing"]
 
 
+def test_a_damaged_git_is_not_blamed_on_the_disk(project, monkeypatch, tmp_path):
+    project.use()
+    program = tmp_path / "programs" / ("git.exe" if os.name == "nt" else "git")
+    program.parent.mkdir()
+    program.write_bytes(b"\0 half a download")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent))
+    assert errors(project, "sync") == ["io-error"]
+    said = project.fails("sync")
+    assert "cannot start git: " in said
+    assert "disk space" not in said
+
+
 def test_a_full_disk_is_an_io_error(project):
     project.use()
     with failing(project, lambda _, path: "staging/new-" in path, disk_full):
