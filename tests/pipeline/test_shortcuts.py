@@ -80,10 +80,10 @@ CHANGES = {
     "copied output": copy_the_output_beside_another_agent_file,
     "ignored output": writing({".git/info/exclude": ".claude/\n"}),
     "journal": writing({".plugin-loom/staging/journal.json": "{}"}),
+    "mode": writing({f"{MINE}/notes.md": Executable("Notes.\n")}),
+    "link": link_to_a_copy_outside,
 }
-if os.name != "nt":
-    CHANGES["mode"] = writing({f"{MINE}/notes.md": Executable("Notes.\n")})
-    CHANGES["link"] = link_to_a_copy_outside
+EACH_CHANGE = [pytest.param(name, marks=[posix_only] if name in ("mode", "link") else []) for name in CHANGES]
 
 
 @pytest.fixture(params=["synced", "committed", "cloned"])
@@ -100,7 +100,7 @@ def forget_passes(project):
         file.unlink()
 
 
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("change", EACH_CHANGE)
 def test_check_says_the_same_after_a_pass_as_without_one(ready, change):
     ready.ok("check")
     assert passed_before(ready.path.resolve(), ".")
@@ -110,7 +110,7 @@ def test_check_says_the_same_after_a_pass_as_without_one(ready, change):
     assert said == ready.run("check", "--json", "--strict")
 
 
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("change", EACH_CHANGE)
 def test_sync_leaves_nothing_for_a_sync_without_the_stamp(acme, project, change):
     project.use_newest(SELECTION, "targets: [claude]")
     project.write({"docs/AGENTS.md": "# Docs\n", f"{MINE}/SKILL.md": skill("mine"), f"{MINE}/notes.md": "Notes.\n"})
