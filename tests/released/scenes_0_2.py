@@ -1,6 +1,7 @@
 """What the recorder gives 0.2.0: what is new in it, under config version 2."""
 
 import json
+import shutil
 
 from released import replay
 from released.replay import CONFIG, STAGING, STAMP
@@ -118,6 +119,12 @@ COMMANDS = {
 }
 PLAIN = {}
 LOADS = {"clone": ["tests"]}
+GLOBAL_CONFIG = """\
+version: 2
+sources:
+  - {id: acme, repo: ../../../acme, ref: v1.0.0, core: ["plugin:kit", design]}
+targets: [claude, codex, gemini]
+"""
 
 
 def make(recorder):
@@ -156,3 +163,33 @@ def make(recorder):
     recorder.run("update acme --to v2.0.0", 137, PYTHONPATH=str(recorder.folder / "kill"))
     replay.tie(recorder.project / STAGING / "journal.json", 0)
     recorder.save("killed", "synced")
+
+    make_stored(recorder)
+
+
+def make_stored(recorder):
+    """Record the other things that a user stores: overlays, committed targets, an export and the global set."""
+    recorder.open("synced")
+    recorder.edit(".claude/skills/review/SKILL.md", "Follow", "Always follow")
+    recorder.run("override patch acme/review")
+    recorder.run("override extend acme/command:kit-ship")
+    replay.write(recorder.project, {".plugin-loom/overrides/acme/command.kit-ship/SKILL.md": "Tag it too.\n"})
+    recorder.run("override replace acme/agent:kit-critic --reason Ours.")
+    recorder.save("overlaid", "synced")
+
+    recorder.edit(CONFIG, "targets:", "commitTargets: true\ntargets:")
+    recorder.run("sync")
+    recorder.save("committed", "overlaid")
+    recorder.save("committed-clone", "committed", tracked_only=True)
+
+    recorder.open("overlaid")
+    recorder.run("export out --cwd tests --name team")
+    recorder.save("exported", "overlaid")
+
+    recorder.open(None)
+    replay.write(recorder.project, {f".config/plugin-loom/{CONFIG}": GLOBAL_CONFIG})
+    recorder.run("sync --global", HOME=str(recorder.project))
+    recorder.run("disable acme/design --personal --global", HOME=str(recorder.project))
+    for cache in recorder.project.glob(".local/state/plugin-loom/cache"):
+        shutil.rmtree(cache)
+    recorder.save("global", None)
