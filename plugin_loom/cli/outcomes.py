@@ -72,13 +72,10 @@ def _verdict(summary: Summary, *, changed: bool, dry_run: bool) -> list[Part]:
 
 
 def _hints(summary: Summary, *, changed: bool) -> Iterator[str]:
-    if summary.held_back:
-        yield f"servers reach {', '.join(summary.held_back)} once the config has `version: 2`; `diff` then shows how"
-    if dict(summary.counts).get("MCP server") and (summary.held_back or not summary.targets):
+    if dict(summary.counts).get("MCP server") and not summary.targets:
         package = posixpath.relpath(PACKAGE, summary.scope)
         where = "the project root" if summary.scope == "." else f"`{summary.scope}`"
-        clients = "Copilot CLI (or, with the `claude` target, Claude Code)"
-        yield f"to load the servers from the package, start {clients} in {where} with `--plugin-dir {package}`"
+        yield f"to load the servers from the package, start Copilot CLI in {where} with `--plugin-dir {package}`"
     if changed and not summary.targets:
         yield "agents load these skills once the config has `targets: [agents, claude]`"
 

@@ -20,8 +20,6 @@ Row = tuple[str, str]
 
 
 def proposal_rows(proposal: Proposal) -> Iterator[Row]:
-    if proposal.raises_version:
-        yield "Config", "goes to `version: 2`: servers reach every client, and skills bring the files that they name"
     for addition in proposal.additions:
         yield from _addition_rows(proposal, addition)
     if proposal.removed_source:

@@ -1,6 +1,5 @@
 """Claude Code."""
 
-from dataclasses import replace
 from typing import Any
 
 from plugin_loom.clients.client import Client, Folder
@@ -43,6 +42,6 @@ CLIENT = Client(
         UserFolder(_SKILLS, ".claude", "skills", moved_by="CLAUDE_CONFIG_DIR"),
         UserFolder(CLAUDE_SUBAGENTS, ".claude", "agents", moved_by="CLAUDE_CONFIG_DIR"),
     ),
-    files=(replace(CLAUDE_SERVERS, needs_version_2=True), CLAUDE_HOOKS),
+    files=(CLAUDE_SERVERS, CLAUDE_HOOKS),
     hooks_below_git_root="hooks run only when the client is started in the project's root",
 )

@@ -55,8 +55,6 @@ class Delivery:
         self.files: dict[str, WantedFile] = {}
         self.reach: dict[Key, list[str]] = {key: [] for key in resolution.components}
         """The targets that each component reaches."""
-        self.held_back: list[str] = []
-        """The targets that would get servers under config version 2."""
         self.problems: list[Problem] = []
         self._scripts = Tree()
         self._refused: set[Key] = set()
@@ -107,10 +105,6 @@ class Delivery:
         reached = {key for key in self._resolution.components if key.kind in kinds}
         for file in client.files:
             components = self._resolution.of(file.kind)
-            if file.needs_version_2 and not self._config.version.writes_servers_for_all:
-                if components:
-                    self.held_back.append(client.name)
-                continue
             settings = {
                 component.key: list(file.translate(component, gaps[component.key]))
                 for component in components
@@ -150,8 +144,7 @@ class Delivery:
         for key, targets in self.reach.items():
             gaps = self._gaps[key]
             at = self._selected_at(key)
-            is_explained = key in self._refused or (key.kind is SERVER and self.held_back)
-            if targets or is_explained or not self._targets.clients:
+            if targets or key in self._refused or not self._targets.clients:
                 yield from (warning(_LIMIT, gap, at, details=[key.subject]).about(key) for gap in gaps)
                 continue
             takers = [name for name, client in known_clients().items() if client.takes(key.kind)]

@@ -116,7 +116,7 @@ CLIENT = Client(
     folders=(Folder(".gemini/skills", inherits=False, also_reads=SHARED_SKILLS.path), _SUBAGENTS),
     user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".gemini", "agents")),
     files=(
-        SettingsFile(_SETTINGS, SERVER, server_settings("mcpServers", _server), holds="all", needs_version_2=True),
+        SettingsFile(_SETTINGS, SERVER, server_settings("mcpServers", _server), holds="all"),
         SettingsFile(_SETTINGS, HOOKS, _hooks, holds="all", scripts={_RENAMES: _renames()}),
     ),
     gaps=partial(tools_left_out, has_counterpart=_tool),

@@ -47,5 +47,5 @@ CLIENT = Client(
         Folder(".loom/skills", inherits=False, form=Form("flat", SKILL_KINDS, _flat), suffix=".md"),
         Folder(_OTHER_FILES, inherits=False, part=_other_files),
     ),
-    files=(SettingsFile(".loom/loom.toml", SERVER, _servers, holds="all", needs_version_2=True),),
+    files=(SettingsFile(".loom/loom.toml", SERVER, _servers, holds="all"),),
 )

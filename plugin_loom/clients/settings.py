@@ -48,7 +48,6 @@ class SettingsFile:
     """Whether the client keeps the file out of git."""
     new_text: str = ""
     """What a new file starts with."""
-    needs_version_2: bool = False
     scripts: Mapping[str, str] = field(default_factory=dict)
     """Files that its entries need beside the launch scripts."""
 

@@ -1,16 +1,16 @@
 """Making a skill work by itself: what its Markdown names outside its folder is carried in, and the path rewritten."""
 
 import posixpath
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from plugin_loom.base.errors import expecting, failure, some, warning
-from plugin_loom.base.paths import basename, is_within, is_within_any, join, lineage, parent
+from plugin_loom.base.paths import basename, is_within, join, lineage, parent
 from plugin_loom.base.trees import File, GitObject, Tree
 from plugin_loom.components.component import Draft, Key
 from plugin_loom.components.document import SCRIPT_ENDING
-from plugin_loom.components.mentions import Mentions, has_more_than_skills
+from plugin_loom.components.mentions import Mentions
 from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.pluginfolder import plugin_objects
 from plugin_loom.components.plugins import PluginIndex
@@ -98,28 +98,6 @@ class Carrier:
                 inner = self._installed(path)
                 files[inner] = File.of(new_data, files[inner].executable)
         return Rewritten(files, frozenset(mentions.found), rewrites | mentions.rewrites)
-
-    def left_as_it_is(self, linked_siblings: Collection[str]) -> Rewritten:
-        """For config version 1, which only warns. A link to a sibling has a warning of its own."""
-        self.advance()
-        key = self._draft.key
-        beside = [join(parent(self._draft.location), name) for name in linked_siblings]
-        broken = set()
-        for targets in self._targets.values():
-            for target in targets:
-                is_sibling_link = is_within_any(target.path, beside) and not target.reference.variable
-                if not is_sibling_link:
-                    broken.add(target.path)
-        if broken:
-            message = f"{key.subject} names files outside its folder, which it does not get: {some(sorted(broken), 3)}"
-            hint = "with `version: 2` in the config, they come with it"
-            self._draft.warnings.append(warning("outside-reference", message, hint=hint))
-        if not self._snapshot.index(has_more_than_skills):
-            return Rewritten(self._draft.files)
-        mentions = Mentions(self._draft)
-        for data in self._texts.values():
-            mentions.renamed(data.decode(errors="replace"))
-        return Rewritten(self._draft.files, frozenset(mentions.found))
 
     def _own_paths(self) -> dict[str, str]:
         """The component's files, by the paths that they have or would have in the source."""

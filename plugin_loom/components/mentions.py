@@ -6,13 +6,12 @@ from functools import partial
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.components.component import Draft, Key, Kind
-from plugin_loom.components.plugins import Plugin, PluginIndex, manifest_paths
+from plugin_loom.components.plugins import Plugin, PluginIndex
 from plugin_loom.components.server import SERVER
 from plugin_loom.components.snapshot import Snapshot
 
 _QUALIFIED = re.compile(r"(?<![\w.-])([\w.-]+):([\w-]+)")
 _COLON = re.compile(r":\w")
-_OTHER_KIND = re.compile(r"(^|/)(agents|commands)/[^/]+\.md\Z|mcp\.json\Z")
 _TOOL = re.compile(r"mcp__[\w-]+")
 
 
@@ -102,8 +101,3 @@ class Mentions:
         key = selected or Key(own.source, kind, default_name)
         self.found.add(key)
         return key.name
-
-
-def has_more_than_skills(snapshot: Snapshot) -> bool:
-    """Whether a skill of the source could rely on another kind of component. Knowing it needs no fetch."""
-    return bool(snapshot.index(manifest_paths)) and any(map(_OTHER_KIND.search, snapshot.entries))

@@ -19,7 +19,6 @@ class Naming:
     scopes: "Mapping[Key, frozenset[str]]" = field(default_factory=dict)
     """Those that add each."""
     kinds: "Sequence[Kind]" = ()
-    rewrites_skills: bool = False
 
     def is_always_beside(self, key: "Key", folder: str) -> bool:
         """Whether the skill in a folder lands beside `key` in every scope, under that folder's name."""

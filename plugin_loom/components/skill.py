@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from plugin_loom.base.errors import Problem, expecting, warning
+from plugin_loom.base.errors import Problem, warning
 from plugin_loom.base.paths import basename, join, parent
 from plugin_loom.base.trees import GitObject, Tree
 from plugin_loom.components import names
@@ -48,7 +48,8 @@ class SkillKind(DocumentKind):
         return {SKILL_FILE if path == spelling else path: found for path, found in files.items()}
 
     def build(self, draft: Draft) -> Component:
-        rewritten = self._rewritten(draft)
+        carrier = self.carrier(draft)
+        rewritten = carrier.rewritten() if carrier else Rewritten(draft.files)
         skill = super().build(replace(draft, files=rewritten.files))
         skill = replace(skill, mentions=rewritten.mentions, rewrites=rewritten.rewrites)
         draft.warnings.extend(_field_warnings(self.read(skill.files, skill.key.subject), skill.key.subject))
@@ -85,20 +86,9 @@ class SkillKind(DocumentKind):
         return "-" in name and f"`{name}`" in text
 
     def carrier(self, draft: Draft) -> Carrier | None:
-        if draft.snapshot is None or not draft.naming.rewrites_skills:
+        if draft.snapshot is None:
             return None
         return Carrier(draft, draft.snapshot.follow(draft.location))
-
-    def _rewritten(self, draft: Draft) -> Rewritten:
-        carrier = self.carrier(draft)
-        if carrier:
-            return carrier.rewritten()
-        if draft.snapshot:
-            # Here the manifests serve only for warnings, and an older cache may lack them.
-            with expecting("offline"):
-                carrier = Carrier(draft, draft.snapshot.follow(draft.location))
-                return carrier.left_as_it_is(_linked_siblings(draft.files))
-        return Rewritten(draft.files)
 
 
 SKILL = SkillKind()

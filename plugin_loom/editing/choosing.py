@@ -13,7 +13,7 @@ from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.following import follow, name_twins, not_left_out
 from plugin_loom.editing.offer import Offer, Opened, is_source, offer_of, open_source
 from plugin_loom.editing.ownserver import ServerOptions, allow_variables, declare_server, set_server_keys
-from plugin_loom.editing.pluginchoice import OpenedPlugin, open_plugin, raise_version, select_plugin
+from plugin_loom.editing.pluginchoice import OpenedPlugin, open_plugin, select_plugin
 from plugin_loom.editing.proposal import Addition, flag_for
 from plugin_loom.editing.selecting import Chosen, chosen, select
 from plugin_loom.editing.sources import WantedSource
@@ -177,7 +177,6 @@ def _addition(trip: Trip, pinned: PinnedSource, choices: Sequence[Chosen], wante
 
 def _select_plugins(trip: Trip, marketplace: PinnedSource, wanted: Wanted) -> list[Addition]:
     """With `--plugin`, `--mcp` names a server of one of those plugins."""
-    raise_version(trip)
     plugins = [open_plugin(trip, marketplace, name.removeprefix(PLUGIN_PREFIX)) for name in wanted.plugins]
     servers = [found.name for plugin in plugins for found in plugin.runnable() if found.kind is SERVER]
     for name in wanted.servers:

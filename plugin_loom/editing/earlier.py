@@ -14,7 +14,6 @@ from plugin_loom.output.state import Base
 from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project.layout import STATE
-from plugin_loom.project.versions import ConfigVersion
 from plugin_loom.resolve.build import Builder
 from plugin_loom.resolve.naming import naming_of, scopes_adding
 from plugin_loom.resolve.overlay import overlaid, patched, read_overlay
@@ -78,4 +77,4 @@ def _built_again(trip: Trip, key: Key, base: Base) -> Iterator[Tree]:
 def _naming_in(lock: Lock, pinned: PinnedSource) -> Naming:
     found = {key: pinned.look_for(key) for key in lock.components if key.source == pinned.source.id}
     locations = {key: location for key, location in found.items() if location is not None}
-    return naming_of(ConfigVersion(lock.config_version), locations, scopes_adding(lock.scopes))
+    return naming_of(locations, scopes_adding(lock.scopes))

@@ -9,7 +9,7 @@ from plugin_loom.base.paths import join
 from plugin_loom.components.plugins import MARKETPLACE
 from plugin_loom.editing.foreign import Foreign, ForeignEntry, parse_their_json, require_free_name, require_usable
 from plugin_loom.editing.ownserver import allow_variables
-from plugin_loom.editing.pluginchoice import open_plugin, raise_version, select_plugin
+from plugin_loom.editing.pluginchoice import open_plugin, select_plugin
 from plugin_loom.editing.proposal import Addition
 from plugin_loom.editing.selecting import chosen, select
 from plugin_loom.editing.sources import WantedSource, ensure_folder, ensure_source
@@ -55,7 +55,6 @@ def _take(trip: Trip, listed: str, marketplaces: Mapping[str, Any]) -> Addition:
     name, _, market = listed.rpartition("@")
     if not name:
         raise failure("import-invalid", "it is not written as PLUGIN@MARKETPLACE")
-    raise_version(trip)
     had = set(trip.config.sources)
     marketplace = _marketplace(trip, market, marketplaces.get(market))
     opened = open_plugin(trip, marketplace, name)

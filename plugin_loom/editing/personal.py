@@ -46,7 +46,6 @@ class PersonalEdit:
         trip = self._trip
         is_empty = not trip.personal and "#" not in self._text.replace(HEADER, "")
         file = None if is_empty else File.of(self._text.encode())
-        trip.personal = replace(trip.personal, has_file=not is_empty)
         plan = trip.plan()
         return trip.commit(replace(plan, steps=(*plan.steps, *file_step(trip.workspace, PERSONAL, file, "authored"))))
 

@@ -10,9 +10,7 @@ from plugin_loom.components.plugins import Plugin, PluginIndex
 from plugin_loom.editing.selecting import Chosen, chosen, select, select_group
 from plugin_loom.editing.sources import WantedSource, ensure_source
 from plugin_loom.pipeline.trip import Trip
-from plugin_loom.project import splice
 from plugin_loom.project.groups import PLUGIN_PREFIX
-from plugin_loom.project.versions import NEWEST
 from plugin_loom.sources.expansion import plugin_members
 from plugin_loom.sources.pinned import PinnedSource
 
@@ -34,12 +32,6 @@ class OpenedPlugin:
         kinds = [kind for kind in KINDS if not kind.comes_with_plugin]
         plugin = self.plugin if self.is_a_group else _at_top(self.pinned)
         return [kind.describe(snapshot, location) for kind in kinds for location in kind.members(snapshot, plugin)]
-
-
-def raise_version(trip: Trip) -> None:
-    """A plugin's parts name each other's files, which work only where those are carried."""
-    if not trip.config.version.carries_files:
-        trip.edit_config(splice.put, ("version",), NEWEST)
 
 
 def open_plugin(trip: Trip, pinned: PinnedSource, name: str) -> OpenedPlugin:

@@ -34,7 +34,6 @@ class Proposal:
     additions: Sequence[Addition] = ()
     removed_source: str | None = None
     removals: Sequence[Key] = ()
-    raises_version: bool = False
     runs: Mapping[Key, Runs] = field(default_factory=dict)
     """Of the additions that agents read."""
     licences: Mapping[Key, str] = field(default_factory=dict)

@@ -14,7 +14,8 @@ from plugin_loom.model import Pin
 from plugin_loom.project.bases import BaseFiles
 from plugin_loom.project.layout import LOCK
 
-LOCK_VERSION = 2
+LOCK_VERSION = 3
+"""Version 2 has the same keys. The number keeps older releases from undoing what this one writes."""
 _ALWAYS_WRITTEN = SKILL.section
 """The other kinds have a key only where there is one of them."""
 
@@ -30,7 +31,6 @@ class Lock:
     """What each `plugin:` and each pattern stands for."""
     entries: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By client's file: our entries in it, with the hash of each."""
-    config_version: int = 1
     bases: Mapping[str, BaseFiles] = field(default_factory=dict)
     """Their pins are among the others."""
 
@@ -43,7 +43,6 @@ class Lock:
             targets=tuple(sorted({*self.targets, *other.targets})),
             groups={**other.groups, **self.groups},
             entries={**other.entries, **self.entries},
-            config_version=self.config_version,
             bases={**other.bases, **self.bases},
         )
 
@@ -59,8 +58,6 @@ def render_lock(lock: Lock) -> bytes:
         **filled(groups={name: list(map(str, keys)) for name, keys in lock.groups.items()}),
         **filled(bases={name: _base_record(files) for name, files in lock.bases.items()}),
     }
-    if lock.config_version > 1:
-        document["configVersion"] = lock.config_version
     for key, component in lock.components.items():
         document.setdefault(key.kind.section, {})[str(key)] = key.kind.to_lock(component)
     return schema.dump_json(document)
@@ -118,10 +115,9 @@ def parse_lock(text: str, *, is_validated: bool = False) -> tuple[Lock, int]:
         targets=tuple(document.get("targets", ())),
         groups={name: tuple(map(parse_key, keys)) for name, keys in document.get("groups", {}).items()},
         entries=document.get("entries", {}),
-        config_version=document.get("configVersion", 1),
         bases={name: _parse_base(record) for name, record in document.get("bases", {}).items()},
     )
-    return lock, LOCK_VERSION
+    return lock, document["version"]
 
 
 def parse_pin(record: Record) -> Pin:

@@ -67,7 +67,10 @@ def staleness(stored: StoredLock, new: Lock, unknown: Collection[Key] = ()) -> l
     reasons = [str(difference) for difference in differences(stored.lock, new, unknown)]
     if not reasons:
         return []
-    return [error("lock-stale", f"{LOCK} is out of date", Place(LOCK), hint, details=reasons)]
+    message = f"{LOCK} is out of date"
+    if stored.is_from_older_release:
+        message += ", and an older release of plugin-loom wrote it"
+    return [error("lock-stale", message, Place(LOCK), hint, details=reasons)]
 
 
 def inputs_detail(old: Inputs, new: Inputs) -> str:
@@ -98,8 +101,6 @@ def _output_differences(old: Lock, new: Lock) -> Iterator[Difference]:
         yield Difference("output", path, action_between(was, now), "its entries differ")
     for name, old_keys, keys in _unequal(old.groups, new.groups):
         yield Difference("group", name, action_between(old_keys, keys))
-    if old.config_version != new.config_version and old.scopes:
-        yield Difference("output", "version", "changed", "the config has another")
     if old.manifests != new.manifests:
         yield Difference("output", "package", "changed", "its manifests differ")
 

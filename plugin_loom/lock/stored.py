@@ -21,6 +21,7 @@ class StoredLock:
     sides: tuple[Lock, ...]
     """One lock, or both sides of a merge conflict."""
     condition: Literal["whole", "missing", "conflicted", "version 1"]
+    is_from_older_release: bool = False
 
     @cached_property
     def lock(self) -> Lock:
@@ -61,7 +62,7 @@ def read_lock(data: bytes | None, *, is_validated: bool = False) -> StoredLock:
     if has_conflict(text):
         return StoredLock(tuple(_read_side(side) for side in conflict_sides(text)), "conflicted")
     lock, version = parse_lock(text, is_validated=is_validated)
-    return StoredLock((lock,), "whole" if version == LOCK_VERSION else "version 1")
+    return StoredLock((lock,), "version 1" if version == 1 else "whole", is_from_older_release=version < LOCK_VERSION)
 
 
 def _read_side(text: str) -> Lock:

@@ -55,7 +55,6 @@ def add(request: Request, wanted: Wanted, asker: Asker) -> Outcome:
     check_usage(wanted)
     with start(request, writes=True, default_root=new_root(request)) as trip, _blaming_options(wanted):
         ensure_config(trip, wanted.targets, asker.choose_targets)
-        version = trip.config.version.number
         choices = choices_for(trip, wanted, asker.choose)
         edits = dict(trip.workspace.edits)
         notices = list(trip.notices)
@@ -66,8 +65,7 @@ def add(request: Request, wanted: Wanted, asker: Asker) -> Outcome:
             trip.workspace.edits = edits
             trip.notices = notices
             attempt = _attempt(trip, choices.without(unusable.choices))
-        raises_version = trip.config.version.number > version
-        proposal = Proposal(_plan(trip, attempt), attempt.additions, raises_version=raises_version)
+        proposal = Proposal(_plan(trip, attempt), attempt.additions)
         return confirmed(trip, proposal, asker.confirm)
 
 

@@ -28,7 +28,6 @@ def import_(request: Request, confirm: Confirm, tool: str | None = None) -> Outc
     with start(request, writes=True, default_root=root) as trip:
         theirs = _read(trip, tool)
         ensure_config(trip)
-        version = trip.config.version.number
         additions, skipped = _import_all(trip, theirs)
         if not additions:
             message = f"{theirs.path} has nothing that can be imported"
@@ -38,7 +37,7 @@ def import_(request: Request, confirm: Confirm, tool: str | None = None) -> Outc
         trip.warnings += skipped
         trip.notices.append(theirs.when_some if skipped else theirs.when_all)
         _note_tracked_copies(trip, plan.resolved.project)
-        proposal = Proposal(plan, additions, raises_version=trip.config.version.number > version)
+        proposal = Proposal(plan, additions)
         return confirmed(trip, proposal, confirm)
 
 

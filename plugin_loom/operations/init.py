@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from plugin_loom.base.errors import Place, failure, raise_errors
-from plugin_loom.base.paths import basename
 from plugin_loom.components.records import filled
 from plugin_loom.editing.newconfig import ChooseTargets, check_targets, check_word, write_template
-from plugin_loom.output import blocks
 from plugin_loom.output.steps import RescuePaths, authored_steps, home_block
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
-from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.pipeline.trip import start
 from plugin_loom.project import splice
-from plugin_loom.project.layout import CONFIG, HOME, PERSONAL
+from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.sources.locator import default_id
 
@@ -48,11 +46,5 @@ def init(
         if steps and steps[0].before:
             rescue = RescuePaths(trip.root).take(CONFIG)
             trip.notices.append(f"the old config goes to `{rescue}`")
-            steps = [*home_block(trip.workspace, _personal_rule(trip)), replace(steps[0], rescue=rescue)]
+            steps = [*home_block(trip.workspace), replace(steps[0], rescue=rescue)]
         return trip.write(steps)
-
-
-def _personal_rule(trip: Trip) -> list[str]:
-    """personal.yaml outlasts the config, and so must the rule that hides it."""
-    listed = blocks.listed(trip.workspace.read(f"{HOME}/{blocks.IGNORE}"))
-    return [name for name in listed if name == basename(PERSONAL)]

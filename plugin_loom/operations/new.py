@@ -10,7 +10,7 @@ from plugin_loom.editing.activation import scope_folder
 from plugin_loom.editing.newconfig import ensure_config, new_root
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
-from plugin_loom.project.layout import CONFIG, LOCAL_SKILLS
+from plugin_loom.project.layout import LOCAL_SKILLS
 
 _MAX_DESCRIPTION = 1024
 _SKELETON = """\
@@ -36,9 +36,6 @@ def new(request: Request, name: str, description: str, path: str | None) -> Outc
     with start(request, writes=True, default_root=new_root(request)) as trip:
         ensure_config(trip)
         scope = scope_folder(trip, path)
-        if scope != "." and not trip.config.version.has_folder_skills:
-            message = "a local skill in a subfolder needs version 2 of the config"
-            raise failure("bad-scope", message, Place(CONFIG), "set `version: 2`, and read `plugin-loom diff`")
         folder = join(scope, LOCAL_SKILLS, name)
         _require_free(trip, scope, name, folder)
         file = f"{folder}/{SKILL_FILE}"

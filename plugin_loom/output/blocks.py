@@ -74,18 +74,14 @@ def without_data_rules(data: bytes | None) -> bytes | None:
     return _bytes(data, rest) if rest.strip() else None
 
 
-def with_data_rules(data: bytes | None, rules: Sequence[str], *, shared: bool) -> bytes | None:
-    """A `.gitignore` that has no such rules, with them. Unless they are shared, a new file ignores itself."""
+def with_data_rules(data: bytes | None, rules: Sequence[str]) -> bytes | None:
+    """Add the rules that hide runtime data to a `.gitignore` that has none."""
     if not rules:
         return data
     text = _text(data)
-    lines = [_DATA_BEGIN]
-    if data is None and not shared:
-        lines.append(_SELF)
-    lines += [*rules, _DATA_END]
     newline = newline_of(text)
     # They go first, so that the user's own rules have the last word.
-    return _bytes(data, "".join(line + newline for line in lines) + text)
+    return _bytes(data, "".join(line + newline for line in (_DATA_BEGIN, *rules, _DATA_END)) + text)
 
 
 def _inside(text: str) -> list[str]:

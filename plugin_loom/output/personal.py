@@ -1,17 +1,13 @@
 """Keeping links and personal choices out of git's sight, without changing a file that it sees."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
-from plugin_loom.base.errors import Place, Problem, error
-from plugin_loom.base.paths import basename, parent
+from plugin_loom.base.paths import parent
 from plugin_loom.base.trees import WHOLE, File, Tree
 from plugin_loom.clients.client import Output
 from plugin_loom.output.blocks import IGNORE
-from plugin_loom.output.resolved import Resolved
-from plugin_loom.project.layout import HOME, PERSONAL
 from plugin_loom.project.repository import RepositoryFiles
-from plugin_loom.project.workspace import Workspace
 
 Placed = Mapping[str, Output]
 
@@ -19,20 +15,6 @@ Placed = Mapping[str, Output]
 def _rules_are_shared(files: RepositoryFiles, folder: str) -> bool:
     """Whether git sees a folder's `.gitignore`. One that holds only our block ignores itself."""
     return f"{folder}/{IGNORE}" in files.present
-
-
-def personal_rule(resolved: Resolved) -> list[str]:
-    """What the block of `.plugin-loom/.gitignore` lists for personal.yaml."""
-    project = resolved.project
-    may_be_added = resolved.has_personal_file and not _rules_are_shared(project.files, HOME)
-    return [basename(PERSONAL)] if project.config.version.always_ignores_personal or may_be_added else []
-
-
-def visibility_problems(workspace: Workspace, resolved: Resolved) -> Iterator[Problem]:
-    if resolved.team and not personal_rule(resolved) and not workspace.ignored([PERSONAL]):
-        message = f"git would see {PERSONAL}, and a personal choice may not change `{HOME}/{IGNORE}`"
-        hint = "add the line `**/.plugin-loom/personal.yaml` to `.git/info/exclude`, or set `version: 2`"
-        yield error("personal-refused", message, Place(f"{HOME}/{IGNORE}"), hint)
 
 
 def listed_in_blocks(files: RepositoryFiles, mine: Placed, team: Placed) -> dict[str, Output]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -53,8 +53,6 @@ class Plan:
     """All that is wanted, by real path, whether or not it is in place."""
     ownership: Ownership
     problems: tuple[Problem, ...]
-    unguarded: Collection[str]
-    """Committed output in which git would see runtime data, were any to appear."""
     looked_at: Mapping[str, Look]
 
 
@@ -78,7 +76,6 @@ class Planner:
             team = self._placed(resolved.team, [])
             self._listed = personal.listed_in_blocks(self._project.files, self._in_targets, team)
             self._in_targets = personal.out_of_sight(self._in_targets, self._listed)
-            self._problems += personal.visibility_problems(workspace, resolved)
         records = Records(self._previous, stored, self._project.files.tracked, claims)
         self._ownership = Ownership(workspace, records, self._target_folders())
         self._shared = SharedPlanner(workspace, records, resolved, self._rescues)
@@ -86,8 +83,6 @@ class Planner:
         """The paths that a step replaces or removes."""
         self._runtime: dict[str, Sequence[str]] = {}
         self._looked_at: dict[str, Look] = {}
-        self._with_data: set[str] = set()
-        self._unguarded: set[str] = set()
         self._left_out = {step for path in self._project.files.left_out for step in lineage(path)}
 
     def plan(self, folder: str) -> Plan:
@@ -102,7 +97,7 @@ class Planner:
         steps = (
             *authored_steps(self._workspace),
             *self._lock_step(),
-            *home_block(self._workspace, personal.personal_rule(self._resolved)),
+            *home_block(self._workspace),
             *growing,
             *outputs,
             *shared,
@@ -116,7 +111,6 @@ class Planner:
             outputs=wanted,
             ownership=self._ownership,
             problems=self._unaccepted(),
-            unguarded=self._unguarded,
             looked_at=self._looked_at,
         )
 
@@ -170,8 +164,6 @@ class Planner:
         for path in sorted({*wanted, *self._ownership.paths}):
             self._looked_at[path] = self._look_at(path, wanted.get(path))
             found = self._looked_at[path].found
-            if found.is_used:
-                self._with_data.add(path)
             step = self._writing(wanted[path], found) if path in wanted else self._removing(path, found)
             if step:
                 self._ours.add(path)
@@ -315,14 +307,8 @@ class Planner:
         path = f"{folder}/{blocks.IGNORE}"
         old = blocks.without_data_rules(self._workspace.read_tracked(path))
         listing = blocks.with_block(blocks.IGNORE, old, names, known)
-        shared = self._project.config.version.commits_data_rules
         rules = []
         for output in sorted(committed, key=lambda output: output.path):
-            keep = self._keep(output)
-            if not (shared or keep or output.path in self._with_data):
-                self._unguarded.add(output.path)
-            elif WHOLE not in output.files:
-                rules += ignore_rules(basename(output.path), output.files, keep)
-        new = blocks.with_data_rules(listing, rules, shared=shared)
-        is_for_this_checkout = not shared and listing == old
-        return rules_step(self._workspace, path, new, "local" if is_for_this_checkout else "block")
+            if WHOLE not in output.files:
+                rules += ignore_rules(basename(output.path), output.files, self._keep(output))
+        return rules_step(self._workspace, path, blocks.with_data_rules(listing, rules))

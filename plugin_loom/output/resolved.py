@@ -28,7 +28,6 @@ class Resolved:
     """The same without this checkout's links and personal choices, if it has any."""
     notes: tuple[str, ...] = ()
     """Those links and choices, in words."""
-    has_personal_file: bool = False
 
     @property
     def for_team(self) -> "Resolved":
@@ -76,7 +75,6 @@ class Resolved:
             targets=tuple(sorted(committed)),
             groups=groups,
             entries={path: file.digests() for path, file in self.delivery.files.items()},
-            config_version=config.version.number,
         )
 
     def package(self, folder: str, **fields: str) -> Package:

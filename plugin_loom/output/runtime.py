@@ -19,10 +19,6 @@ class Found(NamedTuple):
     data: tuple[str, ...] = ()
     """The files and whole folders that are runtime data or someone's backups. They are never read."""
 
-    @property
-    def is_used(self) -> bool:
-        return not all(map(is_backup, self.data))
-
 
 class Runtime(NamedTuple):
     """What counts as runtime data in one generated folder."""

@@ -25,9 +25,10 @@ def authored_steps(workspace: Workspace) -> Iterator[Step]:
         yield from file_step(workspace, path, None if path in workspace.emptied else file, "authored")
 
 
-def home_block(workspace: Workspace, others: Sequence[str] = ()) -> Iterator[Step]:
-    names = [*map(basename, UNTRACKED), *others]
-    return block_step(workspace, f"{HOME}/{blocks.IGNORE}", names, [basename(PERSONAL)])
+def home_block(workspace: Workspace) -> Iterator[Step]:
+    """Keep git from seeing the files of `.plugin-loom` that belong to one checkout."""
+    names = [basename(path) for path in (*UNTRACKED, PERSONAL)]
+    return block_step(workspace, f"{HOME}/{blocks.IGNORE}", names)
 
 
 def block_step(workspace: Workspace, path: str, names: Sequence[str], former: Sequence[str] = ()) -> Iterator[Step]:
@@ -37,7 +38,7 @@ def block_step(workspace: Workspace, path: str, names: Sequence[str], former: Se
     is_in_order = new == old and b"\r\n" not in (old or b"")
     if parent(path) == PLUGINS and not is_in_order:
         new = blocks.with_block(basename(path), old, names, former, all_folders=True)
-    return rules_step(workspace, path, new, "block")
+    return rules_step(workspace, path, new)
 
 
 def file_step(workspace: Workspace, path: str, file: File | None, role: Role) -> Iterator[Step]:
@@ -107,11 +108,11 @@ def _real_file(step: Step, component: Component) -> str:
     return posixpath.join(origin, edited[0]) if len(edited) == 1 else origin
 
 
-def rules_step(workspace: Workspace, path: str, new: bytes | None, role: Role) -> Iterator[Step]:
+def rules_step(workspace: Workspace, path: str, new: bytes | None) -> Iterator[Step]:
     """For a `.gitignore` or `.gitattributes`. Git reads one that is not checked out from its index."""
     old = workspace.read_tracked(path)
     if new == old or (new and old and to_lf(new) == to_lf(old)):
         return
     if (workspace.root / path).is_symlink():
         raise failure("unsafe-path", f"`{path}` is a link, which git does not read", Place(path), "make it a file")
-    yield from file_step(workspace, path, None if new is None else File.of(new), role)
+    yield from file_step(workspace, path, None if new is None else File.of(new), "block")

@@ -3,14 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
-from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some, warning
-from plugin_loom.base.paths import basename, join, parent
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some
+from plugin_loom.base.paths import join, parent
 from plugin_loom.clients.known import settings_file_at
 from plugin_loom.components.skill import SKILL
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.model import describe_scope
-from plugin_loom.output.blocks import IGNORE
 from plugin_loom.output.journal import JOURNAL
 from plugin_loom.output.plan import Plan
 from plugin_loom.output.resolved import Resolved
@@ -24,7 +24,6 @@ from plugin_loom.project.layout import CONFIG, LOCK, PACKAGE, STAGING
 from plugin_loom.project.locate import path_in_repository
 from plugin_loom.project.reader import ignored_warning
 from plugin_loom.project.stash import has_stashed_edits
-from plugin_loom.project.versions import NEWEST, ConfigVersion
 from plugin_loom.resolve.scopes import OVER_BUDGET
 from plugin_loom.sources.cache import Cache
 
@@ -32,13 +31,11 @@ from plugin_loom.sources.cache import Cache
 def examine(request: Request, cache: Cache) -> Checked:
     problems: list[Problem] = []
     checked = Checked(ok=False, problems=(), fails_strict=True, root=".")
-    version = ConfigVersion(NEWEST)
     stamp = None
     with collecting(problems), start(request, cache=cache) as trip:
         checked = checked._replace(root=path_in_repository(trip.root))
         resolved = _resolve(trip, problems)
         checked = _with_counts(checked, resolved)
-        version = resolved.project.config.version
         problems += trip.warnings
         problems += [problem.as_error() if problem.code == OVER_BUDGET else problem for problem in resolved.problems]
         if os.path.lexists(trip.root / JOURNAL):
@@ -50,14 +47,12 @@ def examine(request: Request, cache: Cache) -> Checked:
         is_stashed = has_stashed_edits(trip.root, trip.config)
         # With errors the resolution is partial, and only edits can be told apart from what it lacks.
         if not errors_in(resolved.problems):
-            problems += _stale(plan, only_committed=is_stashed)
-            problems += _stale_entries(trip, plan)
+            stale = [*_stale(plan, only_committed=is_stashed), *_stale_entries(trip, plan)]
+            problems += map(_blamed_on_older_release, stale) if trip.stored.is_from_older_release else stale
         problems += _ignored(trip, plan)
-        problems += _visible_data(plan)
         if not errors_in(problems) and not is_stashed and _follows_from_files(trip, plan):
             stamp = stamp_as_found(trip.workspace, plan)
-    fails_strict = any(map(version.fails_strict, problems))
-    checked = checked._replace(ok=not errors_in(problems), problems=tuple(problems), fails_strict=fails_strict)
+    checked = checked._replace(ok=not errors_in(problems), problems=tuple(problems), fails_strict=bool(problems))
     if stamp:
         note_pass(trip.root, trip.folder, stamp, checked)
     return checked
@@ -92,6 +87,10 @@ def _resolve(trip: Trip, problems: list[Problem]) -> Resolved:
     return resolved
 
 
+def _blamed_on_older_release(problem: Problem) -> Problem:
+    return replace(problem, details=("an older release of plugin-loom last synced this project", *problem.details))
+
+
 def _edited(plan: Plan) -> Iterator[Problem]:
     for step in plan.steps:
         if step.is_edited:
@@ -103,14 +102,6 @@ def _edited(plan: Plan) -> Iterator[Problem]:
         elif step.cause == "conflict":
             message = f"`{step.path}` has merge conflict markers"
             yield error("merge-conflict", message, Place(step.path), "run `plugin-loom sync`, which writes it anew")
-
-
-def _visible_data(plan: Plan) -> Iterator[Problem]:
-    for step in plan.steps:
-        if step.role == "local" and step.after and basename(step.path) == IGNORE:
-            message = f"git may see the runtime data in `{parent(step.path)}`"
-            hint = "run `plugin-loom sync` before you commit; with `version: 2`, every clone ignores it"
-            yield warning("data-visible", message, Place(parent(step.path)), hint)
 
 
 def _stale(plan: Plan, *, only_committed: bool) -> Iterator[Problem]:

@@ -30,8 +30,6 @@ class Summary(NamedTuple):
     """The noun of each kind, and how many there are: in the project if it has targets, and else in the package."""
     scopes: int
     targets: Sequence[str]
-    held_back: Sequence[str]
-    """The targets that would get servers under config version 2."""
     warnings: tuple[Problem, ...]
     notes: Sequence[str]
     """The links and personal choices that are in force."""

@@ -30,8 +30,6 @@ class Watched(NamedTuple):
 
     runtime: Runtime
     files: Hashes
-    is_used: bool | None
-    """Whether it has runtime data, if that matters."""
     known_until: int = 0
     """If no file of it has changed since this time, their status can stand for their bytes."""
 
@@ -73,7 +71,7 @@ class Stamp(NamedTuple):
         if watched.known_until and self.modes:
             found = runtime.find(where, partial(scan_status, before=watched.known_until)).files
             status = Hashes({name: found.get(name, "") for name in watched.files}).digest()
-        return _Row(sorted(runtime.shipped), list(runtime.rules), contents, status, watched.is_used)
+        return _Row(sorted(runtime.shipped), list(runtime.rules), contents, status)
 
 
 class _Row(NamedTuple):
@@ -83,7 +81,6 @@ class _Row(NamedTuple):
     rules: list[str]
     contents: str
     status: str | None
-    is_used: bool | None
 
     def holds(self, where: Path, *, modes: bool) -> bool:
         runtime = Runtime(set(self.shipped), self.rules)
@@ -91,7 +88,7 @@ class _Row(NamedTuple):
             if digest:
                 found = runtime.find(where, scanner)
                 if found.files.essence(runtime.shipped, modes=modes).digest() == digest:
-                    return self.is_used in (None, found.is_used)
+                    return True
         return False
 
 

@@ -26,7 +26,7 @@ def moment_past(root: Path) -> int:
 
 def stamp_as_found(workspace: Workspace, plan: Plan) -> Stamp:
     """It has no times, so the output is always read."""
-    outputs = {path: Watched(runtime, found.files, found.is_used) for path, (runtime, found) in plan.looked_at.items()}
+    outputs = {path: Watched(runtime, found.files) for path, (runtime, found) in plan.looked_at.items()}
     files = plan.resolved.project.files
     return Stamp(workspace.seen, workspace.ignores, files, _folders(plan), outputs, workspace.has_modes, is_exact=True)
 
@@ -38,9 +38,7 @@ def stamp_as_left(workspace: Workspace, plan: Plan, *, began: int, staged: int) 
     outputs = {}
     for path, output in plan.outputs.items():
         runtime = plan.looked_at[path].runtime._replace(shipped=output.files)
-        # New runtime data that git would see is work for a sync.
-        is_used = False if path in plan.unguarded else None
-        outputs[path] = Watched(runtime, output.files.hashes(), is_used, staged if path in written else began)
+        outputs[path] = Watched(runtime, output.files.hashes(), staged if path in written else began)
     seen = dict(workspace.seen)
     touched = {step for path in written for step in lineage(path)}
     if touched:

@@ -200,7 +200,7 @@ class Trip:
             resolution = replace(resolution, problems=(*refusals(project, resolution), *resolution.problems))
         if not known:
             resolution = self._with_policy(project.config, resolution)
-        team = Resolved(project, resolution, targets, has_personal_file=self.personal.has_file)
+        team = Resolved(project, resolution, targets)
         if errors_in(resolution.problems):
             return replace(team, resolution=with_link_hints(resolution, project, self.personal))
         return self._personalised(team) if self.personal else team
@@ -243,9 +243,11 @@ class Trip:
     def plan(self, folder: str | None = None, resolved: Resolved | None = None) -> Plan:
         """The package is for `folder`, or else for the working folder."""
         resolved = resolved or self.resolve()
-        raise_errors(resolved.problems)
+        if errors_in(resolved.resolution.problems):
+            raise_errors(resolved.problems)
+        # A whole resolution can be planned, so one run reports what is wrong with the config and with the disk.
         plan = self.planner(resolved).plan(folder or self.folder)
-        raise_errors(plan.problems)
+        raise_errors([*resolved.problems, *plan.problems])
         return plan
 
     def sync(self, folder: str | None = None) -> Outcome:
@@ -298,7 +300,6 @@ def _summary(plan: Plan) -> Summary:
         counts=count_by_noun(resolved.resolution.components.values() if targets else plan.scope.components),
         scopes=len(resolved.resolution.scopes),
         targets=list(dict.fromkeys(targets)),
-        held_back=resolved.delivery.held_back,
         warnings=(*resolved.problems, *plan.problems),
         notes=resolved.notes,
     )

@@ -13,7 +13,6 @@ from plugin_loom.project.bases import Base
 from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.policy import Rule
 from plugin_loom.project.source import Entry, Override, Source
-from plugin_loom.project.versions import ConfigVersion
 
 _CAUSES = (
     (r"^<{7} ", "conflict markers", "resolve the merge conflict in it"),
@@ -40,7 +39,6 @@ class Budget:
 
 @dataclass(frozen=True)
 class Config:
-    version: ConfigVersion
     sources: Mapping[str, Source]
     root_agent_file: str
     overrides: Mapping[Key, Override]

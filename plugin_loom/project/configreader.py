@@ -22,13 +22,14 @@ from plugin_loom.project.layout import AGENT_FILE, CONFIG, HOME, UNTRACKED
 from plugin_loom.project.personal import LINK_HINT
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.project.source import Alias, Entry, Override, Settings, Source
-from plugin_loom.project.versions import NEWEST, ConfigVersion
 
+NEWEST = 2
+"""The newest version of the config's format. Version 1 means the same."""
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 Data = Mapping[str, Any]
 Steps = tuple[str | int, ...]
-_NOTHING = Config(ConfigVersion(NEWEST), {}, AGENT_FILE, {}, (), False, Budget(None, None, NOWHERE), ())
+_NOTHING = Config({}, AGENT_FILE, {}, (), False, Budget(None, None, NOWHERE), ())
 
 
 def combined(layers: Sequence[Layer]) -> Config:
@@ -134,7 +135,6 @@ class _Reader:
             raise PluginLoomError(*self.fatal, *self.problems)
         bases = [self.layer.base] if self.layer.base else []
         return Config(
-            version=ConfigVersion(data["version"]),
             sources=sources,
             root_agent_file=root_agent_file,
             overrides={**earlier.overrides, **overrides},

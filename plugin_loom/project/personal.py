@@ -20,7 +20,6 @@ class Personal:
     links: Mapping[str, str] = field(default_factory=dict)
     """The working copy of each linked source."""
     disabled: tuple[Key, ...] = ()
-    has_file: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.links or self.disabled)
@@ -42,7 +41,7 @@ def read_personal(text: str | None) -> Personal:
     disabled = data.get(DISABLED) or []
     if not isinstance(disabled, list) or not all(map(_is_text, disabled)):
         raise _invalid(f"`{DISABLED}` must be a list of SOURCE/SKILL", tree.line_of(DISABLED))
-    return Personal(links, tuple(map(parse_key, disabled)), has_file=text is not None)
+    return Personal(links, tuple(map(parse_key, disabled)))
 
 
 def _is_text(value: object) -> bool:

@@ -63,8 +63,7 @@ class ProjectReader:
         for folder in self._folders_with_skills():
             local_skills |= find_local_skills(self._workspace, folder, self._problems)
         hidden = self._note_ignored(local_skills)
-        if self._config.version.skips_ignored_skills:
-            local_skills = self._without_hidden(local_skills, hidden)
+        local_skills = self._without_hidden(local_skills, hidden)
         agent_files = dict(self._agent_files())
         scopes = {}
         for folder, file in agent_files.items():
@@ -78,8 +77,6 @@ class ProjectReader:
 
     def _folders_with_skills(self) -> list[str]:
         """The root, and each subfolder that has `local-skills`."""
-        if not self._config.version.has_folder_skills:
-            return ["."]
         paths = [*self._files.present, *self._files.left_out, *self._workspace.edits]
         folders = set(filter(None, map(scope_of, paths)))
         return [".", *sorted(filter(self._can_be_scope, folders))]

@@ -8,6 +8,7 @@ from plugin_loom.base import schema
 from plugin_loom.base.errors import Place, Problem, located, some, warning
 from plugin_loom.base.trees import File, Tree, sha256
 from plugin_loom.components.component import Component, Draft, Form, Key
+from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.naming import Naming
 from plugin_loom.model import Inputs
@@ -30,7 +31,7 @@ def inputs_of(pinned: PinnedSource, key: Key, overlay: Overlay | None) -> Inputs
 class Builder:
     forms: Sequence[Form] = ()
     warnings: list[Problem] = field(default_factory=list)
-    naming: Naming = field(default_factory=Naming)
+    naming: Naming = field(default_factory=lambda: Naming(kinds=KINDS))
 
     def from_source(self, pinned: PinnedSource, key: Key, overlay: Overlay | None, at: Place) -> Component:
         with located(overlay.override.at if overlay else at):

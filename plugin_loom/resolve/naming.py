@@ -8,7 +8,6 @@ from plugin_loom.components.component import Key
 from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.naming import Naming
 from plugin_loom.components.resolution import Selection
-from plugin_loom.project.versions import ConfigVersion
 
 
 def scopes_adding(selections: Mapping[str, Selection]) -> dict[Key, frozenset[str]]:
@@ -22,7 +21,7 @@ def scopes_adding(selections: Mapping[str, Selection]) -> dict[Key, frozenset[st
     return {key: frozenset(paths) for key, paths in adding.items()}
 
 
-def naming_of(version: ConfigVersion, locations: Mapping[Key, str], active: Mapping[Key, frozenset[str]]) -> Naming:
+def naming_of(locations: Mapping[Key, str], active: Mapping[Key, frozenset[str]]) -> Naming:
     """Of two names for one component, the first counts."""
     keys = {(key.kind, locations[key]): key for key in sorted(locations, reverse=True) if key in active}
-    return Naming(keys, active, KINDS, rewrites_skills=version.carries_files)
+    return Naming(keys, active, KINDS)

@@ -18,7 +18,6 @@ from plugin_loom.base.errors import (
 from plugin_loom.components.carrying import prefetch_levels
 from plugin_loom.components.component import Component, Form, Key
 from plugin_loom.components.manifest import read_manifest
-from plugin_loom.components.mentions import has_more_than_skills
 from plugin_loom.components.plugins import manifest_paths
 from plugin_loom.lock.freshness import inputs_detail
 from plugin_loom.model import Pin
@@ -93,9 +92,7 @@ class _FromFiles:
         locations = self._find_all()
         self._check_settings(locations)
         wanted = {key: where for key, where in locations.items() if key in self._task.active or key in self._overrides}
-        self._builder = replace(
-            self._builder, naming=naming_of(self._task.config.version, locations, self._task.active)
-        )
+        self._builder = replace(self._builder, naming=naming_of(locations, self._task.active))
         self._prefetch({key: where for key, where in wanted.items() if not self._is_replaced(key)})
         for key in wanted:
             with collecting(self._result.problems):
@@ -182,8 +179,7 @@ class _FromFiles:
         """The files in one request, with the manifests that their text may need, then what they refer to."""
         pinned = self._pinned
         snapshot = pinned.snapshot
-        reads_manifests = self._builder.naming.rewrites_skills or snapshot.index(has_more_than_skills)
-        manifests = snapshot.index(manifest_paths) if locations and reads_manifests and not pinned.cache.offline else []
+        manifests = snapshot.index(manifest_paths) if locations and not pinned.cache.offline else []
         pinned.prefetch(locations, manifests)
         carriers = []
         for key in locations:
@@ -225,12 +221,10 @@ def _why_stale(task: Task, pinned: PinnedSource, key: Key, forms: list[str]) -> 
     lock = task.pins.stored.lock
     if lock.pins.get(pinned.source.id) != pinned.pin:
         return "its source's entry changed"
-    if lock.config_version != task.config.version.number:
-        return "the config's version changed"
     locked = lock.components.get(key)
     if locked is None or any(form not in locked.forms for form in forms):
         return "it has no record of it"
     others = (other for other in lock.components if other.source == key.source)
-    if key.kind.main_file and task.config.version.carries_files and not all(other in task.active for other in others):
+    if key.kind.main_file and not all(other in task.active for other in others):
         return "its text may name a component that is no longer selected"
     return inputs_detail(locked.inputs, inputs_of(pinned, key, task.overlays.get(key)))
