@@ -19,11 +19,11 @@ from plugin_loom.base.observer import Observer
 from plugin_loom.base.text import decode
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.clients.known import known_clients
-from plugin_loom.components import frontmatter, validate
 from plugin_loom.components.component import Component
-from plugin_loom.components.kinds import parse_key
-from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.resolution import Selection
+from plugin_loom.content import frontmatter, validate
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.kinds.known import parse_key
 from plugin_loom.lock.format import Lock, render_lock
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.model import Cost, Inputs, Pin

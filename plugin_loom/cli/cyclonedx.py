@@ -48,7 +48,7 @@ def _component(bill: Bill, component: Component) -> Shape:
         {"type": "file", "name": path, "hashes": _hashes(digest)} for path, digest in sorted(bill.hashes[key].items())
     ]
     return {
-        "type": "data" if key.kind.main_file else "application",
+        "type": "data" if key.kind.is_document else "application",
         "bom-ref": str(key),
         **filled(group=key.source),
         "name": key.entry,

@@ -7,7 +7,7 @@ from plugin_loom.cli.inventory import describe_source
 from plugin_loom.cli.outcomes import counted
 from plugin_loom.cli.shapes import Shape, problems_json
 from plugin_loom.cli.terminal import Terminal, one_line
-from plugin_loom.components.kinds import KINDS
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.operations.show import Shown, ShownSource
 from plugin_loom.sources.licences import Licence
 

@@ -24,7 +24,7 @@ def show_diff(terminal: Terminal, diffed: Diffed, *, by_word: bool) -> None:
         terminal.json(_json(diffed))
         return
     for difference in diffed.differences:
-        is_shown_by_its_files = diffed.files and difference.key and difference.key.kind.main_file
+        is_shown_by_its_files = diffed.files and difference.key and difference.key.kind.is_document
         if not is_shown_by_its_files:
             terminal.wrapped("# ", difference_line(difference), "#   ")
     show_files(terminal, diffed.files, by_word=by_word)

@@ -11,9 +11,9 @@ from plugin_loom.cli.tables import table
 from plugin_loom.cli.terminal import Terminal, clean, console, one_line
 from plugin_loom.cli.wrapping import shortened
 from plugin_loom.components.component import Candidate
-from plugin_loom.components.plugins import Plugin
-from plugin_loom.components.skill import SKILL
+from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.editing.offer import Offer
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.project.groups import PLUGIN_PREFIX
 
 _WIDEST_LABEL = 36

@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from plugin_loom.base.errors import count
+from plugin_loom.base.filenames import PACKAGE
 from plugin_loom.base.paths import is_within, parent
 from plugin_loom.cli.shapes import outcome_json
 from plugin_loom.cli.terminal import Part, Terminal
@@ -13,7 +14,6 @@ from plugin_loom.model import describe_scope
 from plugin_loom.operations.sync import sync
 from plugin_loom.pipeline.request import Outcome, Request
 from plugin_loom.pipeline.shortcut import Summary
-from plugin_loom.project.layout import PACKAGE
 
 if TYPE_CHECKING:
     from plugin_loom.lock.freshness import Difference

@@ -8,11 +8,11 @@ from plugin_loom.base.trees import MIB
 from plugin_loom.cli.outcomes import step_lines
 from plugin_loom.cli.terminal import one_line
 from plugin_loom.components.component import Component
-from plugin_loom.components.runs import Runs
-from plugin_loom.components.skill import SKILL
-from plugin_loom.components.subagent import SUBAGENT
 from plugin_loom.editing.proposal import Addition, Proposal, flag_for
 from plugin_loom.editing.selecting import Chosen
+from plugin_loom.kinds.runs import Runs
+from plugin_loom.kinds.skill import SKILL
+from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.model import describe_scope
 from plugin_loom.output.plan import Plan
 
@@ -49,12 +49,12 @@ def _addition_rows(proposal: Proposal, addition: Addition) -> Iterator[Row]:
         yield "Ref", f"{addition.pin.ref or 'HEAD'} at commit {addition.pin.commit[:12]}"
     built = proposal.plan.resolved.for_team.resolution.components
     for choice in addition.choices:
-        if not choice.key.kind.main_file:
+        if not choice.key.kind.is_document:
             yield from _runnable_rows(choice, built.get(choice.key))
     if addition.variables:
         yield "Given", f"{some(addition.variables)} from the environment of whoever starts the client"
     for choice in addition.choices:
-        if choice.key.kind.main_file:
+        if choice.key.kind.is_document:
             yield from _choice_rows(choice)
             yield from (("", f"  {line}") for line in _run_lines(proposal.runs.get(choice.key)))
     if addition.pin.repo:

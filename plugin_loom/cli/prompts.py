@@ -8,10 +8,10 @@ from plugin_loom.cli.offers import pick_skills
 from plugin_loom.cli.previews import Row, file_rows, proposal_rows
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.components.component import Candidate
-from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.offer import Offer
 from plugin_loom.editing.proposal import Proposal
 from plugin_loom.editing.unusable import Unusable
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.pipeline.request import USAGE
 
 _LABEL_WIDTH = 9

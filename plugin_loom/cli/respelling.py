@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from plugin_loom.base.filenames import CONFIG, HOME, LOCK
 from plugin_loom.pipeline.userlevel import global_root
-from plugin_loom.project.layout import CONFIG, HOME, LOCK
 from plugin_loom.project.user import home_folder
 
 _OWN_PATH = re.compile(rf"(?<![\w/.-])({re.escape(HOME)}(?:/[\w-]+)?|{re.escape(CONFIG)}|{re.escape(LOCK)})(?![\w-])")

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from plugin_loom.cli.counts import count_listed
 from plugin_loom.cli.shapes import Shape, keys_json, problems_json, sections_json
 from plugin_loom.cli.terminal import Part, Terminal
-from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.skill import SKILL
+from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.operations.tree import Branch, ScopeTree
 
 _BAR = 16
@@ -57,7 +57,7 @@ def _branch_lines(branch: Branch, budget: int) -> Iterator[list[Part]]:
         yield [("adds " if branch.parent else "has ", "dim"), ", ".join(added)]
     for kind in KINDS:
         keys = [str(component.key) for component in contents.of(kind)]
-        if keys and not kind.main_file:
+        if keys and not kind.is_listed:
             yield [(f"{kind.section} ", "dim"), ", ".join(keys)]
 
 

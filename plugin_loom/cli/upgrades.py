@@ -9,8 +9,8 @@ from plugin_loom.cli.markdown import code_span, diff_block
 from plugin_loom.cli.outcomes import show_outcome
 from plugin_loom.cli.shapes import Shape, file_json, flag_json, outcome_json, pin_json, sections_json
 from plugin_loom.cli.terminal import Terminal
-from plugin_loom.components.kinds import KINDS
 from plugin_loom.editing.review import Change, Review
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.operations.update import Updated
 from plugin_loom.pipeline.request import Request
 
@@ -48,7 +48,7 @@ def _show_markdown(terminal: Terminal, lines: Iterable[str]) -> None:
 
 def _text_changes(review: Review) -> list[Change]:
     """A change to any other kind is all in its flag."""
-    return [change for change in review.changes if change.key.kind.main_file]
+    return [change for change in review.changes if change.key.kind.is_document]
 
 
 def _summaries(reviews: Sequence[Review]) -> list[list[str]]:

@@ -7,10 +7,10 @@ from plugin_loom.clients.connection import Connection, server_settings
 from plugin_loom.clients.hookscripts import hook_settings
 from plugin_loom.clients.settings import SettingsFile
 from plugin_loom.clients.userfolders import UserFolder
-from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.records import filled
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.subagent import SUBAGENT
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.subagent import SUBAGENT
 
 
 def _server(connection: Connection) -> dict[str, Any]:

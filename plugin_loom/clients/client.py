@@ -8,9 +8,9 @@ from plugin_loom.base.paths import basename
 from plugin_loom.base.trees import WHOLE, Tree
 from plugin_loom.clients.settings import SettingsFile
 from plugin_loom.clients.userfolders import UserFolder
-from plugin_loom.components.command import COMMAND
 from plugin_loom.components.component import Component, Form, Key, Kind
-from plugin_loom.components.skill import SKILL
+from plugin_loom.kinds.command import COMMAND
+from plugin_loom.kinds.skill import SKILL
 
 SKILL_KINDS: tuple[Kind, ...] = (SKILL, COMMAND)
 """Those that are installed as a skill's folder."""
@@ -45,7 +45,7 @@ class Folder:
             return self.part(component)
         if not self.suffix:
             return component.files
-        file = component.forms.get(self.form.name) if self.form else component.files.get(component.kind.main_file or "")
+        file = component.forms.get(self.form.name) if self.form else component.files.get(component.kind.main_file)
         return Tree({WHOLE: file} if file else {})
 
     def name_in(self, path: str) -> str:

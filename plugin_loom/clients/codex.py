@@ -11,11 +11,11 @@ from plugin_loom.clients.settings import SettingsFile
 from plugin_loom.clients.subagentfiles import instructions
 from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.component import Component, Form
-from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.records import filled
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.subagent import SUBAGENT
-from plugin_loom.components.variables import VARIABLE
+from plugin_loom.content.variables import VARIABLE
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.subagent import SUBAGENT
 
 _RENAMES = "codex.sed"
 _EVENTS = {

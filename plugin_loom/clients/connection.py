@@ -9,9 +9,9 @@ from plugin_loom.clients.launch import NOT_SYNCED, plugin_path, through_git
 from plugin_loom.clients.settings import Setting, Translate
 from plugin_loom.components.component import Component
 from plugin_loom.components.records import filled
-from plugin_loom.components.server import working_folder
-from plugin_loom.components.serverfaults import portable_part
-from plugin_loom.components.variables import DATA_VARIABLE, PROJECT_VARIABLE, ROOT_VARIABLE, VARIABLE, texts_in
+from plugin_loom.content.variables import DATA_VARIABLE, PROJECT_VARIABLE, ROOT_VARIABLE, VARIABLE, texts_in
+from plugin_loom.kinds.server import working_folder
+from plugin_loom.kinds.server_faults import portable_part
 
 _STAND_INS = {ROOT_VARIABLE: "@PLUGIN_ROOT@", DATA_VARIABLE: "@PLUGIN_DATA@", PROJECT_VARIABLE: "@PROJECT_ROOT@"}
 """The launch script fills these in. No client takes them for variables."""

@@ -7,10 +7,10 @@ from plugin_loom.clients.claude import CLAUDE_HOOKS, CLAUDE_SERVERS, CLAUDE_SUBA
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client
 from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.component import Component
-from plugin_loom.components.hooks import HOOKS
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.subagent import SUBAGENT
-from plugin_loom.components.variables import variables_in
+from plugin_loom.content.variables import variables_in
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.subagent import SUBAGENT
 
 _EVENTS = {
     *("SessionStart", "SessionEnd", "UserPromptSubmit", "Stop", "SubagentStart", "SubagentStop", "PreCompact"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import NOWHERE, Place, Problem, error, some, warning
+from plugin_loom.base.filenames import PLUGINS
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import Tree
@@ -17,12 +18,11 @@ from plugin_loom.clients.launch import COMMON_SCRIPT, LAUNCH, SERVER_SCRIPT, scr
 from plugin_loom.clients.settings import Setting, SettingsFile, value_digest
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.component import Component, Key
-from plugin_loom.components.hooks import HOOKS
-from plugin_loom.components.pluginfolder import PLUGINS
 from plugin_loom.components.resolution import Resolution
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.serverentry import launch_line
-from plugin_loom.components.variables import unknown_placeholder, variables_in
+from plugin_loom.content.variables import unknown_placeholder, variables_in
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.server_entry import launch_line
 from plugin_loom.project.config import Config
 from plugin_loom.project.source import Source
 

@@ -12,10 +12,10 @@ from plugin_loom.clients.settings import Setting, SettingsFile
 from plugin_loom.clients.subagentfiles import server_tool, tool_and_pattern, tools_left_out, with_frontmatter
 from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.component import Component, Form
-from plugin_loom.components.hooks import HOOKS, Hook
 from plugin_loom.components.records import filled
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.subagent import SUBAGENT
+from plugin_loom.kinds.hooks import HOOKS, Hook
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.subagent import SUBAGENT
 
 _SETTINGS = ".gemini/settings.json"
 _TOOLS = {

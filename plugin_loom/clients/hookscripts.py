@@ -11,10 +11,10 @@ from collections.abc import Collection, Iterator, Sequence
 from plugin_loom.base.trees import Tree
 from plugin_loom.clients.launch import LAUNCH, NOT_SYNCED, plugin_path, script_file, through_git
 from plugin_loom.clients.settings import Setting, Translate, value_digest
-from plugin_loom.components import names
 from plugin_loom.components.component import Component
-from plugin_loom.components.hooks import Hook, hooks_in
 from plugin_loom.components.records import filled
+from plugin_loom.content import names
+from plugin_loom.kinds.hooks import Hook, hooks_in
 
 _NOT_SYNCED = rf'echo "{{\"systemMessage\":\"{NOT_SYNCED}\"}}"; exit 0'
 

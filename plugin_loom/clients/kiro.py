@@ -7,7 +7,7 @@ from plugin_loom.clients.connection import Connection, respelled_variables, serv
 from plugin_loom.clients.settings import SettingsFile
 from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.records import filled
-from plugin_loom.components.server import SERVER
+from plugin_loom.kinds.server import SERVER
 
 
 def _server(connection: Connection) -> dict[str, Any]:

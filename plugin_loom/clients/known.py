@@ -10,7 +10,7 @@ from plugin_loom.clients.client import Client, Folder
 from plugin_loom.clients.package import PACKAGE_SUBAGENTS
 from plugin_loom.clients.settings import SettingsFile
 from plugin_loom.clients.userfolders import UserFolder
-from plugin_loom.components.skill import SKILL
+from plugin_loom.kinds.skill import SKILL
 
 _ALSO_READ = tuple(f".{name}/skills" for name in ("codex", "cursor", "github", "opencode"))
 """Folders that some client reads, and where people keep skills of their own."""

@@ -5,11 +5,10 @@ on Windows too. The alias walks up to the lock, and hands over to a script that 
 `$`, as clients would fill that in first.
 """
 
+from plugin_loom.base.filenames import LOCK, PLUGINS
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import File
 from plugin_loom.components.component import Component
-from plugin_loom.components.pluginfolder import PLUGINS
-from plugin_loom.project.layout import LOCK
 
 LAUNCH = f"{PLUGINS}/.launch"
 NOT_SYNCED = "plugin-loom: run plugin-loom sync in this project"

@@ -8,10 +8,10 @@ from plugin_loom.clients.client import SKILL_KINDS, Client, Folder
 from plugin_loom.clients.connection import connection_of
 from plugin_loom.clients.settings import Setting, SettingsFile
 from plugin_loom.components.component import Component, Form
-from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.records import filled
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.variables import variables_in
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.content.variables import variables_in
+from plugin_loom.kinds.server import SERVER
 
 _OTHER_FILES = ".loom/skill-files"
 

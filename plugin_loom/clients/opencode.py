@@ -12,9 +12,9 @@ from plugin_loom.clients.subagentfiles import server_tool, tool_and_pattern, too
 from plugin_loom.clients.userfolders import UserFolder
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.subagent import SUBAGENT
-from plugin_loom.components.variables import VARIABLE, texts_in
+from plugin_loom.content.variables import VARIABLE, texts_in
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.subagent import SUBAGENT
 
 _NEW_FILE = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
 """It rewrites a file that has no `$schema`."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from plugin_loom.base.errors import Problem, some, warning
+from plugin_loom.base.filenames import PACKAGE, PLUGINS
 from plugin_loom.base.paths import basename, join, parent
 from plugin_loom.base.schema import dump_json
 from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
@@ -17,19 +18,17 @@ from plugin_loom.clients.connection import needs_project
 from plugin_loom.clients.hookscripts import shell_command
 from plugin_loom.clients.launch import plugin_path
 from plugin_loom.components.component import Component
-from plugin_loom.components.hooks import HOOKS, hooks_in
-from plugin_loom.components.manifest import MANIFEST, schema_url
-from plugin_loom.components.pluginfolder import PLUGINS
 from plugin_loom.components.records import filled
 from plugin_loom.components.resolution import Resolution, ScopeContents
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.serverfaults import fits_specification, portable_part
-from plugin_loom.components.serverindex import MCP_FILE
-from plugin_loom.components.subagent import SUBAGENT
-from plugin_loom.components.subagentpaths import PATH_NOTE
-from plugin_loom.components.variables import ROOT_VARIABLE
+from plugin_loom.content.variables import ROOT_VARIABLE
+from plugin_loom.discovery.layouts.agent_plugin import MANIFEST, schema_url
+from plugin_loom.discovery.servers import MCP_FILE
+from plugin_loom.kinds.hooks import HOOKS, hooks_in
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.server_faults import fits_specification, portable_part
+from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.lock.format import Lock
-from plugin_loom.project.layout import PACKAGE
+from plugin_loom.references.subagent_paths import PATH_NOTE
 
 DEFAULT_NAME = "plugin-loom.effective"
 _BUNDLES = "servers"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import some
 from plugin_loom.components.component import Component
-from plugin_loom.components.subagent import SUBAGENT
+from plugin_loom.kinds.subagent import SUBAGENT
 
 NO_COUNTERPART_NEEDED = frozenset({"BashOutput", "KillBash", "KillShell", "NotebookEdit", "NotebookRead", "TodoRead"})
 """Parts of Claude Code's other tools, which a client that has those tools covers."""

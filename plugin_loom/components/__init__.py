@@ -1,1 +1,1 @@
-"""The kinds of component, and the key that names one."""
+"""The values that stand for components, and the interface that each kind implements."""

@@ -4,19 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import total_ordering
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, failure, suggest
 from plugin_loom.base.paths import basename
 from plugin_loom.base.trees import GitObject, Tree
-from plugin_loom.components.naming import Naming
-from plugin_loom.components.plugins import Plugin
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.model import Cost, Inputs
-
-if TYPE_CHECKING:
-    from plugin_loom.components.carrying import Carrier
 
 Record = dict[str, Any]
 """A component as the lock holds it."""
@@ -129,6 +125,24 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Naming:
+    """The active components of one source."""
+
+    keys: Mapping[tuple["Kind", str], Key] = field(default_factory=dict)
+    """By kind and location."""
+    scopes: Mapping[Key, frozenset[str]] = field(default_factory=dict)
+    """Those that add each."""
+    kinds: Sequence["Kind"] = ()
+
+    def is_always_beside(self, key: Key, folder: str) -> bool:
+        """Whether the skill in a folder lands beside `key` in every scope, under that folder's name."""
+        other = self.keys.get((key.kind, folder))
+        if other is None or other.name != basename(folder):
+            return False
+        return self.scopes.get(key, frozenset()) <= self.scopes[other]
+
+
+@dataclass(frozen=True)
 class Draft:
     """What a kind builds a component from. A local skill has no snapshot."""
 
@@ -188,8 +202,18 @@ class Kind(ABC):
     ambiguous: str
     duplicate: str
     """These three are problem codes."""
-    main_file: str | None = None
-    """The Markdown that agents read. A kind that has one has a context cost, and takes overlays."""
+    main_file = ""
+    """The name of the Markdown file that agents read, in a kind that is a document."""
+    is_document = False
+    """Whether a component is text that agents read. Otherwise it is an entry in a client's config, which runs."""
+    is_listed = False
+    """Whether its name and description are in every prompt, so that it has a context cost."""
+    takes_overlays = False
+    may_be_global = False
+    may_be_personal = False
+    """Whether one checkout may link it or leave it out. That needs files which the team does not share."""
+    offers_tools = False
+    """Whether text can name its tools, as in `mcp__NAME__tool`."""
     comes_with_plugin = False
     """Whether `plugin:` and patterns select it. What a client would run by itself must be named."""
 
@@ -272,10 +296,6 @@ class Kind(ABC):
     def check(self, snapshot: Snapshot, location: str, settings: Mapping[str, Any]) -> None:
         """Fails for one that could never be built, even while no scope activates it."""
         return
-
-    def carrier(self, draft: Draft) -> "Carrier | None":
-        """For a kind that brings along the files which it names."""
-        return None
 
     def plugin_files(self, component: Component) -> Tree:
         """Those that it needs in the project's copy of its plugin, by path from the top of the source."""

@@ -3,13 +3,13 @@
 import os
 
 from plugin_loom.base.errors import Place, PluginLoomError, failure, suggest
+from plugin_loom.base.filenames import AGENT_FILE
 from plugin_loom.base.paths import basename, is_safe, join, lineage, parent, real
 from plugin_loom.base.spelling import as_git_spells
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.pipeline.userlevel import scope_refusal
 from plugin_loom.project import agentedit
-from plugin_loom.project.layout import AGENT_FILE
 from plugin_loom.project.reader import MAX_AGENT_FILE
 from plugin_loom.project.repository import ignored
 from plugin_loom.project.scopes import Project

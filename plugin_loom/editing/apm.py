@@ -14,17 +14,17 @@ from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import Place, Problem, expecting, failure
 from plugin_loom.base.paths import basename, is_within, join, parent, real
 from plugin_loom.base.trees import MIB, Hashes
-from plugin_loom.components import names
-from plugin_loom.components.command import COMMAND
 from plugin_loom.components.component import Kind
-from plugin_loom.components.discovery import SkillIndex
-from plugin_loom.components.skill import SKILL
-from plugin_loom.components.snapshot import Snapshot
-from plugin_loom.components.subagent import SUBAGENT
+from plugin_loom.content import names
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.skills import SkillIndex
 from plugin_loom.editing.foreign import Foreign, ForeignEntry, not_imported, require_free_name, require_usable
 from plugin_loom.editing.proposal import Addition
 from plugin_loom.editing.selecting import chosen, select
 from plugin_loom.editing.sources import WantedSource, ensure_folder, ensure_source
+from plugin_loom.kinds.command import COMMAND
+from plugin_loom.kinds.skill import SKILL
+from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project.remote import check_ref, is_url
 from plugin_loom.sources.cache import is_commit

@@ -29,17 +29,17 @@ def review_base(trip: Trip, plan: Plan, base: Base) -> Review | None:
     own_sources = {source.id for source in trip.config.sources.values() if source.base is None}
     flags = list(_policy_flags(base, old))
     changes = []
-    for key in sorted({*old_lock.components, *new_lock.components}, key=lambda key: (bool(key.kind.main_file), key)):
+    for key in sorted({*old_lock.components, *new_lock.components}, key=lambda key: (bool(key.kind.is_document), key)):
         if key.source is None or key.source in own_sources:
             continue
         was = old_lock.components.get(key)
         now = new_lock.components.get(key)
         has_moved = old_lock.pins.get(key.source) != new_lock.pins.get(key.source)
-        if was and now and has_moved and key.kind.main_file:
+        if was and now and has_moved and key.kind.is_document:
             if was.inputs.overlay != now.inputs.overlay:
                 flags += flags_between(without_text(was), now)
             continue
-        differ = compare_by_hash if key.kind.main_file else compare
+        differ = compare_by_hash if key.kind.is_document else compare
         files = tuple(differ(shown_of(was), shown_of(now), str(key)))
         if files:
             changes.append(Change(key, action_between(was, now), files))

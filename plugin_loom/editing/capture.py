@@ -6,22 +6,22 @@ from pathlib import Path
 
 from plugin_loom.base.disk import on_disk, skipping
 from plugin_loom.base.errors import expecting, failure, some, warning
+from plugin_loom.base.filenames import PACKAGE, RESCUED
 from plugin_loom.base.paths import is_litter, is_within
 from plugin_loom.base.text import decode_for
 from plugin_loom.base.trees import WHOLE, File, Tree, is_file_hash
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.clients.known import folder_holding
-from plugin_loom.components import frontmatter
 from plugin_loom.components.component import Key
-from plugin_loom.components.document import document_kind
+from plugin_loom.content import frontmatter
 from plugin_loom.editing.earlier import earlier_files
 from plugin_loom.editing.unrewrite import without_rewrites
+from plugin_loom.kinds.document import document_kind
 from plugin_loom.output.runtime import Runtime, own_rules
 from plugin_loom.output.step import Step
 from plugin_loom.overlays.diff import as_edited, make_patch
 from plugin_loom.overlays.rebase import Merge, merge
 from plugin_loom.pipeline.trip import Trip
-from plugin_loom.project.layout import PACKAGE, RESCUED
 from plugin_loom.resolve.overlay import overlaid, read_overlay
 
 

@@ -5,11 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import PluginLoomError, failure, some, suggest
-from plugin_loom.components import names
 from plugin_loom.components.component import Candidate, Kind
-from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.skill import SKILL
+from plugin_loom.content import names
 from plugin_loom.editing.following import follow, name_twins, not_left_out
 from plugin_loom.editing.offer import Offer, Opened, is_source, offer_of, open_source
 from plugin_loom.editing.ownserver import ServerOptions, allow_variables, declare_server, set_server_keys
@@ -18,6 +15,9 @@ from plugin_loom.editing.proposal import Addition, flag_for
 from plugin_loom.editing.selecting import Chosen, chosen, select
 from plugin_loom.editing.sources import WantedSource
 from plugin_loom.editing.wanted import Wanted, command_for
+from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice

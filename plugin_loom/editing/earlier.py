@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from plugin_loom.base.errors import expecting, failure
+from plugin_loom.base.filenames import STATE
 from plugin_loom.base.trees import File, Tree, without_mode
-from plugin_loom.components.component import Key
-from plugin_loom.components.document import UNREADABLE, document_kind
-from plugin_loom.components.naming import Naming
+from plugin_loom.components.component import Key, Naming
+from plugin_loom.kinds.document import UNREADABLE, document_kind
 from plugin_loom.lock.format import Lock
 from plugin_loom.output.state import Base
 from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.pipeline.trip import Trip
-from plugin_loom.project.layout import STATE
 from plugin_loom.resolve.build import Builder
 from plugin_loom.resolve.naming import naming_of, scopes_adding
 from plugin_loom.resolve.overlay import overlaid, patched, read_overlay

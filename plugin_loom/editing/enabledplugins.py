@@ -6,7 +6,7 @@ from typing import Any
 
 from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.paths import join
-from plugin_loom.components.plugins import MARKETPLACE
+from plugin_loom.discovery.layouts.claude import MARKETPLACE
 from plugin_loom.editing.foreign import Foreign, ForeignEntry, parse_their_json, require_free_name, require_usable
 from plugin_loom.editing.ownserver import allow_variables
 from plugin_loom.editing.pluginchoice import open_plugin, select_plugin

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from plugin_loom.base.disk import on_disk, scan
 from plugin_loom.base.errors import PluginLoomError, failure, warning
+from plugin_loom.base.filenames import CONFIG, EXPORT_RECORD
 from plugin_loom.base.locking import locked
 from plugin_loom.base.ownfiles import load_own
 from plugin_loom.base.paths import is_litter, real
 from plugin_loom.base.trees import Hashes, Tree
 from plugin_loom.clients.known import known_folders
 from plugin_loom.clients.package import CONTAINERS
-from plugin_loom.components.manifest import MANIFEST
+from plugin_loom.discovery.layouts.agent_plugin import MANIFEST
 from plugin_loom.output import writer
 from plugin_loom.output.step import Step
 from plugin_loom.output.steps import RescuePaths, home_block
 from plugin_loom.pipeline.trip import Trip
-from plugin_loom.project.layout import CONFIG, EXPORT_RECORD
 from plugin_loom.project.reader import is_generated_place
 
 LICENSES = "licenses"

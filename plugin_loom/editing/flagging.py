@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from plugin_loom.components.component import Component, Flag
-from plugin_loom.components.runs import runs_of
-from plugin_loom.components.subagent import SUBAGENT
+from plugin_loom.kinds.runs import runs_of
+from plugin_loom.kinds.subagent import SUBAGENT
 
 
 def flags_between(old: Component | None, new: Component) -> Iterator[Flag]:
@@ -23,7 +23,7 @@ def _in_text(component: Component) -> list[Flag]:
     """What its main file has a client run."""
     key = component.key
     main_file = key.kind.main_file
-    if main_file is None or main_file not in component.files:
+    if not key.kind.is_document or main_file not in component.files:
         return []
     runs = runs_of(key, component.files.only([main_file]))
     # A subagent is installed without its hooks.

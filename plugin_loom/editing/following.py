@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from plugin_loom.base.errors import NOWHERE, failure, suggest
-from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.selecting import Chosen, select_group
 from plugin_loom.editing.wanted import Wanted
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice

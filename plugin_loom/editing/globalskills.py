@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from plugin_loom.base.errors import PluginLoomError, warning
+from plugin_loom.base.filenames import LOCK, PERSONAL
 from plugin_loom.components.component import Key
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.pipeline.trip import MAX_LOCK, Trip
 from plugin_loom.pipeline.userlevel import global_root
-from plugin_loom.project.layout import LOCK, PERSONAL
 from plugin_loom.project.personal import read_personal
 from plugin_loom.project.workspace import Workspace
 

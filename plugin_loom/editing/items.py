@@ -31,7 +31,7 @@ class Item:
 def items_for(trip: Trip, resolved: Resolved, keys: Sequence[Key]) -> list[Item]:
     resolution = resolved.resolution
     active_in = resolution.scopes_selecting()
-    inactive = [key for key in keys if key not in active_in and key.kind.main_file]
+    inactive = [key for key in keys if key not in active_in and key.kind.is_listed]
     unbuilt = _as_upstream_has_them(trip, resolved, inactive)
     items = []
     for key in keys:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from plugin_loom.base import spdx
 from plugin_loom.base.errors import expecting, located
 from plugin_loom.components.component import Component, Key
-from plugin_loom.components.document import UNREADABLE, document_kind
+from plugin_loom.kinds.document import UNREADABLE, document_kind
 from plugin_loom.output.resolved import Resolved
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project.source import Source

@@ -6,11 +6,11 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from plugin_loom.components.component import Kind
-from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.names import slug
+from plugin_loom.content.names import slug
 from plugin_loom.editing.newconfig import ensure_config
 from plugin_loom.editing.offer import Opened, open_source
 from plugin_loom.editing.sources import WantedSource
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project.groups import PLUGIN_PREFIX
 from plugin_loom.project.remote import is_url

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import failure, suggest
+from plugin_loom.base.filenames import CONFIG
 from plugin_loom.clients.known import known_clients
 from plugin_loom.pipeline.request import USAGE, Request
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice
-from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.locate import nearest
 from plugin_loom.project.user import home_folder
 

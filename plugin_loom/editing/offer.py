@@ -8,12 +8,13 @@ from pathlib import Path
 
 from plugin_loom.base.errors import PluginLoomError, Problem, error, failure
 from plugin_loom.components.component import Candidate, Key, Kind
-from plugin_loom.components.discovery import submodule_notes
-from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.plugins import Plugin, PluginIndex
-from plugin_loom.components.skill import SKILL
+from plugin_loom.discovery.plugin import Plugin
+from plugin_loom.discovery.plugins import PluginIndex
+from plugin_loom.discovery.skills import submodule_notes
 from plugin_loom.editing.selecting import Chosen, chosen
 from plugin_loom.editing.sources import WantedSource, ensure_folder, ensure_source
+from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import Pin
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip

@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import failure, suggest
+from plugin_loom.base.filenames import OVERRIDES
 from plugin_loom.base.paths import numbered
 from plugin_loom.base.text import to_lf
 from plugin_loom.components.component import Key
-from plugin_loom.components.server import SERVER
 from plugin_loom.editing.typed import typed_key
+from plugin_loom.kinds.server import SERVER
 from plugin_loom.overlays.diff import CRLF_NOTE, FROM_SKILL_NOTE
 from plugin_loom.overlays.lineends import byte_lines
 from plugin_loom.pipeline.request import USAGE
@@ -17,7 +18,6 @@ from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice
 from plugin_loom.project.bases import base_owned, is_inherited
 from plugin_loom.project.groups import Group
-from plugin_loom.project.layout import OVERRIDES
 from plugin_loom.project.source import Override
 from plugin_loom.resolve.overlay import MAX_PATCH
 
@@ -34,12 +34,12 @@ def overridable_key(trip: Trip, typed: str) -> Key:
         meant = [other for other in config.selected if other.entry == typed]
         hint = f"did you mean `{meant[0]}`?" if meant else None
         raise failure(USAGE, f"`{key}` is not of the form SOURCE/SKILL", hint=hint)
-    if not key.kind.main_file or Group.is_written_as(key.entry):
+    if not key.kind.takes_overlays or Group.is_written_as(key.entry):
         hint = "`plugin-loom list` names each of them"
         if key.kind is SERVER:
             hint = "to change a server, give its keys under its source's `servers` in the config"
         raise failure("not-selected", f"`{key}` takes no overlay: only one skill, command or subagent does", hint=hint)
-    selected = [other for other in config.source(key.source).selected if other.kind.main_file]
+    selected = [other for other in config.source(key.source).selected if other.kind.takes_overlays]
     if key not in selected and key not in config.overrides:
         hint = suggest(typed, map(str, selected), "selected skills")
         raise failure("not-selected", f"the config selects no skill `{key}`", hint=hint)

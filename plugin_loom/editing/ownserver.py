@@ -8,9 +8,9 @@ from typing import Any
 from plugin_loom.base.errors import failure, some
 from plugin_loom.components.component import Key
 from plugin_loom.components.records import filled
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.variables import literal_secrets, variables_in
+from plugin_loom.content.variables import literal_secrets, variables_in
 from plugin_loom.editing.selecting import Chosen
+from plugin_loom.kinds.server import SERVER
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import failure, suggest
+from plugin_loom.base.filenames import PERSONAL
 from plugin_loom.base.trees import File
 from plugin_loom.components.component import Key
 from plugin_loom.editing.typed import typed_key
@@ -14,7 +15,6 @@ from plugin_loom.pipeline.request import USAGE, Outcome
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice
 from plugin_loom.project.groups import Group
-from plugin_loom.project.layout import PERSONAL
 from plugin_loom.project.personal import DISABLED, HEADER, LINKS, read_personal
 
 
@@ -61,7 +61,7 @@ def chosen_key(typed: str, known: list[Key]) -> Key:
         message = f"`--personal` takes one skill, command or subagent, not a plugin or a pattern such as `{typed}`"
         hint = f"name each by itself; `{shlex.join(['plugin-loom', 'why', typed])}` lists them"
         raise failure("not-selected", message, hint=hint)
-    if not wanted.kind.main_file:
+    if not wanted.kind.may_be_personal:
         message = f"{wanted.subject} cannot be left out for one checkout, as it is in a file that the team shares"
         raise failure("personal-refused", message, hint="switch it off in your client")
     if wanted in known:
@@ -70,6 +70,6 @@ def chosen_key(typed: str, known: list[Key]) -> Key:
     if len(meant) > 1:
         raise failure(USAGE, f"more than one source has `{typed}`", hint=f"write `{meant[0]}` or `{meant[1]}`")
     if not meant:
-        hint = suggest(typed, [str(key) for key in known if key.kind.main_file], "selected skills")
+        hint = suggest(typed, [str(key) for key in known if key.kind.may_be_personal], "selected skills")
         raise failure("not-selected", f"the project has no skill `{typed}`", hint=hint)
     return meant[0]

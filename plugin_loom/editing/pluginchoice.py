@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import PluginLoomError
-from plugin_loom.components import names
 from plugin_loom.components.component import Candidate
-from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.plugins import Plugin, PluginIndex
+from plugin_loom.content import names
+from plugin_loom.discovery.plugin import Plugin
+from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.editing.selecting import Chosen, chosen, select, select_group
 from plugin_loom.editing.sources import WantedSource, ensure_source
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project.groups import PLUGIN_PREFIX
 from plugin_loom.sources.expansion import plugin_members

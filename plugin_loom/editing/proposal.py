@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Candidate, Key
-from plugin_loom.components.hooks import HOOKS
-from plugin_loom.components.runs import Runs, runs_of
 from plugin_loom.editing.licensing import licences_for
 from plugin_loom.editing.selecting import Chosen
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.runs import Runs, runs_of
 from plugin_loom.model import Pin
 from plugin_loom.output.plan import Plan
 from plugin_loom.pipeline.request import Outcome
@@ -61,7 +61,7 @@ def _added_files(trip: Trip, proposal: Proposal) -> Iterator[tuple[Key, Tree]]:
         pinned = trip.pins.of(trip.config.source(addition.source))
         for choice in addition.choices:
             key = choice.key
-            if not key.kind.main_file:
+            if not key.kind.is_document:
                 continue
             if key in built:
                 yield key, built[key].files

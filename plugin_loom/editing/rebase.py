@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, failure, located, raise_errors, some
+from plugin_loom.base.filenames import CONFLICTS
 from plugin_loom.base.ownfiles import dump, load_own
 from plugin_loom.base.trees import Hashes, Tree
-from plugin_loom.components.validate import check_paths
+from plugin_loom.content.validate import check_paths
 from plugin_loom.editing.capture import read_edited
 from plugin_loom.editing.overrides import save_patch
 from plugin_loom.model import Pin
@@ -19,7 +20,6 @@ from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.overlays.rebase import Merge, marked
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project.bases import is_inherited
-from plugin_loom.project.layout import CONFLICTS
 from plugin_loom.project.source import Override, Source
 from plugin_loom.resolve.overlay import Overlay, overlaid, read_overlay
 from plugin_loom.resolve.upgrade import rebased

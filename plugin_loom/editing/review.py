@@ -7,12 +7,11 @@ from plugin_loom.base.errors import expecting
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import is_within
 from plugin_loom.base.trees import Tree
-from plugin_loom.components.carrying import CARRIED
 from plugin_loom.components.component import Component, Flag, Key, shown_of
-from plugin_loom.components.hooks import HOOKS
-from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.flagging import flags_between, without_text
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.freshness import Action, action_between
 from plugin_loom.model import Pin
@@ -20,6 +19,7 @@ from plugin_loom.output.plan import Plan
 from plugin_loom.overlays.diff import FileDiff, compare, compare_by_hash
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project.source import Source
+from plugin_loom.references.carrying import CARRIED
 from plugin_loom.sources.pinned import PinnedSource
 
 _FIRST = ("no-history", "tools", "hook", "command")
@@ -68,7 +68,7 @@ class _Side:
     def version(self, key: Key) -> Component | None:
         """With upstream's files in place of the overlaid ones, where those can be had."""
         component = self.components.get(key)
-        if component is None or self.pinned is None or not key.kind.main_file:
+        if component is None or self.pinned is None or not key.kind.is_document:
             return component
         files = Tree()
         if key in self._locations:
@@ -132,14 +132,14 @@ def _of_source(lock: Lock, source: Source) -> dict[Key, Component]:
 
 def _compare(key: Key, before: _Side, after: _Side) -> tuple[Component | None, Component | None, tuple[FileDiff, ...]]:
     old = before.version(key)
-    if old and key.kind.main_file and before.pinned is None:
+    if old and key.kind.is_document and before.pinned is None:
         # Only the hashes of the overlaid files are left, so those are compared, and the old text cannot be read.
         new = after.components.get(key)
         files = list(compare_by_hash(old.files, new.files if new else Tree(), str(key)))
         return without_text(old), new, tuple(files)
     new = after.version(key)
     files = list(compare(shown_of(old), shown_of(new), str(key)))
-    if not key.kind.main_file:
+    if not key.kind.is_document:
         return old, new, tuple(files)
     files += compare_by_hash(before.carried(key), after.carried(key), str(key))
     return before.with_carried(old), after.with_carried(new), tuple(files)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import expecting, failure
 from plugin_loom.components.component import Candidate, Key
-from plugin_loom.components.snapshot import EXECUTABLE
+from plugin_loom.content.snapshot import EXECUTABLE
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice
 from plugin_loom.project.source import Source

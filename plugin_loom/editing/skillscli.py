@@ -8,11 +8,11 @@ from typing import Any
 
 from plugin_loom.base.disk import is_link, scan
 from plugin_loom.base.errors import Place, expecting, failure
+from plugin_loom.base.filenames import LOCAL_SKILLS, SKILLS_CLI_LOCK
 from plugin_loom.base.paths import is_within, real
 from plugin_loom.base.trees import Hashes, Tree
 from plugin_loom.clients.known import known_clients
-from plugin_loom.components import names
-from plugin_loom.components.skill import SKILL
+from plugin_loom.content import names
 from plugin_loom.editing.foreign import (
     Foreign,
     ForeignEntry,
@@ -23,8 +23,8 @@ from plugin_loom.editing.foreign import (
 from plugin_loom.editing.proposal import Addition
 from plugin_loom.editing.selecting import chosen, select
 from plugin_loom.editing.sources import WantedSource, ensure_folder, ensure_source
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.pipeline.trip import Trip
-from plugin_loom.project.layout import LOCAL_SKILLS, SKILLS_CLI_LOCK
 from plugin_loom.project.remote import is_url
 from plugin_loom.project.user import folder_in
 from plugin_loom.sources.links import github

@@ -5,8 +5,8 @@ from functools import partial
 
 from plugin_loom.base.errors import NOWHERE, failure, raise_errors
 from plugin_loom.base.paths import numbered
-from plugin_loom.components.names import slug
 from plugin_loom.components.records import filled
+from plugin_loom.content.names import slug
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project import splice

@@ -1,11 +1,11 @@
 """A component as someone types it: `SOURCE/ENTRY` after a verb, or the options of `add`."""
 
 from plugin_loom.base.errors import failure
-from plugin_loom.components.command import COMMAND
 from plugin_loom.components.component import Key, Kind
-from plugin_loom.components.hooks import HOOKS
-from plugin_loom.components.kinds import parse_key
-from plugin_loom.components.subagent import SUBAGENT
+from plugin_loom.kinds.command import COMMAND
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.known import parse_key
+from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.project.config import Config
 from plugin_loom.project.groups import PLUGIN_PREFIX

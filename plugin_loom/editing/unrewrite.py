@@ -8,8 +8,8 @@ from plugin_loom.base.errors import failure, some
 from plugin_loom.base.paths import is_within
 from plugin_loom.base.text import lines_of
 from plugin_loom.base.trees import File, Tree, changed_paths
-from plugin_loom.components.carrying import CARRIED
 from plugin_loom.components.component import Component
+from plugin_loom.references.carrying import CARRIED
 
 
 def without_rewrites(edited: Tree, component: Component, original: Tree) -> Tree:

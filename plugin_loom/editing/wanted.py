@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from plugin_loom.base.errors import failure
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.newconfig import check_word
 from plugin_loom.editing.ownserver import ServerOptions
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.pipeline.request import USAGE
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import Place, PluginLoomError, failure
+from plugin_loom.base.filenames import LOCK
 from plugin_loom.components.component import Component, Key, Record
-from plugin_loom.components.kinds import KINDS, parse_key
 from plugin_loom.components.records import files_in, files_record, filled
 from plugin_loom.components.resolution import Selection
-from plugin_loom.components.skill import SKILL
+from plugin_loom.kinds.known import KINDS, parse_key
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import Pin
 from plugin_loom.project.bases import BaseFiles
-from plugin_loom.project.layout import LOCK
 
 LOCK_VERSION = 3
 """Version 2 has the same keys. The number keeps older releases from undoing what this one writes."""

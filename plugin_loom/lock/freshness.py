@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from plugin_loom.base.errors import Place, Problem, error, some
+from plugin_loom.base.filenames import LOCK
 from plugin_loom.base.trees import changed_paths
 from plugin_loom.components.component import Component, Key
-from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.resolution import Selection
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.model import Inputs, Pin
-from plugin_loom.project.layout import LOCK
 
 _K = TypeVar("_K")
 _T = TypeVar("_T")
@@ -131,7 +131,7 @@ def _gains_and_losses(before: set[str], after: set[str]) -> str:
 
 
 def _detail(old: Component | None, new: Component | None) -> str:
-    if not old or not new or not new.kind.main_file:
+    if not old or not new or not new.kind.is_document:
         return ""
     paths = changed_paths(old.files, new.files)
     if old.inputs != new.inputs:

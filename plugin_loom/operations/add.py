@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
-from plugin_loom.components import names
+from plugin_loom.base.filenames import SKILLS_CLI_LOCK
 from plugin_loom.components.component import Candidate
-from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.skill import SKILL
+from plugin_loom.content import names
 from plugin_loom.editing.activation import activate
 from plugin_loom.editing.choosing import Choices, choices_for
 from plugin_loom.editing.newconfig import ensure_config, new_root
@@ -22,11 +20,13 @@ from plugin_loom.editing.selecting import Chosen
 from plugin_loom.editing.sources import WantedSource
 from plugin_loom.editing.unusable import Unusable, unusable_among
 from plugin_loom.editing.wanted import Wanted, check_usage
+from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.output.plan import Plan
 from plugin_loom.output.resolved import Resolved
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
-from plugin_loom.project.layout import SKILLS_CLI_LOCK
 
 
 class Asker(Protocol):

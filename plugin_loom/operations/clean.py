@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from plugin_loom.base.errors import raise_errors
+from plugin_loom.base.filenames import CONFIG, HOME, LOCK
 from plugin_loom.components.resolution import Resolution, ScopeContents
 from plugin_loom.output.resolved import Resolved
 from plugin_loom.output.steps import rescue_warning
 from plugin_loom.pipeline.request import Outcome, Request
 from plugin_loom.pipeline.trip import start
-from plugin_loom.project.layout import CONFIG, HOME, LOCK
 from plugin_loom.sources.pruning import Pruned, prune
 
 

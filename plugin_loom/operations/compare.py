@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from plugin_loom.base.errors import Problem, collecting, errors_in, raise_errors, warning
+from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.paths import lineage, parent
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Flag, Key, shown_of
-from plugin_loom.components.kinds import KINDS
 from plugin_loom.editing.flagging import flags_between, without_text
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.freshness import Action, Difference, action_between, differences
 from plugin_loom.output.resolved import Resolved
@@ -19,7 +20,6 @@ from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import start
 from plugin_loom.project.config import Config
 from plugin_loom.project.history import PastCommit
-from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.personal import Personal
 from plugin_loom.project.policy import RULES
 
@@ -176,7 +176,7 @@ def _folders(old: _Side, new: _Side, changed: set[Key]) -> Iterator[FolderChange
 def _files(key: Key, old: _Side, new: _Side) -> Iterator[FileDiff]:
     before = old.lock.components.get(key)
     after = new.lock.components.get(key)
-    if not key.kind.main_file:
+    if not key.kind.is_document:
         yield from compare(shown_of(before), shown_of(after), str(key))
     differ = compare_by_hash if key in old.unread or key in new.unread else compare
     yield from differ(before.files if before else Tree(), after.files if after else Tree(), str(key))

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from plugin_loom.base.paths import basename, parent
 from plugin_loom.components.component import Key
-from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.pipeline.request import Request, locate_for
 from plugin_loom.pipeline.trip import Trip
 
@@ -43,7 +43,7 @@ class Names:
 
     @property
     def active(self) -> list[str]:
-        return [str(key) for key in self._trip.stored.lock.components if key.kind.main_file]
+        return [str(key) for key in self._trip.stored.lock.components if key.kind.may_be_personal]
 
     def offered_by(self, source_id: str) -> list[str]:
         """The skills of a source, if the cache has them."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from plugin_loom.base.disk import on_disk, skipping
 from plugin_loom.base.errors import PluginLoomError
+from plugin_loom.base.filenames import PACKAGE
 from plugin_loom.base.paths import basename, is_litter, is_within
 from plugin_loom.base.trees import changed_paths
 from plugin_loom.clients.client import SKILL_KINDS
@@ -19,7 +20,6 @@ from plugin_loom.output.step import Step
 from plugin_loom.overlays.diff import FileDiff, compare, unknown_change
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.trip import Trip, start
-from plugin_loom.project.layout import PACKAGE
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _in_lock(trip: Trip, plan: Plan, key: Key) -> Iterator[FileDiff]:
     new = shown_of(plan.resolved.lock.components.get(key))
     old = shown_of(trip.stored.lock.components.get(key))
     base = plan.ownership.locked_base(key)
-    if base and key.kind.main_file:
+    if base and key.kind.is_document:
         steps = [step for step in plan.steps if folder_holding(step.path).name_in(step.path) == key.name]
         copies = (on_disk(trip.root / step.path, skipping(step.data)) for step in steps)
         old = earlier_files(trip, key, base, itertools.chain([new], copies)).only(old)

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import Problem, failure
+from plugin_loom.base.filenames import EXPORT_RECORD
 from plugin_loom.base.paths import is_safe
 from plugin_loom.base.trees import File, Hashes, Tree
 from plugin_loom.clients.package import DEFAULT_NAME, Package
 from plugin_loom.components.component import Record
 from plugin_loom.components.resolution import ScopeContents
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.skill import SKILL
 from plugin_loom.editing.exportfolder import LICENSES, ExportFolder, content_digest
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import Pin
 from plugin_loom.pipeline.request import USAGE, Request
 from plugin_loom.pipeline.trip import start
-from plugin_loom.project.layout import EXPORT_RECORD
 from plugin_loom.project.personal import Personal
 from plugin_loom.sources.pinned import PinnedSource
 
@@ -91,7 +91,7 @@ def _record(sources: list[PinnedSource], scope: ScopeContents, wanted: Mapping[s
     }
     for component in scope.components:
         entry = {"source": component.key.source, "commit": component.inputs.commit}
-        if component.kind.main_file:
+        if component.kind.is_document:
             entry |= {"origin": component.origin, "mode": component.inputs.mode}
         record.setdefault(component.kind.section, {})[component.name] = entry
     return schema.dump_json(record)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, error, failure
-from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.base.filenames import SKILLS_CLI_LOCK
+from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.editing.apm import APM_CONFIG, read_apm
 from plugin_loom.editing.enabledplugins import CLAUDE_SETTINGS, ENABLED, read_enabled_plugins
 from plugin_loom.editing.foreign import Foreign, not_imported
@@ -14,7 +15,6 @@ from plugin_loom.editing.proposal import Addition, Confirm, Proposal, confirmed
 from plugin_loom.editing.skillscli import read_skills_cli
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
-from plugin_loom.project.layout import SKILLS_CLI_LOCK
 from plugin_loom.project.locate import nearest
 from plugin_loom.project.scopes import Project
 

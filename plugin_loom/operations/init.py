@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from plugin_loom.base.errors import Place, failure, raise_errors
+from plugin_loom.base.filenames import CONFIG
 from plugin_loom.components.records import filled
 from plugin_loom.editing.newconfig import ChooseTargets, check_targets, check_word, write_template
 from plugin_loom.output.steps import RescuePaths, authored_steps, home_block
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.trip import start
 from plugin_loom.project import splice
-from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.sources.locator import default_id
 

@@ -2,15 +2,15 @@
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, failure
+from plugin_loom.base.filenames import LOCAL_SKILLS
 from plugin_loom.base.paths import is_within, join
-from plugin_loom.components import names
-from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.skill import SKILL
+from plugin_loom.content import names
+from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.editing.activation import scope_folder
 from plugin_loom.editing.newconfig import ensure_config, new_root
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
-from plugin_loom.project.layout import LOCAL_SKILLS
 
 _MAX_DESCRIPTION = 1024
 _SKELETON = """\

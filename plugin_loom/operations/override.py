@@ -6,9 +6,9 @@ from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import Place, failure, located, suggest, warning
 from plugin_loom.base.paths import is_litter
 from plugin_loom.base.trees import Hashes, Tree
-from plugin_loom.components import frontmatter
 from plugin_loom.components.component import Key
-from plugin_loom.components.validate import check_paths
+from plugin_loom.content import frontmatter
+from plugin_loom.content.validate import check_paths
 from plugin_loom.editing.capture import Capture
 from plugin_loom.editing.overrides import (
     declare_override,

@@ -5,12 +5,12 @@ from collections.abc import Container, Sequence
 from plugin_loom.base.errors import expecting, failure, suggest
 from plugin_loom.base.yamltree import Node
 from plugin_loom.components.component import Key
-from plugin_loom.components.kinds import parse_entry, parse_key
 from plugin_loom.editing.activation import deactivate
 from plugin_loom.editing.overrides import drop_override
 from plugin_loom.editing.proposal import Confirm, Proposal, confirmed
 from plugin_loom.editing.selecting import list_path, select_group
 from plugin_loom.editing.typed import namesake_hint, typed_key
+from plugin_loom.kinds.known import parse_entry, parse_key
 from plugin_loom.pipeline.request import Outcome, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project import splice

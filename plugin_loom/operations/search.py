@@ -9,17 +9,17 @@ from dataclasses import dataclass
 from functools import partial
 
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
+from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.once import cached_property
 from plugin_loom.components.component import Candidate, Key
-from plugin_loom.components.kinds import KINDS
 from plugin_loom.editing.lookup import entry_by_path, look_at
 from plugin_loom.editing.newconfig import new_root
 from plugin_loom.editing.offer import Opened
 from plugin_loom.editing.typed import options_for
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.pipeline.request import USAGE, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.groups import PLUGIN_PREFIX
-from plugin_loom.project.layout import CONFIG
 from plugin_loom.sources.expansion import as_path
 from plugin_loom.sources.pinned import GONE, PinnedSource
 

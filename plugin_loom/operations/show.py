@@ -6,25 +6,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import NOWHERE, PluginLoomError, Problem, errors_in, expecting, failure, some, suggest
+from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Component, Key, Kind
-from plugin_loom.components.document import UNREADABLE, document_kind
-from plugin_loom.components.kinds import KINDS, parse_entry, parse_key
-from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.plugins import PluginIndex
-from plugin_loom.components.runs import Runs, runs_of
-from plugin_loom.components.skill import SKILL
+from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.editing.lookup import entry_by_path, is_whole_source, look_at, source_and_entry
 from plugin_loom.editing.newconfig import ensure_config, new_root
 from plugin_loom.editing.offer import Opened
 from plugin_loom.editing.pluginchoice import open_plugin
 from plugin_loom.editing.selecting import Chosen, chosen
 from plugin_loom.editing.typed import namesake_hint
+from plugin_loom.kinds.document import UNREADABLE, document_kind
+from plugin_loom.kinds.known import KINDS, parse_entry, parse_key
+from plugin_loom.kinds.runs import Runs, runs_of
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import Cost, Pin
 from plugin_loom.pipeline.request import USAGE, Request
 from plugin_loom.pipeline.trip import Trip, start
 from plugin_loom.project.groups import PLUGIN_PREFIX
-from plugin_loom.project.layout import CONFIG
 from plugin_loom.resolve.build import Builder
 from plugin_loom.sources.licences import Licence, licence_at, licence_of
 from plugin_loom.sources.pinned import GONE, PinnedSource
@@ -192,7 +191,7 @@ def _unusable(pinned: PinnedSource, key: Key, failed: PluginLoomError) -> Shown:
     candidate = key.kind.describe(pinned.snapshot, pinned.find(key))
     warnings = tuple(problem.as_warning() for problem in failed.problems)
     shown = Shown(str(key), key.kind.word, candidate.description, None, candidate.path, warnings=warnings)
-    if key.kind.main_file:
+    if key.kind.is_document:
         with expecting("bad-link", *UNREADABLE):
             return _with_document(replace(shown, cost=candidate.cost), key, pinned.upstream(key))
     return shown
@@ -201,14 +200,14 @@ def _unusable(pinned: PinnedSource, key: Key, failed: PluginLoomError) -> Shown:
 def _of_component(component: Component) -> Shown:
     key = component.key
     shown = Shown(str(key), key.kind.word, component.description, None, component.origin or ".", cost=component.cost)
-    if key.kind.main_file:
+    if key.kind.is_document:
         return _with_document(shown, key, component.files)
     text = "".join(file.read().decode() for file in key.kind.shown(component).values())
     return replace(shown, files=tuple(sorted(component.files)), runs=tuple(key.kind.runs(component)), text=text)
 
 
 def _with_document(shown: Shown, key: Key, files: Tree) -> Shown:
-    main = files.get(key.kind.main_file or SKILL_FILE)
+    main = files.get(key.kind.is_document)
     text = main.read().decode(errors="replace") if main else None
     runs = [f"executable: {path}" for path, file in sorted(files.items()) if file.executable]
     runs += _run_lines(runs_of(key, files))

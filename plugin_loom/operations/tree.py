@@ -45,7 +45,7 @@ def tree(request: Request) -> ScopeTree:
             Branch(contents, project.above(path), project.scopes[path].activations, is_over(budget, contents))
             for path, contents in resolved.resolution.scopes.items()
         ]
-        everything = items_for(trip, resolved, [key for key in project.keys if key.kind.main_file])
+        everything = items_for(trip, resolved, [key for key in project.keys if key.kind.is_listed])
         costs = [item.cost.chars for item in everything if item.cost]
         theirs = global_skills(trip)
         namesakes = [skill for skill in theirs if any(map(skill.has_name_of, resolved.resolution.components))]

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plugin_loom.base.disk import scan, skipping, unlimited
+from plugin_loom.base.filenames import RESCUED, STAGING
 from plugin_loom.base.ownfiles import dump, load_own
 from plugin_loom.base.paths import is_safe
 from plugin_loom.base.renaming import replace
 from plugin_loom.base.trees import Hashes
 from plugin_loom.output.step import Step
-from plugin_loom.project.layout import RESCUED, STAGING
 
 JOURNAL = f"{STAGING}/journal.json"
 

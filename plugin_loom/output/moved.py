@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from plugin_loom.base.filenames import CONFIG, HOME
 from plugin_loom.base.paths import ends_with, is_within, join, parent
-from plugin_loom.project.layout import CONFIG, HOME
 
 _NOT_SEARCHED = (".git", ".venv", "node_modules", HOME)
 

@@ -6,19 +6,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from plugin_loom.base.disk import is_link
+from plugin_loom.base.filenames import HOME, PACKAGE, PLUGINS
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import basename, is_litter, is_safe, is_within, is_within_any, lineage, parent, real
-from plugin_loom.base.trees import WHOLE, Hashes
+from plugin_loom.base.trees import Hashes
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.clients.package import CONTAINERS, PACKAGE_SUBAGENTS, locked_plugin_files, locked_versions
-from plugin_loom.components import names
 from plugin_loom.components.component import Component, Key
-from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.pluginfolder import PLUGINS
+from plugin_loom.content import names
+from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.output import blocks
 from plugin_loom.output.state import Base, State
-from plugin_loom.project.layout import HOME, PACKAGE
 from plugin_loom.project.workspace import Workspace
 
 Claims = Mapping[str, Sequence[Hashes]]
@@ -197,4 +196,4 @@ class Ownership:
 
 def _by_own_names(written: Hashes, key: Key) -> Hashes:
     """A copy that is one file is the component's main file."""
-    return Hashes({path or key.kind.main_file or WHOLE: found for path, found in written.items()})
+    return Hashes({path or key.kind.main_file: found for path, found in written.items()})

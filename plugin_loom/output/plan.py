@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from plugin_loom.base.disk import on_disk, scan, skipping
 from plugin_loom.base.errors import Place, Problem, errors_in, expecting, failure
+from plugin_loom.base.filenames import HOME, LOCK, PACKAGE, PLUGINS, STAMP, STATE
 from plugin_loom.base.paths import basename, is_within, join, lineage, parent, real
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import MIB, WHOLE, File, Hashes, Tree
 from plugin_loom.clients.client import Output
 from plugin_loom.clients.known import known_folders
-from plugin_loom.components.pluginfolder import PLUGINS
 from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.lock.format import render_lock
 from plugin_loom.lock.stored import StoredLock
@@ -28,7 +28,6 @@ from plugin_loom.output.step import Cause, Step
 from plugin_loom.output.steps import RescuePaths, authored_steps, block_step, file_step, home_block, rules_step
 from plugin_loom.project.accepted import idle_entries
 from plugin_loom.project.conflicts import has_markers
-from plugin_loom.project.layout import HOME, LOCK, PACKAGE, STAMP, STATE
 from plugin_loom.project.workspace import Workspace
 
 _MAX_REMEMBERED_PATCH = MIB
@@ -259,7 +258,7 @@ class Planner:
     def _state_step(self, scope: str, wanted: Mapping[str, Output], steps: Sequence[Step]) -> Iterator[Step]:
         commits = {}
         for key, component in self._resolved.resolution.components.items():
-            if component.inputs.commit and key.kind.main_file:
+            if component.inputs.commit and key.kind.takes_overlays:
                 commits[str(key)] = component.inputs.commit
         state = State(
             package=scope,

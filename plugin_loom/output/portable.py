@@ -17,7 +17,7 @@ def is_legal_on_windows(path: str) -> bool:
 
 def windows_problems(components: Iterable[Component], platform: str = sys.platform) -> Iterator[Problem]:
     for component in components:
-        paths = [component.name] if component.kind.main_file else []
+        paths = [component.name] if component.kind.is_document else []
         forbidden = [path for path in [*paths, *sorted(component.files)] if not is_legal_on_windows(path)]
         if not forbidden:
             continue

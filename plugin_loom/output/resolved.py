@@ -12,7 +12,7 @@ from plugin_loom.clients.package import Package, manifest_hashes, server_warning
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Resolution
-from plugin_loom.components.server import SERVER
+from plugin_loom.kinds.server import SERVER
 from plugin_loom.lock.format import Lock
 from plugin_loom.output.portable import windows_problems
 from plugin_loom.project.accepted import unaccepted

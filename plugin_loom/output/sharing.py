@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, error, expecting, failure, warning
+from plugin_loom.base.filenames import AGENT_FILE, CONFIG, HOME, LOCK
 from plugin_loom.base.paths import basename, ends_with, is_safe, is_within, lineage, parent, real
 from plugin_loom.clients.client import SKILL_KINDS, Output
 from plugin_loom.clients.known import known_folders
-from plugin_loom.components import frontmatter
-from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.project.layout import AGENT_FILE, CONFIG, HOME, LOCK
+from plugin_loom.content import frontmatter
+from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.workspace import Workspace
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from plugin_loom.base.filenames import STATE
 from plugin_loom.base.ownfiles import dump, load_own
 from plugin_loom.base.paths import is_safe
 from plugin_loom.base.trees import Hashes
-from plugin_loom.project.layout import STATE
 
 _VERSION = 1
 

@@ -7,16 +7,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
+from plugin_loom.base.filenames import HOME, PERSONAL, PLUGINS, RESCUED, UNTRACKED
 from plugin_loom.base.paths import basename, numbered, parent, real
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import WHOLE, File, Hashes, Tree
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.components.component import Component
-from plugin_loom.components.pluginfolder import PLUGINS
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.output import blocks
 from plugin_loom.output.step import Role, Step
-from plugin_loom.project.layout import HOME, PERSONAL, RESCUED, UNTRACKED
 from plugin_loom.project.workspace import Workspace
 
 
@@ -87,11 +86,11 @@ def rescue_warning(step: Step, resolution: Resolution, *, dry_run: bool) -> Prob
 
 def _how_to_keep(step: Step, component: Component) -> str | None:
     mode = component.inputs.mode
-    if component.kind.main_file and not component.inputs.commit and mode != "replace":
+    if component.kind.takes_overlays and not component.inputs.commit and mode != "replace":
         return f"to keep the edit, make it in `{_real_file(step, component)}`"
     if mode in ("extend", "replace"):
         return f"to keep the edit, make it in the `{mode}` overlay of `{component.key}`"
-    if not component.kind.main_file:
+    if not component.kind.takes_overlays:
         return "to change an entry of plugin-loom's, use the config: `servers` replaces the keys of a server"
     if step.before.keys() & {component.kind.main_file, WHOLE} and folder_holding(step.path).holds_copies:
         command = shlex.join(["plugin-loom", "override", "patch", str(component.key), "--from", str(step.rescue)])

@@ -10,8 +10,8 @@ from plugin_loom.base.errors import some
 from plugin_loom.base.paths import basename
 from plugin_loom.clients.connection import needs_launcher
 from plugin_loom.components.component import Component
-from plugin_loom.components.hooks import HOOKS
-from plugin_loom.components.server import SERVER
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.server import SERVER
 from plugin_loom.output.resolved import Resolved
 
 ON_WINDOWS = sys.platform == "win32"

@@ -13,12 +13,12 @@ from pathlib import Path
 
 from plugin_loom.base.disk import discard, scan, unlimited
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
+from plugin_loom.base.filenames import HOME, RESCUED, STAGING
 from plugin_loom.base.paths import basename, is_safe, lineage, numbered, parent, real
 from plugin_loom.base.renaming import beside, rename, replace
 from plugin_loom.output.journal import JOURNAL, Move, contents, read_journal, write_journal
 from plugin_loom.output.staging import stage
 from plugin_loom.output.step import Step
-from plugin_loom.project.layout import HOME, RESCUED, STAGING
 
 Undo = list[Callable[[], object]]
 _USED = "used-"

@@ -2,7 +2,7 @@
 
 from plugin_loom.base.text import decode_for, newline_of
 from plugin_loom.base.trees import Tree
-from plugin_loom.components import frontmatter
+from plugin_loom.content import frontmatter
 
 HEADING = "## Project overlay"
 

@@ -9,7 +9,7 @@ from plugin_loom.base.errors import Place, PluginLoomError, Problem, failure
 from plugin_loom.base.git import Git
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import MIB, File, Tree
-from plugin_loom.components.validate import MAX_SKILL, check_sizes
+from plugin_loom.content.validate import MAX_SKILL, check_sizes
 from plugin_loom.overlays.diff import NO_BLOB
 from plugin_loom.overlays.filepatch import INVALID, FilePatch, Hunk, invalid
 from plugin_loom.overlays.lineends import like, to_crlf

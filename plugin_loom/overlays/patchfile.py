@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from plugin_loom.base.errors import failure
 from plugin_loom.base.text import lines_of, to_lf
 from plugin_loom.base.trees import MIB, Tree
-from plugin_loom.components.validate import MAX_FILE, MAX_SKILL, check_count
+from plugin_loom.content.validate import MAX_FILE, MAX_SKILL, check_count
 from plugin_loom.overlays.diff import CRLF_NOTE, FROM_SKILL_NOTE, NO_FILE
 from plugin_loom.overlays.filepatch import FilePatch, Hunk, invalid
 from plugin_loom.overlays.patchpaths import from_skill, label_depths, unquote, with_whole_names

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some
+from plugin_loom.base.filenames import CONFIG, LOCK, PACKAGE, STAGING
 from plugin_loom.base.paths import join, parent
 from plugin_loom.clients.known import settings_file_at
-from plugin_loom.components.skill import SKILL
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.model import describe_scope
 from plugin_loom.output.journal import JOURNAL
@@ -20,7 +21,6 @@ from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.shortcut import Checked, note_pass
 from plugin_loom.pipeline.stamping import stamp_as_found
 from plugin_loom.pipeline.trip import Trip, start
-from plugin_loom.project.layout import CONFIG, LOCK, PACKAGE, STAGING
 from plugin_loom.project.locate import path_in_repository
 from plugin_loom.project.reader import ignored_warning
 from plugin_loom.project.stash import has_stashed_edits

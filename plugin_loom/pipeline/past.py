@@ -6,12 +6,12 @@ from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from plugin_loom.base.filenames import AGENT_FILE, CONFIG, EXPORT_RECORD, LOCAL_SKILLS, LOCK
 from plugin_loom.base.paths import basename
-from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.output.resolved import Resolved
 from plugin_loom.pipeline.trip import Trip
 from plugin_loom.project.history import PastCommit
-from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, LOCAL_SKILLS, LOCK
 from plugin_loom.project.personal import Personal
 from plugin_loom.project.reader import authored_paths
 from plugin_loom.project.repository import FileQuery, RepositoryFiles, list_files

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from plugin_loom.base.errors import Problem, failure
+from plugin_loom.base.filenames import STAGING
 from plugin_loom.base.git import GitNotStarted
 from plugin_loom.base.observer import Observer
 from plugin_loom.pipeline.shortcut import Summary
-from plugin_loom.project.layout import STAGING
 from plugin_loom.project.locate import locate
 from plugin_loom.project.user import refuse_as_project
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from plugin_loom.base.errors import Problem
+from plugin_loom.base.filenames import STAMP
 from plugin_loom.base.paths import lineage
 from plugin_loom.pipeline.stamp import Stamp, recall
-from plugin_loom.project.layout import STAMP
 from plugin_loom.sources.marks import cache_folder, mark
 
 

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 from plugin_loom.base.disk import is_link, observe, scan, scan_status
 from plugin_loom.base.errors import expecting
+from plugin_loom.base.filenames import STAGING, STAMP
 from plugin_loom.base.ownfiles import dump, load_own
 from plugin_loom.base.paths import basename, is_within_any, lineage, real
 from plugin_loom.base.trees import Hashes, sha256
 from plugin_loom.base.version import fingerprint
 from plugin_loom.output.runtime import Runtime
-from plugin_loom.project.layout import STAGING, STAMP
 from plugin_loom.project.locate import path_in_repository
 from plugin_loom.project.repository import FileQuery, RepositoryFiles, has_modes, ignored, list_files
 

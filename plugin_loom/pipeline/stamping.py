@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from plugin_loom.base.disk import observe
+from plugin_loom.base.filenames import PACKAGE, STAMP
 from plugin_loom.base.paths import lineage, parent, real
 from plugin_loom.output.plan import Plan
 from plugin_loom.pipeline.stamp import Stamp, Watched
-from plugin_loom.project.layout import PACKAGE, STAMP
 from plugin_loom.project.workspace import Workspace
 
 _COARSEST_CLOCK = 2 * 10**9

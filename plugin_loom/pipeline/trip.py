@@ -12,6 +12,7 @@ from pathlib import Path
 
 from plugin_loom.base.disk import discard
 from plugin_loom.base.errors import PluginLoomError, Problem, errors_in, failure, raise_errors
+from plugin_loom.base.filenames import CACHE, CONFIG, HOME, LOCK, PERSONAL, STAMP
 from plugin_loom.base.git import Git
 from plugin_loom.base.locking import locked
 from plugin_loom.base.once import cached_property
@@ -20,9 +21,9 @@ from plugin_loom.base.trees import MIB, Hashes
 from plugin_loom.clients.known import file_patterns, known_clients, known_folders
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.component import Component
-from plugin_loom.components.kinds import KINDS
 from plugin_loom.components.resolution import Resolution
-from plugin_loom.components.skill import SKILL
+from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.lock.freshness import differences, staleness
 from plugin_loom.lock.stored import StoredLock, read_lock
 from plugin_loom.output import writer
@@ -41,7 +42,6 @@ from plugin_loom.project import splice
 from plugin_loom.project.config import Config
 from plugin_loom.project.configreader import combined, read_layer
 from plugin_loom.project.layer import Layer
-from plugin_loom.project.layout import CACHE, CONFIG, HOME, LOCK, PERSONAL, STAMP
 from plugin_loom.project.personal import Personal, read_personal
 from plugin_loom.project.reader import Generated, ProjectReader, authored_paths
 from plugin_loom.project.repository import FileQuery, list_files

@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem, error, failure, warning
+from plugin_loom.base.filenames import CONFIG, HOME, LOCAL_SKILLS, LOCK, OVERRIDES, STAMP, STATE
 from plugin_loom.base.mounts import MountedRoot
 from plugin_loom.base.trees import sha256
 from plugin_loom.clients.known import known_clients, known_user_folders
 from plugin_loom.clients.userfolders import USER_HOME
 from plugin_loom.components.resolution import Resolution
-from plugin_loom.project.layout import CONFIG, HOME, LOCAL_SKILLS, LOCK, OVERRIDES, STAMP, STATE
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.user import config_folder, home_folder, state_folder
 
@@ -65,14 +65,14 @@ def scope_refusal(what: str, at: Place = NOWHERE) -> Problem:
 def refusals(project: Project, resolution: Resolution) -> Iterator[Problem]:
     config = project.config
     for key, component in resolution.components.items():
-        if key.kind.main_file and key.kind.plugin_files(component):
+        if key.kind.may_be_global and key.kind.plugin_files(component):
             message = f"{key.subject} names files of its plugin, which it finds only in a project"
             yield warning(NOT_GLOBAL, message, hint="add it to the projects that need it").about(key)
     for source in config.sources.values():
         if source.catalogs:
             yield scope_refusal(f"the catalogs of `{source.id}`", source.at)
         for key, at in source.selected.items():
-            if not key.kind.main_file:
+            if not key.kind.may_be_global:
                 message = f"{key.subject} cannot be global: it would run in every project, whether trusted or not"
                 yield error(NOT_GLOBAL, message, at, "add it to the projects that need it")
     for scope in project.scopes.keys() - {"."}:

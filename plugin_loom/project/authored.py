@@ -11,8 +11,8 @@ from plugin_loom.base.errors import Place, Problem, failure, some, warning
 from plugin_loom.base.paths import composed, is_litter, is_within, join, lineage, real
 from plugin_loom.base.text import is_text, to_lf
 from plugin_loom.base.trees import File, Tree
-from plugin_loom.components.names import spelling_of
-from plugin_loom.components.validate import check_count, check_sizes, refuse_twins
+from plugin_loom.content.names import spelling_of
+from plugin_loom.content.validate import check_count, check_sizes, refuse_twins
 from plugin_loom.project.conflicts import refuse_conflict
 from plugin_loom.project.repository import RepositoryFiles
 from plugin_loom.project.workspace import Workspace

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from plugin_loom.base.errors import Place, PluginLoomError, failure
+from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.paths import join, parent
 from plugin_loom.base.trees import Tree
 from plugin_loom.model import Pin
 from plugin_loom.project.addresses import is_local
-from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.remote import is_url
 from plugin_loom.project.source import Settings, Source
 

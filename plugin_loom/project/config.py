@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, Problem, failure, suggest
+from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.once import cached_property
 from plugin_loom.components.component import Key
 from plugin_loom.project.accepted import Accepted
 from plugin_loom.project.bases import Base
-from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.policy import Rule
 from plugin_loom.project.source import Entry, Override, Source
 

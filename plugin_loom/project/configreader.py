@@ -7,18 +7,18 @@ from typing import Any
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import NOWHERE, Place, PluginLoomError, Problem, error, failure, suggest
+from plugin_loom.base.filenames import AGENT_FILE, CONFIG, HOME, UNTRACKED
 from plugin_loom.base.paths import clean_path, is_within_any, join
 from plugin_loom.base.patterns import is_pattern
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Key
-from plugin_loom.components.kinds import parse_entry, parse_key
-from plugin_loom.components.server import SERVER
+from plugin_loom.kinds.known import parse_entry, parse_key
+from plugin_loom.kinds.server import SERVER
 from plugin_loom.project.accepted import Accepted
 from plugin_loom.project.bases import amended, sparing
 from plugin_loom.project.config import Budget, Config, TargetChoice, parse_yaml, refuse_known_causes
 from plugin_loom.project.groups import Group
 from plugin_loom.project.layer import Layer
-from plugin_loom.project.layout import AGENT_FILE, CONFIG, HOME, UNTRACKED
 from plugin_loom.project.personal import LINK_HINT
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.project.source import Alias, Entry, Override, Settings, Source
@@ -290,7 +290,7 @@ class _Reader:
         return problem is None
 
     def takes_overlays(self, entry: Entry) -> bool:
-        if entry.key.kind.main_file:
+        if entry.key.kind.takes_overlays:
             return True
         message = f"{entry.key.subject} cannot have an override, as it has no text to change"
         self.problems.append(error("config-invalid", message, entry.at))

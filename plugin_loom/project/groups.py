@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from plugin_loom.base.errors import Place
 from plugin_loom.components.component import Key
-from plugin_loom.components.kinds import parse_entry
+from plugin_loom.kinds.known import parse_entry
 
 PLUGIN_PREFIX = "plugin:"
 _EXCLUDE = "!"

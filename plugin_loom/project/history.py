@@ -10,7 +10,7 @@ from plugin_loom.base.errors import failure
 from plugin_loom.base.git import Git, gitpython, starting_git, variables_for
 from plugin_loom.base.paths import is_safe, is_within, is_within_any, parent
 from plugin_loom.base.trees import GitObject
-from plugin_loom.components.snapshot import EXECUTABLE, LINK, SUBMODULE
+from plugin_loom.content.snapshot import EXECUTABLE, LINK, SUBMODULE
 from plugin_loom.project.repository import git_folder
 
 

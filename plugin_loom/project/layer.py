@@ -6,9 +6,9 @@ from typing import Any
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, failure
+from plugin_loom.base.filenames import CONFIG
 from plugin_loom.project.addresses import is_address_pattern
 from plugin_loom.project.bases import Base
-from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.policy import RULES, Rule
 
 

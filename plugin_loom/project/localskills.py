@@ -2,12 +2,12 @@
 
 from plugin_loom.base.disk import is_link
 from plugin_loom.base.errors import Place, Problem, error, warning
+from plugin_loom.base.filenames import LOCAL_SKILLS
 from plugin_loom.base.paths import basename, join, parent
-from plugin_loom.components import names
 from plugin_loom.components.component import Key
-from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.skill import SKILL
-from plugin_loom.project.layout import LOCAL_SKILLS
+from plugin_loom.content import names
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.project.workspace import Workspace
 
 

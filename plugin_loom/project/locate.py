@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from plugin_loom.base.errors import failure
+from plugin_loom.base.filenames import CONFIG, HOME
 from plugin_loom.base.spelling import as_git_spells
-from plugin_loom.project.layout import CONFIG, HOME
 
 
 def nearest(start: Path, name: str) -> Path | None:

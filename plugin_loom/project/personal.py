@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, PluginLoomError, failure
+from plugin_loom.base.filenames import PERSONAL
 from plugin_loom.components.component import Key
-from plugin_loom.components.kinds import parse_key
-from plugin_loom.project.layout import PERSONAL
+from plugin_loom.kinds.known import parse_key
 
 LINKS = "links"
 DISABLED = "disabled"

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem, error, failure, some
+from plugin_loom.base.filenames import CONFIG
 from plugin_loom.project.addresses import covers, is_local
-from plugin_loom.project.layout import CONFIG
 
 POLICY_SOURCE = "policy-source"
 RuleName = Literal["allowSources", "allowLicenses", "deny"]

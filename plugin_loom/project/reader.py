@@ -4,18 +4,18 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import Place, Problem, collecting, error, expecting, failure, suggest, warning
+from plugin_loom.base.filenames import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import basename, composed, ends_with, is_within, is_within_any, join, lineage, parent, real
 from plugin_loom.base.text import decode
 from plugin_loom.base.trees import MIB
 from plugin_loom.components.component import Key
-from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.resolution import Selection
+from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.project import agentfile
 from plugin_loom.project.agentfile import Activation
 from plugin_loom.project.config import Config
 from plugin_loom.project.conflicts import refuse_conflict
-from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS
 from plugin_loom.project.localskills import find_local_skills, scope_of
 from plugin_loom.project.repository import RepositoryFiles
 from plugin_loom.project.scopes import Project, Scope

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plugin_loom.base.errors import expecting, failure
+from plugin_loom.base.filenames import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS, LOCK, PERSONAL, STAMP
 from plugin_loom.base.git import REPOSITORY_VARIABLES, git_missing, git_program, starting_git
 from plugin_loom.base.paths import basename, composed, is_within_any, join
 from plugin_loom.base.spelling import as_git_spells
-from plugin_loom.project.layout import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS, LOCK, PERSONAL, STAMP
 
 _NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, "SKILL.md")
 _UNWANTED = {*REPOSITORY_VARIABLES, *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))}

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from plugin_loom.base.errors import Place, Problem
+from plugin_loom.base.filenames import AGENT_FILE
 from plugin_loom.base.paths import join, lineage, parent
 from plugin_loom.components.component import Key
-from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.resolution import Selection
+from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.project.agentfile import Activation
 from plugin_loom.project.config import Config
-from plugin_loom.project.layout import AGENT_FILE
 from plugin_loom.project.repository import RepositoryFiles
 
 

@@ -9,7 +9,7 @@ from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Key
-from plugin_loom.components.variables import variables_in
+from plugin_loom.content.variables import variables_in
 from plugin_loom.model import Pin
 from plugin_loom.project.groups import Group
 

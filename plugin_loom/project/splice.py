@@ -9,10 +9,10 @@ from typing import Any
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, failure
+from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.text import newline_of
 from plugin_loom.base.yamltree import Node, quoted, scalar
 from plugin_loom.project.config import parse_yaml
-from plugin_loom.project.layout import CONFIG
 from plugin_loom.project.yamltext import BlockList, Value, as_read, block, flow, inline, inside, is_scalar
 
 Path = tuple[str | int, ...]

@@ -9,8 +9,8 @@ import re
 import time
 from pathlib import Path
 
+from plugin_loom.base.filenames import AGENT_FILE, CONFIG, HOME, LOCK
 from plugin_loom.project.config import Config
-from plugin_loom.project.layout import AGENT_FILE, CONFIG, HOME, LOCK
 from plugin_loom.project.reader import authored_paths
 from plugin_loom.project.repository import paths_if_applies
 

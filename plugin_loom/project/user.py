@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from plugin_loom.base.errors import failure
-from plugin_loom.project.layout import CONFIG
+from plugin_loom.base.filenames import CONFIG
 
 _NAME = "plugin-loom"
 

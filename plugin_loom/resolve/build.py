@@ -7,10 +7,9 @@ from functools import partial
 from plugin_loom.base import schema
 from plugin_loom.base.errors import Place, Problem, located, some, warning
 from plugin_loom.base.trees import File, Tree, sha256
-from plugin_loom.components.component import Component, Draft, Form, Key
-from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.naming import Naming
+from plugin_loom.components.component import Component, Draft, Form, Key, Naming
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.model import Inputs
 from plugin_loom.project.authored import AuthoredFolder
 from plugin_loom.project.scopes import Project

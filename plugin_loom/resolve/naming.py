@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from plugin_loom.base.paths import lineage
-from plugin_loom.components.component import Key
-from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.naming import Naming
+from plugin_loom.components.component import Key, Naming
 from plugin_loom.components.resolution import Selection
+from plugin_loom.kinds.known import KINDS
 
 
 def scopes_adding(selections: Mapping[str, Selection]) -> dict[Key, frozenset[str]]:

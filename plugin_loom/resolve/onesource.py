@@ -15,16 +15,17 @@ from plugin_loom.base.errors import (
     located,
     warning,
 )
-from plugin_loom.components.carrying import prefetch_levels
+from plugin_loom.base.filenames import LOCK
 from plugin_loom.components.component import Component, Form, Key
-from plugin_loom.components.manifest import read_manifest
-from plugin_loom.components.plugins import manifest_paths
+from plugin_loom.discovery.layouts.agent_plugin import read_manifest
+from plugin_loom.discovery.plugins import manifest_paths
+from plugin_loom.kinds.document import document_kind
 from plugin_loom.lock.freshness import inputs_detail
 from plugin_loom.model import Pin
 from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.project.config import Config
-from plugin_loom.project.layout import LOCK
 from plugin_loom.project.source import Override, Source
+from plugin_loom.references.carrying import prefetch_levels
 from plugin_loom.resolve.build import Builder, inputs_of
 from plugin_loom.resolve.naming import naming_of
 from plugin_loom.resolve.overlay import Overlay
@@ -185,8 +186,8 @@ class _FromFiles:
         for key in locations:
             # One whose files cannot be read says so when it is built.
             with expecting("bad-link", "limit"):
-                if key.kind.main_file:
-                    carriers.append(key.kind.carrier(self._builder.draft(pinned, key, pinned.upstream(key))))
+                if key.kind.is_document:
+                    carriers.append(document_kind(key).carrier(self._builder.draft(pinned, key, pinned.upstream(key))))
         with located(self._source.at):
             prefetch_levels(snapshot, list(filter(None, carriers)))
 
@@ -225,6 +226,6 @@ def _why_stale(task: Task, pinned: PinnedSource, key: Key, forms: list[str]) -> 
     if locked is None or any(form not in locked.forms for form in forms):
         return "it has no record of it"
     others = (other for other in lock.components if other.source == key.source)
-    if key.kind.main_file and not all(other in task.active for other in others):
+    if key.kind.is_document and not all(other in task.active for other in others):
         return "its text may name a component that is no longer selected"
     return inputs_detail(locked.inputs, inputs_of(pinned, key, task.overlays.get(key)))

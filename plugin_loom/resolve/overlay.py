@@ -37,7 +37,7 @@ def read_overlay(workspace: Workspace, files: RepositoryFiles, override: Overrid
     with located(override.at):
         if override.mode == "patch":
             return Overlay(override, _read_patch(workspace, path, subject))
-        main_file = str(override.key.kind.main_file)
+        main_file = override.key.kind.main_file
         tree = AuthoredFolder(workspace, files, path, main_file).read(warnings)
     if main_file not in tree:
         hint = f"for `{override.mode}`, `path` is a folder with a {main_file} in it"
@@ -59,7 +59,7 @@ def overlaid(pinned: PinnedSource, key: Key, overlay: Overlay | None) -> Tree:
         return overlay.files
     upstream = pinned.upstream(key)
     main_file = key.kind.main_file
-    if overlay is None or main_file is None or main_file not in upstream:
+    if overlay is None or main_file not in upstream:
         return upstream
     if overlay.override.mode == "extend":
         return extend(upstream, overlay.files, main_file, key.subject)

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from plugin_loom.base.errors import Place, Problem, collecting, error, errors_in, expecting, some
+from plugin_loom.base.filenames import PERSONAL
 from plugin_loom.base.paths import basename, join, parent
 from plugin_loom.components.component import Component, Form, Key
-from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.resolution import Resolution
-from plugin_loom.components.skill import SKILL
-from plugin_loom.project.layout import PERSONAL
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.project.personal import Personal
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.source import Entry, Source
@@ -89,7 +89,7 @@ class PersonalResolver:
             components |= self._built(project, source, forms, active)
         # The pinned ones come last: where a server and a linked subagent need one file, the server's is written.
         for key, component in team.resolution.components.items():
-            if key in active and not (key.source in linked and key.kind.main_file):
+            if key in active and not (key.source in linked and key.kind.may_be_personal):
                 components[key] = component
         in_scopes: list[Problem] = []
         scopes = fill_scopes(project, selections, components, in_scopes)
@@ -106,7 +106,7 @@ class PersonalResolver:
             message = "links and personal choices would change committed files, as `commitTargets` is on"
             yield error("personal-refused", message, hint=f"if there is a {PERSONAL}, delete it")
         for key in self._personal.disabled:
-            if not key.kind.main_file:
+            if not key.kind.may_be_personal:
                 message = f"{key.subject} cannot be left out for one checkout, as it is in a file that the team shares"
                 yield error("personal-refused", message, _HERE, "delete its line, and switch it off in your client")
 
@@ -169,12 +169,12 @@ class PersonalResolver:
 
 def _only_documents(source: Source) -> Source:
     def documents(entries: Iterable[Entry]) -> tuple[Entry, ...]:
-        return tuple(entry for entry in entries if entry.key.kind.main_file)
+        return tuple(entry for entry in entries if entry.key.kind.may_be_personal)
 
     return replace(
         source,
         core=documents(source.core),
         catalogs={name: documents(entries) for name, entries in source.catalogs.items()},
-        aliases={key: alias for key, alias in source.aliases.items() if key.kind.main_file},
+        aliases={key: alias for key, alias in source.aliases.items() if key.kind.may_be_personal},
         settings={},
     )

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from plugin_loom.base import spdx
 from plugin_loom.base.errors import Place, Problem, collecting, error, expecting, located, some
 from plugin_loom.components.component import Component, Key
-from plugin_loom.components.document import UNREADABLE, document_kind
-from plugin_loom.components.hooks import HOOKS
 from plugin_loom.components.resolution import Resolution
-from plugin_loom.components.runs import runs_of
-from plugin_loom.components.server import SERVER
+from plugin_loom.kinds.document import UNREADABLE, document_kind
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.runs import runs_of
+from plugin_loom.kinds.server import SERVER
 from plugin_loom.project.config import Config
 from plugin_loom.project.policy import Rule
 from plugin_loom.project.source import Source
@@ -79,7 +79,7 @@ def _abilities(component: Component, *, is_readable: bool) -> Iterator[tuple[str
     programs = sorted(path for path, file in component.files.items() if file.executable)
     if programs:
         yield "executables", f"has executables ({some(programs, 3)})"
-    if not is_readable or not key.kind.main_file:
+    if not is_readable or not key.kind.is_document:
         return
     # A sparse checkout leaves some local skills to the lock.
     with expecting("offline", *UNREADABLE):

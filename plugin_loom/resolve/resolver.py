@@ -6,8 +6,8 @@ from functools import partial
 
 from plugin_loom.base.errors import collecting, expecting
 from plugin_loom.components.component import Component, Form, Key
-from plugin_loom.components.names import SKILL_FILE
 from plugin_loom.components.resolution import Resolution
+from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.project.bases import is_inherited
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.source import Source

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import NOWHERE, Place, Problem, count, error, some, warning
 from plugin_loom.components.component import Component, Key
-from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.names import slug
 from plugin_loom.components.resolution import ScopeContents, Selection
-from plugin_loom.components.skill import SKILL
+from plugin_loom.content.names import slug
+from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import describe_scope
 from plugin_loom.project.config import Budget
 from plugin_loom.project.scopes import Project, Scope
@@ -74,7 +74,7 @@ def _duplicate(project: Project, scope: Scope, first: Component, second: Compone
 def _alias_hint(key: Key) -> str:
     alias = yamltree.scalar(key.kind.prefix + slug(f"{key.source}-{key.name}"), flow=True)
     hint = f"give one an alias: put `aliases: {{{alias}: {key.name}}}` on source `{key.source}` and select that name"
-    if key.kind.main_file:
+    if key.kind.takes_overlays:
         return f"{hint}; or drop one, and bring its changes to the other with an override"
     return f"{hint}; or select only one of them in this scope"
 

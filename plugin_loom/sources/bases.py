@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from plugin_loom.base.errors import Place, PluginLoomError, expecting, failure, located, raise_errors
+from plugin_loom.base.filenames import CONFIG, LOCK
 from plugin_loom.base.paths import clean_path, is_litter, numbered, parent
 from plugin_loom.base.text import decode, to_lf
 from plugin_loom.base.trees import File, Tree
-from plugin_loom.components.kinds import parse_key
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.kinds.known import parse_key
 from plugin_loom.lock.stored import StoredLock, read_lock
 from plugin_loom.model import Pin
 from plugin_loom.project.authored import with_lf
 from plugin_loom.project.bases import BASE_PREFIX, Base, BaseFiles
 from plugin_loom.project.configreader import read_layer
 from plugin_loom.project.layer import Layer
-from plugin_loom.project.layout import CONFIG, LOCK
 from plugin_loom.project.policy import require_allowed
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.project.source import Source

@@ -11,12 +11,12 @@ from typing import TypeVar
 
 from plugin_loom.base.disk import discard
 from plugin_loom.base.errors import failure, suggest
+from plugin_loom.base.filenames import HOME
 from plugin_loom.base.git import Git
 from plugin_loom.base.once import Answers, cached_property
 from plugin_loom.base.trees import GitObject
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.model import Pin
-from plugin_loom.project.layout import HOME
 from plugin_loom.project.policy import Rule, require_allowed
 from plugin_loom.project.remote import is_url
 from plugin_loom.project.worktrees import in_main_worktree

@@ -7,12 +7,13 @@ from dataclasses import replace
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, collecting, error, expecting, failure, located, suggest, warning
 from plugin_loom.base.once import cached_property
-from plugin_loom.components import names
 from plugin_loom.components.component import Candidate, Key, Kind
-from plugin_loom.components.kinds import KINDS
-from plugin_loom.components.plugins import Plugin, PluginIndex
-from plugin_loom.components.skill import SKILL
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.content import names
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.plugin import Plugin
+from plugin_loom.discovery.plugins import PluginIndex
+from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.lock.format import Lock
 from plugin_loom.project.groups import Group
 from plugin_loom.project.source import Alias, Entry, Source

@@ -12,11 +12,12 @@ from plugin_loom.base import spdx
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import join, lineage, parent
 from plugin_loom.components.component import Key, Kind
-from plugin_loom.components.hooks import HOOKS
-from plugin_loom.components.plugins import MARKETPLACE, PluginIndex, manifest_paths
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.serverindex import ServerIndex
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.layouts.claude import MARKETPLACE
+from plugin_loom.discovery.plugins import PluginIndex, manifest_paths
+from plugin_loom.discovery.servers import ServerIndex
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.server import SERVER
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
 _FILE = re.compile(r"((un)?licen[cs]e|copying)(-(mit|apache|bsd)[\w-]*)?(\.(md|txt|rst))?", re.IGNORECASE)
@@ -45,7 +46,7 @@ def licences_of(pinned: PinnedSource, locations: Mapping[Key, str]) -> dict[Key,
     snapshot = pinned.snapshot
     paths = list(snapshot.index(manifest_paths))
     for key, location in locations.items():
-        if key.kind.main_file:
+        if key.kind.is_document:
             paths.append(key.kind.main_path(location))
         for folder in _upwards(_folder_of(snapshot, key.kind, location)):
             paths += _files_in(snapshot, folder)
@@ -70,7 +71,7 @@ def _statements(pinned: PinnedSource, kind: Kind, location: str) -> Iterator[Lic
     """From the nearest to the farthest."""
     snapshot = pinned.snapshot
     own = _folder_of(snapshot, kind, location)
-    if kind.main_file:
+    if kind.is_document:
         document = snapshot.document(kind.main_path(location))
         stated = document.field("license") if document else None
         yield _stated(snapshot, stated, kind.main_path(location), own)

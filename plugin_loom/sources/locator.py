@@ -8,7 +8,7 @@ from pathlib import Path
 
 from plugin_loom.base.errors import failure, raise_errors
 from plugin_loom.base.paths import real
-from plugin_loom.components.names import SKILL_FILE, slug
+from plugin_loom.content.names import SKILL_FILE, slug
 from plugin_loom.project.remote import check_repo, is_url
 from plugin_loom.sources.links import github as github
 from plugin_loom.sources.links import read_link

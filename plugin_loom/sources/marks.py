@@ -8,10 +8,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from plugin_loom.base.filenames import CACHE
 from plugin_loom.base.paths import real
 from plugin_loom.base.trees import sha256
 from plugin_loom.base.version import fingerprint
-from plugin_loom.project.layout import CACHE
 
 ELSEWHERE = "PLUGIN_LOOM_CACHE_DIR"
 STORES = f"{CACHE}/git"

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 
 from plugin_loom.base import schema
 from plugin_loom.base.trees import GitObject, sha256
-from plugin_loom.components.serverindex import OWN_FILE
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.servers import OWN_FILE
 from plugin_loom.model import Pin
 from plugin_loom.project.source import Source
 

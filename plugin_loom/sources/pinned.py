@@ -10,7 +10,7 @@ from plugin_loom.base.errors import PluginLoomError, Problem, expecting, located
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Key
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.model import Pin

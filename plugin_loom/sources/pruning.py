@@ -8,10 +8,10 @@ from pathlib import Path
 
 from plugin_loom.base.disk import discard, is_link
 from plugin_loom.base.errors import Place, failure
+from plugin_loom.base.filenames import HOME
 from plugin_loom.base.git import Git
 from plugin_loom.base.paths import real
 from plugin_loom.model import Pin
-from plugin_loom.project.layout import HOME
 from plugin_loom.sources.cache import Cache
 from plugin_loom.sources.marks import STORES
 from plugin_loom.sources.store import store_name, tidy

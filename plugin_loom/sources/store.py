@@ -22,7 +22,7 @@ from plugin_loom.base.git import Git, Running, make_repository
 from plugin_loom.base.locking import locked
 from plugin_loom.base.paths import is_litter
 from plugin_loom.base.trees import MIB, GitObject, sha256
-from plugin_loom.components.names import slug
+from plugin_loom.content.names import slug
 from plugin_loom.sources.transport import INCOMING, REFUSED, Transport
 
 _FILTER = "--filter=blob:none"

@@ -12,15 +12,15 @@ from functools import partial
 from pathlib import Path
 
 from plugin_loom.base.errors import failure
+from plugin_loom.base.filenames import HOME
 from plugin_loom.base.paths import basename, composed, is_litter, is_within, join, lineage, parent, real
 from plugin_loom.base.trees import GitObject, Hashes, sha256
-from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.snapshot import EXECUTABLE, FOLDER, LINK, SUBMODULE, Snapshot
-from plugin_loom.components.validate import refuse_twins
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.content.snapshot import EXECUTABLE, FOLDER, LINK, SUBMODULE, Snapshot
+from plugin_loom.content.validate import refuse_twins
 from plugin_loom.model import Pin
 from plugin_loom.project.authored import with_lf
 from plugin_loom.project.conflicts import refuse_conflict
-from plugin_loom.project.layout import HOME
 from plugin_loom.project.personal import LINK_HINT
 from plugin_loom.project.repository import has_modes, working_files
 from plugin_loom.project.workspace import Workspace

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from kit import skill
 
 from plugin_loom.base.errors import PluginLoomError
-from plugin_loom.components import frontmatter, names
+from plugin_loom.content import frontmatter, names
 
 BODY = "---\n\n# Body\n\n---\nname: not this\n---\n"
 newlines = pytest.mark.parametrize("newline", ["\n", "\r\n"])

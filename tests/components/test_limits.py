@@ -12,8 +12,8 @@ from plugin_loom.base.errors import PluginLoomError
 from plugin_loom.base.git import Git
 from plugin_loom.base.observer import Observer
 from plugin_loom.base.trees import MIB, File
-from plugin_loom.components import frontmatter
-from plugin_loom.components.validate import check_sizes
+from plugin_loom.content import frontmatter
+from plugin_loom.content.validate import check_sizes
 from plugin_loom.overlays.patch import apply_patch
 from plugin_loom.project.config import parse_yaml
 

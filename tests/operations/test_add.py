@@ -2,7 +2,7 @@ import pytest
 from kit import Executable, Repo, enabling, posix_only, skill, skills
 from plugin_kit import subagent
 
-from plugin_loom.components.skill import SkillKind
+from plugin_loom.kinds.skill import SkillKind
 from plugin_loom.sources.locator import default_id, parse_locator
 
 CONFIG = "plugin-loom.yaml"

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 from plugin_kit import claude_plugin, hooks_file
 
-from plugin_loom.components.pluginfolder import PLUGINS
+from plugin_loom.base.filenames import PLUGINS
 from plugin_loom.output.blocks import ATTRIBUTES, IGNORE, listed, with_block
 
 NAMES = ["a.md", "my notes [1]*!.txt", "name.toml", "review", "settings.local.json"]

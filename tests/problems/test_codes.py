@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from plugin_loom.components.kinds import KINDS
+from plugin_loom.kinds.known import KINDS
 
 TOP = Path(__file__).parents[2]
 SEVERITIES = {"error": "error", "failure": "error", "warning": "warning"}

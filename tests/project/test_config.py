@@ -6,7 +6,7 @@ import yaml
 
 from plugin_loom.base.errors import PluginLoomError
 from plugin_loom.clients.known import known_clients
-from plugin_loom.components.kinds import parse_key
+from plugin_loom.kinds.known import parse_key
 from plugin_loom.project import configreader
 
 SOURCE = "version: 1\nsources:\n  - id: acme\n    repo: ../acme\n"

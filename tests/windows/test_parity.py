@@ -8,7 +8,7 @@ import pytest
 from kit import Executable, Project, enabling, skill
 from plugin_kit import claude_plugin, hooks_file, remote, subagent
 
-from plugin_loom.components.kinds import KINDS
+from plugin_loom.kinds.known import KINDS
 
 PYTHON = Path(__file__).with_name("python.sh")
 AUTOCRLF = {"GIT_CONFIG_PARAMETERS": "'core.autocrlf=true'"}

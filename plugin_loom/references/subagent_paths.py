@@ -2,16 +2,17 @@
 
 import posixpath
 
+from plugin_loom.base.filenames import PLUGINS
 from plugin_loom.base.paths import is_within, join, parent
 from plugin_loom.base.text import decode_for, newline_of
 from plugin_loom.base.trees import File, Tree
-from plugin_loom.components.carrying import CARRIED, Rewritten
 from plugin_loom.components.component import Draft
-from plugin_loom.components.mentions import Mentions
-from plugin_loom.components.pluginfolder import PLUGINS, plugin_objects
-from plugin_loom.components.plugins import PluginIndex
-from plugin_loom.components.references import Reference, references_in, replaced
-from plugin_loom.components.validate import check_paths
+from plugin_loom.content.snapshot import objects_below
+from plugin_loom.content.validate import check_paths
+from plugin_loom.discovery.plugins import PluginIndex
+from plugin_loom.references.carrying import CARRIED, Rewritten
+from plugin_loom.references.mentions import Mentions
+from plugin_loom.references.paths import Reference, references_in, replaced
 
 PATH_NOTE = (
     f"Paths that start with `{PLUGINS}/` lead from the project's root: "
@@ -36,7 +37,7 @@ def rewrite_for_plugin_folder(draft: Draft) -> Rewritten:
     files = Tree()
     if replacements:
         text = text.rstrip("\r\n") + f"\n\n{PATH_NOTE}\n".replace("\n", newline_of(text))
-        needed = snapshot.load(plugin_objects(snapshot, folder), folder)
+        needed = snapshot.load(objects_below(snapshot, folder), folder)
         check_paths(needed, draft.key.subject)
         files.update({join(CARRIED, path): file for path, file in needed.items()})
     files[main_file] = File.of(text.encode())

@@ -1,11 +1,11 @@
 """The kinds of component, and reading a key. A new kind is added to `KINDS`."""
 
-from plugin_loom.components.command import COMMAND
 from plugin_loom.components.component import Key, Kind
-from plugin_loom.components.hooks import HOOKS
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.skill import SKILL
-from plugin_loom.components.subagent import SUBAGENT
+from plugin_loom.kinds.command import COMMAND
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.skill import SKILL
+from plugin_loom.kinds.subagent import SUBAGENT
 
 KINDS: tuple[Kind, ...] = (SKILL, COMMAND, SUBAGENT, SERVER, HOOKS)
 

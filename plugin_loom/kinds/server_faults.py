@@ -9,9 +9,9 @@ from urllib.parse import SplitResult, urlsplit
 
 from plugin_loom.base import schema
 from plugin_loom.base.paths import join
-from plugin_loom.components.serverindex import FoundServer
-from plugin_loom.components.snapshot import Snapshot
-from plugin_loom.components.variables import ROOT_VARIABLE, VARIABLE
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.content.variables import ROOT_VARIABLE, VARIABLE
+from plugin_loom.discovery.servers import FoundServer
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")

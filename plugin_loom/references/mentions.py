@@ -6,9 +6,9 @@ from functools import partial
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.components.component import Draft, Key, Kind
-from plugin_loom.components.plugins import Plugin, PluginIndex
-from plugin_loom.components.server import SERVER
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.plugin import Plugin
+from plugin_loom.discovery.plugins import PluginIndex
 
 _QUALIFIED = re.compile(r"(?<![\w.-])([\w.-]+):([\w-]+)")
 _COLON = re.compile(r":\w")
@@ -86,12 +86,14 @@ class Mentions:
         """Claude Code puts the plugin's name into those of its servers' tools."""
         _, server, *tool = found[0].split("__")
         name = server.removeprefix(f"plugin_{plugin.name}_")
-        locations = {SERVER.name_at(location): location for location in SERVER.members(self._snapshot, plugin)}
-        if name not in locations:
-            return found[0]
-        renamed = "__".join(["mcp", self._note(SERVER, locations[name], name), *tool])
-        self.rewrites[renamed] = found[0]
-        return renamed
+        for kind in self._naming.kinds:
+            locations = kind.members(self._snapshot, plugin) if kind.offers_tools else []
+            for location in locations:
+                if kind.name_at(location) == name:
+                    renamed = "__".join(["mcp", self._note(kind, location, name), *tool])
+                    self.rewrites[renamed] = found[0]
+                    return renamed
+        return found[0]
 
     def _note(self, kind: Kind, location: str, default_name: str) -> str:
         own = self._draft.key

@@ -12,8 +12,8 @@ from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import basename, join
 from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.trees import MIB, File, GitObject, Tree
-from plugin_loom.components import frontmatter
-from plugin_loom.components.validate import check_count, check_sizes
+from plugin_loom.content import frontmatter
+from plugin_loom.content.validate import check_count, check_sizes
 from plugin_loom.model import Pin
 
 FOLDER = "040000"
@@ -236,3 +236,8 @@ class Snapshot:
         with expecting("bad-link"):
             return self.follow(path)
         return None
+
+
+def objects_below(snapshot: Snapshot, folder: str) -> dict[str, GitObject]:
+    """List every file below a folder, by its path from the top of the source."""
+    return {join(folder, path): blob for path, blob in snapshot.listing(folder).files.items()}

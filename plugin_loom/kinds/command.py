@@ -7,12 +7,12 @@ from plugin_loom.base import yamltree
 from plugin_loom.base.errors import failure
 from plugin_loom.base.text import decode_for, newline_of
 from plugin_loom.base.trees import File, Tree
-from plugin_loom.components import frontmatter
-from plugin_loom.components.carrying import Carrier
 from plugin_loom.components.component import Component, Draft, Key
-from plugin_loom.components.markdownfile import MarkdownFileKind, with_fields, without_fields
-from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.skill import SKILL
+from plugin_loom.content import frontmatter
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.kinds.markdown_file import MarkdownFileKind, with_fields, without_fields
+from plugin_loom.kinds.skill import SKILL
+from plugin_loom.references.carrying import Carrier
 
 _USER_ONLY = "disable-model-invocation"
 _CODEX_POLICY = {"agents/openai.yaml": File.of(b"policy:\n  allow_implicit_invocation: false\n")}

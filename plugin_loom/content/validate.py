@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from plugin_loom.base.errors import Problem, error, failure, warning
 from plugin_loom.base.paths import composed, is_safe, lineage
 from plugin_loom.base.trees import MIB, Tree
-from plugin_loom.components.names import SKILL_FILE
+from plugin_loom.content.names import SKILL_FILE
 
 MAX_SKILL_FILE = 5 * MIB
 MAX_FILE = 50 * MIB

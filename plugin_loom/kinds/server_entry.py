@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from plugin_loom.base.paths import join
-from plugin_loom.components.serverindex import FoundServer
-from plugin_loom.components.snapshot import Snapshot
-from plugin_loom.components.variables import PROJECT_VARIABLE, ROOT_VARIABLE
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.content.variables import PROJECT_VARIABLE, ROOT_VARIABLE
+from plugin_loom.discovery.servers import FoundServer
 
 _TRANSPORTS = {"http": "streamable-http", "streamable_http": "streamable-http", "streamableHttp": "streamable-http"}
 _SPELLINGS = (

@@ -9,9 +9,11 @@ from plugin_loom.base import schema
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import basename, join
-from plugin_loom.components.manifest import MANIFEST, declared_version, read_manifest, schema_url
-from plugin_loom.components.plugins import ASK_MAINTAINERS, MARKETPLACE, Plugin, PluginIndex, as_list, read_json
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.layouts.agent_plugin import MANIFEST, declared_version, read_manifest, schema_url
+from plugin_loom.discovery.layouts.claude import MARKETPLACE
+from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin, as_list, read_json
+from plugin_loom.discovery.plugins import PluginIndex
 
 MCP_FILE = "mcp.json"
 OWN_FILE = "servers.json"

@@ -6,7 +6,8 @@ from typing import Any
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import Problem, failure, warning
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.layouts.layout import Layout
 
 MANIFEST = "plugin.json"
 SUPPORTED = ("1.0.0", "1.1.0")
@@ -74,3 +75,6 @@ def _read_document(snapshot: Snapshot) -> Any:
         if re.search(_DECLARATION.encode(), data):
             raise failure("manifest-invalid", f"{snapshot.subject} has a {MANIFEST} that is not JSON: {bad}") from None
         return None
+
+
+LAYOUT = Layout(MANIFEST, lists_components=False, recognises=declared_version)

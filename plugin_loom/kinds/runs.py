@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.trees import MIB, Tree
 from plugin_loom.components.component import Key
-from plugin_loom.components.document import UNREADABLE, document_kind, is_script
+from plugin_loom.kinds.document import UNREADABLE, document_kind, is_script
 
 _MANY_FILES = 200
 _MANY_BYTES = 5 * MIB

@@ -9,12 +9,12 @@ from plugin_loom.base.errors import PluginLoomError, Problem, error, failure
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import GitObject, Tree
 from plugin_loom.components.component import Candidate, Component, Draft, Flag, Key, Kind, Record
-from plugin_loom.components.document import script_flags
-from plugin_loom.components.pluginfolder import plugin_objects
-from plugin_loom.components.plugins import ASK_MAINTAINERS, Plugin, PluginIndex, read_json
 from plugin_loom.components.records import settings_in, settings_record
-from plugin_loom.components.snapshot import Snapshot
-from plugin_loom.components.validate import check_paths
+from plugin_loom.content.snapshot import Snapshot, objects_below
+from plugin_loom.content.validate import check_paths
+from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin, read_json
+from plugin_loom.discovery.plugins import PluginIndex
+from plugin_loom.kinds.document import script_flags
 
 _DEFAULT_FILE = "hooks/hooks.json"
 
@@ -89,7 +89,7 @@ class HooksKind(Kind):
     def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
         if "PLUGIN_ROOT" not in json.dumps(_read(snapshot, location)):
             return {}
-        return plugin_objects(snapshot, snapshot.index(PluginIndex).named(location).folder)
+        return objects_below(snapshot, snapshot.index(PluginIndex).named(location).folder)
 
     def version(self, snapshot: Snapshot, location: str) -> object:
         return _read(snapshot, location), self.objects(snapshot, location)

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from plugin_loom.base.errors import failure, some, warning
 from plugin_loom.base.trees import Tree
-from plugin_loom.components import frontmatter, names
-from plugin_loom.components.carrying import CARRIED
 from plugin_loom.components.component import Candidate, Component, Draft, Flag
-from plugin_loom.components.markdownfile import MarkdownFileKind, without_fields
-from plugin_loom.components.plugins import as_list
-from plugin_loom.components.snapshot import Snapshot
-from plugin_loom.components.subagentpaths import rewrite_for_plugin_folder
+from plugin_loom.content import frontmatter, names
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.plugin import as_list
+from plugin_loom.kinds.markdown_file import MarkdownFileKind, without_fields
+from plugin_loom.references.carrying import CARRIED
+from plugin_loom.references.subagent_paths import rewrite_for_plugin_folder
 
 _IGNORED_IN_PLUGINS = ("hooks", "mcpServers", "permissionMode")
 """Claude Code honours these in a project's subagent but not in a plugin's. They would run what nobody selected."""

@@ -8,15 +8,15 @@ from dataclasses import replace
 from plugin_loom.base.errors import Problem, warning
 from plugin_loom.base.paths import basename, join, parent
 from plugin_loom.base.trees import GitObject, Tree
-from plugin_loom.components import names
-from plugin_loom.components.carrying import Carrier, Rewritten
 from plugin_loom.components.component import Candidate, Component, Draft
-from plugin_loom.components.discovery import FoundSkill, SkillIndex
-from plugin_loom.components.document import DocumentKind
-from plugin_loom.components.frontmatter import Document
-from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.plugins import Plugin
-from plugin_loom.components.snapshot import Listing, Snapshot
+from plugin_loom.content import names
+from plugin_loom.content.frontmatter import Document
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.content.snapshot import Listing, Snapshot
+from plugin_loom.discovery.plugin import Plugin
+from plugin_loom.discovery.skills import FoundSkill, SkillIndex
+from plugin_loom.kinds.document import DocumentKind
+from plugin_loom.references.carrying import Carrier, Rewritten
 
 _MAX_COMPATIBILITY = 500
 _UPWARD_LINK = re.compile(rb"\]\(<?((?:\./)?\.\./[^)\s#>]{1,300})")

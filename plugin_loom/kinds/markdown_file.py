@@ -6,11 +6,12 @@ from plugin_loom.base.errors import Problem, expecting
 from plugin_loom.base.paths import basename, clean_path, join
 from plugin_loom.base.text import newline_of
 from plugin_loom.base.trees import GitObject
-from plugin_loom.components import frontmatter, names
 from plugin_loom.components.component import Candidate
-from plugin_loom.components.document import DocumentKind
-from plugin_loom.components.plugins import Plugin, PluginIndex
-from plugin_loom.components.snapshot import Snapshot
+from plugin_loom.content import frontmatter, names
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.plugin import Plugin
+from plugin_loom.discovery.plugins import PluginIndex
+from plugin_loom.kinds.document import DocumentKind
 from plugin_loom.model import Cost
 
 

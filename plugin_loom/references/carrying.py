@@ -9,20 +9,18 @@ from plugin_loom.base.errors import expecting, failure, some, warning
 from plugin_loom.base.paths import basename, is_within, join, lineage, parent
 from plugin_loom.base.trees import File, GitObject, Tree
 from plugin_loom.components.component import Draft, Key
-from plugin_loom.components.document import SCRIPT_ENDING
-from plugin_loom.components.mentions import Mentions
-from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.pluginfolder import plugin_objects
-from plugin_loom.components.plugins import PluginIndex
-from plugin_loom.components.references import (
+from plugin_loom.content.names import SCRIPT_ENDING, SKILL_FILE
+from plugin_loom.content.snapshot import EXECUTABLE, Snapshot, objects_below
+from plugin_loom.content.validate import check_count
+from plugin_loom.discovery.plugins import PluginIndex
+from plugin_loom.references.mentions import Mentions
+from plugin_loom.references.paths import (
     SKILL_VARIABLE,
     Reference,
     outward_references_in,
     references_in,
     replaced,
 )
-from plugin_loom.components.snapshot import EXECUTABLE, Snapshot
-from plugin_loom.components.validate import check_count
 
 CARRIED = "_plugin"
 _RENAMED_SKILL_FILE = "SKILL.carried.md"
@@ -164,7 +162,7 @@ class Carrier:
         if self._is_at_home(path) or path in self._own:
             return
         blob = self._snapshot.file(path)
-        objects = {path: blob} if blob else plugin_objects(self._snapshot, path)
+        objects = {path: blob} if blob else objects_below(self._snapshot, path)
         if blob and (blob.mode == EXECUTABLE or SCRIPT_ENDING.search(path)):
             objects |= self._beside_script(path)
         new = {found: blob for found, blob in objects.items() if found not in self._carried and found not in self._own}
@@ -175,7 +173,7 @@ class Carrier:
         """A script comes with its folder. Of one that has the component in it too, only the other scripts."""
         folder = join(parent(script))
         if not is_within(self._draft.location, folder):
-            return plugin_objects(self._snapshot, folder)
+            return objects_below(self._snapshot, folder)
         paths = [join(folder, name) for name in self._snapshot.children(folder) if SCRIPT_ENDING.search(name)]
         blobs = {path: self._snapshot.file(path) for path in paths}
         return {path: blob for path, blob in blobs.items() if blob}

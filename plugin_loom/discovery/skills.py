@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from plugin_loom.base.errors import expecting, failure, suggest
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import basename, clean_path, is_within, join, lineage
-from plugin_loom.components import names
-from plugin_loom.components.manifest import read_manifest
-from plugin_loom.components.names import SKILL_FILE
-from plugin_loom.components.snapshot import FOLDER, Snapshot
+from plugin_loom.content import names
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.content.snapshot import FOLDER, Snapshot
+from plugin_loom.discovery.layouts.agent_plugin import read_manifest
 from plugin_loom.model import Cost
 
 MAX_SKILLS = 20_000

@@ -8,19 +8,24 @@ from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, error, expecting, failure, raise_errors, warning
 from plugin_loom.base.text import decode_for
 from plugin_loom.base.trees import File, Tree
-from plugin_loom.components import frontmatter, names, validate
 from plugin_loom.components.component import Component, Draft, Flag, Key, Kind, Record
 from plugin_loom.components.records import document_in, document_record
+from plugin_loom.content import frontmatter, names, validate
+from plugin_loom.content.names import SCRIPT_ENDING
+from plugin_loom.references.carrying import Carrier
 
 UNREADABLE = ("skill-missing", "skill-frontmatter", "not-utf8", "limit")
 """The codes with which `DocumentKind.read` fails. An overlay may mend each of these faults."""
 
-SCRIPT_ENDING = re.compile(r"\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|ps1|bat|cmd|exe)\Z", re.IGNORECASE)
 _SCRIPT = re.compile(rf"(^|/)(scripts|bin|hooks)/|{SCRIPT_ENDING.pattern}", re.IGNORECASE)
 
 
 class DocumentKind(Kind):
-    main_file: str
+    is_document = True
+    is_listed = True
+    takes_overlays = True
+    may_be_global = True
+    may_be_personal = True
     comes_with_plugin = True
     longest_description: int | None = validate.MAX_DESCRIPTION
 
@@ -42,6 +47,10 @@ class DocumentKind(Kind):
         validate.check_sizes({self.main_file: len(data)}, subject)
         file = f"the {self.main_file} of {subject}"
         return frontmatter.read(decode_for(file, data), name, file)
+
+    def carrier(self, draft: Draft) -> Carrier | None:
+        """Return what brings along the files that the text names, if this kind carries any."""
+        return None
 
     def repaired(self, tree: Tree, document: frontmatter.Document) -> Tree:
         if document.lines == document.originals:

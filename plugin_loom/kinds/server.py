@@ -9,15 +9,14 @@ from plugin_loom.base import schema, yamltree
 from plugin_loom.base.errors import PluginLoomError, Problem, error, failure, raise_errors, some, warning
 from plugin_loom.base.trees import GitObject, Tree, changed_paths
 from plugin_loom.components.component import Candidate, Component, Draft, Flag, Key, Kind, Record
-from plugin_loom.components.pluginfolder import plugin_objects
-from plugin_loom.components.plugins import ASK_MAINTAINERS, Plugin
 from plugin_loom.components.records import settings_in, settings_record
-from plugin_loom.components.serverentry import entry_of, launch_line, uses_plugin_files
-from plugin_loom.components.serverfaults import server_faults
-from plugin_loom.components.serverindex import MCP_FILE, FoundServer, ServerIndex
-from plugin_loom.components.snapshot import Snapshot
-from plugin_loom.components.validate import check_paths
-from plugin_loom.components.variables import literal_secrets
+from plugin_loom.content.snapshot import Snapshot, objects_below
+from plugin_loom.content.validate import check_paths
+from plugin_loom.content.variables import literal_secrets
+from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin
+from plugin_loom.discovery.servers import MCP_FILE, FoundServer, ServerIndex
+from plugin_loom.kinds.server_entry import entry_of, launch_line, uses_plugin_files
+from plugin_loom.kinds.server_faults import server_faults
 
 
 class ServerKind(Kind):
@@ -31,6 +30,7 @@ class ServerKind(Kind):
     unknown = "unknown-server"
     ambiguous = "ambiguous-server"
     duplicate = "duplicate-server"
+    offers_tools = True
 
     def name_problem(self, key: Key) -> Problem | None:
         if "/" in key.name:
@@ -74,7 +74,7 @@ class ServerKind(Kind):
         entry = entry_of(server, {})
         if server_faults(snapshot, server, entry) or not uses_plugin_files(snapshot, server, entry):
             return {}
-        return plugin_objects(snapshot, server.plugin_folder)
+        return objects_below(snapshot, server.plugin_folder)
 
     def upstream(self, snapshot: Snapshot, location: str) -> Tree:
         """Whether it needs files is known only once the config's own keys are in its entry."""
@@ -173,7 +173,7 @@ def _valid_entry(snapshot: Snapshot, server: FoundServer, settings: Mapping[str,
 
 def _plugin_files(snapshot: Snapshot, server: FoundServer) -> Tree:
     try:
-        files = snapshot.load(plugin_objects(snapshot, server.plugin_folder), server.plugin_folder)
+        files = snapshot.load(objects_below(snapshot, server.plugin_folder), server.plugin_folder)
         check_paths(files, snapshot.subject)
     except PluginLoomError as failed:
         if failed.code not in ("bad-link", "limit", "unsafe-path"):

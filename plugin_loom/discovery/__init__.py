@@ -1,0 +1,1 @@
+"""Finding the plugins, skills and servers that a source offers."""

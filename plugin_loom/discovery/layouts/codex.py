@@ -1,0 +1,5 @@
+"""Codex's plugins. Their components lie where Claude Code's do."""
+
+from plugin_loom.discovery.layouts.layout import Layout
+
+LAYOUT = Layout(".codex-plugin/plugin.json")

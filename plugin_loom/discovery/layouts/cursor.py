@@ -1,0 +1,5 @@
+"""Cursor's plugins. Their components lie where Claude Code's do."""
+
+from plugin_loom.discovery.layouts.layout import Layout
+
+LAYOUT = Layout(".cursor-plugin/plugin.json")

@@ -1,0 +1,113 @@
+"""A plugin of a source, whatever layout it was found in."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from plugin_loom.base import schema
+from plugin_loom.base.errors import Problem, failure
+from plugin_loom.base.paths import clean_path, join
+from plugin_loom.content import names
+from plugin_loom.content.snapshot import Snapshot
+
+ASK_MAINTAINERS = "ask its maintainers to mend it, or stop selecting it"
+
+
+ROOT_PREFIX = re.compile(r"^\$\{(CLAUDE_|CURSOR_)?PLUGIN_ROOT\}/?")
+
+
+@dataclass(frozen=True)
+class Elsewhere:
+    """The repository that a marketplace entry lives in."""
+
+    repo: str
+    ref: str | None
+    path: str
+
+
+@dataclass(frozen=True)
+class Plugin:
+    name: str
+    folder: str
+    entry: Mapping[str, Any] = field(default_factory=dict)
+    """In the marketplace."""
+    manifests: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Its manifests by path, with the one that decides first."""
+    listing_manifests: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The manifests whose layout lets them list components."""
+    elsewhere: Elsewhere | None = None
+    fault: Problem | None = None
+    """Why it cannot be selected. It does not stand in the way of the others."""
+
+    @property
+    def is_declared(self) -> bool:
+        """Otherwise it is only the top of a source, with whatever lies in the usual folders there."""
+        return bool(self.entry or self.manifests or self.fault)
+
+    @property
+    def manifest(self) -> Mapping[str, Any]:
+        return next(iter(self.manifests.values()), {})
+
+    def text(self, key: str) -> str:
+        value = self.entry.get(key) or self.manifest.get(key)
+        return value if isinstance(value, str) else ""
+
+    def declared(self, key: str) -> list[Any] | None:
+        """What its entry and its manifest list under a key, or None if neither has the key."""
+        manifest = next(iter(self.listing_manifests.values()), {})
+        values = [document[key] for document in (self.entry, manifest) if document.get(key) is not None]
+        if not values:
+            return None
+        return [item for value in values for item in as_list(value)]
+
+    def paths(self, key: str, default: str) -> list[str]:
+        """From the top of the source."""
+        declared = self.declared(key)
+        if declared is None:
+            return [join(self.folder, default)]
+        return list(dict.fromkeys(self.resolve(item) for item in declared if isinstance(item, str)))
+
+    def resolve(self, declared: str) -> str:
+        inner = ROOT_PREFIX.sub("", declared)
+        path = None if inner.startswith("/") else clean_path(join(self.folder, inner) or ".")
+        if path is None:
+            message = f"plugin `{self.name}` names a path that leaves the source: `{declared}`"
+            raise failure("plugin-invalid", message, hint=ASK_MAINTAINERS)
+        return join(path)
+
+    def qualified(self, name: str) -> str:
+        """The name that a subagent or a command gets through `plugin:`, since plugins reuse such names."""
+        own = names.slug(self.name)
+        if name == own or name.startswith(f"{own}-"):
+            return name
+        return names.slug(f"{own}-{name}")
+
+    @property
+    def place(self) -> str:
+        return self.elsewhere.repo if self.elsewhere else self.folder or "."
+
+    @property
+    def summary(self) -> str:
+        return f"cannot be added: {self.fault.message}" if self.fault else self.text("description")
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def read_json(snapshot: Snapshot, path: str, code: str) -> dict[str, Any]:
+    """A JSON object in the source. `code` is that of the failure if it is not one."""
+    data = snapshot.read(path)
+    subject = f"`{path}` of {snapshot.subject}"
+    if data is None:
+        raise failure(code, f"{subject} is not a file inside the source", hint=ASK_MAINTAINERS)
+    try:
+        document = schema.parse_json(data)
+        json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
+    except (ValueError, RecursionError) as bad:
+        raise failure(code, f"{subject} is not JSON: {bad}", hint=ASK_MAINTAINERS) from None
+    if not isinstance(document, dict):
+        raise failure(code, f"{subject} is not a JSON object", hint=ASK_MAINTAINERS)
+    return document

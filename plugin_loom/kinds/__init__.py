@@ -1,0 +1,1 @@
+"""Each kind of component has a module here, which says how it is found, built and locked."""
