@@ -18,7 +18,7 @@ from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.pipeline.request import Request
-from plugin_loom.pipeline.trip import start
+from plugin_loom.pipeline.session import start
 from plugin_loom.project.personal import Personal
 
 
@@ -97,19 +97,19 @@ def load(path: str | os.PathLike[str] = ".", *, offline: bool = False) -> Loaded
 
     Raises `PluginLoomError` if the project has a problem, or its lock is missing or out of date.
     """
-    with start(Request(cwd=Path(path), offline=offline)) as trip:
-        trip.personal = Personal()
-        resolved = trip.resolve_locked()
-        contents = resolved.resolution.at(trip.folder)
+    with start(Request(cwd=Path(path), offline=offline)) as session:
+        session.personal = Personal()
+        desired = session.resolve_locked()
+        contents = desired.resolution.at(session.folder)
         catalogs = []
-        for scope in resolved.project.chain(trip.folder):
+        for scope in desired.project.chain(session.folder):
             catalogs += [Catalog(activation.catalog, activation.when, scope.path) for activation in scope.activations]
         return Loaded(
             scope=contents.path,
             skills=tuple(map(_skill, contents.of(SKILL))),
             servers=tuple(map(_server, contents.of(SERVER))),
             catalogs=tuple(catalogs),
-            warnings=resolved.problems,
+            warnings=desired.problems,
             commands=tuple(map(_skill, contents.of(COMMAND))),
             subagents=tuple(map(_subagent, contents.of(SUBAGENT))),
             hooks=tuple(map(_hooks, contents.of(HOOKS))),

@@ -32,8 +32,8 @@ from plugin_loom.overlays.diff import make_patch
 from plugin_loom.overlays.extend import extend
 from plugin_loom.overlays.patch import apply_patch
 from plugin_loom.pipeline.request import Request
-from plugin_loom.project import agentedit, splice
-from plugin_loom.project.configreader import combined, read_layer
+from plugin_loom.project import agent_file_edit, splice
+from plugin_loom.project.config_reader import combined, read_layer
 from plugin_loom.sources.headstart import guesses
 
 SLOW = 5.0
@@ -125,8 +125,8 @@ def glancing_at(path):
 def try_agent_file(data):
     text = decode(data, "input")
     with suppress(PluginLoomError):
-        agentedit.disable(text, "AGENTS.md", ["acme"], ["acme/qa"])
-    agentedit.enable(text, "AGENTS.md", ["acme"], "acme/ui" if len(data) % 2 else "acme/qa", text[-20:] + "x")
+        agent_file_edit.disable(text, "AGENTS.md", ["acme"], ["acme/qa"])
+    agent_file_edit.enable(text, "AGENTS.md", ["acme"], "acme/ui" if len(data) % 2 else "acme/qa", text[-20:] + "x")
 
 
 def try_frontmatter(data):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from plugin_loom.base.errors import PluginLoomError, failure, redact
-from plugin_loom.base.gitconfig import Settings
+from plugin_loom.base.gitconfig import GitConfig
 from plugin_loom.base.observer import Observer
 
 # The names in `git rev-parse --local-env-vars` that point at a repository, as a hook inherits them, and where each
@@ -118,7 +118,7 @@ class Git:
     def __init__(self, observer: Observer, project: Path | None = None) -> None:
         self.observer = observer
         self._project = project
-        self._settings: Settings | None = None
+        self._settings: GitConfig | None = None
         self._running: dict[subprocess.Popen[bytes], bool] = {}
         self._guard = threading.Lock()
         self._stopped = False
@@ -156,14 +156,14 @@ class Git:
                     stream.close()
             process.wait()
 
-    def settings(self, repository: Path) -> Settings:
+    def settings(self, repository: Path) -> GitConfig:
         """The user's git config, as seen from the project's checkout. With none, as seen from `repository`."""
         with self._guard:
             if self._settings is None:
                 self._settings = self._read_settings(repository)
             return self._settings
 
-    def _read_settings(self, repository: Path) -> Settings:
+    def _read_settings(self, repository: Path) -> GitConfig:
         # Git starts beside a `.git`, which no commit can hold. Lower down, it could take committed files for a bare
         # repository, and read their config.
         folders = (self._project, *self._project.parents) if self._project else ()
@@ -173,10 +173,10 @@ class Git:
             listing = self._list_config(checkout, env)
             # A worktree that is mounted into a container has a `.git` that leads nowhere. Sources are still in reach.
             if listing is not None:
-                return Settings.parse(listing, checkout)
+                return GitConfig.parse(listing, checkout)
         # If the user's own config is broken, the git that comes next says so.
         listing = self._list_config(repository, env | {"GIT_DIR": str(repository)})
-        return Settings.parse(listing or "", None)
+        return GitConfig.parse(listing or "", None)
 
     def _list_config(self, folder: Path, env: Mapping[str, str]) -> str | None:
         arguments = ["config", "--list", "--show-scope", "-z"]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class Setting(NamedTuple):
+class GitConfigEntry(NamedTuple):
     scope: str
     """`system`, `global`, `local`, `worktree` or `command`."""
     key: str
@@ -12,21 +12,21 @@ class Setting(NamedTuple):
     value: str
 
 
-class Settings(NamedTuple):
-    entries: tuple[Setting, ...]
+class GitConfig(NamedTuple):
+    entries: tuple[GitConfigEntry, ...]
     """In git's order: a later one wins."""
     checkout: Path | None
     """The top of the working tree that the `local` and `worktree` entries belong to."""
 
     @staticmethod
-    def parse(listing: str, checkout: Path | None) -> "Settings":
+    def parse(listing: str, checkout: Path | None) -> "GitConfig":
         """From `git config --list --show-scope -z`."""
         fields = listing.split("\0")[:-1]
         entries = []
         for scope, entry in zip(fields[::2], fields[1::2], strict=True):
             key, has_value, value = entry.partition("\n")
-            entries.append(Setting(scope, key, value if has_value else "true"))
-        return Settings(tuple(entries), checkout)
+            entries.append(GitConfigEntry(scope, key, value if has_value else "true"))
+        return GitConfig(tuple(entries), checkout)
 
     def get(self, key: str) -> str | None:
         return next((entry.value for entry in reversed(self.entries) if entry.key == key), None)

@@ -61,7 +61,7 @@ def remove_item(text: str, path: KeyPath, index: int) -> str:
 
 
 @dataclass(frozen=True)
-class _Found:
+class _Location:
     """The last value that exists along a path."""
 
     value: Value
@@ -72,7 +72,7 @@ class _Found:
     """One level of the file's indentation."""
 
 
-def _find(text: str, path: KeyPath) -> _Found:
+def _find(text: str, path: KeyPath) -> _Location:
     value, data = _Parser(text).document()
     step = "  "
     if value.members and starts_line(text, value.members[0].start):
@@ -82,14 +82,14 @@ def _find(text: str, path: KeyPath) -> _Found:
         if not isinstance(data, dict):
             raise BadSyntax(f"`{'.'.join(path[:depth])}` is not an object", line_number(text, value.start))
         if key not in data:
-            return _Found(value, data, path[depth:], has_own_line, step)
+            return _Location(value, data, path[depth:], has_own_line, step)
         member = next(member for member in value.members if member.key == (key,))
         value, data = member.value, data[key]
         has_own_line = starts_line(text, member.start)
-    return _Found(value, data, (), has_own_line, step)
+    return _Location(value, data, (), has_own_line, step)
 
 
-def _find_list(text: str, path: KeyPath) -> _Found:
+def _find_list(text: str, path: KeyPath) -> _Location:
     found = _find(text, path)
     if not found.missing and not isinstance(found.data, list):
         raise BadSyntax(f"`{'.'.join(path)}` is not a list", line_number(text, found.value.start))
@@ -105,7 +105,7 @@ def _with_object(text: str) -> str:
     return text + "{}" + line_end(text)
 
 
-def _add(text: str, holder: _Found, label: str, value: object) -> str:
+def _add(text: str, holder: _Location, label: str, value: object) -> str:
     indent = brackets.margin(text, holder.value, holder.step if holder.has_own_line else None)
     return brackets.add(text, holder.value, label + _laid_out(text, value, indent, holder.step), indent)
 

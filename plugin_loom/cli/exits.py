@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from plugin_loom.base.errors import PluginLoomError, Problem, error
-from plugin_loom.cli.shapes import failure_json
+from plugin_loom.cli.render.json_shapes import failure_json
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import USAGE
 

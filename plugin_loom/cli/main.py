@@ -8,10 +8,10 @@ import sys
 from functools import partial
 
 from plugin_loom.base.errors import error
-from plugin_loom.cli.checking import run_check
 from plugin_loom.cli.exits import perform
-from plugin_loom.cli.outcomes import run_sync
-from plugin_loom.cli.shapes import failure_json
+from plugin_loom.cli.render.check import run_check
+from plugin_loom.cli.render.json_shapes import failure_json
+from plugin_loom.cli.render.sync import run_sync
 from plugin_loom.cli.streams import GuardedStream
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import USAGE, Request

@@ -77,8 +77,8 @@ def extension_catalog(skills: Sequence[ServedSkill], warnings: list[Problem]) ->
             warnings.append(warning("serve-tools-only", message, hint=hint, details=[str(refused)]))
     catalog = SkillCatalog(*accepted)
     # A SKILL.md deeper in a skill, such as a template, is one of its files and no skill that the project chose.
-    chosen = {f"skill://{skill.name}/SKILL.md" for skill in skills}
-    catalog.skills = {uri: entry for uri, entry in catalog.skills.items() if uri in chosen}
+    served = {f"skill://{skill.name}/SKILL.md" for skill in skills}
+    catalog.skills = {uri: entry for uri, entry in catalog.skills.items() if uri in served}
     return catalog
 
 

@@ -52,7 +52,7 @@ def _common(
 ) -> tuple[Terminal, Request]:
     terminal = Terminal(quiet=quiet, verbose=verbose, as_json=as_json)
     if is_global:
-        from plugin_loom.cli.respelling import GlobalSpelling
+        from plugin_loom.cli.global_wording import GlobalSpelling
 
         terminal.spelled = GlobalSpelling()
     request = Request(project_root, cwd, offline=offline, dry_run=dry_run, observer=terminal, is_global=is_global)

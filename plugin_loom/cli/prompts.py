@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from plugin_loom.base.errors import PluginLoomError, count, error, failure, some
-from plugin_loom.cli.offers import pick_skills
-from plugin_loom.cli.previews import Row, file_rows, proposal_rows
+from plugin_loom.cli.render.offer import pick_skills
+from plugin_loom.cli.render.preview import Row, file_rows, proposal_rows
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.components.component import Candidate
 from plugin_loom.editing.offer import Offer
 from plugin_loom.editing.proposal import Proposal
-from plugin_loom.editing.unusable import Unusable
 from plugin_loom.kinds.skill import SKILL
+from plugin_loom.operations.add.unusable import Unusable
 from plugin_loom.pipeline.request import USAGE
 
 _LABEL_WIDTH = 9

@@ -3,10 +3,10 @@
 from typing import Any
 
 from plugin_loom.clients.client import Client, Folder
-from plugin_loom.clients.connection import Connection, server_settings
-from plugin_loom.clients.hookscripts import hook_settings
-from plugin_loom.clients.settings import SettingsFile
-from plugin_loom.clients.userfolders import UserFolder
+from plugin_loom.clients.connection import Connection, server_entries
+from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.hookscripts import hook_entries
+from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.records import filled
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.server import SERVER
@@ -21,13 +21,13 @@ def _server(connection: Connection) -> dict[str, Any]:
     return {"type": transport, "url": connection.url, **filled(headers=connection.headers), **others}
 
 
-CLAUDE_SERVERS = SettingsFile(".mcp.json", SERVER, server_settings("mcpServers", _server))
+CLAUDE_SERVERS = ClientFile(".mcp.json", SERVER, server_entries("mcpServers", _server))
 CLAUDE_SUBAGENTS = Folder(".claude/agents", kinds=(SUBAGENT,), suffix=".md")
-CLAUDE_HOOKS = SettingsFile(
+CLAUDE_HOOKS = ClientFile(
     # The one file that Claude Code and Copilot both read from any folder, if the project is at git's root.
     ".claude/settings.local.json",
     HOOKS,
-    hook_settings((), other_keys=("async", "if", "statusMessage")),
+    hook_entries((), other_keys=("async", "if", "statusMessage")),
     holds="every scope",
     is_local=True,
 )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from plugin_loom.base.errors import NOWHERE, Place
 from plugin_loom.base.paths import basename
 from plugin_loom.base.trees import WHOLE, Tree
-from plugin_loom.clients.settings import SettingsFile
-from plugin_loom.clients.userfolders import UserFolder
+from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.component import Component, Form, Key, Kind
 from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.skill import SKILL
@@ -60,7 +60,7 @@ class Client:
     folders: tuple[Folder, ...] = ()
     user_folders: tuple[UserFolder, ...] = ()
     """Where it looks in every project. `--global` fills these."""
-    files: tuple[SettingsFile, ...] = ()
+    files: tuple[ClientFile, ...] = ()
     gaps: Callable[[Component], Iterable[str]] = lambda _: ()
     """What it cannot express of a component that it gets all the same."""
     hooks_below_git_root: str | None = None

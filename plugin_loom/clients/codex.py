@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client, Folder
-from plugin_loom.clients.connection import Connection, InexpressibleError, refuse_variables, server_settings
-from plugin_loom.clients.hookscripts import hook_settings
-from plugin_loom.clients.settings import SettingsFile
-from plugin_loom.clients.subagentfiles import instructions
-from plugin_loom.clients.userfolders import UserFolder
+from plugin_loom.clients.connection import Connection, InexpressibleError, refuse_variables, server_entries
+from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.hookscripts import hook_entries
+from plugin_loom.clients.subagent_files import instructions
+from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.content.variables import VARIABLE
@@ -91,11 +91,11 @@ CLIENT = Client(
     folders=(SHARED_SKILLS, _SUBAGENTS),
     user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".codex", "agents", moved_by="CODEX_HOME")),
     files=(
-        SettingsFile(".codex/config.toml", SERVER, server_settings("mcp_servers", _server)),
-        SettingsFile(
+        ClientFile(".codex/config.toml", SERVER, server_entries("mcp_servers", _server)),
+        ClientFile(
             ".codex/hooks.json",
             HOOKS,
-            hook_settings(_EVENTS, _RENAMES, other_keys=("statusMessage",)),
+            hook_entries(_EVENTS, _RENAMES, other_keys=("statusMessage",)),
             scripts={_RENAMES: "# Codex uses Claude Code's names.\n"},
         ),
     ),

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from plugin_loom.clients.entries import ClientEntry, Translate
 from plugin_loom.clients.launch import NOT_SYNCED, plugin_path, through_git
-from plugin_loom.clients.settings import Setting, Translate
 from plugin_loom.components.component import Component
 from plugin_loom.components.records import filled
 from plugin_loom.content.variables import DATA_VARIABLE, PROJECT_VARIABLE, ROOT_VARIABLE, VARIABLE, texts_in
@@ -76,12 +76,12 @@ def connection_of(server: Component) -> Connection:
     return Connection("stdio", words[0], words[1:], env, others=others)
 
 
-def server_settings(container: str, render: Callable[[Connection], Mapping[str, Any]]) -> Translate:
+def server_entries(container: str, render: Callable[[Connection], Mapping[str, Any]]) -> Translate:
     """For a client that keeps its servers by name under one key."""
 
-    def translate(server: Component, gaps: list[str]) -> Iterator[Setting]:
+    def translate(server: Component, gaps: list[str]) -> Iterator[ClientEntry]:
         try:
-            yield Setting((container,), server.name, render(connection_of(server)))
+            yield ClientEntry((container,), server.name, render(connection_of(server)))
         except InexpressibleError as reason:
             gaps.append(f"a server is left out, as {reason}")
 

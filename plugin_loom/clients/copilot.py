@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from plugin_loom.base.errors import some
 from plugin_loom.clients.claude import CLAUDE_HOOKS, CLAUDE_SERVERS, CLAUDE_SUBAGENTS
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client
-from plugin_loom.clients.userfolders import UserFolder
+from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.component import Component
 from plugin_loom.content.variables import variables_in
 from plugin_loom.kinds.hooks import HOOKS

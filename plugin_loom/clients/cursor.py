@@ -4,8 +4,8 @@ from typing import Any
 
 from plugin_loom.clients.claude import CLAUDE_SUBAGENTS
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client
-from plugin_loom.clients.connection import Connection, respelled_variables, server_settings
-from plugin_loom.clients.settings import SettingsFile
+from plugin_loom.clients.connection import Connection, respelled_variables, server_entries
+from plugin_loom.clients.entries import ClientFile
 from plugin_loom.components.records import filled
 from plugin_loom.kinds.server import SERVER
 
@@ -23,5 +23,5 @@ CLIENT = Client(
     program="cursor",
     folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
     user_folders=(USER_SKILLS,),
-    files=(SettingsFile(".cursor/mcp.json", SERVER, server_settings("mcpServers", _server), holds="all"),),
+    files=(ClientFile(".cursor/mcp.json", SERVER, server_entries("mcpServers", _server), holds="all"),),
 )

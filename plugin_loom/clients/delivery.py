@@ -12,10 +12,10 @@ from plugin_loom.base.paths import join
 from plugin_loom.base.trees import Tree
 from plugin_loom.clients.client import Client, Folder, Output
 from plugin_loom.clients.connection import needs_launcher
+from plugin_loom.clients.entries import ClientEntry, ClientFile, value_digest
 from plugin_loom.clients.hookscripts import hook_scripts
 from plugin_loom.clients.known import known_clients
 from plugin_loom.clients.launch import COMMON_SCRIPT, LAUNCH, SERVER_SCRIPT, script_file
-from plugin_loom.clients.settings import Setting, SettingsFile, value_digest
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.resolution import Resolution
@@ -31,13 +31,13 @@ PLUGIN_FOLDER = Folder(PLUGINS, kinds=())
 
 
 @dataclass
-class WantedFile:
+class DesiredFile:
     """A client's file in one scope, and our entries in it."""
 
     scope: str
     is_local: bool
     new_text: str
-    settings: dict[str, Setting] = field(default_factory=dict)
+    settings: dict[str, ClientEntry] = field(default_factory=dict)
     keys: dict[str, Key] = field(default_factory=dict)
     """The component of each entry."""
 
@@ -52,7 +52,7 @@ class Delivery:
         self._resolution = resolution
         self.outputs = list(targets.outputs(resolution))
         """In the clients' folders, at the paths that the config spells."""
-        self.files: dict[str, WantedFile] = {}
+        self.files: dict[str, DesiredFile] = {}
         self.reach: dict[Key, list[str]] = {key: [] for key in resolution.components}
         """The targets that each component reaches."""
         self.problems: list[Problem] = []
@@ -118,13 +118,13 @@ class Delivery:
         for key, reasons in gaps.items():
             self._gaps[key] += [f"in {client.name}, {reason}" for reason in dict.fromkeys(reasons)]
 
-    def _place(self, file: SettingsFile, settings: Mapping[Key, list[Setting]]) -> None:
+    def _place(self, file: ClientFile, settings: Mapping[Key, list[ClientEntry]]) -> None:
         for scope in self._resolution.scopes.values():
             home = "." if file.holds == "every scope" else scope.path
             held = scope.components if file.holds == "all" else scope.added
             for component in held:
                 for setting in settings.get(component.key, ()):
-                    empty = WantedFile(home, file.is_local, file.new_text)
+                    empty = DesiredFile(home, file.is_local, file.new_text)
                     wanted = self.files.setdefault(join(home, file.path), empty)
                     wanted.settings[setting.id] = setting
                     wanted.keys[setting.id] = component.key

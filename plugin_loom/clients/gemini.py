@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client, Folder
-from plugin_loom.clients.connection import Connection, server_settings
+from plugin_loom.clients.connection import Connection, server_entries
+from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hookscripts import hook_command, runnable_hooks, script_name
-from plugin_loom.clients.settings import Setting, SettingsFile
-from plugin_loom.clients.subagentfiles import server_tool, tool_and_pattern, tools_left_out, with_frontmatter
-from plugin_loom.clients.userfolders import UserFolder
+from plugin_loom.clients.subagent_files import missing_tools, server_tool, tool_and_pattern, with_frontmatter
+from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.kinds.hooks import HOOKS, Hook
@@ -74,14 +74,14 @@ def _subagent(subagent: Component) -> bytes:
     return with_frontmatter(fields, subagent)
 
 
-def _hooks(hooks: Component, gaps: list[str]) -> Iterator[Setting]:
+def _hooks(hooks: Component, gaps: list[str]) -> Iterator[ClientEntry]:
     for hook in runnable_hooks(hooks, _EVENTS, gaps):
         handler: dict[str, object] = {"type": "command", "command": hook_command(hooks, hook, _RENAMES)}
         if "timeout" in hook.handler:
             handler["timeout"] = round(hook.handler["timeout"] * 1000)
         for number, matcher in enumerate(_matchers(hook, gaps), 1):
             named = {"name": f"{script_name(hooks, hook)}-{number}", **handler}
-            yield Setting.item(("hooks", _EVENTS[hook.event]), {**filled(matcher=matcher), "hooks": [named]})
+            yield ClientEntry.item(("hooks", _EVENTS[hook.event]), {**filled(matcher=matcher), "hooks": [named]})
 
 
 def _matchers(hook: Hook, gaps: list[str]) -> list[str]:
@@ -116,8 +116,8 @@ CLIENT = Client(
     folders=(Folder(".gemini/skills", inherits=False, also_reads=SHARED_SKILLS.path), _SUBAGENTS),
     user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".gemini", "agents")),
     files=(
-        SettingsFile(_SETTINGS, SERVER, server_settings("mcpServers", _server), holds="all"),
-        SettingsFile(_SETTINGS, HOOKS, _hooks, holds="all", scripts={_RENAMES: _renames()}),
+        ClientFile(_SETTINGS, SERVER, server_entries("mcpServers", _server), holds="all"),
+        ClientFile(_SETTINGS, HOOKS, _hooks, holds="all", scripts={_RENAMES: _renames()}),
     ),
-    gaps=partial(tools_left_out, has_counterpart=_tool),
+    gaps=partial(missing_tools, has_counterpart=_tool),
 )

@@ -9,8 +9,8 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 
 from plugin_loom.base.trees import Tree
+from plugin_loom.clients.entries import ClientEntry, Translate, value_digest
 from plugin_loom.clients.launch import LAUNCH, NOT_SYNCED, plugin_path, script_file, through_git
-from plugin_loom.clients.settings import Setting, Translate, value_digest
 from plugin_loom.components.component import Component
 from plugin_loom.components.records import filled
 from plugin_loom.content import names
@@ -59,14 +59,14 @@ exit $status
 """
 
 
-def hook_settings(events: Collection[str], *arguments: str, other_keys: Collection[str] = ()) -> Translate:
+def hook_entries(events: Collection[str], *arguments: str, other_keys: Collection[str] = ()) -> Translate:
     """For a client that takes Claude's events as they are. With no `events`, it takes all of them."""
 
-    def translate(hooks: Component, gaps: list[str]) -> Iterator[Setting]:
+    def translate(hooks: Component, gaps: list[str]) -> Iterator[ClientEntry]:
         for hook in runnable_hooks(hooks, events, gaps):
             handler = {"type": "command", "command": hook_command(hooks, hook, *arguments)}
             handler |= {key: hook.handler[key] for key in ("timeout", *other_keys) if key in hook.handler}
-            yield Setting.item(("hooks", hook.event), {**filled(matcher=hook.matcher), "hooks": [handler]})
+            yield ClientEntry.item(("hooks", hook.event), {**filled(matcher=hook.matcher), "hooks": [handler]})
 
     return translate
 

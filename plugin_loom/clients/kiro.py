@@ -3,9 +3,9 @@
 from typing import Any
 
 from plugin_loom.clients.client import Client, Folder
-from plugin_loom.clients.connection import Connection, respelled_variables, server_settings
-from plugin_loom.clients.settings import SettingsFile
-from plugin_loom.clients.userfolders import UserFolder
+from plugin_loom.clients.connection import Connection, respelled_variables, server_entries
+from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.records import filled
 from plugin_loom.kinds.server import SERVER
 
@@ -25,5 +25,5 @@ CLIENT = Client(
     program="kiro",
     folders=(_SKILLS,),
     user_folders=(UserFolder(_SKILLS, ".kiro", "skills"),),
-    files=(SettingsFile(".kiro/settings/mcp.json", SERVER, server_settings("mcpServers", _server), holds="all"),),
+    files=(ClientFile(".kiro/settings/mcp.json", SERVER, server_entries("mcpServers", _server), holds="all"),),
 )

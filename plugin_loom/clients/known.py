@@ -7,9 +7,9 @@ from pathlib import Path
 
 from plugin_loom.base.paths import ends_with, parent
 from plugin_loom.clients.client import Client, Folder
+from plugin_loom.clients.entries import ClientFile
 from plugin_loom.clients.package import PACKAGE_SUBAGENTS
-from plugin_loom.clients.settings import SettingsFile
-from plugin_loom.clients.userfolders import UserFolder
+from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.kinds.skill import SKILL
 
 _ALSO_READ = tuple(f".{name}/skills" for name in ("codex", "cursor", "github", "opencode"))
@@ -63,6 +63,6 @@ def file_patterns(clients: Iterable[Client]) -> tuple[str, ...]:
     return tuple(sorted(patterns | {f"*{folder.path}/*" for folder in folders}))
 
 
-def settings_file_at(path: str) -> SettingsFile | None:
+def client_file_at(path: str) -> ClientFile | None:
     files = (file for client in known_clients().values() for file in client.files)
     return next((file for file in files if ends_with(path, file.path)), None)

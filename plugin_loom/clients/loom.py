@@ -6,7 +6,7 @@ from plugin_loom.base.text import newline_of
 from plugin_loom.base.trees import Tree
 from plugin_loom.clients.client import SKILL_KINDS, Client, Folder
 from plugin_loom.clients.connection import connection_of
-from plugin_loom.clients.settings import Setting, SettingsFile
+from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.content.names import SKILL_FILE
@@ -29,7 +29,7 @@ def _other_files(skill: Component) -> Tree:
     return skill.files.only(path for path in skill.files if path != SKILL_FILE)
 
 
-def _servers(server: Component, gaps: list[str]) -> Iterator[Setting]:
+def _servers(server: Component, gaps: list[str]) -> Iterator[ClientEntry]:
     connection = connection_of(server)
     env = connection.env
     entry = filled(name=server.name, command=connection.command, args=list(connection.args), env=env)
@@ -38,7 +38,7 @@ def _servers(server: Component, gaps: list[str]) -> Iterator[Setting]:
     elif variables_in([connection.command, connection.args, env]):
         gaps.append("a server is left out, as the client fills in no variable")
     else:
-        yield Setting.item(("mcp_servers",), entry)
+        yield ClientEntry.item(("mcp_servers",), entry)
 
 
 CLIENT = Client(
@@ -47,5 +47,5 @@ CLIENT = Client(
         Folder(".loom/skills", inherits=False, form=Form("flat", SKILL_KINDS, _flat), suffix=".md"),
         Folder(_OTHER_FILES, inherits=False, part=_other_files),
     ),
-    files=(SettingsFile(".loom/loom.toml", SERVER, _servers, holds="all"),),
+    files=(ClientFile(".loom/loom.toml", SERVER, _servers, holds="all"),),
 )

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client, Folder
-from plugin_loom.clients.connection import Connection, InexpressibleError, respelled_variables, server_settings
-from plugin_loom.clients.settings import Setting, SettingsFile
-from plugin_loom.clients.subagentfiles import server_tool, tool_and_pattern, tools_left_out, with_frontmatter
-from plugin_loom.clients.userfolders import UserFolder
+from plugin_loom.clients.connection import Connection, InexpressibleError, respelled_variables, server_entries
+from plugin_loom.clients.entries import ClientEntry, ClientFile
+from plugin_loom.clients.subagent_files import missing_tools, server_tool, tool_and_pattern, with_frontmatter
+from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.content.variables import VARIABLE, texts_in
@@ -61,11 +61,11 @@ def _refuse_expansions(value: object) -> None:
             raise InexpressibleError(f"the client would expand the text `{found[0].rstrip(chr(0))}...}}`")
 
 
-def _servers(server: Component, gaps: list[str]) -> Iterable[Setting]:
+def _servers(server: Component, gaps: list[str]) -> Iterable[ClientEntry]:
     if "{" in server.name:
         gaps.append("a server is left out, as the client would expand the server's name")
         return []
-    return server_settings("mcp", _server)(server, gaps)
+    return server_entries("mcp", _server)(server, gaps)
 
 
 def _permission(tool: str) -> str | None:
@@ -109,6 +109,6 @@ CLIENT = Client(
     program="opencode",
     folders=(SHARED_SKILLS, _SUBAGENTS),
     user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".config", "opencode/agents", moved_by="XDG_CONFIG_HOME")),
-    files=(SettingsFile(".opencode/opencode.json", SERVER, _servers, new_text=_NEW_FILE),),
-    gaps=partial(tools_left_out, has_counterpart=_permission),
+    files=(ClientFile(".opencode/opencode.json", SERVER, _servers, new_text=_NEW_FILE),),
+    gaps=partial(missing_tools, has_counterpart=_permission),
 )

@@ -7,7 +7,7 @@ from plugin_loom.base.errors import Place
 from plugin_loom.base.paths import join
 from plugin_loom.clients.client import Client, Folder, Output
 from plugin_loom.clients.known import known_clients
-from plugin_loom.clients.userfolders import USER_HOME
+from plugin_loom.clients.user_folders import USER_HOME
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.resolution import Resolution, ScopeContents
 from plugin_loom.project.config import TargetChoice

@@ -59,7 +59,7 @@ def _unreadable(key: Key) -> bytes:
     raise failure("offline", f"the files of `{key}` are not in the cache", hint="run it once without `--offline`")
 
 
-def settings_record(component: Component) -> Record:
+def entry_record(component: Component) -> Record:
     """For a kind that is an entry in a client's settings."""
     inputs = component.inputs
     return {
@@ -70,7 +70,7 @@ def settings_record(component: Component) -> Record:
     }
 
 
-def settings_in(key: Key, record: Record) -> Component:
+def entry_in(key: Key, record: Record) -> Component:
     inputs = Inputs("shared", record.get("commit"), record.get("aliasOf"), record.get("overlay"))
     component = Component(key, inputs, files_in(key, record), record.get("origin"))
     return replace(component, config=record["config"], plugin_folder=record.get("plugin", ""))

@@ -1,1 +1,1 @@
-"""What verbs share to change a project."""
+"""What several verbs share to change a project in memory."""

@@ -6,10 +6,10 @@ from plugin_loom.base.errors import Place, PluginLoomError, failure, suggest
 from plugin_loom.base.filenames import AGENT_FILE
 from plugin_loom.base.paths import basename, is_safe, join, lineage, parent, real
 from plugin_loom.base.spelling import as_git_spells
+from plugin_loom.pipeline.global_config import scope_refusal
 from plugin_loom.pipeline.request import USAGE
-from plugin_loom.pipeline.trip import Trip
-from plugin_loom.pipeline.userlevel import scope_refusal
-from plugin_loom.project import agentedit
+from plugin_loom.pipeline.session import Session
+from plugin_loom.project import agent_file_edit
 from plugin_loom.project.reader import MAX_AGENT_FILE
 from plugin_loom.project.repository import ignored
 from plugin_loom.project.scopes import Project
@@ -18,84 +18,84 @@ _STUB = "## Plugin Loom\n\nEnable catalogs:\n"
 """What is left of a file that `enable` made, once it enables nothing."""
 
 
-def activate(trip: Trip, catalog: str, when: str, path: str | None) -> str:
+def activate(session: Session, catalog: str, when: str, path: str | None) -> str:
     """Record an activation in the workspace, and give its scope."""
-    refuse_if_global(trip, "catalogs")
+    refuse_if_global(session, "catalogs")
     if not when.strip():
         raise failure(USAGE, "`--when` is empty", hint="say when an agent should use the catalog")
-    require_catalog(trip, catalog)
-    project = trip.project()
-    folder = scope_folder(trip, path)
+    require_catalog(session, catalog)
+    project = session.project()
+    folder = scope_folder(session, path)
     file = project.agent_file(folder)
-    if folder != "." and project.files.in_git and ignored(trip.root, [file]):
+    if folder != "." and project.files.in_git and ignored(session.root, [file]):
         raise failure("bad-scope", f"git ignores `{file}`, so it cannot be a scope", hint="choose another `--path`")
     _require_checked_out(project, file)
-    text = trip.workspace.text(file, MAX_AGENT_FILE)
+    text = session.workspace.text(file, MAX_AGENT_FILE)
     if text is None:
-        has_folder = (trip.root / parent(file)).is_dir()
-        trip.notices.append(f"`{file}` is new" if has_folder else f"`{file}` is new, and so is its folder")
-    edited = agentedit.enable(text or "", file, project.config.sources, catalog, when)
-    trip.workspace.write(file, edited.encode())
-    if folder not in trip.project().scopes:
+        has_folder = (session.root / parent(file)).is_dir()
+        session.notices.append(f"`{file}` is new" if has_folder else f"`{file}` is new, and so is its folder")
+    edited = agent_file_edit.enable(text or "", file, project.config.sources, catalog, when)
+    session.workspace.write(file, edited.encode())
+    if folder not in session.project().scopes:
         hint = "a scope is never inside a skills folder, an overlay, a nested repository or a nested project"
         raise failure("bad-scope", f"`{folder}` cannot be a scope of this project", hint=hint)
     return folder
 
 
-def deactivate(trip: Trip, project: Project, folder: str, catalogs: set[str]) -> bool:
+def deactivate(session: Session, project: Project, folder: str, catalogs: set[str]) -> bool:
     """Gives whether any of them was enabled there."""
     file = project.agent_file(folder)
     _require_checked_out(project, file)
-    text = trip.workspace.text(file, MAX_AGENT_FILE) or ""
-    edited = agentedit.disable(text, file, trip.config.sources, catalogs)
+    text = session.workspace.text(file, MAX_AGENT_FILE) or ""
+    edited = agent_file_edit.disable(text, file, session.config.sources, catalogs)
     if edited == text:
         return False
-    trip.workspace.write(file, edited.encode())
-    if edited.split() == _STUB.split() and _can_go(trip, file):
-        trip.workspace.emptied.add(file)
+    session.workspace.write(file, edited.encode())
+    if edited.split() == _STUB.split() and _can_go(session, file):
+        session.workspace.emptied.add(file)
     return True
 
 
-def _can_go(trip: Trip, file: str) -> bool:
+def _can_go(session: Session, file: str) -> bool:
     """Not if the config names it, or if it shares its text through a link, as with a CLAUDE.md."""
-    is_named_in_config = file == trip.config.root_agent_file and file != AGENT_FILE
+    is_named_in_config = file == session.config.root_agent_file and file != AGENT_FILE
     if is_named_in_config or basename(file) != AGENT_FILE:
         return False
-    beside = [join(parent(file), name) for name in trip.workspace.children(parent(file))]
-    links = [path for path in beside if (trip.root / path).is_symlink()]
-    return not any(real(trip.root, link) == real(trip.root, file) for link in links)
+    beside = [join(parent(file), name) for name in session.workspace.children(parent(file))]
+    links = [path for path in beside if (session.root / path).is_symlink()]
+    return not any(real(session.root, link) == real(session.root, file) for link in links)
 
 
-def refuse_if_global(trip: Trip, what: str) -> None:
-    if trip.request.is_global:
+def refuse_if_global(session: Session, what: str) -> None:
+    if session.request.is_global:
         raise PluginLoomError(scope_refusal(what))
 
 
-def require_catalog(trip: Trip, catalog: str) -> None:
-    refuse_if_global(trip, "catalogs")
-    known = trip.config.catalogs
+def require_catalog(session: Session, catalog: str) -> None:
+    refuse_if_global(session, "catalogs")
+    known = session.config.catalogs
     if catalog not in known:
         raise failure("unknown-catalog", f"there is no catalog `{catalog}`", hint=suggest(catalog, known, "catalogs"))
 
 
-def scope_folder(trip: Trip, path: str | None) -> str:
+def scope_folder(session: Session, path: str | None) -> str:
     """What `--path` means, from the project root."""
     if path is None:
         return "."
-    refuse_if_global(trip, "scopes")
-    folder = real(trip.root, os.path.join(trip.folder, path))
+    refuse_if_global(session, "scopes")
+    folder = real(session.root, os.path.join(session.folder, path))
     if folder is None or not (folder == "." or is_safe(folder)):
         hint = "`--path` leads from the working folder"
         raise failure("outside-project", f"`{path}` is not a folder of the project", hint=hint)
     if basename(folder) == AGENT_FILE:
         folder = parent(folder)
     for step in lineage(folder):
-        if (trip.root / step).is_file():
+        if (session.root / step).is_file():
             raise failure("bad-scope", f"`{step}` is a file", hint="`--path` takes a folder")
-    return as_git_spells(trip.root, folder)
+    return as_git_spells(session.root, folder)
 
 
 def _require_checked_out(project: Project, file: str) -> None:
-    if file in project.files.left_out:
+    if file in project.files.not_checked_out:
         hint = f"run `git sparse-checkout add {parent(file)}`"
         raise failure("sparse-checkout", f"`{file}` must be edited, but is not checked out", Place(file), hint)

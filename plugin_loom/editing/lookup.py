@@ -7,11 +7,11 @@ from pathlib import Path
 
 from plugin_loom.components.component import Kind
 from plugin_loom.content.names import slug
-from plugin_loom.editing.newconfig import ensure_config
-from plugin_loom.editing.offer import Opened, open_source
-from plugin_loom.editing.sources import WantedSource
+from plugin_loom.editing.new_config import ensure_config
+from plugin_loom.editing.offer import OpenSource, open_source
+from plugin_loom.editing.sources import SourceRequest
 from plugin_loom.kinds.known import KINDS
-from plugin_loom.pipeline.trip import Trip
+from plugin_loom.pipeline.session import Session
 from plugin_loom.project.groups import PLUGIN_PREFIX
 from plugin_loom.project.remote import is_url
 
@@ -20,10 +20,10 @@ _WITH_PATH = re.compile(rf"(.+?)/((?:{'|'.join(_PREFIXES)}).+|\./.+)")
 _ON_GITHUB = re.compile(r"(?P<host>https://github\.com/|github:)?(?P<owner>\w[\w-]*)/[\w.-]+(#[^/]+)?")
 
 
-def look_at(trip: Trip, typed: str) -> Opened:
+def look_at(session: Session, typed: str) -> OpenSource:
     """`typed` is whatever `add` takes. The edits to the config stay in memory."""
-    ensure_config(trip)
-    return open_source(trip, WantedSource(typed, may_number_id=True))
+    ensure_config(session)
+    return open_source(session, SourceRequest(typed, may_number_id=True))
 
 
 def entry_by_path(kind: Kind, path: str) -> str:
@@ -42,10 +42,10 @@ def source_and_entry(typed: str) -> tuple[str, str]:
     return source, entry
 
 
-def is_whole_source(trip: Trip, typed: str) -> bool:
+def is_whole_source(session: Session, typed: str) -> bool:
     """Whether the words are a source by itself, and cannot be read as `SOURCE/ENTRY`."""
-    sources = trip.config.sources
-    start = trip.request.cwd or Path.cwd()
+    sources = session.config.sources
+    start = session.request.cwd or Path.cwd()
     if typed in sources or os.path.exists(start / os.path.expanduser(typed) / ".git"):
         return True
     on_github = _ON_GITHUB.fullmatch(typed)

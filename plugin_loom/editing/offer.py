@@ -11,13 +11,13 @@ from plugin_loom.components.component import Candidate, Key, Kind
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.discovery.skills import submodule_notes
-from plugin_loom.editing.selecting import Chosen, chosen
-from plugin_loom.editing.sources import WantedSource, ensure_folder, ensure_source
+from plugin_loom.editing.selecting import SelectedComponent, selected_component
+from plugin_loom.editing.sources import SourceRequest, ensure_folder, ensure_source
 from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import Pin
 from plugin_loom.pipeline.request import USAGE
-from plugin_loom.pipeline.trip import Trip
+from plugin_loom.pipeline.session import Session
 from plugin_loom.project.remote import is_url
 from plugin_loom.sources.locator import default_id, parse_locator
 from plugin_loom.sources.pinned import PinnedSource
@@ -28,24 +28,24 @@ _COMMIT = re.compile(r"(?=.*\d)[0-9a-fA-F]{7,40}")
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenSource:
     pinned: PinnedSource
     folder: str = ""
     """The one that a link points at."""
     skill: str | None = None
     """The one that the words name."""
 
-    def look_up(self, kind: Kind, typed: str, alias: str = "") -> Chosen:
+    def look_up(self, kind: Kind, typed: str, alias: str = "") -> SelectedComponent:
         """By a name or a path. Without an alias, one that is typed by its name keeps that name."""
         pinned = self.pinned
         nearby = self._in_folder(kind, typed)
         if nearby:
-            return chosen(pinned, nearby, alias or typed)
+            return selected_component(pinned, nearby, alias or typed)
         key = Key(pinned.source.id, kind, typed)
         if kind.name_problem(key):
             location = kind.find(pinned.snapshot, typed, typed)
-            return chosen(pinned, kind.describe(pinned.snapshot, location), alias)
-        return chosen(pinned, kind.describe(pinned.snapshot, pinned.find(key)), alias or typed)
+            return selected_component(pinned, kind.describe(pinned.snapshot, location), alias)
+        return selected_component(pinned, kind.describe(pinned.snapshot, pinned.find(key)), alias or typed)
 
     def _in_folder(self, kind: Kind, name: str) -> Candidate | None:
         """The one skill of that name in the folder, whatever twins it has elsewhere."""
@@ -79,45 +79,45 @@ class Offer:
         return [candidate for candidate in self.candidates if candidate.kind is kind]
 
 
-def open_source(trip: Trip, typed: WantedSource) -> Opened:
+def open_source(session: Session, typed: SourceRequest) -> OpenSource:
     """`typed.repo` is as someone typed it: a source's id, a shorthand, a path, a URL or a link."""
-    known = trip.config.sources.get(typed.repo)
+    known = session.config.sources.get(typed.repo)
     if known and not known.repo:
-        return Opened(trip.pins.of(known))
+        return OpenSource(session.pins.of(known))
     if known:
         wanted = replace(typed, repo=known.repo, ref=typed.ref or known.ref, id=typed.id or known.id)
-        return Opened(ensure_source(trip, wanted))
-    locator = parse_locator(typed.repo, trip.request.cwd or Path.cwd(), trip.root)
+        return OpenSource(ensure_source(session, wanted))
+    locator = parse_locator(typed.repo, session.request.cwd or Path.cwd(), session.root)
     wanted = replace(typed, repo=locator.repo, ref=typed.ref or locator.ref)
     if locator.is_plain_folder:
-        return Opened(ensure_folder(trip, wanted))
+        return OpenSource(ensure_folder(session, wanted))
     if locator.ref_and_path:
-        ref, folder = locator.split(_ref_names(trip, wanted))
-        return Opened(ensure_source(trip, replace(wanted, ref=typed.ref or ref)), folder)
+        ref, folder = locator.split(_ref_names(session, wanted))
+        return OpenSource(ensure_source(session, replace(wanted, ref=typed.ref or ref)), folder)
     word = locator.skill_or_ref
-    if word and not typed.ref and _means_ref(trip, wanted, word):
-        return Opened(ensure_source(trip, replace(wanted, ref=word)), locator.folder)
-    return Opened(ensure_source(trip, wanted), locator.folder, locator.skill or word)
+    if word and not typed.ref and _means_ref(session, wanted, word):
+        return OpenSource(ensure_source(session, replace(wanted, ref=word)), locator.folder)
+    return OpenSource(ensure_source(session, wanted), locator.folder, locator.skill or word)
 
 
-def _ref_names(trip: Trip, wanted: WantedSource) -> list[str]:
-    refs = trip.cache.refs(wanted.repo, wanted.id or default_id(wanted.repo, trip.root))
+def _ref_names(session: Session, wanted: SourceRequest) -> list[str]:
+    refs = session.cache.refs(wanted.repo, wanted.id or default_id(wanted.repo, session.root))
     return [*refs.names(HEADS), *refs.names(TAGS)]
 
 
-def _means_ref(trip: Trip, wanted: WantedSource, word: str) -> bool:
+def _means_ref(session: Session, wanted: SourceRequest, word: str) -> bool:
     """For what follows `@`. It is an error if the default branch has a skill of that name too."""
-    if not _COMMIT.fullmatch(word) and word not in _ref_names(trip, wanted):
+    if not _COMMIT.fullmatch(word) and word not in _ref_names(session, wanted):
         return False
-    label = wanted.id or default_id(wanted.repo, trip.root)
-    head = Pin(wanted.repo, None, trip.cache.revision(wanted.repo, None, label).commit)
-    if any(skill.name == word for skill in SKILL.offered(trip.cache.snapshot(head, label), [])):
+    label = wanted.id or default_id(wanted.repo, session.root)
+    head = Pin(wanted.repo, None, session.cache.revision(wanted.repo, None, label).commit)
+    if any(skill.name == word for skill in SKILL.offered(session.cache.snapshot(head, label), [])):
         message = f"`{word}` is both a skill and a tag or branch of {wanted.repo}"
         raise failure(USAGE, message, hint=f"leave out `@{word}`, and give `--skill {word}` or `--ref {word}`")
     return True
 
 
-def offer_of(opened: Opened, kinds: Sequence[Kind] = KINDS) -> Offer:
+def offer_of(opened: OpenSource, kinds: Sequence[Kind] = KINDS) -> Offer:
     """Plugins are listed only with all the kinds."""
     snapshot = opened.pinned.snapshot
     warnings: list[Problem] = []
@@ -135,9 +135,9 @@ def offer_of(opened: Opened, kinds: Sequence[Kind] = KINDS) -> Offer:
     return Offer(snapshot.pin, tuple(candidates), tuple(warnings), tuple(plugins) if kinds == KINDS else ())
 
 
-def is_source(trip: Trip, typed: str) -> bool:
+def is_source(session: Session, typed: str) -> bool:
     """Whether a word can only be meant as a source, and not as a program."""
-    path = (trip.request.cwd or Path.cwd()) / os.path.expanduser(typed.partition("#")[0])
+    path = (session.request.cwd or Path.cwd()) / os.path.expanduser(typed.partition("#")[0])
     is_shorthand = bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+(#.+)?", typed)) and not path.exists()
-    source = trip.config.sources.get(typed)
+    source = session.config.sources.get(typed)
     return bool(source and source.repo) or is_url(typed) or is_shorthand or ("/" in typed and path.is_dir())

@@ -9,12 +9,12 @@ from plugin_loom.base.filenames import OVERRIDES
 from plugin_loom.base.paths import numbered
 from plugin_loom.base.text import to_lf
 from plugin_loom.components.component import Key
-from plugin_loom.editing.typed import typed_key
+from plugin_loom.editing.typed_keys import typed_key
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.overlays.diff import CRLF_NOTE, FROM_SKILL_NOTE
 from plugin_loom.overlays.lineends import byte_lines
 from plugin_loom.pipeline.request import USAGE
-from plugin_loom.pipeline.trip import Trip
+from plugin_loom.pipeline.session import Session
 from plugin_loom.project import splice
 from plugin_loom.project.bases import base_owned, is_inherited
 from plugin_loom.project.groups import Group
@@ -24,11 +24,11 @@ from plugin_loom.resolve.overlay import MAX_PATCH
 _FIRST_DIFF = re.compile(rb"^(?:\xef\xbb\xbf)?(?:diff |--- |Index: )", re.MULTILINE)
 
 
-def overridable_key(trip: Trip, typed: str) -> Key:
-    config = trip.expanded_project().config
+def overridable_key(session: Session, typed: str) -> Key:
+    config = session.expanded_project().config
     key = typed_key(typed)
     if key.source is None:
-        local_skills = trip.project().local_skills
+        local_skills = session.project().local_skills
         if key in local_skills:
             raise failure("local-skill", f"`{key}` is a local skill", hint=f"edit it in `{local_skills[key]}`")
         meant = [other for other in config.selected if other.entry == typed]
@@ -46,8 +46,8 @@ def overridable_key(trip: Trip, typed: str) -> Key:
     return key
 
 
-def existing_override(trip: Trip, key: Key, mode: str) -> Override | None:
-    override = trip.config.overrides.get(key)
+def existing_override(session: Session, key: Key, mode: str) -> Override | None:
+    override = session.config.overrides.get(key)
     if override:
         _require_own(override)
     if override and override.mode != mode:
@@ -56,8 +56,8 @@ def existing_override(trip: Trip, key: Key, mode: str) -> Override | None:
     return override
 
 
-def declare_override(trip: Trip, key: Key, **fields: str) -> None:
-    trip.edit_config(splice.put, ("overrides", str(key)), fields)
+def declare_override(session: Session, key: Key, **fields: str) -> None:
+    session.edit_config(splice.put, ("overrides", str(key)), fields)
 
 
 def _require_own(override: Override) -> None:
@@ -66,35 +66,35 @@ def _require_own(override: Override) -> None:
         raise base_owned(f"the override of `{override.key}`", override.at, otherwise)
 
 
-def drop_override(trip: Trip, override: Override) -> None:
+def drop_override(session: Session, override: Override) -> None:
     _require_own(override)
-    trip.edit_config(splice.remove, ("overrides", str(override.key)))
-    if (trip.root / override.path).exists():
-        trip.notices.append(f"the overlay of `{override.key}` stays in `{override.path}`")
+    session.edit_config(splice.remove, ("overrides", str(override.key)))
+    if (session.root / override.path).exists():
+        session.notices.append(f"the overlay of `{override.key}` stays in `{override.path}`")
 
 
-def save_patch(trip: Trip, key: Key, patch: bytes) -> None:
+def save_patch(session: Session, key: Key, patch: bytes) -> None:
     """Write a component's patch and declare it. What someone wrote above the first diff stays."""
-    override = trip.config.overrides.get(key)
+    override = session.config.overrides.get(key)
     if override and patch:
-        old = trip.workspace.read(override.path, MAX_PATCH) or b""
-        trip.workspace.write(override.path, _notes_in(old) + patch)
+        old = session.workspace.read(override.path, MAX_PATCH) or b""
+        session.workspace.write(override.path, _notes_in(old) + patch)
     elif override:
-        trip.notices.append(f"`{key}` no longer differs from upstream, so its override is dropped")
-        drop_override(trip, override)
+        session.notices.append(f"`{key}` no longer differs from upstream, so its override is dropped")
+        drop_override(session, override)
     elif patch:
-        path = free_overlay_path(trip, key, ".patch", lambda path: trip.workspace.read(path, MAX_PATCH) == patch)
-        trip.workspace.write(path, patch)
-        declare_override(trip, key, mode="patch", path=path)
+        path = free_overlay_path(session, key, ".patch", lambda path: session.workspace.read(path, MAX_PATCH) == patch)
+        session.workspace.write(path, patch)
+        declare_override(session, key, mode="patch", path=path)
     else:
         raise failure("no-edits", f"the edits to `{key}` leave it as upstream has it")
 
 
-def free_overlay_path(trip: Trip, key: Key, suffix: str, fits: Callable[[str], bool]) -> str:
+def free_overlay_path(session: Session, key: Key, suffix: str, fits: Callable[[str], bool]) -> str:
     """One that is empty, or holds what an earlier override left and `fits`."""
-    declared = {override.path for override in trip.config.overrides.values()}
+    declared = {override.path for override in session.config.overrides.values()}
     paths = (path for path in numbered(f"{OVERRIDES}/{key.path}", suffix) if path not in declared)
-    return next(path for path in paths if not scan(trip.root / path) or fits(path))
+    return next(path for path in paths if not scan(session.root / path) or fits(path))
 
 
 def _notes_in(patch: bytes) -> bytes:

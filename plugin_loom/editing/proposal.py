@@ -7,24 +7,24 @@ from dataclasses import dataclass, field, replace
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Candidate, Key
-from plugin_loom.editing.licensing import licences_for
-from plugin_loom.editing.selecting import Chosen
+from plugin_loom.editing.selecting import SelectedComponent
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.runs import Runs, runs_of
 from plugin_loom.model import Pin
 from plugin_loom.output.plan import Plan
 from plugin_loom.pipeline.request import Outcome
-from plugin_loom.pipeline.trip import Trip
+from plugin_loom.pipeline.session import Session
+from plugin_loom.reports.licences import licences_for
 
 
 @dataclass(frozen=True)
 class Addition:
     source: str
     pin: Pin
-    choices: tuple[Chosen, ...]
+    choices: tuple[SelectedComponent, ...]
     variables: Sequence[str] = ()
     """Those of the user's environment that its servers get."""
-    left_out: Sequence[Candidate] = ()
+    not_asked_for: Sequence[Candidate] = ()
     """The servers and hooks of a plugin that were not asked for."""
 
 
@@ -44,21 +44,21 @@ Confirm = Callable[[Proposal], None]
 """Raises to decline."""
 
 
-def confirmed(trip: Trip, proposal: Proposal, confirm: Confirm) -> Outcome:
+def confirmed(session: Session, proposal: Proposal, confirm: Confirm) -> Outcome:
     """Ask before any file that people write is changed."""
     if any(step.role == "authored" for step in proposal.plan.steps):
-        runs = {key: runs_of(key, files) for key, files in _added_files(trip, proposal)}
+        runs = {key: runs_of(key, files) for key, files in _added_files(session, proposal)}
         added = [choice.key for addition in proposal.additions for choice in addition.choices]
-        licences = licences_for(trip, proposal.plan.resolved.for_team, added)
+        licences = licences_for(session, proposal.plan.desired.for_team, added)
         confirm(replace(proposal, runs=runs, licences=licences))
-    return trip.commit(proposal.plan)
+    return session.commit(proposal.plan)
 
 
-def _added_files(trip: Trip, proposal: Proposal) -> Iterator[tuple[Key, Tree]]:
+def _added_files(session: Session, proposal: Proposal) -> Iterator[tuple[Key, Tree]]:
     """What no scope activates yet is not built, so its files are upstream's."""
-    built = proposal.plan.resolved.for_team.resolution.components
+    built = proposal.plan.desired.for_team.resolution.components
     for addition in proposal.additions:
-        pinned = trip.pins.of(trip.config.source(addition.source))
+        pinned = session.pins.of(session.config.source(addition.source))
         for choice in addition.choices:
             key = choice.key
             if not key.kind.is_document:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from plugin_loom.base.errors import expecting, failure
 from plugin_loom.components.component import Candidate, Key
 from plugin_loom.content.snapshot import EXECUTABLE
-from plugin_loom.pipeline.trip import Trip
+from plugin_loom.content.variables import variables_in
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.pipeline.session import Session
 from plugin_loom.project import splice
 from plugin_loom.project.source import Source
 from plugin_loom.sources.expansion import as_path
@@ -14,7 +16,7 @@ from plugin_loom.sources.pinned import PinnedSource
 
 
 @dataclass(frozen=True)
-class Chosen:
+class SelectedComponent:
     """A candidate under the name that it is to have."""
 
     candidate: Candidate
@@ -26,43 +28,43 @@ class Chosen:
         return replace(pinned, aliases={self.key: as_path(self.candidate.location)})
 
 
-def chosen(pinned: PinnedSource, candidate: Candidate, name: str | None = None) -> Chosen:
+def selected_component(pinned: PinnedSource, candidate: Candidate, name: str | None = None) -> SelectedComponent:
     executables = []
     # One whose files cannot be listed fails when it is built, before anything is shown.
     with expecting("bad-link", "limit"):
         objects = candidate.kind.objects(pinned.snapshot, candidate.location)
         executables = [path for path, found in objects.items() if found.mode == EXECUTABLE]
     key = Key(pinned.source.id, candidate.kind, name or candidate.name)
-    return Chosen(candidate, key, tuple(sorted(executables)))
+    return SelectedComponent(candidate, key, tuple(sorted(executables)))
 
 
-def select(trip: Trip, pinned: PinnedSource, choices: Sequence[Chosen], catalog: str | None) -> None:
+def select(session: Session, pinned: PinnedSource, choices: Sequence[SelectedComponent], catalog: str | None) -> None:
     """Name each in the source's core or a catalog, with an alias where its name would not find it."""
     for choice in choices:
-        _stop_excluding(trip, choice.key, catalog)
-    pinned = trip.pins.of(trip.config.sources[pinned.source.id])
+        _stop_excluding(session, choice.key, catalog)
+    pinned = session.pins.of(session.config.sources[pinned.source.id])
     source = pinned.source
     aliases = _needed_aliases(pinned, choices)
     listed = source.catalogs.get(catalog, ()) if catalog else source.core
     new = {choice.key for choice in choices} - {entry.key for entry in listed}
     if new:
-        trip.edit_config(splice.insert_sorted, list_path(trip, source, catalog), [key.entry for key in new])
+        session.edit_config(splice.insert_sorted, list_path(session, source, catalog), [key.entry for key in new])
     for key, target in aliases.items():
-        trip.edit_config(splice.put, (*trip.entry_of(source.id), "aliases", key.entry), target)
+        session.edit_config(splice.put, (*session.entry_of(source.id), "aliases", key.entry), target)
 
 
-def _stop_excluding(trip: Trip, key: Key, catalog: str | None) -> None:
+def _stop_excluding(session: Session, key: Key, catalog: str | None) -> None:
     """Take out the `!name` that `remove` wrote."""
-    source = trip.config.source(key.source)
+    source = session.config.source(key.source)
     if source.index is None or not source.groups:
         return
-    written = trip.own_layer.data["sources"][source.index]
+    written = session.own_layer.data["sources"][source.index]
     listed = (written.get("catalogs") or {}).get(catalog) if catalog else written.get("core")
     if listed and f"!{key.entry}" in listed:
-        trip.edit_config(splice.remove, (*list_path(trip, source, catalog), listed.index(f"!{key.entry}")))
+        session.edit_config(splice.remove, (*list_path(session, source, catalog), listed.index(f"!{key.entry}")))
 
 
-def _needed_aliases(pinned: PinnedSource, choices: Sequence[Chosen]) -> dict[Key, str]:
+def _needed_aliases(pinned: PinnedSource, choices: Sequence[SelectedComponent]) -> dict[Key, str]:
     taken = {*pinned.source.aliases, *pinned.source.selected}
     locations: dict[Key, str] = {}
     aliases = {}
@@ -79,13 +81,29 @@ def _needed_aliases(pinned: PinnedSource, choices: Sequence[Chosen]) -> dict[Key
     return aliases
 
 
-def select_group(trip: Trip, source_id: str, text: str, catalog: str | None) -> None:
+def select_group(session: Session, source_id: str, text: str, catalog: str | None) -> None:
     """Put a `plugin:` entry or a pattern in the source's core or a catalog."""
-    source = trip.config.sources[source_id]
+    source = session.config.sources[source_id]
     if not any(group.text == text and group.catalog == catalog for group in source.groups):
-        trip.edit_config(splice.insert_sorted, list_path(trip, source, catalog), [text])
+        session.edit_config(splice.insert_sorted, list_path(session, source, catalog), [text])
 
 
-def list_path(trip: Trip, source: Source, catalog: str | None) -> splice.Path:
-    here = trip.entry_of(source.id)
+def list_path(session: Session, source: Source, catalog: str | None) -> splice.Path:
+    here = session.entry_of(source.id)
     return (*here, "catalogs", catalog) if catalog else (*here, "core")
+
+
+def allow_variables(session: Session, source_id: str, choices: Sequence[SelectedComponent]) -> list[str]:
+    """Let the chosen servers have the variables that they name, and give those names."""
+    source = session.config.sources[source_id]
+    named = set()
+    new: set[str] = set()
+    for choice in choices:
+        if choice.key.kind is SERVER and isinstance(choice.candidate.config, dict):
+            settings = source.settings.get(choice.key)
+            variables = variables_in(choice.candidate.config | dict(settings.values if settings else {}))
+            named.update(variables)
+            new.update(name for name in variables if not source.allows(choice.key, name))
+    if new:
+        session.edit_config(splice.insert_sorted, (*session.entry_of(source.id), "allowEnv"), sorted(new))
+    return sorted(named)

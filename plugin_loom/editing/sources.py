@@ -8,7 +8,7 @@ from plugin_loom.base.paths import numbered
 from plugin_loom.components.records import filled
 from plugin_loom.content.names import slug
 from plugin_loom.pipeline.request import USAGE
-from plugin_loom.pipeline.trip import Trip
+from plugin_loom.pipeline.session import Session
 from plugin_loom.project import splice
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.project.source import Source
@@ -17,7 +17,7 @@ from plugin_loom.sources.pinned import PinnedSource
 
 
 @dataclass(frozen=True)
-class WantedSource:
+class SourceRequest:
     repo: str
     ref: str | None = None
     id: str | None = None
@@ -28,47 +28,47 @@ class WantedSource:
     """The id for a new source, if not one made from the repository's name."""
 
 
-def ensure_source(trip: Trip, wanted: WantedSource) -> PinnedSource:
+def ensure_source(session: Session, wanted: SourceRequest) -> PinnedSource:
     """The source for a repository and ref, added if the config has none. One that is there keeps its pin."""
     raise_errors([*check_repo(wanted.repo), *check_ref(wanted.ref)])
-    label = wanted.id or wanted.label or default_id(wanted.repo, trip.root)
-    twins = _twins(trip, wanted)
+    label = wanted.id or wanted.label or default_id(wanted.repo, session.root)
+    twins = _twins(session, wanted)
     if wanted.ref is None and len(twins) == 1:
-        return trip.pins.of(twins[0])
-    default_branch = partial(trip.cache.default_branch, wanted.repo, label)
+        return session.pins.of(twins[0])
+    default_branch = partial(session.cache.default_branch, wanted.repo, label)
     ref = wanted.ref or default_branch()
     for source in twins:
         if source.ref == ref:
-            return trip.pins.of(source)
+            return session.pins.of(source)
     for source in twins:
         if source.ref is None and ref == default_branch():
-            return trip.pins.of(source)
-    return trip.pins.of(_add_source(trip, replace(wanted, ref=ref), label, twins))
+            return session.pins.of(source)
+    return session.pins.of(_add_source(session, replace(wanted, ref=ref), label, twins))
 
 
-def ensure_folder(trip: Trip, wanted: WantedSource) -> PinnedSource:
+def ensure_folder(session: Session, wanted: SourceRequest) -> PinnedSource:
     """The source for a folder of the project, which `wanted.repo` names."""
     if wanted.ref:
         raise failure(USAGE, f"`{wanted.repo}` is a plain folder, which has no refs", hint="leave out the ref")
-    for source in trip.config.sources.values():
+    for source in session.config.sources.values():
         if source.folder == wanted.repo and wanted.id in (None, source.id):
-            return trip.pins.of(source)
-    label = _free_id(trip, wanted, wanted.id or slug(wanted.repo) or "folder", [])
-    trip.edit_config(splice.extend, ("sources",), [{"id": label, "folder": wanted.repo}])
-    return trip.pins.of(replace(trip.config.sources[label], at=NOWHERE, ref_at=NOWHERE))
+            return session.pins.of(source)
+    label = _free_id(session, wanted, wanted.id or slug(wanted.repo) or "folder", [])
+    session.edit_config(splice.extend, ("sources",), [{"id": label, "folder": wanted.repo}])
+    return session.pins.of(replace(session.config.sources[label], at=NOWHERE, ref_at=NOWHERE))
 
 
-def _twins(trip: Trip, wanted: WantedSource) -> list[Source]:
+def _twins(session: Session, wanted: SourceRequest) -> list[Source]:
     """The sources of the same repository that may be meant."""
-    url = trip.cache.url(wanted.repo)
-    same = [source for source in trip.config.repositories if same_repository(trip.cache.url(source.repo), url)]
+    url = session.cache.url(wanted.repo)
+    same = [source for source in session.config.repositories if same_repository(session.cache.url(source.repo), url)]
     if wanted.id:
         return [source for source in same if source.id == wanted.id]
     return [source for source in same if source.path == wanted.path]
 
 
-def _free_id(trip: Trip, wanted: WantedSource, label: str, twins: list[Source]) -> str:
-    taken = {source.id.casefold(): source for source in trip.config.sources.values()}
+def _free_id(session: Session, wanted: SourceRequest, label: str, twins: list[Source]) -> str:
+    taken = {source.id.casefold(): source for source in session.config.sources.values()}
     if wanted.may_number_id:
         label = next(name for name in numbered(label) if name.casefold() not in taken)
     other = taken.get(label.casefold())
@@ -81,9 +81,9 @@ def _free_id(trip: Trip, wanted: WantedSource, label: str, twins: list[Source]) 
     return label
 
 
-def _add_source(trip: Trip, wanted: WantedSource, label: str, twins: list[Source]) -> Source:
-    label = _free_id(trip, wanted, label, twins)
+def _add_source(session: Session, wanted: SourceRequest, label: str, twins: list[Source]) -> Source:
+    label = _free_id(session, wanted, label, twins)
     entry = filled(id=label, repo=wanted.repo, ref=wanted.ref, path=wanted.path)
-    trip.edit_config(splice.extend, ("sources",), [entry])
+    session.edit_config(splice.extend, ("sources",), [entry])
     # Its lines exist only in memory, so a problem cannot point at them.
-    return replace(trip.config.sources[label], at=NOWHERE, ref_at=NOWHERE)
+    return replace(session.config.sources[label], at=NOWHERE, ref_at=NOWHERE)

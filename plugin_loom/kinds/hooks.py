@@ -9,7 +9,7 @@ from plugin_loom.base.errors import PluginLoomError, Problem, error, failure
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import GitObject, Tree
 from plugin_loom.components.component import Candidate, Component, Draft, Flag, Key, Kind, Record
-from plugin_loom.components.records import settings_in, settings_record
+from plugin_loom.components.records import entry_in, entry_record
 from plugin_loom.content.snapshot import Snapshot, objects_below
 from plugin_loom.content.validate import check_paths
 from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin, read_json
@@ -103,10 +103,10 @@ class HooksKind(Kind):
         return Component(draft.key, draft.inputs, draft.files, origin, config=config, plugin_folder=folder)
 
     def to_lock(self, component: Component) -> Record:
-        return settings_record(component)
+        return entry_record(component)
 
     def from_lock(self, key: Key, record: Record) -> Component:
-        return settings_in(key, record)
+        return entry_in(key, record)
 
     def flags(self, old: Component | None, new: Component) -> Iterator[Flag]:
         key = str(new.key)

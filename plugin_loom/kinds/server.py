@@ -9,7 +9,7 @@ from plugin_loom.base import schema, yamltree
 from plugin_loom.base.errors import PluginLoomError, Problem, error, failure, raise_errors, some, warning
 from plugin_loom.base.trees import GitObject, Tree, changed_paths
 from plugin_loom.components.component import Candidate, Component, Draft, Flag, Key, Kind, Record
-from plugin_loom.components.records import settings_in, settings_record
+from plugin_loom.components.records import entry_in, entry_record
 from plugin_loom.content.snapshot import Snapshot, objects_below
 from plugin_loom.content.validate import check_paths
 from plugin_loom.content.variables import literal_secrets
@@ -105,10 +105,10 @@ class ServerKind(Kind):
         return replace(server, files=_plugin_files(snapshot, found))
 
     def to_lock(self, component: Component) -> Record:
-        return settings_record(component)
+        return entry_record(component)
 
     def from_lock(self, key: Key, record: Record) -> Component:
-        return settings_in(key, record)
+        return entry_in(key, record)
 
     def flags(self, old: Component | None, new: Component) -> Iterator[Flag]:
         if old is None:

@@ -1,1 +1,1 @@
-"""One module per verb. Each makes the same trip (see `trip`) and returns a value."""
+"""Each verb is a module or a package here. It opens a session and returns a value."""

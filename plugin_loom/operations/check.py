@@ -14,15 +14,15 @@ def check(request: Request, *, strict: bool = False) -> Checked:
             passed = passed_before(root, folder)
     except PluginLoomError as failed:
         return Checked(ok=False, problems=failed.problems, fails_strict=True, root=".")
-    checked = passed or _whole_trip(request, root)
+    checked = passed or _full_check(request, root)
     return checked._replace(ok=not checked.fails_strict) if strict else checked
 
 
-def _whole_trip(request: Request, root: Path) -> Checked:
+def _full_check(request: Request, root: Path) -> Checked:
     """Only now is the rest worth importing, and git can be at work while the resolver loads."""
     from plugin_loom.sources.headstart import head_start
 
     with head_start(root, request.observer, offline=request.offline) as cache:
-        from plugin_loom.pipeline.findings import examine
+        from plugin_loom.pipeline.check import find_problems
 
-        return examine(request, cache)
+        return find_problems(request, cache)

@@ -6,32 +6,32 @@ from plugin_loom.base.paths import basename, parent
 from plugin_loom.components.component import Key
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.pipeline.request import Request, locate_for
-from plugin_loom.pipeline.trip import Trip
+from plugin_loom.pipeline.session import Session
 
 
 class Names:
     def __init__(self, request: Request) -> None:
-        self._trip = Trip(request, *locate_for(request))
+        self._session = Session(request, *locate_for(request))
 
     @property
     def sources(self) -> list[str]:
-        return list(self._trip.config.sources)
+        return list(self._session.config.sources)
 
     @property
     def catalogs(self) -> list[str]:
-        return list(self._trip.config.catalogs)
+        return list(self._session.config.catalogs)
 
     @property
     def overridden(self) -> list[str]:
-        return list(map(str, self._trip.config.overrides))
+        return list(map(str, self._session.config.overrides))
 
     @property
     def linked(self) -> list[str]:
-        return list(self._trip.personal.links)
+        return list(self._session.personal.links)
 
     @property
     def disabled(self) -> list[str]:
-        return list(map(str, self._trip.personal.disabled))
+        return list(map(str, self._session.personal.disabled))
 
     @property
     def selected(self) -> list[str]:
@@ -43,17 +43,17 @@ class Names:
 
     @property
     def active(self) -> list[str]:
-        return [str(key) for key in self._trip.stored.lock.components if key.kind.may_be_personal]
+        return [str(key) for key in self._session.stored.lock.components if key.kind.may_be_personal]
 
     def offered_by(self, source_id: str) -> list[str]:
         """The skills of a source, if the cache has them."""
-        trip = self._trip
-        with closing(trip.cache):
-            snapshot = trip.pins.of(trip.config.source(source_id)).snapshot
+        session = self._session
+        with closing(session.cache):
+            snapshot = session.pins.of(session.config.source(source_id)).snapshot
             # Declared names would need every SKILL.md fetched, and a folder's name selects a skill as well.
             return [basename(parent(path)) for path in snapshot.entries if path.endswith(f"/{SKILL_FILE}")]
 
     @property
     def _keys(self) -> list[Key]:
         """The lock adds the local skills, and what plugins and patterns stand for."""
-        return [*self._trip.config.selected, *self._trip.stored.lock.components]
+        return [*self._session.config.selected, *self._session.stored.lock.components]

@@ -1,27 +1,61 @@
-"""`enable`."""
+"""`enable` and `disable`."""
 
-from plugin_loom.editing.activation import activate
-from plugin_loom.editing.personal import PersonalEdit, chosen_key
+import posixpath
+import shlex
+
+from plugin_loom.base.errors import failure, some
+from plugin_loom.editing.activation import activate, deactivate, require_catalog, scope_folder
+from plugin_loom.editing.personal_edit import PersonalEdit, personal_key
 from plugin_loom.pipeline.request import Outcome, Request
-from plugin_loom.pipeline.trip import start
+from plugin_loom.pipeline.session import Session, start
+from plugin_loom.project.scopes import Project
 
 
 def enable(request: Request, catalog: str, when: str, path: str | None, *, sync: bool) -> Outcome:
-    with start(request, writes=True) as trip:
-        folder = activate(trip, catalog, when, path)
+    with start(request, writes=True) as session:
+        folder = activate(session, catalog, when, path)
         if not sync:
-            return trip.write()
-        return trip.sync(folder if path else None)
+            return session.write()
+        return session.sync(folder if path else None)
 
 
 def enable_personal(request: Request, typed: str) -> Outcome:
-    with start(request, writes=True) as trip:
-        edit = PersonalEdit(trip)
-        disabled = trip.personal.disabled
+    with start(request, writes=True) as session:
+        edit = PersonalEdit(session)
+        disabled = session.personal.disabled
         meant = [key for key in disabled if typed in (str(key), key.entry)]
         if len(meant) == 1:
             edit.enable(meant[0])
         else:
-            key = chosen_key(typed, list(disabled) if meant else trip.resolve().project.keys)
-            trip.notices.append(f"`{key}` is not left out for you")
+            key = personal_key(typed, list(disabled) if meant else session.resolve().project.keys)
+            session.notices.append(f"`{key}` is not left out for you")
+        return edit.sync()
+
+
+def disable(request: Request, catalog: str, path: str | None, *, sync: bool) -> Outcome:
+    with start(request, writes=True) as session:
+        project = session.project()
+        folder = scope_folder(session, path)
+        if not deactivate(session, project, folder, {catalog}):
+            _explain(session, project, folder, catalog)
+        if not sync:
+            return session.write()
+        return session.sync(folder if path else None)
+
+
+def _explain(session: Session, project: Project, folder: str, catalog: str) -> None:
+    """The catalog is not enabled in the folder. That is an error if another folder may have been meant."""
+    require_catalog(session, catalog)
+    message = f"`{catalog}` is not enabled in `{project.agent_file(folder)}`"
+    elsewhere = [scope.path for scope in project.scopes.values() if catalog in scope.catalogs]
+    if elsewhere:
+        option = shlex.join(["--path", posixpath.relpath(elsewhere[0], session.folder)])
+        raise failure("not-enabled", message, hint=f"it is enabled in {some(elsewhere)}; give `{option}`")
+    session.notices.append(message)
+
+
+def disable_personal(request: Request, typed: str) -> Outcome:
+    with start(request, writes=True) as session:
+        edit = PersonalEdit(session)
+        edit.disable(personal_key(typed, session.resolve().project.keys))
         return edit.sync()

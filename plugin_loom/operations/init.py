@@ -7,10 +7,10 @@ from pathlib import Path
 from plugin_loom.base.errors import Place, failure, raise_errors
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.components.records import filled
-from plugin_loom.editing.newconfig import ChooseTargets, check_targets, check_word, write_template
-from plugin_loom.output.steps import RescuePaths, authored_steps, home_block
+from plugin_loom.editing.new_config import ChooseTargets, check_targets, check_word, write_template
+from plugin_loom.output.file_steps import RescuePaths, authored_steps, home_block
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
-from plugin_loom.pipeline.trip import start
+from plugin_loom.pipeline.session import start
 from plugin_loom.project import splice
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.sources.locator import default_id
@@ -33,18 +33,18 @@ def init(
     folder = request.project_root or request.cwd or Path()
     if not request.is_global:
         request = replace(request, project_root=folder, cwd=None)
-    with start(request, writes=True, default_root=folder) as trip:
-        if (trip.root / CONFIG).exists() and not force:
+    with start(request, writes=True, default_root=folder) as session:
+        if (session.root / CONFIG).exists() and not force:
             raise failure("config-exists", f"there is a {CONFIG} already", Place(CONFIG), "`--force` starts a new one")
-        write_template(trip, targets, choose)
+        write_template(session, targets, choose)
         if first.repo is not None:
             raise_errors([*check_repo(first.repo), *check_ref(first.ref)])
-            entry = filled(id=first.id or default_id(first.repo, trip.root), repo=first.repo, ref=first.ref)
-            trip.edit_config(splice.extend, ("sources",), [{**entry, "core": []}])
-        raise_errors(trip.config.problems)
-        steps = list(authored_steps(trip.workspace))
+            entry = filled(id=first.id or default_id(first.repo, session.root), repo=first.repo, ref=first.ref)
+            session.edit_config(splice.extend, ("sources",), [{**entry, "core": []}])
+        raise_errors(session.config.problems)
+        steps = list(authored_steps(session.workspace))
         if steps and steps[0].before:
-            rescue = RescuePaths(trip.root).take(CONFIG)
-            trip.notices.append(f"the old config goes to `{rescue}`")
-            steps = [*home_block(trip.workspace), replace(steps[0], rescue=rescue)]
-        return trip.write(steps)
+            rescue = RescuePaths(session.root).take(CONFIG)
+            session.notices.append(f"the old config goes to `{rescue}`")
+            steps = [*home_block(session.workspace), replace(steps[0], rescue=rescue)]
+        return session.write(steps)

@@ -7,10 +7,10 @@ from plugin_loom.base.paths import is_within, join
 from plugin_loom.content import names
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.editing.activation import scope_folder
-from plugin_loom.editing.newconfig import ensure_config, new_root
+from plugin_loom.editing.new_config import ensure_config, new_root
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
-from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.pipeline.session import Session, start
 
 _MAX_DESCRIPTION = 1024
 _SKELETON = """\
@@ -33,25 +33,25 @@ def new(request: Request, name: str, description: str, path: str | None) -> Outc
     if not 0 < len(description) <= _MAX_DESCRIPTION:
         message = f"`--description` must have 1 to {_MAX_DESCRIPTION:,} characters"
         raise failure(USAGE, message, hint="say what the skill does, and when an agent should use it")
-    with start(request, writes=True, default_root=new_root(request)) as trip:
-        ensure_config(trip)
-        scope = scope_folder(trip, path)
+    with start(request, writes=True, default_root=new_root(request)) as session:
+        ensure_config(session)
+        scope = scope_folder(session, path)
         folder = join(scope, LOCAL_SKILLS, name)
-        _require_free(trip, scope, name, folder)
+        _require_free(session, scope, name, folder)
         file = f"{folder}/{SKILL_FILE}"
-        trip.workspace.write(file, _skeleton(name, description).encode())
-        if folder not in trip.project().local_skills.values():
+        session.workspace.write(file, _skeleton(name, description).encode())
+        if folder not in session.project().local_skills.values():
             hint = "a local skill is never where git ignores it, nor in a skills folder, a nested repository or project"
             raise failure("bad-scope", f"`{folder}` cannot be a skill of this project", hint=hint)
-        trip.notices.append(f"write the skill in `{file}`, then run `plugin-loom sync`")
-        return trip.sync(scope if path else None)
+        session.notices.append(f"write the skill in `{file}`, then run `plugin-loom sync`")
+        return session.sync(scope if path else None)
 
 
-def _require_free(trip: Trip, scope: str, name: str, folder: str) -> None:
+def _require_free(session: Session, scope: str, name: str, folder: str) -> None:
     hint = "choose another name"
-    if (trip.root / folder).is_file() or trip.workspace.children(folder):
+    if (session.root / folder).is_file() or session.workspace.children(folder):
         raise failure(SKILL.duplicate, f"`{folder}` is there already", Place(folder), hint)
-    project = trip.project()
+    project = session.project()
     for other in project.scopes.values():
         if not (is_within(other.path, scope) or is_within(scope, other.path)):
             continue

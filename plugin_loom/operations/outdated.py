@@ -8,7 +8,7 @@ from plugin_loom.base.errors import PluginLoomError, Problem, collecting, expect
 from plugin_loom.components.component import Key
 from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.pipeline.request import Request
-from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.source import Source
 from plugin_loom.resolve.overlay import Overlay, overlaid, read_overlay
 from plugin_loom.resolve.upgrade import rebased
@@ -31,7 +31,7 @@ class Effects:
 
 
 @dataclass(frozen=True)
-class Standing:
+class SourceStatus:
     """`effects` compare the pin with `candidate`: a newer tag, or else the ref."""
 
     id: str
@@ -49,39 +49,39 @@ class Standing:
 
 @dataclass(frozen=True)
 class Outdated:
-    sources: tuple[Standing, ...]
+    sources: tuple[SourceStatus, ...]
     problems: tuple[Problem, ...]
 
 
 def outdated(request: Request, only: str | None = None) -> Outdated:
-    with start(request) as trip:
-        sources = trip.config.pinned(only)
-        comparison = _Comparison(trip)
-        standings = trip.cache.in_parallel(comparison.standing, sources)
+    with start(request) as session:
+        sources = session.config.pinned(only)
+        comparison = _Comparison(session)
+        statuses = session.cache.in_parallel(comparison.status, sources)
         problems = sorted(comparison.problems, key=lambda problem: problem.line or 0)
-        return Outdated(tuple(standings), tuple(problems))
+        return Outdated(tuple(statuses), tuple(problems))
 
 
 class _Comparison:
-    def __init__(self, trip: Trip) -> None:
-        project = trip.expanded_project()
+    def __init__(self, session: Session) -> None:
+        project = session.expanded_project()
         self.problems: list[Problem] = []
-        self._pins = trip.pins
+        self._pins = session.pins
         self._bases = {base.id for base in project.config.bases}
         self._active = {key for scope in project.scopes.values() for key in project.selection(scope).keys}
         self._patches: dict[Key, Overlay] = {}
         for key, override in project.config.overrides.items():
             if override.mode == "patch":
                 with collecting(self.problems):
-                    self._patches[key] = read_overlay(trip.workspace, project.files, override, [])
+                    self._patches[key] = read_overlay(session.workspace, project.files, override, [])
 
-    def standing(self, source: Source) -> Standing:
+    def status(self, source: Source) -> SourceStatus:
         with collecting(self.problems), located(source.at):
             return self._look_up(source)
         commits = self._pins.stored.commits(source)
-        return Standing(source.id, source.ref, commits[0] if commits else None)
+        return SourceStatus(source.id, source.ref, commits[0] if commits else None)
 
-    def _look_up(self, source: Source) -> Standing:
+    def _look_up(self, source: Source) -> SourceStatus:
         cache = self._pins.cache
         pinned = self._pins.stored.commit(source)
         current = cache.revision(source.repo, source.ref, source.id)
@@ -95,7 +95,7 @@ class _Comparison:
         if pinned and commit != pinned:
             old = self._pins.at(source, pinned)
             effects = self._effects(old, self._pins.at(replace(source, ref=ref), commit))
-        return Standing(
+        return SourceStatus(
             source.id,
             source.ref,
             pinned,

@@ -9,44 +9,44 @@ from plugin_loom.editing.activation import deactivate
 from plugin_loom.editing.overrides import drop_override
 from plugin_loom.editing.proposal import Confirm, Proposal, confirmed
 from plugin_loom.editing.selecting import list_path, select_group
-from plugin_loom.editing.typed import namesake_hint, typed_key
+from plugin_loom.editing.typed_keys import namesake_hint, typed_key
 from plugin_loom.kinds.known import parse_entry, parse_key
 from plugin_loom.pipeline.request import Outcome, Request
-from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project import splice
 from plugin_loom.project.bases import base_owned, is_inherited
 from plugin_loom.project.config import Config, parse_yaml
 from plugin_loom.project.groups import Group
 from plugin_loom.project.scopes import Project
-from plugin_loom.project.source import Entry, Source
+from plugin_loom.project.source import ConfigEntry, Source
 from plugin_loom.sources.pinned import GONE
 
 
 def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
     key = typed_key(typed) if "/" in typed else None
-    with start(request, writes=True) as trip:
-        project = trip.project()
+    with start(request, writes=True) as session:
+        project = session.project()
         if key is None and typed not in project.config.sources:
-            hint = _namesakes(trip, typed)
+            hint = _namesakes(session, typed)
             if hint:
                 raise failure("unknown-source", f"there is no source `{typed}`", hint=hint)
         source = project.config.source(key.source if key else typed)
         if key is None:
             removals = sorted(_mentioned(project.config, source))
-            _remove_source(trip, project, source)
-            _drop_accepted(trip, source.id)
-            return confirmed(trip, Proposal(trip.plan(), removed_source=source.id, removals=removals), confirm)
-        _remove_one(trip, project, source, key)
-        _drop_leftovers(trip, source.id, trip.stored.lock.groups.get(str(key), ()))
-        _drop_accepted(trip, source.id)
-        return confirmed(trip, Proposal(trip.plan(), removals=[key]), confirm)
+            _remove_source(session, project, source)
+            _drop_accepted(session, source.id)
+            return confirmed(session, Proposal(session.plan(), removed_source=source.id, removals=removals), confirm)
+        _remove_one(session, project, source, key)
+        _drop_leftovers(session, source.id, session.stored.lock.groups.get(str(key), ()))
+        _drop_accepted(session, source.id)
+        return confirmed(session, Proposal(session.plan(), removals=[key]), confirm)
 
 
-def _namesakes(trip: Trip, typed: str) -> str | None:
+def _namesakes(session: Session, typed: str) -> str | None:
     """With a source out of reach, only what the config spells out is known."""
-    config = trip.config
+    config = session.config
     with expecting(*GONE):
-        config = trip.expanded_project().config
+        config = session.expanded_project().config
     return namesake_hint(typed, config)
 
 
@@ -57,54 +57,54 @@ def _mentioned(config: Config, source: Source) -> set[Key]:
     return {*source.selected, *source.aliases, *source.settings, *groups, *overridden}
 
 
-def _remove_source(trip: Trip, project: Project, source: Source) -> None:
+def _remove_source(session: Session, project: Project, source: Source) -> None:
     if source.base:
         otherwise = f"drop its entries one by one with `plugin-loom remove {source.id}/NAME`"
         raise base_owned(f"source `{source.id}`", source.at, otherwise)
-    _disable_everywhere(trip, project, {f"{source.id}/{name}" for name in source.catalogs})
+    _disable_everywhere(session, project, {f"{source.id}/{name}" for name in source.catalogs})
     for override in project.config.overrides_of(source):
-        drop_override(trip, override)
-    core = trip.own_layer.data.get("core") or []
-    _drop_items(trip, ("core",), [item for item in core if parse_key(item).source == source.id])
-    trip.edit_config(splice.remove, ("sources", source.index))
+        drop_override(session, override)
+    core = session.own_layer.data.get("core") or []
+    _drop_items(session, ("core",), [item for item in core if parse_key(item).source == source.id])
+    session.edit_config(splice.remove, ("sources", source.index))
 
 
-def _remove_one(trip: Trip, project: Project, source: Source, key: Key) -> None:
+def _remove_one(session: Session, project: Project, source: Source, key: Key) -> None:
     config = project.config
     mentioned = _mentioned(config, source)
-    through_groups = _entries_through_groups(trip, source, key)
+    through_groups = _entries_through_groups(session, source, key)
     if key not in mentioned and not through_groups:
         hint = suggest(key.entry, [other.entry for other in mentioned], "selected skills")
-        hint = _namesakes(trip, str(key)) or hint
+        hint = _namesakes(session, str(key)) or hint
         raise failure("not-selected", f"the config does not mention `{key}`", hint=hint)
     if not source.repo and not source.base and set(source.settings) == {key}:
-        trip.notices.append(f"source `{source.id}` had nothing else in it, and goes too")
-        _remove_source(trip, project, source)
+        session.notices.append(f"source `{source.id}` had nothing else in it, and goes too")
+        _remove_source(session, project, source)
         return
     if key in config.overrides and not is_inherited(config.overrides[key].at):
-        drop_override(trip, config.overrides[key])
-    _drop_from_lists(trip, project, source, key)
+        drop_override(session, config.overrides[key])
+    _drop_from_lists(session, project, source, key)
     for catalog in through_groups:
-        select_group(trip, source.id, f"!{key.entry}", catalog)
+        select_group(session, source.id, f"!{key.entry}", catalog)
     here = ("sources", source.index)
     # Without its alias, a renamed member would come back under its own name.
     if key in source.aliases and not through_groups and not is_inherited(source.aliases[key].at):
-        trip.edit_config(splice.remove, (*here, "aliases", key.entry))
+        session.edit_config(splice.remove, (*here, "aliases", key.entry))
     if key in source.settings and not is_inherited(source.settings[key].at):
-        trip.edit_config(splice.remove, (*here, "servers", key.name))
-    if source.base and not trip.workspace.edits:
+        session.edit_config(splice.remove, (*here, "servers", key.name))
+    if source.base and not session.workspace.edits:
         raise base_owned(f"`{key}`", source.at, "leave it, as the project does not select it")
 
 
-def _drop_leftovers(trip: Trip, source_id: str, members: Sequence[Key]) -> None:
+def _drop_leftovers(session: Session, source_id: str, members: Sequence[Key]) -> None:
     """The overrides and `!` entries that served only the members of a group that has gone."""
     if not members:
         return
-    source = trip.config.sources[source_id]
-    expanded = trip.pins.of(source).source if source.groups else source
-    for override in trip.config.overrides_of(source):
+    source = session.config.sources[source_id]
+    expanded = session.pins.of(source).source if source.groups else source
+    for override in session.config.overrides_of(source):
         if override.key in members and override.key not in expanded.selected and not is_inherited(override.at):
-            drop_override(trip, override)
+            drop_override(session, override)
     for group in source.groups:
         if not group.excludes or is_inherited(group.at) or not any(map(group.matches, members)):
             continue
@@ -112,73 +112,73 @@ def _drop_leftovers(trip: Trip, source_id: str, members: Sequence[Key]) -> None:
         brought = [key for other in beside for key in expanded.matched.get(other.text, ())]
         named = source.catalogs[group.catalog] if group.catalog else source.core
         if not any(map(group.matches, [*brought, *(entry.key for entry in named)])):
-            _drop_items(trip, list_path(trip, source, group.catalog), [group.text])
+            _drop_items(session, list_path(session, source, group.catalog), [group.text])
 
 
-def _drop_accepted(trip: Trip, source_id: str) -> None:
+def _drop_accepted(session: Session, source_id: str) -> None:
     """The entries of `accept` that are about what the source no longer selects, or about a source that has gone."""
-    about_source = {entry.key for entry in trip.config.accepted if entry.key.partition("/")[0] == source_id}
+    about_source = {entry.key for entry in session.config.accepted if entry.key.partition("/")[0] == source_id}
     if not about_source:
         return
-    project = trip.expanded_project()
+    project = session.expanded_project()
     staying = {*map(str, project.keys), *project.config.sources}
     # A key may also be a scope or a path, in a folder that has the name of the source.
-    gone = {key for key in about_source - staying if not (trip.root / key).exists()}
-    for code, listed in trip.own_layer.data["accept"].items():
+    gone = {key for key in about_source - staying if not (session.root / key).exists()}
+    for code, listed in session.own_layer.data["accept"].items():
         keys = [listed] if isinstance(listed, str) else listed
         if keys and gone.issuperset(keys):
-            trip.edit_config(splice.remove, ("accept", code))
+            session.edit_config(splice.remove, ("accept", code))
         else:
-            _drop_items(trip, ("accept", code), gone)
-    if not trip.own_layer.data["accept"]:
-        trip.edit_config(splice.remove, ("accept",))
+            _drop_items(session, ("accept", code), gone)
+    if not session.own_layer.data["accept"]:
+        session.edit_config(splice.remove, ("accept",))
 
 
-def _disable_everywhere(trip: Trip, project: Project, catalogs: set[str]) -> None:
+def _disable_everywhere(session: Session, project: Project, catalogs: set[str]) -> None:
     for scope in project.scopes.values():
         dropped = scope.catalogs & catalogs
         if dropped:
-            deactivate(trip, project, scope.path, dropped)
+            deactivate(session, project, scope.path, dropped)
 
 
-def _drop_items(trip: Trip, path: splice.Path, going: Container[str]) -> None:
-    node: Node | None = parse_yaml(trip.config_text.lstrip("\ufeff"))
+def _drop_items(session: Session, path: splice.Path, going: Container[str]) -> None:
+    node: Node | None = parse_yaml(session.config_text.lstrip("\ufeff"))
     for step in path:
         node = node.child(step) if node else None
     if node is None or not isinstance(node.value, list):
         return
     for index, item in reversed(list(enumerate(node.data()))):
         if item in going:
-            trip.edit_config(splice.remove, (*path, index))
+            session.edit_config(splice.remove, (*path, index))
 
 
-def _entries_through_groups(trip: Trip, source: Source, key: Key) -> list[str | None]:
+def _entries_through_groups(session: Session, source: Source, key: Key) -> list[str | None]:
     """The lists in which a `plugin:`, a pattern or a base brings it."""
     if Group.is_written_as(key.entry):
         inherited = [group for group in source.groups if is_inherited(group.at) and not group.excludes]
         return [group.catalog for group in inherited if group.text == key.entry]
     if source.groups:
-        source = trip.pins.of(source).source
+        source = session.pins.of(source).source
 
-    def brings(entry: Entry) -> bool:
+    def brings(entry: ConfigEntry) -> bool:
         return entry.key == key and (entry.group is not None or is_inherited(entry.at))
 
     lists = [(None, source.core), *source.catalogs.items()]
     return [name for name, entries in lists if any(map(brings, entries))]
 
 
-def _drop_from_lists(trip: Trip, project: Project, source: Source, key: Key) -> None:
+def _drop_from_lists(session: Session, project: Project, source: Source, key: Key) -> None:
     emptied = [name for name in source.catalogs if _is_all_of(source, name, key)]
-    _disable_everywhere(trip, project, {f"{source.id}/{name}" for name in emptied})
-    _drop_items(trip, ("core",), [str(key)])
+    _disable_everywhere(session, project, {f"{source.id}/{name}" for name in emptied})
+    _drop_items(session, ("core",), [str(key)])
     if source.index is None:
         return
     for name in (None, *source.catalogs):
         if name in emptied:
-            trip.edit_config(splice.remove, list_path(trip, source, name))
-            trip.notices.append(f"catalog `{source.id}/{name}` had nothing else in it, and goes too")
+            session.edit_config(splice.remove, list_path(session, source, name))
+            session.notices.append(f"catalog `{source.id}/{name}` had nothing else in it, and goes too")
         else:
-            _drop_items(trip, list_path(trip, source, name), [key.entry])
+            _drop_items(session, list_path(session, source, name), [key.entry])
 
 
 def _written_in(source: Source, catalog: str) -> set[str]:

@@ -13,12 +13,12 @@ from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.once import cached_property
 from plugin_loom.components.component import Candidate, Key
 from plugin_loom.editing.lookup import entry_by_path, look_at
-from plugin_loom.editing.newconfig import new_root
-from plugin_loom.editing.offer import Opened
-from plugin_loom.editing.typed import options_for
+from plugin_loom.editing.new_config import new_root
+from plugin_loom.editing.offer import OpenSource
+from plugin_loom.editing.typed_keys import options_for
 from plugin_loom.kinds.known import KINDS
 from plugin_loom.pipeline.request import USAGE, Request
-from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.groups import PLUGIN_PREFIX
 from plugin_loom.sources.expansion import as_path
 from plugin_loom.sources.pinned import GONE, PinnedSource
@@ -64,46 +64,48 @@ class Match:
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     matches: tuple[Match, ...]
     """The best first."""
     searched: int
     warnings: tuple[Problem, ...]
 
 
-def search(request: Request, typed: Sequence[str], within: Sequence[str]) -> Found:
+def search(request: Request, typed: Sequence[str], within: Sequence[str]) -> SearchResult:
     words = list(dict.fromkeys(_words(" ".join(typed))))
     if not words:
         raise failure(USAGE, "there is no word to search for", hint="`plugin-loom add SOURCE --list` shows everything")
-    with start(request, default_root=new_root(request)) as trip:
+    with start(request, default_root=new_root(request)) as session:
         if within:
-            offered = [match for source in dict.fromkeys(within) for match in _offered(look_at(trip, source), source)]
+            offered = [
+                match for source in dict.fromkeys(within) for match in _offered(look_at(session, source), source)
+            ]
         else:
-            offered = _in_project(trip)
-        return Found(tuple(_ranked(offered, words)), len(offered), tuple(trip.warnings))
+            offered = _in_project(session)
+        return SearchResult(tuple(_ranked(offered, words)), len(offered), tuple(session.warnings))
 
 
 def _words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-def _in_project(trip: Trip) -> list[Match]:
+def _in_project(session: Session) -> list[Match]:
     """A source that is out of reach does not hide what the others have."""
-    if trip.workspace.read(CONFIG) is None or not trip.config.sources:
+    if session.workspace.read(CONFIG) is None or not session.config.sources:
         raise failure(USAGE, "there is no source to search", hint="name one with `--in OWNER/REPO`")
-    sources = list(trip.config.sources)
+    sources = list(session.config.sources)
     unreachable: dict[str, Problem] = {}
-    found = trip.cache.in_parallel(partial(_if_in_reach, trip, unreachable), sources)
+    found = session.cache.in_parallel(partial(_if_in_reach, session, unreachable), sources)
     problems = [unreachable[source] for source in sources if source in unreachable]
     if len(problems) == len(sources):
         raise PluginLoomError(*problems)
-    trip.warnings += [problem.as_warning() for problem in problems]
+    session.warnings += [problem.as_warning() for problem in problems]
     return [match for matches in found for match in matches]
 
 
-def _if_in_reach(trip: Trip, unreachable: dict[str, Problem], source: str) -> list[Match]:
+def _if_in_reach(session: Session, unreachable: dict[str, Problem], source: str) -> list[Match]:
     try:
-        return list(_offered(Opened(trip.pins.of(trip.config.sources[source])), source))
+        return list(_offered(OpenSource(session.pins.of(session.config.sources[source])), source))
     except PluginLoomError as failed:
         if failed.code not in GONE:
             raise
@@ -111,7 +113,7 @@ def _if_in_reach(trip: Trip, unreachable: dict[str, Problem], source: str) -> li
         return []
 
 
-def _offered(opened: Opened, source: str) -> Iterator[Match]:
+def _offered(opened: OpenSource, source: str) -> Iterator[Match]:
     pinned = opened.pinned
     candidates = opened.candidates(KINDS, [])
     selected = {(key.kind, pinned.look_for(key)) for key in pinned.source.selected}

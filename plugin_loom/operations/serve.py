@@ -7,7 +7,7 @@ from plugin_loom.base.errors import Problem
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.components.component import Component
 from plugin_loom.pipeline.request import Request
-from plugin_loom.pipeline.trip import start
+from plugin_loom.pipeline.session import start
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,12 @@ class Served:
 
 def skills_to_serve(request: Request) -> Served:
     """Everything is read now, so that the project is free for other commands while the server runs."""
-    with start(request) as trip:
-        resolved = trip.resolve_locked()
-        contents = resolved.resolution.at(trip.folder)
+    with start(request) as session:
+        desired = session.resolve_locked()
+        contents = desired.resolution.at(session.folder)
         skills = [_read(component) for kind in SKILL_KINDS for component in contents.of(kind)]
         skills.sort(key=lambda skill: skill.name)
-        return Served(tuple(skills), (*trip.warnings, *resolved.problems))
+        return Served(tuple(skills), (*session.warnings, *desired.problems))
 
 
 def _read(component: Component) -> ServedSkill:

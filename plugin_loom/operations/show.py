@@ -11,18 +11,18 @@ from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Component, Key, Kind
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.editing.lookup import entry_by_path, is_whole_source, look_at, source_and_entry
-from plugin_loom.editing.newconfig import ensure_config, new_root
-from plugin_loom.editing.offer import Opened
-from plugin_loom.editing.pluginchoice import open_plugin
-from plugin_loom.editing.selecting import Chosen, chosen
-from plugin_loom.editing.typed import namesake_hint
+from plugin_loom.editing.new_config import ensure_config, new_root
+from plugin_loom.editing.offer import OpenSource
+from plugin_loom.editing.plugins import open_plugin
+from plugin_loom.editing.selecting import SelectedComponent, selected_component
+from plugin_loom.editing.typed_keys import namesake_hint
 from plugin_loom.kinds.document import UNREADABLE, document_kind
 from plugin_loom.kinds.known import KINDS, parse_entry, parse_key
 from plugin_loom.kinds.runs import Runs, runs_of
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import Cost, Pin
 from plugin_loom.pipeline.request import USAGE, Request
-from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.groups import PLUGIN_PREFIX
 from plugin_loom.resolve.build import Builder
 from plugin_loom.sources.licences import Licence, licence_at, licence_of
@@ -67,20 +67,20 @@ def show(request: Request, typed: str) -> Shown | ShownSource:
     source, entry = source_and_entry(typed)
     if not entry:
         raise failure(USAGE, f"`{typed}` lacks a name", hint="write SOURCE/NAME, or SOURCE without the slash")
-    with start(request, default_root=new_root(request)) as trip:
-        has_project = trip.workspace.read(CONFIG) is not None
-        keys = trip.expanded_project().keys if has_project else []
-        ensure_config(trip)
-        if all(key.entry != typed for key in keys) and is_whole_source(trip, typed):
-            return _source(trip, look_at(trip, typed))
-        key = _in_project(trip, typed, keys)
-        shown = _selected(trip, key) if key else _in_source(trip, source, entry)
-        return replace(shown, warnings=(*trip.warnings, *shown.warnings))
+    with start(request, default_root=new_root(request)) as session:
+        has_project = session.workspace.read(CONFIG) is not None
+        keys = session.expanded_project().keys if has_project else []
+        ensure_config(session)
+        if all(key.entry != typed for key in keys) and is_whole_source(session, typed):
+            return _source(session, look_at(session, typed))
+        key = _in_project(session, typed, keys)
+        shown = _selected(session, key) if key else _in_source(session, source, entry)
+        return replace(shown, warnings=(*session.warnings, *shown.warnings))
 
 
-def _source(trip: Trip, opened: Opened) -> ShownSource:
+def _source(session: Session, opened: OpenSource) -> ShownSource:
     pinned = opened.pinned
-    candidates = opened.candidates(KINDS, trip.warnings)
+    candidates = opened.candidates(KINDS, session.warnings)
     return ShownSource(
         pinned.source.id,
         pinned.pin,
@@ -88,11 +88,11 @@ def _source(trip: Trip, opened: Opened) -> ShownSource:
         selected=tuple(sorted(key.entry for key in pinned.source.selected)),
         offered=Counter(candidate.kind for candidate in candidates),
         plugins=len(opened.plugins()),
-        warnings=tuple(trip.warnings),
+        warnings=tuple(session.warnings),
     )
 
 
-def _in_project(trip: Trip, typed: str, keys: Sequence[Key]) -> Key | None:
+def _in_project(session: Session, typed: str, keys: Sequence[Key]) -> Key | None:
     """A name alone is enough if the project has just one of that name."""
     if parse_key(typed) in keys:
         return parse_key(typed)
@@ -104,75 +104,75 @@ def _in_project(trip: Trip, typed: str, keys: Sequence[Key]) -> Key | None:
     if not named:
         hint = "write SOURCE/NAME"
         if keys:
-            known = [*(key.entry for key in keys), *trip.config.sources]
-            hint = _namesakes(trip, typed) or suggest(typed, known, "entries and sources")
+            known = [*(key.entry for key in keys), *session.config.sources]
+            hint = _namesakes(session, typed) or suggest(typed, known, "entries and sources")
         raise failure(SKILL.unknown, f"the project has nothing named `{typed}`", hint=hint)
     return named[0]
 
 
-def _namesakes(trip: Trip, typed: str) -> str | None:
-    return namesake_hint(typed, trip.expanded_project().config)
+def _namesakes(session: Session, typed: str) -> str | None:
+    return namesake_hint(typed, session.expanded_project().config)
 
 
-def _selected(trip: Trip, key: Key) -> Shown:
-    shown = _active(trip, key)
+def _selected(session: Session, key: Key) -> Shown:
+    shown = _active(session, key)
     if shown:
         return shown
-    pinned = trip.pins.of(trip.config.source(key.source))
-    return _upstream(pinned, chosen(pinned, key.kind.describe(pinned.snapshot, pinned.find(key)), key.name))
+    pinned = session.pins.of(session.config.source(key.source))
+    return _upstream(pinned, selected_component(pinned, key.kind.describe(pinned.snapshot, pinned.find(key)), key.name))
 
 
-def _active(trip: Trip, key: Key) -> Shown | None:
-    resolution = trip.resolve().for_team.resolution
+def _active(session: Session, key: Key) -> Shown | None:
+    resolution = session.resolve().for_team.resolution
     if key not in resolution.components:
         errors = errors_in(resolution.problems)
         if key.source is None:
             raise PluginLoomError(*errors)
         if key in resolution.failed:
-            trip.warnings += [problem.as_warning() for problem in errors]
+            session.warnings += [problem.as_warning() for problem in errors]
         return None
     component = resolution.components[key]
     scopes = tuple(resolution.scopes_selecting().get(key, ()))
     shown = replace(_of_component(component), mode=component.inputs.mode, active_in=scopes)
     if key.source is None:
         return shown
-    pinned = trip.pins.of(trip.config.sources[key.source])
+    pinned = session.pins.of(session.config.sources[key.source])
     with expecting(*GONE):
         shown = replace(shown, licence=licence_of(pinned, key))
     return replace(shown, pin=pinned.pin)
 
 
-def _in_source(trip: Trip, source: str, entry: str) -> Shown:
-    opened = look_at(trip, source)
+def _in_source(session: Session, source: str, entry: str) -> Shown:
+    opened = look_at(session, source)
     pinned = opened.pinned
     if entry.startswith(PLUGIN_PREFIX):
-        return _plugin(trip, pinned, entry.removeprefix(PLUGIN_PREFIX))
+        return _plugin(session, pinned, entry.removeprefix(PLUGIN_PREFIX))
     wanted = parse_entry(pinned.source.id, entry)
     try:
         choice = opened.look_up(wanted.kind, wanted.name)
     except PluginLoomError as failed:
-        hint = _way_out(trip, source, wanted, failed)
+        hint = _way_out(session, source, wanted, failed)
         if hint:
             raise failed.with_hint(hint) from None
         raise
     for key in pinned.source.selected:
         # The project may have it under another name.
         if key.kind is wanted.kind and pinned.look_for(key) == choice.candidate.location:
-            return _selected(trip, key)
+            return _selected(session, key)
     return _upstream(pinned, choice)
 
 
-def _way_out(trip: Trip, source: str, wanted: Key, failed: PluginLoomError) -> str | None:
+def _way_out(session: Session, source: str, wanted: Key, failed: PluginLoomError) -> str | None:
     kind = wanted.kind
     if failed.code == kind.unknown:
-        return _namesakes(trip, f"{source}/{wanted.entry}")
+        return _namesakes(session, f"{source}/{wanted.entry}")
     if failed.code == kind.ambiguous:
         entry = entry_by_path(kind, failed.problems[0].details[0])
         return f"choose one by its path: `{shlex.join(['plugin-loom', 'show', f'{source}/{entry}'])}`"
     return None
 
 
-def _upstream(pinned: PinnedSource, choice: Chosen) -> Shown:
+def _upstream(pinned: PinnedSource, choice: SelectedComponent) -> Shown:
     key = choice.key
     pinned = choice.found_in(pinned)
     try:
@@ -207,7 +207,7 @@ def _of_component(component: Component) -> Shown:
 
 
 def _with_document(shown: Shown, key: Key, files: Tree) -> Shown:
-    main = files.get(key.kind.is_document)
+    main = files.get(key.kind.main_file)
     text = main.read().decode(errors="replace") if main else None
     runs = [f"executable: {path}" for path, file in sorted(files.items()) if file.executable]
     runs += _run_lines(runs_of(key, files))
@@ -223,10 +223,10 @@ def _run_lines(runs: Runs) -> list[str]:
     return lines + [f"when loaded: {command}" for command in runs.commands]
 
 
-def _plugin(trip: Trip, marketplace: PinnedSource, name: str) -> Shown:
+def _plugin(session: Session, marketplace: PinnedSource, name: str) -> Shown:
     """One that lives in another repository is fetched from there."""
     summary = marketplace.snapshot.index(PluginIndex).named(name).summary
-    opened = open_plugin(trip, marketplace, name)
+    opened = open_plugin(session, marketplace, name)
     members = opened.members()
     runnable = opened.runnable()
     chars = sum(member.candidate.chars_as(member.key.name) for member in members)

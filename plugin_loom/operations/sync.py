@@ -7,7 +7,7 @@ from plugin_loom.pipeline.request import Outcome, Request, file_errors, locate_f
 from plugin_loom.pipeline.shortcut import unchanged
 
 if TYPE_CHECKING:
-    from plugin_loom.pipeline.trip import Trip
+    from plugin_loom.pipeline.session import Session
 
 
 def sync(request: Request, *, locked: bool = False) -> Outcome:
@@ -20,23 +20,23 @@ def sync(request: Request, *, locked: bool = False) -> Outcome:
     from plugin_loom.sources.headstart import head_start
 
     with head_start(root, request.observer, offline=request.offline) as cache:
-        from plugin_loom.pipeline.trip import start
+        from plugin_loom.pipeline.session import start
 
-        with start(request, writes=True, cache=cache) as trip:
-            trip.stamped = summary.at_the_pins if summary else None
-            return _sync(trip, locked=locked)
+        with start(request, writes=True, cache=cache) as session:
+            session.stamped = summary.at_the_pins if summary else None
+            return _sync(session, locked=locked)
 
 
-def _sync(trip: "Trip", *, locked: bool) -> Outcome:
+def _sync(session: "Session", *, locked: bool) -> Outcome:
     from plugin_loom.project.stash import has_stashed_edits
 
-    if has_stashed_edits(trip.root, trip.config):
+    if has_stashed_edits(session.root, session.config):
         message = "pre-commit has put your unstaged edits to the project aside, so nothing is synced"
         return Outcome(None, (warning("stashed", message, hint="run `plugin-loom sync` yourself"),))
-    if trip.stamped:
+    if session.stamped:
         # These mean that a pinned file has to be written after all, or that another command came between.
         with expecting("offline", "lock-stale"):
-            return trip.commit(trip.plan(resolved=trip.resolve_locked()))
-        trip.stamped = None
-    resolved = trip.resolve_locked() if locked else trip.resolve()
-    return trip.commit(trip.plan(resolved=resolved))
+            return session.commit(session.plan(desired=session.resolve_locked()))
+        session.stamped = None
+    desired = session.resolve_locked() if locked else session.resolve()
+    return session.commit(session.plan(desired=desired))

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from plugin_loom.base.errors import Problem
 from plugin_loom.components.component import Kind
 from plugin_loom.components.resolution import ScopeContents
-from plugin_loom.editing.globalskills import GlobalSkill, global_skills
-from plugin_loom.editing.items import items_for
 from plugin_loom.pipeline.request import Request
-from plugin_loom.pipeline.trip import start
-from plugin_loom.project.agentfile import Activation
+from plugin_loom.pipeline.session import start
+from plugin_loom.project.agent_file import Activation
+from plugin_loom.reports.global_skills import GlobalSkill, global_skills
+from plugin_loom.reports.items import items_for
 from plugin_loom.resolve.scopes import DEFAULT_BUDGET, is_over
 
 
 @dataclass(frozen=True)
-class Branch:
+class ScopeNode:
     contents: ScopeContents
     parent: str | None
     activations: tuple[Activation, ...]
@@ -23,7 +23,7 @@ class Branch:
 
 @dataclass(frozen=True)
 class ScopeTree:
-    branches: tuple[Branch, ...]
+    branches: tuple[ScopeNode, ...]
     budget_chars: int
     budget_is_set: bool
     everything_kinds: tuple[Kind, ...]
@@ -37,25 +37,25 @@ class ScopeTree:
 
 
 def tree(request: Request) -> ScopeTree:
-    with start(request) as trip:
-        resolved = trip.resolve_to_report()
-        project = resolved.project
+    with start(request) as session:
+        desired = session.resolve_to_report()
+        project = desired.project
         budget = project.config.budget
         branches = [
-            Branch(contents, project.above(path), project.scopes[path].activations, is_over(budget, contents))
-            for path, contents in resolved.resolution.scopes.items()
+            ScopeNode(contents, project.above(path), project.scopes[path].activations, is_over(budget, contents))
+            for path, contents in desired.resolution.scopes.items()
         ]
-        everything = items_for(trip, resolved, [key for key in project.keys if key.kind.is_listed])
+        everything = items_for(session, desired, [key for key in project.keys if key.kind.is_listed])
         costs = [item.cost.chars for item in everything if item.cost]
-        theirs = global_skills(trip)
-        namesakes = [skill for skill in theirs if any(map(skill.has_name_of, resolved.resolution.components))]
+        theirs = global_skills(session)
+        namesakes = [skill for skill in theirs if any(map(skill.has_name_of, desired.resolution.components))]
         return ScopeTree(
             tuple(branches),
             budget_chars=budget.chars or DEFAULT_BUDGET,
             budget_is_set=bool(budget.chars),
             everything_kinds=tuple(item.key.kind for item in everything),
             everything_chars=sum(costs) if len(costs) == len(everything) else None,
-            warnings=tuple(trip.warnings),
+            warnings=tuple(session.warnings),
             global_skills=tuple(theirs),
             namesakes=tuple(namesakes),
         )

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import PluginLoomError, Problem, collecting, expecting, failure, raise_errors, suggest
 from plugin_loom.components.component import Key
-from plugin_loom.editing.globalskills import GlobalSkill, global_skills
-from plugin_loom.editing.items import Item, items_for
-from plugin_loom.editing.typed import namesake_hint, options_for, typed_key
+from plugin_loom.editing.typed_keys import namesake_hint, options_for, typed_key
 from plugin_loom.pipeline.request import Request
-from plugin_loom.pipeline.trip import Trip, start
+from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.scopes import Project, Reason
 from plugin_loom.project.source import Override, Source
+from plugin_loom.reports.global_skills import GlobalSkill, global_skills
+from plugin_loom.reports.items import Item, items_for
 
 
 @dataclass(frozen=True)
@@ -37,21 +37,21 @@ class Why:
 
 def why(request: Request, typed: str) -> Why:
     wanted = typed_key(typed)
-    with start(request) as trip:
-        resolved = trip.resolve_to_report()
-        project = resolved.project
+    with start(request) as session:
+        desired = session.resolve_to_report()
+        project = desired.project
         keys = [key for key in project.keys if typed in (str(key), key.entry, key.name)]
         keys += _members(project, wanted)
-        namesakes = [skill for skill in global_skills(trip) if any(map(skill.has_name_of, keys or [wanted]))]
+        namesakes = [skill for skill in global_skills(session) if any(map(skill.has_name_of, keys or [wanted]))]
         try:
-            items = items_for(trip, resolved, keys or _unselected(trip, project, wanted))
+            items = items_for(session, desired, keys or _unselected(session, project, wanted))
         except PluginLoomError as failed:
             # That it is global alone is an answer.
             if failed.code != wanted.kind.unknown or not namesakes:
                 raise
             items = []
-        matches = sorted((_explain(trip, project, item) for item in items), key=lambda match: not match.active)
-        return Why(trip.folder, tuple(matches), tuple(trip.warnings), tuple(namesakes))
+        matches = sorted((_explain(session, project, item) for item in items), key=lambda match: not match.active)
+        return Why(session.folder, tuple(matches), tuple(session.warnings), tuple(namesakes))
 
 
 def _members(project: Project, wanted: Key) -> list[Key]:
@@ -60,7 +60,7 @@ def _members(project: Project, wanted: Key) -> list[Key]:
     return [key for source in sources for key in source.matched.get(wanted.entry, ()) if key in source.selected]
 
 
-def _unselected(trip: Trip, project: Project, wanted: Key) -> list[Key]:
+def _unselected(session: Session, project: Project, wanted: Key) -> list[Key]:
     """Where a source has it, though the config does not mention it."""
     kind = wanted.kind
     keys = []
@@ -69,10 +69,10 @@ def _unselected(trip: Trip, project: Project, wanted: Key) -> list[Key]:
         if wanted.source in (None, source.id):
             key = replace(wanted, source=source.id)
             with collecting(doubts), expecting(kind.unknown):
-                trip.pins.of(source).find(key)
+                session.pins.of(source).find(key)
                 keys.append(key)
     if keys:
-        trip.warnings += [problem.as_warning() for problem in doubts]
+        session.warnings += [problem.as_warning() for problem in doubts]
         return keys
     # A source that is out of reach may have it, and one in which it is ambiguous does.
     raise_errors(doubts)
@@ -81,11 +81,11 @@ def _unselected(trip: Trip, project: Project, wanted: Key) -> list[Key]:
     raise failure(kind.unknown, f"no source has the {kind.noun} `{wanted}`", hint=hint)
 
 
-def _explain(trip: Trip, project: Project, item: Item) -> Explanation:
+def _explain(session: Session, project: Project, item: Item) -> Explanation:
     key = item.key
     source = project.config.sources.get(key.source or "")
-    here = project.reasons(key, project.chain(trip.folder))
-    commands = _ways_to_enable(source, key, trip.folder) if source and not here else []
+    here = project.reasons(key, project.chain(session.folder))
+    commands = _ways_to_enable(source, key, session.folder) if source and not here else []
     if key in project.disabled:
         commands = [["enable", str(key), "--personal"]]
     return Explanation(

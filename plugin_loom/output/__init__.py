@@ -1,1 +1,1 @@
-"""Where each client wants files, the plan, and the only code that writes to a project."""
+"""Planning the writes to a project, and the only code that makes them."""

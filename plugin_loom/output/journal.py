@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from plugin_loom.base.disk import scan, skipping, unlimited
 from plugin_loom.base.filenames import RESCUED, STAGING
-from plugin_loom.base.ownfiles import dump, load_own
+from plugin_loom.base.own_files import dump, load_own
 from plugin_loom.base.paths import is_safe
 from plugin_loom.base.renaming import replace
 from plugin_loom.base.trees import Hashes

@@ -4,11 +4,23 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from plugin_loom.base.disk import is_link
-from plugin_loom.base.filenames import HOME, PACKAGE, PLUGINS
+from plugin_loom.base.filenames import CONFIG, HOME, PACKAGE, PLUGINS
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import basename, is_litter, is_safe, is_within, is_within_any, lineage, parent, real
+from plugin_loom.base.paths import (
+    basename,
+    ends_with,
+    is_litter,
+    is_safe,
+    is_within,
+    is_within_any,
+    join,
+    lineage,
+    parent,
+    real,
+)
 from plugin_loom.base.trees import Hashes
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.clients.package import CONTAINERS, PACKAGE_SUBAGENTS, locked_plugin_files, locked_versions
@@ -17,15 +29,16 @@ from plugin_loom.content import names
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.output import blocks
-from plugin_loom.output.state import Base, State
+from plugin_loom.output.state import EditOrigin, State
 from plugin_loom.project.workspace import Workspace
 
+_NOT_SEARCHED = (".git", ".venv", "node_modules", HOME)
 Claims = Mapping[str, Sequence[Hashes]]
 """Paths that a command takes over, each with the contents that it may drop without a rescue."""
 
 
 @dataclass(frozen=True)
-class Records:
+class OwnershipRecords:
     """All that says who wrote a path, apart from the marked blocks."""
 
     state: State
@@ -35,7 +48,7 @@ class Records:
 
 
 class Ownership:
-    def __init__(self, workspace: Workspace, records: Records, target_folders: Iterable[str]) -> None:
+    def __init__(self, workspace: Workspace, records: OwnershipRecords, target_folders: Iterable[str]) -> None:
         self._workspace = workspace
         self._state = records.state
         self._stored = records.stored
@@ -65,7 +78,7 @@ class Ownership:
         folder = folder_holding(path)
         return SKILL_FILE in found or bool(folder.suffix or folder.part)
 
-    def base(self, path: str, key: Key) -> Base | None:
+    def base(self, path: str, key: Key) -> EditOrigin | None:
         """What the copy of a skill at `path` was before anyone edited it. Git keeps committed copies with the lock."""
         state = self._state
         written = self._written(path)
@@ -74,16 +87,16 @@ class Ownership:
             if locked and locked.commit:
                 return locked
         elif written and str(key) in state.commits:
-            return Base(state.commits[str(key)], _by_own_names(written, key), state.patches.get(str(key), ""))
+            return EditOrigin(state.commits[str(key)], _by_own_names(written, key), state.patches.get(str(key), ""))
         return state.rescued.get(path)
 
-    def locked_base(self, key: Key) -> Base | None:
+    def locked_base(self, key: Key) -> EditOrigin | None:
         """The version of a component that the lock records. A local skill has no commit."""
         component = self._stored.lock.components.get(key)
         if component is None:
             return None
         patch = self._state.patches.get(str(key), "")
-        return Base(component.inputs.commit or "", component.files.hashes(), patch)
+        return EditOrigin(component.inputs.commit or "", component.files.hashes(), patch)
 
     def is_committed(self, path: str) -> bool:
         return path in self._committed
@@ -197,3 +210,21 @@ class Ownership:
 def _by_own_names(written: Hashes, key: Key) -> Hashes:
     """A copy that is one file is the component's main file."""
     return Hashes({path or key.kind.main_file: found for path, found in written.items()})
+
+
+def moved_folders(root: Path, written: Collection[str], targets: Collection[str]) -> Iterator[str]:
+    """The project is searched only if a folder that was written to is gone."""
+    folders = {parent(path) for path in written if not is_within(path, HOME)}
+    gone = [folder for folder in folders if not os.path.lexists(root / folder)]
+    lost = {target for target in targets if any(ends_with(folder, target) for folder in gone)}
+    if not lost:
+        return
+    for where, children, files in os.walk(root):
+        folder = Path(where).relative_to(root).as_posix()
+        is_foreign = folder != "." and (CONFIG in files or ".git" in [*files, *children])
+        if is_foreign:
+            children.clear()
+        elif any(ends_with(folder, target) for target in lost):
+            children.clear()
+            yield join(folder)
+        children[:] = [name for name in children if name not in _NOT_SEARCHED]

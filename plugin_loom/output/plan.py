@@ -17,15 +17,14 @@ from plugin_loom.clients.known import known_folders
 from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.lock.format import render_lock
 from plugin_loom.lock.stored import StoredLock
-from plugin_loom.output import blocks, personal, sharing
-from plugin_loom.output.moved import moved_folders
-from plugin_loom.output.ownership import Claims, Ownership, Records
-from plugin_loom.output.resolved import Resolved
-from plugin_loom.output.runtime import Found, Runtime, ignore_rules, own_rules
-from plugin_loom.output.sharedplan import SharedPlanner
-from plugin_loom.output.state import Base, State, read_state
+from plugin_loom.output import blocks, ignore_personal, target_folders
+from plugin_loom.output.client_files import ClientFilePlanner
+from plugin_loom.output.desired import DesiredOutput
+from plugin_loom.output.file_steps import RescuePaths, authored_steps, block_step, file_step, home_block, rules_step
+from plugin_loom.output.ownership import Claims, Ownership, OwnershipRecords, moved_folders
+from plugin_loom.output.runtime_data import FoundFiles, RuntimeRules, ignore_rules, own_rules
+from plugin_loom.output.state import EditOrigin, State, read_state
 from plugin_loom.output.step import Cause, Step
-from plugin_loom.output.steps import RescuePaths, authored_steps, block_step, file_step, home_block, rules_step
 from plugin_loom.project.accepted import idle_entries
 from plugin_loom.project.conflicts import has_markers
 from plugin_loom.project.workspace import Workspace
@@ -34,16 +33,16 @@ _MAX_REMEMBERED_PATCH = MIB
 """Every `sync` reads the state, so a larger patch is not kept in it."""
 
 
-class Look(NamedTuple):
+class ScannedOutput(NamedTuple):
     """What was found at a path that is or was generated, and what counted as runtime data there."""
 
-    runtime: Runtime
-    found: Found
+    runtime: RuntimeRules
+    found: FoundFiles
 
 
 @dataclass(frozen=True)
 class Plan:
-    resolved: Resolved
+    desired: DesiredOutput
     scope: ScopeContents
     """The one that the package is for."""
     steps: tuple[Step, ...]
@@ -52,44 +51,44 @@ class Plan:
     """All that is wanted, by real path, whether or not it is in place."""
     ownership: Ownership
     problems: tuple[Problem, ...]
-    looked_at: Mapping[str, Look]
+    scanned: Mapping[str, ScannedOutput]
 
 
 class Planner:
-    def __init__(self, workspace: Workspace, stored: StoredLock, resolved: Resolved, claims: Claims) -> None:
+    def __init__(self, workspace: Workspace, stored: StoredLock, desired: DesiredOutput, claims: Claims) -> None:
         root = workspace.root
         for path in (PACKAGE, PLUGINS):
             if real(root, path) != path:
                 raise failure("unsafe-path", f"`{HOME}` or `{path}` is a link", Place(HOME), "make it a real folder")
         self._workspace = workspace
         self._stored = stored
-        self._resolved = resolved
-        self._project = resolved.project
+        self._desired = desired
+        self._project = desired.project
         self._problems: list[Problem] = []
         self._rescues = RescuePaths(root)
         self._previous = read_state(root)
-        self._in_targets = self._placed(resolved, self._problems)
+        self._in_targets = self._placed(desired, self._problems)
         self._listed = self._in_targets
         """What the marked blocks name."""
-        if resolved.team:
-            team = self._placed(resolved.team, [])
-            self._listed = personal.listed_in_blocks(self._project.files, self._in_targets, team)
-            self._in_targets = personal.out_of_sight(self._in_targets, self._listed)
-        records = Records(self._previous, stored, self._project.files.tracked, claims)
+        if desired.team:
+            team = self._placed(desired.team, [])
+            self._listed = ignore_personal.listed_in_blocks(self._project.files, self._in_targets, team)
+            self._in_targets = ignore_personal.out_of_sight(self._in_targets, self._listed)
+        records = OwnershipRecords(self._previous, stored, self._project.files.tracked, claims)
         self._ownership = Ownership(workspace, records, self._target_folders())
-        self._shared = SharedPlanner(workspace, records, resolved, self._rescues)
+        self._shared = ClientFilePlanner(workspace, records, desired, self._rescues)
         self._ours: set[str] = set()
         """The paths that a step replaces or removes."""
         self._runtime: dict[str, Sequence[str]] = {}
-        self._looked_at: dict[str, Look] = {}
-        self._left_out = {step for path in self._project.files.left_out for step in lineage(path)}
+        self._scanned: dict[str, ScannedOutput] = {}
+        self._not_checked_out = {step for path in self._project.files.not_checked_out for step in lineage(path)}
 
     def plan(self, folder: str) -> Plan:
         """The package is for `folder`."""
-        package = self._resolved.package(folder)
+        package = self._desired.package(folder)
         wanted = self._in_targets | {output.path: output for output in package.outputs(PACKAGE)}
         outputs = self._output_steps(wanted)
-        self._problems += sharing.clashes(self._workspace, self._project, self._in_targets, self._ours)
+        self._problems += target_folders.clashes(self._workspace, self._project, self._in_targets, self._ours)
         growing, shrinking = self._block_steps()
         shared = self._shared.steps()
         self._problems += self._shared.problems
@@ -104,13 +103,13 @@ class Planner:
             *self._state_step(package.scope.path, wanted, outputs),
         )
         return Plan(
-            resolved=self._resolved,
+            desired=self._desired,
             scope=package.scope,
             steps=steps,
             outputs=wanted,
             ownership=self._ownership,
             problems=self._unaccepted(),
-            looked_at=self._looked_at,
+            scanned=self._scanned,
         )
 
     def removal(self) -> tuple[list[Step], list[Problem]]:
@@ -124,64 +123,64 @@ class Planner:
                 steps.append(Step(path, found, Tree(), "local"))
         return steps, self._shared.problems
 
-    def _placed(self, resolved: Resolved, problems: list[Problem]) -> dict[str, Output]:
-        scopes = resolved.resolution.scopes
-        checked_out = [output for output in resolved.delivery.outputs if scopes[output.scope].checked_out]
-        placed = sharing.place(self._workspace, self._project, checked_out, problems)
-        return placed | {output.path: output for output in resolved.delivery.plugin_outputs}
+    def _placed(self, desired: DesiredOutput, problems: list[Problem]) -> dict[str, Output]:
+        scopes = desired.resolution.scopes
+        checked_out = [output for output in desired.delivery.outputs if scopes[output.scope].checked_out]
+        placed = target_folders.place(self._workspace, self._project, checked_out, problems)
+        return placed | {output.path: output for output in desired.delivery.plugin_outputs}
 
     def _unaccepted(self) -> tuple[Problem, ...]:
         """Only now are all warnings known, unless an error or a source that is offline has hidden some."""
-        resolved = self._resolved
+        desired = self._desired
         problems = list(self._problems)
-        everything = [*resolved.all_problems, *problems]
-        if not errors_in(everything) and not resolved.resolution.unverified:
+        everything = [*desired.all_problems, *problems]
+        if not errors_in(everything) and not desired.resolution.unverified:
             problems += idle_entries(everything, self._project.config.accepted)
-        return resolved.unaccepted(problems)
+        return desired.unaccepted(problems)
 
     def _target_folders(self) -> set[str]:
         """Also those beside any agent file: output travels along when its folder is moved."""
         root = self._workspace.root
         folders = {parent(path) for path in (*self._in_targets, *self._listed)}
         for scope in self._project.agent_folders:
-            for folder in self._resolved.targets.folders:
+            for folder in self._desired.targets.folders:
                 path = join(scope, folder.path)
                 if self._workspace.watch(path) and (root / path).is_dir() and real(root, path) == path:
                     folders.add(path)
         if self._workspace.watch(PLUGINS):
             folders.add(PLUGINS)
-        targets = {*known_folders(), *(folder.path for folder in self._resolved.targets.folders)}
+        targets = {*known_folders(), *(folder.path for folder in self._desired.targets.folders)}
         return folders | set(moved_folders(root, self._previous.written, targets))
 
     def _lock_step(self) -> Iterator[Step]:
-        lock = self._resolved.lock
+        lock = self._desired.lock
         if lock != self._stored.lock or self._stored.condition != "whole":
             yield from file_step(self._workspace, LOCK, File.of(render_lock(lock)), "lock")
 
     def _output_steps(self, wanted: Mapping[str, Output]) -> list[Step]:
         steps = []
         for path in sorted({*wanted, *self._ownership.paths}):
-            self._looked_at[path] = self._look_at(path, wanted.get(path))
-            found = self._looked_at[path].found
+            self._scanned[path] = self._scan(path, wanted.get(path))
+            found = self._scanned[path].found
             step = self._writing(wanted[path], found) if path in wanted else self._removing(path, found)
             if step:
                 self._ours.add(path)
                 steps.append(step)
         return steps
 
-    def _writing(self, output: Output, found: Found) -> Step | None:
+    def _writing(self, output: Output, found: FoundFiles) -> Step | None:
         path = output.path
         if found.files.matches(output.files.hashes(), modes=self._workspace.has_modes):
             return None
-        is_unseen = output.target and path in self._left_out and not self._ownership.is_committed(path)
+        is_unseen = output.target and path in self._not_checked_out and not self._ownership.is_committed(path)
         is_foreign = found.files.without_litter() and not self._ownership.owns(path, found.files, wanted=True)
         if is_unseen or is_foreign:
-            self._problems.append(sharing.clash(path, output))
+            self._problems.append(target_folders.clash(path, output))
             return None
         step = Step(path, found.files, output.files, "output", key=output.key, target=output.target, data=found.data)
         return self._rescuing(step)
 
-    def _removing(self, path: str, found: Found) -> Step | None:
+    def _removing(self, path: str, found: FoundFiles) -> Step | None:
         if found.files.without_litter() and not self._ownership.owns(path, found.files, wanted=False):
             return None
         if not os.path.lexists(self._workspace.root / path):
@@ -206,7 +205,7 @@ class Planner:
         found = on_disk(self._workspace.root / step.path, skipping(step.data))
         return any(has_markers(file.read()) for name, file in found.items() if file != step.after.get(name))
 
-    def _look_at(self, path: str, output: Output | None) -> Look:
+    def _scan(self, path: str, output: Output | None) -> ScannedOutput:
         shipped = self._ownership.shipped(path)
         rules = self._ownership.rules(path)
         if output:
@@ -216,11 +215,11 @@ class Planner:
                 rules = [*own_rules(output.files), *self._keep(output)]
             if rules:
                 self._runtime[path] = rules
-        runtime = Runtime(shipped, rules)
+        runtime = RuntimeRules(shipped, rules)
         if parent(path) in self._ours:
             # Below a link or a file that an earlier step removes, nothing will be found.
-            return Look(runtime, Found(Hashes()))
-        return Look(runtime, runtime.find(self._workspace.root / path))
+            return ScannedOutput(runtime, FoundFiles(Hashes()))
+        return ScannedOutput(runtime, runtime.find(self._workspace.root / path))
 
     def _keep(self, output: Output) -> tuple[str, ...]:
         return self._project.config.keep_of(output.key.source if output.key else output.source)
@@ -257,7 +256,7 @@ class Planner:
 
     def _state_step(self, scope: str, wanted: Mapping[str, Output], steps: Sequence[Step]) -> Iterator[Step]:
         commits = {}
-        for key, component in self._resolved.resolution.components.items():
+        for key, component in self._desired.resolution.components.items():
             if component.inputs.commit and key.kind.takes_overlays:
                 commits[str(key)] = component.inputs.commit
         state = State(
@@ -267,7 +266,7 @@ class Planner:
             patches=self._patches(),
             rescued=self._rescued_bases(steps),
             runtime=self._runtime,
-            entries=self._resolved.lock.entries,
+            entries=self._desired.lock.entries,
             found=self._shared.found,
         )
         self._workspace.watch(STATE)
@@ -279,7 +278,7 @@ class Planner:
     def _patches(self) -> dict[str, str]:
         patches = {}
         for key, override in self._project.config.overrides.items():
-            if override.mode != "patch" or key not in self._resolved.resolution.components:
+            if override.mode != "patch" or key not in self._desired.resolution.components:
                 continue
             with expecting("limit", "offline"):
                 if override.files is None:
@@ -289,7 +288,7 @@ class Planner:
                 patches[str(key)] = to_lf(data or b"").decode("latin-1")
         return patches
 
-    def _rescued_bases(self, steps: Sequence[Step]) -> dict[str, Base]:
+    def _rescued_bases(self, steps: Sequence[Step]) -> dict[str, EditOrigin]:
         """Without its base, an edit that `update` rescues could not be told from the undoing of upstream's changes."""
         bases = dict(self._previous.rescued)
         rescues = [step for step in steps if step.rescue]

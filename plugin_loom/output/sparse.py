@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from plugin_loom.base.errors import Place, Problem, some, warning
 from plugin_loom.base.paths import lineage, parent
 from plugin_loom.lock.format import Lock
-from plugin_loom.output.resolved import Resolved
+from plugin_loom.output.desired import DesiredOutput
 
 
-def left_behind(old: Lock, resolved: Resolved) -> Iterator[Problem]:
-    if not resolved.project.config.commit_targets:
+def left_behind(old: Lock, desired: DesiredOutput) -> Iterator[Problem]:
+    if not desired.project.config.commit_targets:
         return
-    left_out = {step for path in resolved.project.files.left_out for step in lineage(path)}
-    stale = left_out.intersection(old.targets) - set(resolved.lock.targets)
-    for output in resolved.outputs:
-        if resolved.resolution.scopes[output.scope].checked_out or not output.key:
+    not_checked_out = {step for path in desired.project.files.not_checked_out for step in lineage(path)}
+    stale = not_checked_out.intersection(old.targets) - set(desired.lock.targets)
+    for output in desired.outputs:
+        if desired.resolution.scopes[output.scope].checked_out or not output.key:
             continue
         locked = old.components.get(output.key)
-        is_same = locked and locked.files == resolved.resolution.components[output.key].files
+        is_same = locked and locked.files == desired.resolution.components[output.key].files
         if not is_same or output.path not in old.targets:
             stale.add(output.path)
     if stale:

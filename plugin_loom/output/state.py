@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from plugin_loom.base.filenames import STATE
-from plugin_loom.base.ownfiles import dump, load_own
+from plugin_loom.base.own_files import dump, load_own
 from plugin_loom.base.paths import is_safe
 from plugin_loom.base.trees import Hashes
 
 _VERSION = 1
 
 
-class Base(NamedTuple):
+class EditOrigin(NamedTuple):
     """The version of a component that a hand edit started from."""
 
     commit: str
@@ -21,7 +21,7 @@ class Base(NamedTuple):
     patch: str = ""
 
 
-class AsFound(NamedTuple):
+class OriginalLayout(NamedTuple):
     """What a client's file was like before our first entry, as far as its text no longer shows."""
 
     empty: tuple[str, ...] = ()
@@ -39,12 +39,12 @@ class State:
     """That each component was built from, by key."""
     patches: Mapping[str, str] = field(default_factory=dict)
     """That they were built with, as Latin-1, which stands for any bytes. The file may since have changed."""
-    rescued: Mapping[str, Base] = field(default_factory=dict)
+    rescued: Mapping[str, EditOrigin] = field(default_factory=dict)
     runtime: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The rules for runtime data, of each written path that has some of its own."""
     entries: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """Ours in the clients' files, as in the lock."""
-    found: Mapping[str, AsFound] = field(default_factory=dict)
+    found: Mapping[str, OriginalLayout] = field(default_factory=dict)
 
     def render(self) -> bytes:
         return dump({"version": _VERSION, **vars(self)})
@@ -69,12 +69,12 @@ def read_state(root: Path) -> State:
         return State()
 
 
-def _base(commit: object, files: object, patch: object) -> Base:
-    return Base(str(commit), Hashes(_texts(files)), str(patch))
+def _base(commit: object, files: object, patch: object) -> EditOrigin:
+    return EditOrigin(str(commit), Hashes(_texts(files)), str(patch))
 
 
-def _as_found(empty: Iterable[object], blank: object) -> AsFound:
-    return AsFound(tuple(map(str, empty)), blank if isinstance(blank, str) else None)
+def _as_found(empty: Iterable[object], blank: object) -> OriginalLayout:
+    return OriginalLayout(tuple(map(str, empty)), blank if isinstance(blank, str) else None)
 
 
 def _texts(mapping: Any) -> dict[str, str]:

@@ -1,1 +1,1 @@
-"""The trip that every command makes, and the shortcut when nothing has changed."""
+"""The steps that every command takes, from reading the project to writing it, and the shortcuts past them."""

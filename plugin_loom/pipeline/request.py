@@ -49,7 +49,7 @@ def locate_for(request: Request, default_root: Path | None = None) -> tuple[Path
         if request.project_root:
             raise failure(USAGE, "`--global` and `--project-root` exclude each other")
         # It has to load every client.
-        from plugin_loom.pipeline.userlevel import locate_global
+        from plugin_loom.pipeline.global_config import locate_global
 
         return locate_global(may_be_new=default_root is not None), "."
     root, folder = locate(request.project_root, request.cwd, default_root)

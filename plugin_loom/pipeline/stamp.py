@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 from plugin_loom.base.disk import is_link, observe, scan, scan_status
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.filenames import STAGING, STAMP
-from plugin_loom.base.ownfiles import dump, load_own
+from plugin_loom.base.own_files import dump, load_own
 from plugin_loom.base.paths import basename, is_within_any, lineage, real
 from plugin_loom.base.trees import Hashes, sha256
 from plugin_loom.base.version import fingerprint
-from plugin_loom.output.runtime import Runtime
+from plugin_loom.output.runtime_data import RuntimeRules
 from plugin_loom.project.locate import path_in_repository
 from plugin_loom.project.repository import FileQuery, RepositoryFiles, has_modes, ignored, list_files
 
@@ -28,7 +28,7 @@ _MISSHAPEN = (AttributeError, KeyError, TypeError, ValueError)
 class Watched(NamedTuple):
     """A generated path, as it has to stay."""
 
-    runtime: Runtime
+    runtime: RuntimeRules
     files: Hashes
     known_until: int = 0
     """If no file of it has changed since this time, their status can stand for their bytes."""
@@ -83,7 +83,7 @@ class _Row(NamedTuple):
     status: str | None
 
     def holds(self, where: Path, *, modes: bool) -> bool:
-        runtime = Runtime(set(self.shipped), self.rules)
+        runtime = RuntimeRules(set(self.shipped), self.rules)
         for scanner, digest in ((scan_status, self.status), (scan, self.contents)):
             if digest:
                 found = runtime.find(where, scanner)
@@ -154,10 +154,10 @@ def _checksum(stamp: Mapping[str, object]) -> str:
 
 def _signature(files: RepositoryFiles, written: Collection[str], *, modes: bool, is_exact: bool) -> str:
     if is_exact:
-        listed = (files.present, files.tracked, files.left_out, files.executable)
+        listed = (files.present, files.tracked, files.not_checked_out, files.executable)
         return sha256(dump([files.in_git, *map(sorted, listed)]))
-    paths = sorted(path for path in files.present | files.left_out if not is_within_any(path, written))
+    paths = sorted(path for path in files.present | files.not_checked_out if not is_within_any(path, written))
     # A sync makes these after it has listed the files. They are among what it has seen.
     paths = [path for path in paths if basename(path) not in (".gitignore", ".gitattributes")]
     executable = frozenset() if modes else files.executable
-    return sha256(dump([(path, path in files.left_out, path in executable) for path in paths]))
+    return sha256(dump([(path, path in files.not_checked_out, path in executable) for path in paths]))

@@ -26,8 +26,8 @@ def moment_past(root: Path) -> int:
 
 def stamp_as_found(workspace: Workspace, plan: Plan) -> Stamp:
     """It has no times, so the output is always read."""
-    outputs = {path: Watched(runtime, found.files) for path, (runtime, found) in plan.looked_at.items()}
-    files = plan.resolved.project.files
+    outputs = {path: Watched(runtime, found.files) for path, (runtime, found) in plan.scanned.items()}
+    files = plan.desired.project.files
     return Stamp(workspace.seen, workspace.ignores, files, _folders(plan), outputs, workspace.has_modes, is_exact=True)
 
 
@@ -37,16 +37,16 @@ def stamp_as_left(workspace: Workspace, plan: Plan, *, began: int, staged: int) 
     written = {step.path for step in plan.steps}
     outputs = {}
     for path, output in plan.outputs.items():
-        runtime = plan.looked_at[path].runtime._replace(shipped=output.files)
+        runtime = plan.scanned[path].runtime._replace(shipped=output.files)
         outputs[path] = Watched(runtime, output.files.hashes(), staged if path in written else began)
     seen = dict(workspace.seen)
     touched = {step for path in written for step in lineage(path)}
     if touched:
         seen |= {path: observe(root / path) for path in seen if real(root, path) in touched}
-    files = plan.resolved.project.files
+    files = plan.desired.project.files
     files = files._replace(present=frozenset(path for path in files.present if os.path.lexists(root / path)))
     return Stamp(seen, workspace.ignores, files, _folders(plan), outputs, workspace.has_modes)
 
 
 def _folders(plan: Plan) -> set[str]:
-    return {PACKAGE, *(parent(output.path) for output in plan.resolved.outputs)}
+    return {PACKAGE, *(parent(output.path) for output in plan.desired.outputs)}

@@ -24,7 +24,7 @@ class AuthoredFolder:
         self._files = files
         self._folder = folder
         self._subject = f"`{folder}`"
-        self._left_out: list[str] = []
+        self._ignored_paths: list[str] = []
         self._main_file = main_file
         self._spelling = spelling_of(main_file, workspace.children(folder)) or main_file
         self._visible = self._visible_to_git(self._spelling)
@@ -43,14 +43,14 @@ class AuthoredFolder:
             if not path.startswith(f"{self._folder}/") or is_litter(path):
                 continue
             if self._is_ignored(path):
-                self._left_out.append(path)
+                self._ignored_paths.append(path)
             else:
                 is_executable = file.executable if self._workspace.has_modes else path in self._files.executable
                 tree[self._inner(path)] = File.of(with_lf(file.read()), is_executable)
                 if file.executable and not is_executable:
                     warnings.append(_mode_warning(path))
-        if self._left_out:
-            message = f"{self._subject} is read without what git ignores: {some(sorted(self._left_out), 3)}"
+        if self._ignored_paths:
+            message = f"{self._subject} is read without what git ignores: {some(sorted(self._ignored_paths), 3)}"
             problem = warning("ignored-file", message, Place(self._folder), "a clone would not have it")
             warnings.append(problem.about(self._folder))
         return tree
@@ -78,7 +78,7 @@ class AuthoredFolder:
             where = root / path
             if not beyond_link and self._is_ignored(path):
                 if _has_content(where):
-                    self._left_out.append(path)
+                    self._ignored_paths.append(path)
                 continue
             leads_to = real(root, path)
             dangles = is_link(where) and not where.exists()

@@ -12,7 +12,7 @@ from plugin_loom.base.trees import Tree
 from plugin_loom.model import Pin
 from plugin_loom.project.addresses import is_local
 from plugin_loom.project.remote import is_url
-from plugin_loom.project.source import Settings, Source
+from plugin_loom.project.source import ServerKeys, Source
 
 BASE_PREFIX = "base:"
 """Before a base's name. No source's id has a colon."""
@@ -100,7 +100,7 @@ def amended(earlier: Source, later: Source, written: Mapping[str, Any]) -> Sourc
     settings = dict(earlier.settings)
     for key, own in later.settings.items():
         inherited = settings[key].values if key in settings else {}
-        settings[key] = Settings({**inherited, **own.values}, own.at)
+        settings[key] = ServerKeys({**inherited, **own.values}, own.at)
     return replace(
         source,
         core=(*earlier.core, *later.core),

@@ -11,8 +11,8 @@ from plugin_loom.base.once import cached_property
 from plugin_loom.components.component import Key
 from plugin_loom.project.accepted import Accepted
 from plugin_loom.project.bases import Base
-from plugin_loom.project.policy import Rule
-from plugin_loom.project.source import Entry, Override, Source
+from plugin_loom.project.policy import PolicyRule
+from plugin_loom.project.source import ConfigEntry, Override, Source
 
 _CAUSES = (
     (r"^<{7} ", "conflict markers", "resolve the merge conflict in it"),
@@ -49,14 +49,14 @@ class Config:
     """Mistakes that leave the rest of the config usable. The entries that they concern are left out."""
     accepted: tuple[Accepted, ...] = ()
     bases: tuple[Base, ...] = ()
-    policy: tuple[Rule, ...] = ()
+    policy: tuple[PolicyRule, ...] = ()
 
     @cached_property
-    def core(self) -> list[Entry]:
+    def core(self) -> list[ConfigEntry]:
         return [entry for source in self.sources.values() for entry in source.core]
 
     @cached_property
-    def catalogs(self) -> Mapping[str, tuple[Entry, ...]]:
+    def catalogs(self) -> Mapping[str, tuple[ConfigEntry, ...]]:
         """By `source/catalog`."""
         catalogs = {}
         for source in self.sources.values():

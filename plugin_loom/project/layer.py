@@ -9,7 +9,7 @@ from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.project.addresses import is_address_pattern
 from plugin_loom.project.bases import Base
-from plugin_loom.project.policy import RULES, Rule
+from plugin_loom.project.policy import POLICY_RULES, PolicyRule
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +26,14 @@ class Layer:
         return Place(self.file, self.tree.line_of(*steps))
 
     @property
-    def rules(self) -> list[Rule]:
+    def rules(self) -> list[PolicyRule]:
         rules = []
         home = self.base.pin.repo if self.base else None
-        for name in RULES:
+        for name in POLICY_RULES:
             values = (self.data.get("policy") or {}).get(name)
             if values is not None:
                 read = self._patterns(values) if name == "allowSources" else values
-                rules.append(Rule(name, tuple(read), self.at("policy", name), home))
+                rules.append(PolicyRule(name, tuple(read), self.at("policy", name), home))
         return rules
 
     def _patterns(self, patterns: list[str]) -> Iterator[str]:

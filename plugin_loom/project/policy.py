@@ -10,13 +10,13 @@ from plugin_loom.base.filenames import CONFIG
 from plugin_loom.project.addresses import covers, is_local
 
 POLICY_SOURCE = "policy-source"
-RuleName = Literal["allowSources", "allowLicenses", "deny"]
-RULES: tuple[RuleName, ...] = ("allowSources", "allowLicenses", "deny")
+PolicyRuleName = Literal["allowSources", "allowLicenses", "deny"]
+POLICY_RULES: tuple[PolicyRuleName, ...] = ("allowSources", "allowLicenses", "deny")
 
 
 @dataclass(frozen=True)
-class Rule:
-    name: RuleName
+class PolicyRule:
+    name: PolicyRuleName
     values: tuple[str, ...]
     at: Place
     home: str | None = None
@@ -41,7 +41,7 @@ class Rule:
         return error(code, f"{fault}, against {self}", at, self.hint, details=self.details)
 
 
-def require_allowed(rules: Sequence[Rule], repo: str, root: Path) -> None:
+def require_allowed(rules: Sequence[PolicyRule], repo: str, root: Path) -> None:
     for rule in rules:
         if rule.name != "allowSources" or repo == rule.home:
             continue
@@ -50,7 +50,7 @@ def require_allowed(rules: Sequence[Rule], repo: str, root: Path) -> None:
             raise failure(POLICY_SOURCE, message, hint=_source_hint(rule, repo, root), details=rule.details)
 
 
-def _source_hint(rule: Rule, repo: str, root: Path) -> str:
+def _source_hint(rule: PolicyRule, repo: str, root: Path) -> str:
     for pattern in rule.values:
         address = f"https://{pattern}"
         if is_local(pattern) and covers(address, repo, root):

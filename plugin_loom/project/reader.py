@@ -12,11 +12,11 @@ from plugin_loom.base.trees import MIB
 from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Selection
 from plugin_loom.content.names import SKILL_FILE
-from plugin_loom.project import agentfile
-from plugin_loom.project.agentfile import Activation
+from plugin_loom.project import agent_file
+from plugin_loom.project.agent_file import Activation
 from plugin_loom.project.config import Config
 from plugin_loom.project.conflicts import refuse_conflict
-from plugin_loom.project.localskills import find_local_skills, scope_of
+from plugin_loom.project.local_skills import find_local_skills, scope_of
 from plugin_loom.project.repository import RepositoryFiles
 from plugin_loom.project.scopes import Project, Scope
 from plugin_loom.project.workspace import Workspace
@@ -26,7 +26,7 @@ _READ_BY_CODEX = 32 * 1024
 
 
 @dataclass(frozen=True)
-class Generated:
+class KnownOutput:
     """What is known of the output before the project is read."""
 
     client_folders: Collection[str]
@@ -51,7 +51,7 @@ def ignored_warning(path: str) -> Problem:
 
 
 class ProjectReader:
-    def __init__(self, workspace: Workspace, config: Config, files: RepositoryFiles, generated: Generated) -> None:
+    def __init__(self, workspace: Workspace, config: Config, files: RepositoryFiles, generated: KnownOutput) -> None:
         self._workspace = workspace
         self._config = config
         self._files = files
@@ -77,7 +77,7 @@ class ProjectReader:
 
     def _folders_with_skills(self) -> list[str]:
         """The root, and each subfolder that has `local-skills`."""
-        paths = [*self._files.present, *self._files.left_out, *self._workspace.edits]
+        paths = [*self._files.present, *self._files.not_checked_out, *self._workspace.edits]
         folders = set(filter(None, map(scope_of, paths)))
         return [".", *sorted(filter(self._can_be_scope, folders))]
 
@@ -86,7 +86,7 @@ class ProjectReader:
         for key, folder in local_skills.items():
             if key.folder:
                 scope = scopes.setdefault(key.folder, Scope(key.folder, ()))
-                if f"{folder}/{SKILL_FILE}" in self._files.left_out:
+                if f"{folder}/{SKILL_FILE}" in self._files.not_checked_out:
                     scopes[key.folder] = replace(scope, checked_out=False)
         return {path: scopes[path] for path in sorted(scopes, key=lambda path: join(path).split("/"))}
 
@@ -167,7 +167,7 @@ class ProjectReader:
         return any(real(self._workspace.root, path) == skill for path in namesakes)
 
     def _scope(self, folder: str, file: str) -> Scope:
-        checked_out = file not in self._files.left_out or file in self._workspace.edits
+        checked_out = file not in self._files.not_checked_out or file in self._workspace.edits
         activations = []
         if checked_out:
             with collecting(self._problems):
@@ -208,16 +208,16 @@ class ProjectReader:
             hint = "mend `rootAgentFile`, or create the file with `plugin-loom enable`"
             self._problems.append(warning("agent-file-missing", message, Place(CONFIG), hint).about(file))
         # Someone else's agent file need not be UTF-8. Without its NULs, UTF-16 shows whether it has a section too.
-        if not data or not agentfile.MENTION.search(data.replace(b"\0", b"").decode("latin-1")):
+        if not data or not agent_file.MENTION.search(data.replace(b"\0", b"").decode("latin-1")):
             return []
         refuse_conflict(file, data)
-        section = agentfile.read(decode(data, file), file, self._config.sources)
+        section = agent_file.read(decode(data, file), file, self._config.sources)
         scope = "." if file == self._config.root_agent_file else parent(file)
         self._problems += [problem.about(scope) for problem in _near_misses(section, self._config.catalogs)]
         return section.activations
 
     def _require_checked_out(self) -> None:
-        for path in sorted(self._files.left_out):
+        for path in sorted(self._files.not_checked_out):
             if is_within_any(path, self._files.query.authored) and path != self._config.root_agent_file:
                 folder = HOME if is_within(path, HOME) else parent(path)
                 hint = f"run `git sparse-checkout add {folder}`"
@@ -226,7 +226,7 @@ class ProjectReader:
                 return
 
 
-def _near_misses(section: agentfile.Section, catalogs: Collection[str]) -> Iterator[Problem]:
+def _near_misses(section: agent_file.Section, catalogs: Collection[str]) -> Iterator[Problem]:
     enabled = {activation.catalog for activation in section.activations}
     inactive = [name for name in catalogs if name not in enabled]
     for item in section.mentions:

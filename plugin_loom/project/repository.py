@@ -15,7 +15,7 @@ from plugin_loom.base.spelling import as_git_spells
 _NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, "SKILL.md")
 _UNWANTED = {*REPOSITORY_VARIABLES, *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))}
 _UNTRACKED = "?"
-_LEFT_OUT = "S"
+_NOT_CHECKED_OUT = "S"
 
 
 class FileQuery(NamedTuple):
@@ -34,13 +34,13 @@ class RepositoryFiles(NamedTuple):
     in_git: bool
     present: frozenset[str]
     tracked: frozenset[str] = frozenset()
-    left_out: frozenset[str] = frozenset()
+    not_checked_out: frozenset[str] = frozenset()
     """By a sparse checkout."""
     executable: frozenset[str] = frozenset()
     """By the index."""
 
     def named(self, name: str) -> list[str]:
-        return sorted(path for path in self.present | self.left_out if basename(path) == name)
+        return sorted(path for path in self.present | self.not_checked_out if basename(path) == name)
 
 
 class _Row(NamedTuple):
@@ -58,7 +58,7 @@ def list_files(root: Path, query: FileQuery) -> RepositoryFiles:
         in_git=True,
         present=present,
         tracked=frozenset(path for path, row in rows.items() if row.status != _UNTRACKED),
-        left_out=frozenset(path for path, row in rows.items() if row.status == _LEFT_OUT) - present,
+        not_checked_out=frozenset(path for path, row in rows.items() if row.status == _NOT_CHECKED_OUT) - present,
         executable=frozenset(path for path, row in rows.items() if row.mode == "100755"),
     )
 

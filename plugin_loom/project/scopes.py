@@ -10,7 +10,7 @@ from plugin_loom.base.paths import join, lineage, parent
 from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Selection
 from plugin_loom.content.names import SKILL_FILE
-from plugin_loom.project.agentfile import Activation
+from plugin_loom.project.agent_file import Activation
 from plugin_loom.project.config import Config
 from plugin_loom.project.repository import RepositoryFiles
 

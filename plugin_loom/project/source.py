@@ -15,7 +15,7 @@ from plugin_loom.project.groups import Group
 
 
 @dataclass(frozen=True)
-class Entry:
+class ConfigEntry:
     """A line of a `core` or of a catalog, or a member of the group on that line."""
 
     key: Key
@@ -31,7 +31,7 @@ class Alias:
 
 
 @dataclass(frozen=True)
-class Settings:
+class ServerKeys:
     """A server's entry under `servers`: all of it for the project's own, and else the keys that replace upstream's."""
 
     values: Mapping[str, Any]
@@ -45,14 +45,14 @@ class Source:
     """Empty for a folder of the project, and for a source that only declares servers."""
     ref: str | None
     path: str = ""
-    core: tuple[Entry, ...] = ()
+    core: tuple[ConfigEntry, ...] = ()
     """Those in the project's own `core`, then those in the source's."""
-    catalogs: Mapping[str, tuple[Entry, ...]] = field(default_factory=dict)
+    catalogs: Mapping[str, tuple[ConfigEntry, ...]] = field(default_factory=dict)
     aliases: Mapping[Key, Alias] = field(default_factory=dict)
     allow_hidden_text: bool = False
     exclude: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
-    settings: Mapping[Key, Settings] = field(default_factory=dict)
+    settings: Mapping[Key, ServerKeys] = field(default_factory=dict)
     allow_env: tuple[str, ...] = ()
     groups: tuple[Group, ...] = ()
     """Once the source is pinned these are expanded: their members join `core` and the catalogs."""

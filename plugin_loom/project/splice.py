@@ -13,7 +13,7 @@ from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.text import newline_of
 from plugin_loom.base.yamltree import Node, quoted, scalar
 from plugin_loom.project.config import parse_yaml
-from plugin_loom.project.yamltext import BlockList, Value, as_read, block, flow, inline, inside, is_scalar
+from plugin_loom.project.yaml_text import BlockList, Value, as_read, block, flow, inline, inside, is_scalar
 
 Path = tuple[str | int, ...]
 _COMMENT_LINES = re.compile(r"(?:^[ \t]*#.*\n)*\Z", re.MULTILINE)

@@ -19,7 +19,7 @@ class Workspace:
         self.edits: dict[str, File] = {}
         self.emptied: set[str] = set()
         """Edited files that have nothing left to say. They are removed, not written."""
-        self.left_out: frozenset[str] = frozenset()
+        self.not_checked_out: frozenset[str] = frozenset()
         """By a sparse checkout, once the project is read."""
         self.seen: dict[str, str] = {}
         """How each path looked when it was first read: all that the command's result depends on."""
@@ -58,7 +58,7 @@ class Workspace:
     def read_tracked(self, path: str) -> bytes | None:
         """Also where a sparse checkout leaves it out."""
         data = self.read(path)
-        if data is None and path in self.left_out:
+        if data is None and path in self.not_checked_out:
             return indexed(self.root, path)
         return data
 

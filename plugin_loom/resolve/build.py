@@ -22,7 +22,7 @@ def inputs_of(pinned: PinnedSource, key: Key, overlay: Overlay | None) -> Inputs
     inputs = Inputs("shared", pinned.pin.commit or None, pinned.aliases.get(key))
     if overlay:
         return replace(inputs, mode=overlay.override.mode, overlay=overlay.files.hashes().digest())
-    settings = pinned.settings_of(key)
+    settings = pinned.server_keys_of(key)
     return replace(inputs, overlay=sha256(schema.dump_json(settings))) if settings else inputs
 
 
@@ -58,7 +58,7 @@ class Builder:
 
     def draft(self, pinned: PinnedSource, key: Key, files: Tree) -> Draft:
         inputs = inputs_of(pinned, key, None)
-        settings = pinned.settings_of(key)
+        settings = pinned.server_keys_of(key)
         return Draft(key, inputs, files, pinned.find(key), pinned.snapshot, settings=settings, naming=self.naming)
 
 

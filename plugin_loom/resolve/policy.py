@@ -11,7 +11,7 @@ from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.runs import runs_of
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.project.config import Config
-from plugin_loom.project.policy import Rule
+from plugin_loom.project.policy import PolicyRule
 from plugin_loom.project.source import Source
 from plugin_loom.sources.cache import is_commit
 from plugin_loom.sources.licences import licences_of
@@ -35,7 +35,7 @@ def breaches(config: Config, resolution: Resolution, pins: Pins) -> list[Problem
     return problems
 
 
-def _licences(rule: Rule, sources: Sequence[Source], pins: Pins) -> Iterator[Problem]:
+def _licences(rule: PolicyRule, sources: Sequence[Source], pins: Pins) -> Iterator[Problem]:
     allowed = []
     for value in rule.values:
         spelled = spdx.normalised(value)
@@ -59,7 +59,7 @@ def _licences(rule: Rule, sources: Sequence[Source], pins: Pins) -> Iterator[Pro
             yield rule.denies(fault, source.selected[key]).about(key)
 
 
-def _denied(rule: Rule, config: Config, resolution: Resolution) -> Iterator[Problem]:
+def _denied(rule: PolicyRule, config: Config, resolution: Resolution) -> Iterator[Problem]:
     places: dict[Key, Place] = {}
     for source in config.sources.values():
         places |= source.selected
@@ -94,7 +94,7 @@ def _abilities(component: Component, *, is_readable: bool) -> Iterator[tuple[str
             yield "mcp", "has MCP servers in its frontmatter"
 
 
-def _branches(rule: Rule, config: Config, pins: Pins) -> Iterator[Problem]:
+def _branches(rule: PolicyRule, config: Config, pins: Pins) -> Iterator[Problem]:
     if "branches" not in rule.values:
         return
     for source in (*(base.source for base in config.bases), *config.repositories):

@@ -13,10 +13,9 @@ from plugin_loom.project.scopes import Project
 from plugin_loom.project.source import Source
 from plugin_loom.project.workspace import Workspace
 from plugin_loom.resolve.build import Builder
-from plugin_loom.resolve.naming import scopes_adding
-from plugin_loom.resolve.onesource import Task, resolve_source
+from plugin_loom.resolve.one_source import ResolveContext, resolve_source
 from plugin_loom.resolve.overlay import read_overlay
-from plugin_loom.resolve.scopes import fill_scopes
+from plugin_loom.resolve.scopes import fill_scopes, scopes_adding
 from plugin_loom.sources.pinned import GONE, Pins
 
 
@@ -36,7 +35,7 @@ def resolve(
         with collecting(problems):
             overlays[key] = read_overlay(workspace, project.files, override, problems)
 
-    task = Task(config, pins, forms, active, overlays, from_lock=from_lock)
+    task = ResolveContext(config, pins, forms, active, overlays, from_lock=from_lock)
     results = pins.cache.in_parallel(partial(resolve_source, task), config.sources.values())
     components: dict[Key, Component] = {}
     for result in results:
@@ -44,7 +43,7 @@ def resolve(
         components |= result.components
     builder = Builder(forms, problems)
     for key, folder in project.local_skills.items():
-        if f"{folder}/{SKILL_FILE}" in project.files.left_out:
+        if f"{folder}/{SKILL_FILE}" in project.files.not_checked_out:
             # Like the agent files that a sparse checkout leaves out, these are as the lock has them.
             locked = pins.stored.lock.components
             components |= {key: locked[key]} if key in locked else {}

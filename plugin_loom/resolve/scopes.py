@@ -1,10 +1,12 @@
 """What each scope ends up with, and what is wrong with that: duplicates, broken links, context cost."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import NOWHERE, Place, Problem, count, error, some, warning
-from plugin_loom.components.component import Component, Key
+from plugin_loom.base.paths import lineage
+from plugin_loom.components.component import Component, Key, Naming
 from plugin_loom.components.resolution import ScopeContents, Selection
 from plugin_loom.content.names import slug
 from plugin_loom.kinds.known import KINDS
@@ -145,3 +147,20 @@ def _missing_dependencies(project: Project, contents: ScopeContents) -> Iterator
             at = _place(project, contents.path, component.key)
             details = [key.subject for key in missing]
             yield warning("dependency-missing", message, at, hint, details=details).about(component.key)
+
+
+def scopes_adding(selections: Mapping[str, Selection]) -> dict[Key, frozenset[str]]:
+    """For each active component, the scopes that have it and do not inherit it."""
+    selected = {path: set(selection.keys) for path, selection in selections.items()}
+    adding = defaultdict(set)
+    for path, keys in selected.items():
+        inherited = [selected[above] for above in lineage(path)[:-1] if above in selected]
+        for key in keys.difference(*inherited):
+            adding[key].add(path)
+    return {key: frozenset(paths) for key, paths in adding.items()}
+
+
+def naming_of(locations: Mapping[Key, str], active: Mapping[Key, frozenset[str]]) -> Naming:
+    """Of two names for one component, the first counts."""
+    keys = {(key.kind, locations[key]): key for key in sorted(locations, reverse=True) if key in active}
+    return Naming(keys, active, KINDS)

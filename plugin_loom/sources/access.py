@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from plugin_loom.base.gitconfig import Setting, Settings
+from plugin_loom.base.gitconfig import GitConfig, GitConfigEntry
 
 HIDDEN_CONSOLE = sys.platform == "win32"
 """Whether ssh can still prompt once it is detached from our terminal."""
@@ -25,9 +25,9 @@ _BATCH_OPTIONS = {"ssh": "-o BatchMode=yes", "plink": "-batch"}
 _PROGRAM = re.compile(r"""\s*("[^"]*"|'[^']*'|\S*)""")
 
 
-def environment(settings: Settings, *, terminal: bool, forbids_prompts: bool) -> dict[str, str]:
+def environment(settings: GitConfig, *, terminal: bool, forbids_prompts: bool) -> dict[str, str]:
     """Settings go by the environment: they may hold a token, and anyone can read a command line."""
-    defaults = [Setting("command", key, value) for key, value in _DEFAULTS.items() if settings.get(key) is None]
+    defaults = [GitConfigEntry("command", key, value) for key, value in _DEFAULTS.items() if settings.get(key) is None]
     parameters = [_parameter(setting) for setting in (*defaults, *_from_project(settings))]
     parameters.append(os.environ.get("GIT_CONFIG_PARAMETERS", ""))
     env = {"GIT_CONFIG_PARAMETERS": " ".join(parameters).strip(), "GIT_NO_LAZY_FETCH": "1"}
@@ -39,12 +39,12 @@ def environment(settings: Settings, *, terminal: bool, forbids_prompts: bool) ->
     return env
 
 
-def working_folder(settings: Settings) -> Path | None:
+def working_folder(settings: GitConfig) -> Path | None:
     """A path in the project's settings, such as a key's, leads from the top of its checkout."""
     return settings.checkout if _from_project(settings) else None
 
 
-def _from_project(settings: Settings) -> list[Setting]:
+def _from_project(settings: GitConfig) -> list[GitConfigEntry]:
     """Git reads the other scopes by itself. As in git, a value from the environment wins."""
     commanded = {entry.key for entry in settings.entries if entry.scope == "command"}
     overruled = {key for key in commanded if not key.endswith(_ADDS_UP)}
@@ -52,7 +52,7 @@ def _from_project(settings: Settings) -> list[Setting]:
     return [entry for entry in own if _FROM_PROJECT.fullmatch(entry.key) and entry.key not in overruled]
 
 
-def _parameter(setting: Setting) -> str:
+def _parameter(setting: GitConfigEntry) -> str:
     """Git 2.30 knows only the spelling in one piece, which cannot have `=` in its key."""
     if "=" in setting.key:
         return f"{_quoted(setting.key)}={_quoted(setting.value)}"
@@ -63,7 +63,7 @@ def _quoted(text: str) -> str:
     return "'" + text.replace("'", "'\\''") + "'"
 
 
-def _ssh_in_batch_mode(settings: Settings) -> dict[str, str]:
+def _ssh_in_batch_mode(settings: GitConfig) -> dict[str, str]:
     """The user's ssh, told to fail where it would ask. A program whose options we do not know is left as it is."""
     command = os.environ.get("GIT_SSH_COMMAND") or settings.get("core.sshcommand")
     command = command or shlex.quote(os.environ.get("GIT_SSH") or "ssh")

@@ -17,12 +17,12 @@ from plugin_loom.base.once import Answers, cached_property
 from plugin_loom.base.trees import GitObject
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.model import Pin
-from plugin_loom.project.policy import Rule, require_allowed
+from plugin_loom.project.locate import in_main_worktree
+from plugin_loom.project.policy import PolicyRule, require_allowed
 from plugin_loom.project.remote import is_url
-from plugin_loom.project.worktrees import in_main_worktree
 from plugin_loom.sources.marks import ELSEWHERE, STORES, Validated, cache_folder
 from plugin_loom.sources.refs import HEADS, TAGS, Refs, Revision
-from plugin_loom.sources.store import Room, Store, store_name
+from plugin_loom.sources.store import MemoryBudget, Store, store_name
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -43,14 +43,14 @@ class Cache:
         self.offline = offline
         self.root = root
         self.validated = Validated(cache_folder(root))
-        self.policy: Sequence[Rule] = ()
+        self.policy: Sequence[PolicyRule] = ()
         """No repository that it rules out is opened, by any command."""
         self.admitted: set[str] = set()
         """The labels of the bases, which answer only to the rules that come before them."""
         self._guard = threading.Lock()
         self._stores: dict[str, Store] = {}
         self._answers = Answers()
-        self._room = Room()
+        self._room = MemoryBudget()
         self._tips: dict[tuple[str, str], str | None] = {}
         self._snapshots: dict[tuple[Pin, str], Snapshot] = {}
 

@@ -16,7 +16,7 @@ from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.lock.format import Lock
 from plugin_loom.project.groups import Group
-from plugin_loom.project.source import Alias, Entry, Source
+from plugin_loom.project.source import Alias, ConfigEntry, Source
 
 Members = dict[Key, str | None]
 """The location of each, where its name alone may not find it."""
@@ -30,14 +30,14 @@ def expanded(source: Source, members_of: Callable[[Group], Members]) -> Source:
         if group.plugin is not None or not group.excludes:
             with collecting(problems), located(group.at):
                 members[group] = members_of(group)
-    lists: dict[str | None, list[Entry]] = {None: list(source.core)}
+    lists: dict[str | None, list[ConfigEntry]] = {None: list(source.core)}
     lists |= {name: list(entries) for name, entries in source.catalogs.items()}
     aliases = dict(source.aliases)
     for catalog, entries in lists.items():
         groups = [group for group in source.groups if group.catalog == catalog]
         for group in groups:
             if not group.excludes:
-                entries += [Entry(key, group.at, group.text) for key in members.get(group, ())]
+                entries += [ConfigEntry(key, group.at, group.text) for key in members.get(group, ())]
         for group in groups:
             if group.excludes:
                 problems += _exclude(entries, group, members.get(group))
@@ -57,12 +57,12 @@ def expanded(source: Source, members_of: Callable[[Group], Members]) -> Source:
     )
 
 
-def _location(entry: Entry, members: Mapping[Group, Members], groups: list[Group]) -> str | None:
+def _location(entry: ConfigEntry, members: Mapping[Group, Members], groups: list[Group]) -> str | None:
     group = next((group for group in groups if group.text == entry.group), None)
     return members[group][entry.key] if group else None
 
 
-def _exclude(entries: list[Entry], group: Group, members: Members | None) -> Iterator[Problem]:
+def _exclude(entries: list[ConfigEntry], group: Group, members: Members | None) -> Iterator[Problem]:
     going = [entry for entry in entries if entry.key in (members or ()) or group.matches(entry.key)]
     going = [entry for entry in going if entry.at.file not in group.spares]
     if not going and not group.spares:
@@ -71,7 +71,7 @@ def _exclude(entries: list[Entry], group: Group, members: Members | None) -> Ite
     entries[:] = [entry for entry in entries if entry not in going]
 
 
-def _note_alias(aliases: dict[Key, Alias], entry: Entry, location: str) -> Iterator[Problem]:
+def _note_alias(aliases: dict[Key, Alias], entry: ConfigEntry, location: str) -> Iterator[Problem]:
     key = entry.key
     first = aliases.setdefault(key, Alias(location, entry.at))
     if first.target != location:

@@ -15,7 +15,7 @@ from plugin_loom.base import schema, yamltree
 from plugin_loom.base.filenames import CONFIG, LOCK
 from plugin_loom.base.git import Git
 from plugin_loom.base.observer import Observer
-from plugin_loom.base.ownfiles import load_own
+from plugin_loom.base.own_files import load_own
 from plugin_loom.base.trees import MIB
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.sources.cache import WORKERS, Cache, is_commit

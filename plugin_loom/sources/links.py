@@ -38,7 +38,7 @@ _BITBUCKET_SERVER = re.compile(rf"({_SITE}(?:/[^/]+)?)/projects/([^/]+)/repos/([
 
 
 @dataclass(frozen=True)
-class Link:
+class WebLink:
     repo: str
     ref: str | None = None
     ref_and_path: str | None = None
@@ -50,7 +50,7 @@ def github(owner_and_repo: str) -> str:
     return f"https://github.com/{owner_and_repo.removesuffix('.git')}.git"
 
 
-def read_link(url: str) -> Link | None:
+def read_link(url: str) -> WebLink | None:
     """None for what is no page that we know, and so may be the repository's own URL."""
     page, _, query = url.partition("#")[0].partition("?")
     page = page.rstrip("/")
@@ -60,12 +60,12 @@ def read_link(url: str) -> Link | None:
     options = {name: values[0] for name, values in parse_qs(query).items()}
     if _AZURE.fullmatch(page) and query:
         # The version is `GB`, `GT` or `GC`, and then a branch, tag or commit.
-        return Link(page, ref=options.get("version", "")[2:] or None, folder=options.get("path", ""))
+        return WebLink(page, ref=options.get("version", "")[2:] or None, folder=options.get("path", ""))
     found = _BITBUCKET_SERVER.fullmatch(page)
     if found:
         site, project, name, folder = found.groups("")
         ref = re.sub(r"^refs/(heads|tags)/", "", options.get("at", ""))
-        return Link(f"{site}/scm/{project.lower()}/{name}.git", ref=ref or None, folder=unquote(folder))
+        return WebLink(f"{site}/scm/{project.lower()}/{name}.git", ref=ref or None, folder=unquote(folder))
     for pattern in _PAGES:
         found = re.fullmatch(pattern, page)
         if found:
@@ -73,13 +73,13 @@ def read_link(url: str) -> Link | None:
     return None
 
 
-def _from_parts(parts: dict[str, str]) -> Link:
+def _from_parts(parts: dict[str, str]) -> WebLink:
     repo = github(parts["github"]) if "github" in parts else parts["repo"].removesuffix(".git") + ".git"
     said = {name: unquote(part) for name, part in parts.items()}
     if "pull" in said:
-        return Link(repo, ref=f"refs/pull/{said['pull']}/head")
+        return WebLink(repo, ref=f"refs/pull/{said['pull']}/head")
     folder = said.get("folder", "")
-    return Link(repo, ref=said.get("ref"), ref_and_path=said.get("both"), folder=folder, skill=said.get("skill"))
+    return WebLink(repo, ref=said.get("ref"), ref_and_path=said.get("both"), folder=folder, skill=said.get("skill"))
 
 
 def _refuse_unpinnable(page: str) -> None:

@@ -20,8 +20,7 @@ from plugin_loom.project.source import Source
 from plugin_loom.project.workspace import Workspace
 from plugin_loom.sources.cache import Cache, is_commit
 from plugin_loom.sources.expansion import MemberFinder, expanded, members_in_lock
-from plugin_loom.sources.memory import declared_servers
-from plugin_loom.sources.worktree import project_folder, working_copy
+from plugin_loom.sources.on_disk import declared_servers, project_folder, working_copy
 
 GONE = ("offline", "unknown-ref", "unknown-path", "fetch-failed", "fetch-refused", "fetch-credentials", POLICY_SOURCE)
 """Why an earlier commit may not be to be had: upstream rewrote its history, moved, or is out of reach."""
@@ -79,7 +78,7 @@ class PinnedSource:
         with located(self.source.at):
             self.snapshot.fetch(objects)
 
-    def settings_of(self, key: Key) -> Mapping[str, Any]:
+    def server_keys_of(self, key: Key) -> Mapping[str, Any]:
         settings = self.source.settings.get(key)
         return settings.values if settings else {}
 

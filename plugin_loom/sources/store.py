@@ -39,7 +39,7 @@ _MAX_KEPT = 32 * MIB
 _T = TypeVar("_T")
 
 
-class Room:
+class MemoryBudget:
     """The memory that a command's stores share. A file is read several times, each else a round trip to git."""
 
     def __init__(self) -> None:
@@ -55,7 +55,7 @@ class Room:
 
 
 class Store:
-    def __init__(self, git: Git, folder: Path, url: str, label: str, *, offline: bool, room: Room) -> None:
+    def __init__(self, git: Git, folder: Path, url: str, label: str, *, offline: bool, room: MemoryBudget) -> None:
         tidy(folder)
         self.transport = Transport(git, url, label, folder, offline=offline)
         self._git = git

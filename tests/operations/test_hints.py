@@ -5,7 +5,7 @@ from plugin_kit import claude_plugin, marketplace, subagent
 from screen_kit import shown
 
 from plugin_loom.base.errors import Place, PluginLoomError
-from plugin_loom.project.policy import Rule, require_allowed
+from plugin_loom.project.policy import PolicyRule, require_allowed
 
 KIT = {
     "agents/critic.md": subagent("critic"),
@@ -51,7 +51,7 @@ def test_a_base_that_is_a_path_alone_gets_an_example(project, typed):
 
 @pytest.mark.parametrize(("pattern", "is_hinted"), [("example.invalid/*", True), ("vendor/*", False)])
 def test_a_pattern_that_lacks_only_its_scheme_is_named(tmp_path, pattern, is_hinted):
-    rule = Rule("allowSources", (pattern,), Place("plugin-loom.yaml", 3))
+    rule = PolicyRule("allowSources", (pattern,), Place("plugin-loom.yaml", 3))
     with pytest.raises(PluginLoomError) as failed:
         require_allowed([rule], "https://example.invalid/acme/skills.git", tmp_path)
     assert (f"write `https://{pattern}`" in failed.value.problems[0].hint) == is_hinted

@@ -10,8 +10,8 @@ from plugin_kit import claude_plugin, hooks_file
 
 from plugin_loom.base import renaming
 from plugin_loom.base.disk import unlimited
-from plugin_loom.output import windowsneeds
-from plugin_loom.output.portable import is_legal_on_windows
+from plugin_loom.output import windows
+from plugin_loom.output.windows import is_legal_on_windows
 
 
 @pytest.mark.parametrize("path", ["aux.md", "a/NUL", "what?.md", "end.", "a /b", "com1.tar.gz", "a:b", "con/x"])
@@ -101,7 +101,7 @@ def programs(acme, project):
 
 
 def test_on_windows_a_sync_that_writes_says_what_servers_and_hooks_need(programs, monkeypatch):
-    monkeypatch.setattr(windowsneeds, "ON_WINDOWS", True)
+    monkeypatch.setattr(windows, "ON_WINDOWS", True)
     bundled, packaged, hooks = programs.ok("sync", "--json").json["notes"]
     assert "starting `acme/mcp:bundled` needs Git for Windows" in bundled
     assert "the command of `acme/mcp:packaged` is a batch file" in packaged
@@ -111,12 +111,12 @@ def test_on_windows_a_sync_that_writes_says_what_servers_and_hooks_need(programs
 
 
 def test_elsewhere_a_sync_says_nothing_of_windows(programs, monkeypatch):
-    monkeypatch.setattr(windowsneeds, "ON_WINDOWS", False)
+    monkeypatch.setattr(windows, "ON_WINDOWS", False)
     assert programs.ok("sync", "--json").json["notes"] == []
 
 
 def test_the_cwd_that_the_note_suggests_sends_a_server_through_gits_shell(programs, monkeypatch):
-    monkeypatch.setattr(windowsneeds, "ON_WINDOWS", True)
+    monkeypatch.setattr(windows, "ON_WINDOWS", True)
     programs.edit("plugin-loom.yaml", "    core:", "    servers: {packaged: {cwd: ./}}\n    core:")
     assert "batch file" not in programs.ok("sync").err
     entry = programs.json(".mcp.json")["mcpServers"]["packaged"]

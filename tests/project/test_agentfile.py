@@ -7,7 +7,7 @@ from kit import Link, enabling, posix_only
 from markdown_it import MarkdownIt
 
 from plugin_loom.base.errors import PluginLoomError
-from plugin_loom.project import agentedit, agentfile
+from plugin_loom.project import agent_file, agent_file_edit
 
 HEAD = "## Plugin Loom\n\nEnable catalogs:\n\n"
 QA = "- acme/qa\n  - When to include: Tests.\n"
@@ -15,7 +15,7 @@ UI = "- acme/ui\n  - When to include: Pages.\n"
 
 
 def read(text):
-    return agentfile.read(text, "AGENTS.md", ["acme"])
+    return agent_file.read(text, "AGENTS.md", ["acme"])
 
 
 def active(text):
@@ -23,11 +23,11 @@ def active(text):
 
 
 def enable(text, catalog="acme/ui", when="Pages."):
-    return agentedit.enable(text, "AGENTS.md", ["acme"], catalog, when)
+    return agent_file_edit.enable(text, "AGENTS.md", ["acme"], catalog, when)
 
 
 def disable(text, catalog="acme/qa"):
-    return agentedit.disable(text, "AGENTS.md", ["acme"], [catalog])
+    return agent_file_edit.disable(text, "AGENTS.md", ["acme"], [catalog])
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import typer
 
 from plugin_loom.base.errors import failure, some
 from plugin_loom.cli import completion
-from plugin_loom.cli.checking import run_check
 from plugin_loom.cli.help import AFTER_DASHES
 from plugin_loom.cli.options import Effective, NoSync, PathOption, TargetOption, Yes, argument, command, flag, text
-from plugin_loom.cli.outcomes import run_sync, show_outcome
+from plugin_loom.cli.render.check import run_check
+from plugin_loom.cli.render.sync import run_sync, show_outcome
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import USAGE, Request
 
@@ -71,15 +71,15 @@ def _add(
     yes: Yes = False,
 ) -> None:
     """Add skills, plugins or servers, pin their source, and sync."""
-    from plugin_loom.cli.offers import show_offer
     from plugin_loom.cli.prompts import Prompter
-    from plugin_loom.editing.ownserver import ServerOptions
-    from plugin_loom.editing.wanted import Wanted
+    from plugin_loom.cli.render.offer import show_offer
     from plugin_loom.operations.add import add, browse
+    from plugin_loom.operations.add.options import AddOptions
+    from plugin_loom.operations.add.own_server import ServerOptions
 
     needs_source = skills or plugins or subagents or commands or everything or only_list or ref or source_id
     source, server_command = _source_and_command(words or [], after_dashes if servers and not needs_source else 0)
-    wanted = Wanted(
+    wanted = AddOptions(
         source,
         ref=ref,
         source_id=source_id,
@@ -146,10 +146,10 @@ def _update(
     no_sync: NoSync = False,
 ) -> None:
     """Move pins, sync, and print a summary for a pull request."""
-    from plugin_loom.cli.upgrades import show_update
-    from plugin_loom.operations.update import Move, update
+    from plugin_loom.cli.render.update import show_update
+    from plugin_loom.operations.update import UpdateOptions, update
 
-    move = Move(source, to, latest=latest, rebase=rebase)
+    move = UpdateOptions(source, to, latest=latest, rebase=rebase)
     show_update(terminal, request, update(request, move, sync=not no_sync))
 
 
@@ -165,18 +165,18 @@ def _list(
 ) -> None:
     """List sources, catalogs and skills, and where each is active."""
     if style is ListFormat.CYCLONEDX:
-        from plugin_loom.cli.cyclonedx import show_bill
-        from plugin_loom.operations.bom import bill_of_materials
+        from plugin_loom.cli.render.cyclonedx import show_bill
+        from plugin_loom.operations.list_.bill_of_materials import bill_of_materials
 
         show_bill(terminal, bill_of_materials(request, effective=effective))
         return
-    from plugin_loom.cli.inventory import show_inventory
+    from plugin_loom.cli.render.list_ import show_list
     from plugin_loom.operations.list_ import list_
 
     if style is ListFormat.JSON:
         terminal.use_json()
     inventory = list_(request, effective=effective, with_licences=terminal.as_json or terminal.is_screen)
-    show_inventory(terminal, inventory, effective=effective)
+    show_list(terminal, inventory, effective=effective)
 
 
 def _source_and_command(words: list[str], in_command: int) -> tuple[str | None, list[str]]:

@@ -22,7 +22,7 @@ class DiffFormat(StrEnum):
 @command(verbs, "tree")
 def _tree(terminal: Terminal, request: Request) -> None:
     """Draw the scopes with their catalogs and context cost."""
-    from plugin_loom.cli.scopetree import show_tree
+    from plugin_loom.cli.render.tree import show_tree
     from plugin_loom.operations.tree import tree
 
     show_tree(terminal, tree(request))
@@ -35,7 +35,7 @@ def _why(
     skill: Annotated[str, argument("SKILL", "A name, SOURCE/SKILL or mcp:SERVER.", completion.EXPLAINABLE)],
 ) -> None:
     """Say what activates a skill here, or how to."""
-    from plugin_loom.cli.explanations import show_why
+    from plugin_loom.cli.render.why import show_why
     from plugin_loom.operations.why import why
 
     show_why(terminal, why(request, skill))
@@ -48,7 +48,7 @@ def _show(
     entry: Annotated[str, argument("SOURCE[/ENTRY]", "SOURCE is an id, or as for `add`.", completion.CONFIGURED)],
 ) -> None:
     """Show a source, or a skill's origin, licence, files and text."""
-    from plugin_loom.cli.details import show_entry, show_source
+    from plugin_loom.cli.render.show import show_entry, show_source
     from plugin_loom.operations.show import Shown, show
 
     shown = show(request, entry)
@@ -71,12 +71,12 @@ def _search(
     limit: Annotated[int, text("--limit", "N", "How many to show. Default: 20.")] = 20,
 ) -> None:
     """Rank what the sources offer, each with the line that adds it."""
-    from plugin_loom.cli.matches import show_found
+    from plugin_loom.cli.render.search import show_search
     from plugin_loom.operations.search import search
 
     if limit < 1:
         raise failure(USAGE, "`--limit` must be 1 or more")
-    show_found(terminal, search(request, words, within or ()), limit)
+    show_search(terminal, search(request, words, within or ()), limit)
 
 
 @command(verbs, "diff")
@@ -95,8 +95,8 @@ def _diff(
     """Show what sync would change, or what agents get differently since a commit."""
     as_markdown = style is DiffFormat.MARKDOWN
     if base is not None:
-        from plugin_loom.cli.comparisons import show_comparison
-        from plugin_loom.operations.compare import compare_with
+        from plugin_loom.cli.render.diff_base import show_comparison
+        from plugin_loom.operations.diff.base import compare_with
 
         if effective or request.is_global:
             raise failure(USAGE, "`--base` is for a whole project, and does not go with `--effective` or `--global`")
@@ -105,7 +105,7 @@ def _diff(
         return 1 if exit_code and compared.changed else 0
     if as_markdown:
         raise failure(USAGE, "`--format markdown` needs `--base REF`")
-    from plugin_loom.cli.diffs import show_diff
+    from plugin_loom.cli.render.diff import show_diff
     from plugin_loom.operations.diff import diff
 
     diffed = diff(request, effective=effective)
@@ -122,14 +122,14 @@ def _outdated(
     exit_code: Annotated[bool, flag("--exit-code", help="Exit with 1 if a source is outdated.")] = False,
 ) -> int:
     """Show which sources have moved on, and what that means for your skills."""
-    from plugin_loom.cli.standings import show_outdated
+    from plugin_loom.cli.render.outdated import show_outdated
     from plugin_loom.operations.outdated import outdated
 
     found = outdated(request, source)
     show_outdated(terminal, found)
     if errors_in(found.problems):
         return 1
-    return 1 if exit_code and any(standing.outdated for standing in found.sources) else 0
+    return 1 if exit_code and any(status.outdated for status in found.sources) else 0
 
 
 @command(verbs, "serve")

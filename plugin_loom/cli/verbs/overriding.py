@@ -8,7 +8,7 @@ import typer
 from plugin_loom.cli import completion
 from plugin_loom.cli.help import PlainGroup
 from plugin_loom.cli.options import argument, command, text
-from plugin_loom.cli.outcomes import show_outcome
+from plugin_loom.cli.render.sync import show_outcome
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import Request
 

@@ -9,7 +9,7 @@ import typer
 from plugin_loom.base.errors import failure
 from plugin_loom.cli import completion
 from plugin_loom.cli.options import NoSync, PathOption, TargetOption, Yes, argument, command, flag, text
-from plugin_loom.cli.outcomes import show_outcome
+from plugin_loom.cli.render.sync import show_outcome
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import USAGE, Request
 
@@ -103,7 +103,7 @@ def _disable(
     no_sync: NoSync = False,
 ) -> None:
     """Switch a catalog off in a folder's agent file, and sync."""
-    from plugin_loom.operations.disable import disable, disable_personal
+    from plugin_loom.operations.enable import disable, disable_personal
 
     if personal:
         _refuse_with_personal(path, no_sync)
@@ -137,7 +137,7 @@ def _export(
     name: Annotated[str | None, text("--name", "NAME", "The plugin's name.")] = None,
 ) -> None:
     """Write the working folder's package so that it stands alone."""
-    from plugin_loom.cli.exports import show_export
+    from plugin_loom.cli.render.export import show_export
     from plugin_loom.operations.export import export
 
     show_export(terminal, export(request, folder, name), dry_run=request.dry_run)
@@ -151,7 +151,7 @@ def _clean(
     cache: Annotated[bool, flag("--cache", help="Instead, drop from the cache what the lock does not need.")] = False,
 ) -> None:
     """Remove all that was generated. Hand edits are rescued."""
-    from plugin_loom.cli.pruning import show_pruned
+    from plugin_loom.cli.render.clean import show_pruned
     from plugin_loom.operations.clean import clean, clean_cache
 
     if cache:

@@ -7,7 +7,7 @@ import typer
 
 from plugin_loom.cli import completion
 from plugin_loom.cli.options import PathOption, argument, command, text
-from plugin_loom.cli.outcomes import show_outcome
+from plugin_loom.cli.render.sync import show_outcome
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import Request
 

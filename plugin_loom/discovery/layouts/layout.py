@@ -11,4 +11,4 @@ class Layout:
     lists_components: bool = True
     """Whether the manifest can say where the plugin's components lie."""
     recognises: Callable[[object], object] | None = None
-    """Tells a manifest from another program's file of the same name. None means that the name is this layout's alone."""
+    """Tells a manifest from another program's file of the same name, where that can happen."""

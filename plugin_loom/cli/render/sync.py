@@ -1,0 +1,117 @@
+"""Showing what `sync` and the commands that end in it did. Importing this is cheap."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from plugin_loom.base.errors import count
+from plugin_loom.base.filenames import PACKAGE
+from plugin_loom.base.paths import is_within, parent
+from plugin_loom.cli.render.json_shapes import outcome_json
+from plugin_loom.cli.terminal import Part, Terminal
+from plugin_loom.model import describe_scope
+from plugin_loom.operations.sync import sync
+from plugin_loom.pipeline.request import Outcome, Request
+from plugin_loom.pipeline.shortcut import Summary
+
+if TYPE_CHECKING:
+    from plugin_loom.lock.freshness import Difference
+    from plugin_loom.output.step import Step
+
+_SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
+_PLANNED = {"created": "would create", "updated": "would update", "removed": "would remove"}
+
+
+def run_sync(terminal: Terminal, request: Request, *, locked: bool) -> None:
+    show_outcome(terminal, request, sync(request, locked=locked))
+
+
+def show_outcome(
+    terminal: Terminal, request: Request, outcome: Outcome, say: Callable[..., None] | None = None
+) -> None:
+    terminal.warnings(outcome.warnings)
+    if terminal.as_json:
+        terminal.json(outcome_json(outcome, dry_run=request.dry_run))
+        return
+    say = say or terminal.status
+    for difference in outcome.differences:
+        if difference.what != "scope" or difference.detail:
+            say(*difference_line(difference))
+    written = list(step_lines(outcome.steps, each=terminal.verbose, planned=request.dry_run))
+    for line in written:
+        say(line)
+    if outcome.summary:
+        say(*_verdict(outcome.summary, changed=bool(written), dry_run=request.dry_run))
+    elif not written:
+        say("Nothing to change.")
+    terminal.notes(outcome.notices)
+    if outcome.summary:
+        for hint in _hints(outcome.summary, changed=bool(written)):
+            terminal.note(("hint:", "bold cyan"), f" {hint}")
+
+
+def counted(counts: Iterable[tuple[str, int]]) -> str:
+    """`2 skills, 1 subagent and 1 MCP server`."""
+    *first, last = [count(number, noun) for noun, number in counts]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _verdict(summary: Summary, *, changed: bool, dry_run: bool) -> list[Part]:
+    is_planned = changed and dry_run
+    verdict = "Synced." if changed else "Up to date."
+    if is_planned:
+        verdict = "Nothing was written."
+    held = counted(summary.counts)
+    if summary.targets:
+        text = f" {held} in {count(summary.scopes, 'scope')}, for {', '.join(summary.targets)}."
+    else:
+        verb = "would hold" if is_planned else "holds"
+        text = f" {PACKAGE} {verb} {held} for {describe_scope(summary.scope)}."
+    return [(verdict, "bold green"), text]
+
+
+def _hints(summary: Summary, *, changed: bool) -> Iterator[str]:
+    if dict(summary.counts).get("MCP server") and not summary.targets:
+        package = posixpath.relpath(PACKAGE, summary.scope)
+        where = "the project root" if summary.scope == "." else f"`{summary.scope}`"
+        yield f"to load the servers from the package, start Copilot CLI in {where} with `--plugin-dir {package}`"
+    if changed and not summary.targets:
+        yield "agents load these skills once the config has `targets: [agents, claude]`"
+
+
+def difference_line(difference: "Difference") -> list[Part]:
+    detail = f": {difference.detail}" if difference.detail else ""
+    return [_SIGNS[difference.action], f" {difference.what} {difference.name}", (detail, "dim")]
+
+
+def step_lines(steps: "Sequence[Step]", *, each: bool, planned: bool) -> Iterator[str]:
+    """Files that people see in git one by one, and generated ones by folder."""
+    folders: dict[str, Counter[str]] = defaultdict(Counter)
+    for step in steps:
+        if step.role == "output" and not each:
+            folder = PACKAGE if is_within(step.path, PACKAGE) else parent(step.path)
+            folders[folder][step.action] += 1
+    for step in steps:
+        if step.role != "local" and (each or _has_own_line(step, folders)):
+            verb = _PLANNED[step.action] if planned else step.action
+            yield f"{verb} {step.path}"
+    for folder, actions in folders.items():
+        yield _folder_line(folder, actions, planned=planned)
+
+
+def _has_own_line(step: "Step", folders: Container[str]) -> bool:
+    """A `.gitignore` that only comes or goes with its folder's output has none."""
+    if step.role != "block":
+        return step.role != "output"
+    goes_with_output = step.action == "removed" and parent(step.path) in folders
+    return bool(step.before) and not goes_with_output
+
+
+def _folder_line(folder: str, actions: Counter[str], *, planned: bool) -> str:
+    if actions.keys() == {"removed"}:
+        verb = _PLANNED["removed"] if planned else "removed"
+        return f"{verb} {actions['removed']} from {folder}/"
+    verb = "would write" if planned else "wrote"
+    counts = ", ".join(f"{number} {action}" for action, number in sorted(actions.items()))
+    return f"{verb} {folder}/ ({counts})"

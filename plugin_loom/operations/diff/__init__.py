@@ -1,0 +1,91 @@
+"""`diff`."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from plugin_loom.base.disk import on_disk, skipping
+from plugin_loom.base.errors import PluginLoomError
+from plugin_loom.base.filenames import PACKAGE
+from plugin_loom.base.paths import basename, is_litter, is_within
+from plugin_loom.base.trees import changed_paths
+from plugin_loom.clients.client import SKILL_KINDS
+from plugin_loom.clients.known import folder_holding
+from plugin_loom.components.component import Key, shown_of
+from plugin_loom.editing.edited_copy import with_modes_of
+from plugin_loom.lock.freshness import Difference, differences
+from plugin_loom.output.plan import Plan
+from plugin_loom.output.step import Step
+from plugin_loom.overlays.diff import FileDiff, compare, unknown_change
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.session import Session, start
+from plugin_loom.reports.earlier import VERSION_GONE, earlier_files
+
+
+@dataclass(frozen=True)
+class Diffed:
+    scope: str
+    differences: tuple[Difference, ...]
+    files: tuple[FileDiff, ...]
+    steps: tuple[Step, ...]
+
+
+def diff(request: Request, *, effective: bool) -> Diffed:
+    with start(request) as session:
+        plan = session.plan()
+        steps = [step for step in plan.steps if step.is_generated or step.role in ("authored", "lock", "shared")]
+        files: list[FileDiff] = []
+        if effective:
+            steps = [step for step in steps if is_within(step.path, PACKAGE)]
+            for step in steps:
+                files += _on_disk(session, step, step.path.removeprefix(f"{PACKAGE}/"))
+            return Diffed(plan.scope.path, (), tuple(files), tuple(steps))
+        # First the lock's changes, which cover every scope; then what else differs on disk.
+        changes = differences(session.stored.lock, plan.desired.lock)
+        keys = [change.key for change in changes if change.key]
+        for key in keys:
+            files += _in_lock(session, plan, key)
+        for step in _not_yet_shown(steps, {key.name for key in keys if key.kind in SKILL_KINDS}):
+            files += _on_disk(session, step, step.path)
+        return Diffed(plan.scope.path, tuple(changes), tuple(files), tuple(steps))
+
+
+def _in_lock(session: Session, plan: Plan, key: Key) -> Iterator[FileDiff]:
+    new = shown_of(plan.desired.lock.components.get(key))
+    old = shown_of(session.stored.lock.components.get(key))
+    base = plan.ownership.locked_base(key)
+    if base and key.kind.is_document:
+        steps = [step for step in plan.steps if folder_holding(step.path).name_in(step.path) == key.name]
+        copies = (on_disk(session.root / step.path, skipping(step.data)) for step in steps)
+        old = earlier_files(session, key, base, itertools.chain([new], copies)).only(old)
+    for path in changed_paths(old, new):
+        try:
+            yield from compare(old.only([path]), new.only([path]), str(key))
+        except PluginLoomError as failed:
+            if failed.code != VERSION_GONE:
+                raise
+            yield unknown_change(f"{key}/{path}", old[path], new.get(path))
+
+
+def _not_yet_shown(steps: list[Step], shown: set[str]) -> Iterator[Step]:
+    """One step for each name, and one for each different hand edit."""
+    for step in sorted(steps, key=lambda step: not step.before):
+        if step.role == "shared":
+            yield step
+        name = basename(step.path)
+        identity = name
+        if step.rescue:
+            identity = f"{name} {step.before.without_litter().digest()}"
+        elif not folder_holding(step.path).holds_copies:
+            continue
+        if step.role == "output" and identity not in shown:
+            shown = shown | {identity, name}
+            yield step
+
+
+def _on_disk(session: Session, step: Step, prefix: str) -> Iterator[FileDiff]:
+    found = on_disk(session.root / step.path, skipping(step.data))
+    old = found.only(path for path in found if path in step.after or not is_litter(path))
+    if not session.workspace.has_modes:
+        old = with_modes_of(step.after, old)
+    return compare(old, step.after, prefix)

@@ -1,0 +1,192 @@
+"""`diff --base`."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from plugin_loom.base.errors import Problem, collecting, errors_in, raise_errors, warning
+from plugin_loom.base.filenames import CONFIG
+from plugin_loom.base.paths import lineage, parent
+from plugin_loom.base.trees import Tree
+from plugin_loom.components.component import Flag, Key, shown_of
+from plugin_loom.kinds.known import KINDS
+from plugin_loom.lock.format import Lock
+from plugin_loom.lock.freshness import Action, Difference, action_between, differences
+from plugin_loom.output.desired import DesiredOutput
+from plugin_loom.overlays.diff import FileDiff, compare, compare_by_hash
+from plugin_loom.pipeline.at_commit import PastSession, at_commit
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.session import start
+from plugin_loom.project.config import Config
+from plugin_loom.project.history import PastCommit
+from plugin_loom.project.personal import Personal
+from plugin_loom.project.policy import POLICY_RULES
+from plugin_loom.reports.changes import flags_between, without_text
+
+
+@dataclass(frozen=True)
+class FolderChange:
+    """`actions` leaves out what the folder above has in the same way. The cost is of all that the folder gets."""
+
+    path: str
+    actions: Mapping[Key, Action]
+    chars_before: int
+    chars_after: int
+
+
+@dataclass(frozen=True)
+class Compared:
+    ref: str
+    commit: str
+    settings: tuple[Difference, ...]
+    """Of sources, targets, policy and what each source is allowed."""
+    folders: tuple[FolderChange, ...]
+    flags: tuple[Flag, ...]
+    """What can run, and could not or ran differently before."""
+    files: tuple[FileDiff, ...]
+    warnings: tuple[Problem, ...]
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.settings or self.folders)
+
+
+class _Choice(NamedTuple):
+    what: str
+    name: str
+
+
+@dataclass(frozen=True)
+class _Side:
+    lock: Lock
+    scopes: Mapping[str, frozenset[Key]]
+    """All that each gets."""
+    settings: Mapping[_Choice, str] | None
+    """None if its config cannot be read."""
+    unread: frozenset[Key] = frozenset()
+    """Those known only by their hashes."""
+
+    def at(self, folder: str) -> frozenset[Key]:
+        nearest_first = (self.scopes[path] for path in reversed(lineage(folder)) if path in self.scopes)
+        return next(nearest_first, frozenset())
+
+    def chars(self, folder: str) -> int:
+        return sum(self.lock.components[key].chars for key in self.at(folder))
+
+
+def compare_with(request: Request, ref: str) -> Compared:
+    with start(request) as session:
+        commit = PastCommit(session.git, session.root, ref)
+        session.personal = Personal()
+        new = _desired_side(session.resolve_to_report())
+        with at_commit(session, commit) as past:
+            old = _past_side(past, ref, session.warnings)
+            keys = sorted({*old.lock.components, *new.lock.components}, key=_in_order)
+            files = {key: list(_files(key, old, new)) for key in keys}
+            changed = {key for key in keys if files[key]}
+            return Compared(
+                ref,
+                commit.id,
+                settings=tuple(_settings(old, new)),
+                folders=tuple(_folders(old, new, changed)),
+                flags=tuple(flag for key in keys if key in changed for flag in _flags(key, old, new)),
+                files=tuple(file for key in keys for file in files[key]),
+                warnings=tuple(session.warnings),
+            )
+
+
+def _in_order(key: Key) -> tuple[int, Key]:
+    return KINDS.index(key.kind), key
+
+
+def _desired_side(desired: DesiredOutput) -> _Side:
+    resolution = desired.resolution
+    scopes = {path: frozenset(found.key for found in scope.components) for path, scope in resolution.scopes.items()}
+    unread = frozenset(key for key in resolution.components if key.source in resolution.unverified)
+    return _Side(desired.lock, scopes, _settings_of(desired.project.config), unread)
+
+
+def _settings_of(config: Config) -> dict[_Choice, str]:
+    """Those that decide where components go and what they may be, and that the lock does not hold."""
+    targets = sorted(str(target.name or target.path) for target in config.targets)
+    settings = {_Choice("target", name): "" for name in targets}
+    for name in POLICY_RULES:
+        lists = sorted({_listed(rule.values) for rule in config.policy if rule.name == name})
+        if lists:
+            settings[_Choice("policy", name)] = " and ".join(lists)
+    for source in config.sources.values():
+        if source.allow_env:
+            settings[_Choice("allowEnv", source.id)] = _listed(source.allow_env)
+    return settings
+
+
+def _listed(values: Iterable[str]) -> str:
+    return f"[{', '.join(sorted(set(values)))}]"
+
+
+def _past_side(past: PastSession, ref: str, warnings: list[Problem]) -> _Side:
+    """A pull request may be the one that mends a broken project, so then its lock stands in for it."""
+    if past.workspace.read(CONFIG) is None:
+        return _Side(Lock(), {}, {})
+    problems: list[Problem] = []
+    settings = None
+    with collecting(problems):
+        settings = _settings_of(past.config)
+        desired = past.resolve()
+        raise_errors(desired.problems)
+        return _desired_side(desired)
+    message = f"the project cannot be resolved at `{ref}`, so only the hashes in its lock there are compared"
+    warnings.append(warning("past-unresolved", message, details=[problem.message for problem in errors_in(problems)]))
+    lock = past.stored.lock
+    scopes = {}
+    for path in lock.scopes:
+        selected = {key for step in lineage(path) if step in lock.scopes for key in lock.scopes[step].keys}
+        scopes[path] = frozenset(selected & lock.components.keys())
+    return _Side(lock, scopes, settings, frozenset(lock.components))
+
+
+def _settings(old: _Side, new: _Side) -> Iterator[Difference]:
+    for difference in differences(old.lock, new.lock):
+        if difference.key is None and difference.what not in ("scope", "output"):
+            yield difference
+    if old.settings is None or new.settings is None:
+        return
+    for setting in {**new.settings, **old.settings}:
+        was = old.settings.get(setting)
+        now = new.settings.get(setting)
+        if was != now:
+            detail = " -> ".join(filter(None, (was, now)))
+            yield Difference(setting.what, setting.name, action_between(was, now), detail)
+
+
+def _folders(old: _Side, new: _Side, changed: set[Key]) -> Iterator[FolderChange]:
+    def actions_at(folder: str) -> dict[Key, Action]:
+        before = old.at(folder)
+        after = new.at(folder)
+        keys = sorted((before ^ after) | (before & changed), key=_in_order)
+        return {key: action_between(key if key in before else None, key if key in after else None) for key in keys}
+
+    for folder in sorted({*old.scopes, *new.scopes}, key=lineage):
+        above = {} if folder == "." else actions_at(parent(folder))
+        own = {key: action for key, action in actions_at(folder).items() if above.get(key) != action}
+        if own:
+            yield FolderChange(folder, own, old.chars(folder), new.chars(folder))
+
+
+def _files(key: Key, old: _Side, new: _Side) -> Iterator[FileDiff]:
+    before = old.lock.components.get(key)
+    after = new.lock.components.get(key)
+    if not key.kind.is_document:
+        yield from compare(shown_of(before), shown_of(after), str(key))
+    differ = compare_by_hash if key in old.unread or key in new.unread else compare
+    yield from differ(before.files if before else Tree(), after.files if after else Tree(), str(key))
+
+
+def _flags(key: Key, old: _Side, new: _Side) -> Iterator[Flag]:
+    before = old.lock.components.get(key)
+    after = new.lock.components.get(key)
+    if after is None:
+        return
+    if before and key in old.unread:
+        before = without_text(before)
+    yield from (flag for flag in flags_between(before, after) if flag.kind != "cost")

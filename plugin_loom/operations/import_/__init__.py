@@ -1,0 +1,91 @@
+"""`import`: moving over from the skills CLI, APM or Claude Code's plugins."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, error, failure
+from plugin_loom.base.filenames import SKILLS_CLI_LOCK
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.editing.new_config import ensure_config, new_root
+from plugin_loom.editing.proposal import Addition, Confirm, Proposal, confirmed
+from plugin_loom.operations.import_.apm import APM_CONFIG, read_apm
+from plugin_loom.operations.import_.claude import CLAUDE_SETTINGS, ENABLED, read_enabled_plugins
+from plugin_loom.operations.import_.imported import ImportedProject, not_imported
+from plugin_loom.operations.import_.skills_cli import read_skills_cli
+from plugin_loom.pipeline.request import USAGE, Outcome, Request
+from plugin_loom.pipeline.session import Session, start
+from plugin_loom.project.locate import nearest
+from plugin_loom.project.scopes import Project
+
+
+def import_(request: Request, confirm: Confirm, tool: str | None = None) -> Outcome:
+    """`tool` is `skills`, `apm` or `claude`. Without one, it is the first of those whose files are there."""
+    if request.is_global and tool not in (None, "skills"):
+        raise failure(USAGE, "with `--global`, only what the skills CLI installed can be imported")
+    here = (request.project_root or request.cwd or Path()).resolve()
+    root = nearest(here, SKILLS_CLI_LOCK) or nearest(here, APM_CONFIG) or new_root(request)
+    with start(request, writes=True, default_root=root) as session:
+        theirs = _read(session, tool)
+        ensure_config(session)
+        additions, skipped = _import_all(session, theirs)
+        if not additions:
+            message = f"{theirs.path} has nothing that can be imported"
+            raise PluginLoomError(*skipped, error("nothing-imported", message, Place(theirs.path)))
+        ensure_config(session, theirs.targets)
+        plan = session.plan()
+        session.warnings += skipped
+        session.notices.append(theirs.when_some if skipped else theirs.when_all)
+        _note_tracked_copies(session, plan.desired.project)
+        proposal = Proposal(plan, additions)
+        return confirmed(session, proposal, confirm)
+
+
+def _read(session: Session, tool: str | None) -> ImportedProject:
+    readers = {"skills": read_skills_cli, "apm": read_apm, "claude": read_enabled_plugins}
+    if tool or session.request.is_global:
+        return readers[tool or "skills"](session)
+    workspace = session.workspace
+    is_there = {
+        "skills": workspace.watch(SKILLS_CLI_LOCK),
+        "apm": workspace.watch(APM_CONFIG),
+        "claude": ENABLED.encode() in (workspace.read(CLAUDE_SETTINGS) or b""),
+    }
+    found = [name for name in readers if is_there[name]]
+    if not found:
+        message = (
+            f"there is no {SKILLS_CLI_LOCK} in the project, no {APM_CONFIG}, and no `{ENABLED}` in {CLAUDE_SETTINGS}"
+        )
+        raise failure("import-missing", message, hint="the skills CLI, APM and Claude Code write those")
+    session.notices += [f"`plugin-loom import --from {other}` has more to import" for other in found[1:]]
+    return readers[found[0]](session)
+
+
+def _import_all(session: Session, theirs: ImportedProject) -> tuple[list[Addition], list[Problem]]:
+    """What is added, by source, and a warning for each entry that is left alone."""
+    additions: dict[str, Addition] = {}
+    skipped = []
+    for entry in theirs.entries:
+        edits = dict(session.workspace.edits)
+        moved = dict(session.pins.moved)
+        try:
+            addition = entry.take()
+        except PluginLoomError as failed:
+            session.workspace.edits = edits
+            session.pins.moved = moved
+            problem = failed.problems[0]
+            skipped.append(not_imported(entry.name, entry.at, problem.message, problem.hint, details=problem.details))
+            continue
+        earlier = additions.get(addition.source)
+        if earlier:
+            variables = sorted({*earlier.variables, *addition.variables})
+            addition = replace(addition, choices=(*earlier.choices, *addition.choices), variables=variables)
+        additions[addition.source] = addition
+    return list(additions.values()), [*skipped, *theirs.left]
+
+
+def _note_tracked_copies(session: Session, project: Project) -> None:
+    paths = {*session.claimed, *(f"{path}/{SKILL_FILE}" for path in session.claimed)}
+    if paths & project.files.tracked and not project.config.commit_targets:
+        command = shlex.join(["git", "rm", "-r", "-q", "--cached", "--ignore-unmatch", *sorted(session.claimed)])
+        session.notices.append(f"git still tracks the installed copies; set `commitTargets: true`, or run `{command}`")

@@ -1,0 +1,286 @@
+"""Reading a project of APM. Its lock says what is installed, and from which commits."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+from plugin_loom.base import yamltree
+from plugin_loom.base.disk import scan
+from plugin_loom.base.errors import Place, Problem, expecting, failure
+from plugin_loom.base.paths import basename, is_within, join, parent, real
+from plugin_loom.base.trees import MIB, Hashes
+from plugin_loom.components.component import Kind
+from plugin_loom.content import names
+from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.skills import SkillIndex
+from plugin_loom.editing.proposal import Addition
+from plugin_loom.editing.selecting import select, selected_component
+from plugin_loom.editing.sources import SourceRequest, ensure_folder, ensure_source
+from plugin_loom.kinds.command import COMMAND
+from plugin_loom.kinds.skill import SKILL
+from plugin_loom.kinds.subagent import SUBAGENT
+from plugin_loom.operations.import_.imported import (
+    ImportedEntry,
+    ImportedProject,
+    not_imported,
+    require_free_name,
+    require_usable,
+)
+from plugin_loom.pipeline.session import Session
+from plugin_loom.project.remote import check_ref, is_url
+from plugin_loom.sources.cache import is_commit
+from plugin_loom.sources.locator import plain_folder
+from plugin_loom.sources.pinned import PinnedSource
+
+APM_CONFIG = "apm.yml"
+_LOCKS = ("apm.lock.yaml", "apm.lock")
+_MAX_LOCK = 50 * MIB
+_DEPLOYED: dict[Kind, re.Pattern[str]] = {
+    SKILL: re.compile(r"(\.\w+/skills/(\w[\w.-]*))(/.+)?"),
+    SUBAGENT: re.compile(r"(\.\w+/agents/(\w[\w.-]*?)(?:\.agent)?\.md)"),
+    COMMAND: re.compile(r"(\.\w+/(?:commands|prompts)/(\w[\w.-]*?)(?:\.prompt)?\.md)"),
+}
+"""Each gives the path of an installed copy, and its name."""
+_IN_A_PACKAGE: dict[Kind, tuple[str, ...]] = {
+    SUBAGENT: ("*{}.agent.md", "*agents/{}.md"),
+    COMMAND: ("*{}.prompt.md", "*commands/{}.md"),
+}
+_MERGED_HOOKS = tuple(f".{client}/apm-hooks.json" for client in ("claude", "codex", "cursor", "gemini"))
+_TAKEN_OVER = (".agents/skills", ".claude/skills", ".claude/agents", ".claude/commands")
+
+
+@dataclass(frozen=True)
+class _Package:
+    """An entry of the lock."""
+
+    fields: Mapping[str, Any]
+    url: str
+    at: Place
+
+    def text(self, key: str) -> str:
+        value = self.fields.get(key)
+        return value if isinstance(value, str) else ""
+
+    @property
+    def name(self) -> str:
+        return self.text("local_path") or join(self.text("repo_url"), self.text("virtual_path"))
+
+
+@dataclass(frozen=True)
+class _Installed:
+    package: _Package
+    kind: Kind
+    name: str
+    copies: frozenset[str]
+
+
+def read_apm(session: Session) -> ImportedProject:
+    config = _parse(session, APM_CONFIG)
+    path = next((path for path in _LOCKS if session.workspace.watch(path)), _LOCKS[0])
+    lock = _parse(session, path)
+    listed = lock.data().get("dependencies") or []
+    if not isinstance(listed, list) or not all(isinstance(fields, dict) for fields in listed):
+        at = Place(path, lock.line_of("dependencies"))
+        raise failure("import-invalid", f"the `dependencies` of {path} are not a list of packages", at)
+    declared = list(_declared(config, "apm"))
+    entries = []
+    left: list[Problem] = []
+    packages = [
+        _Package(fields, _url(fields, declared), Place(path, lock.line_of("dependencies", index)))
+        for index, fields in enumerate(listed)
+    ]
+    for package in [*packages, _own_package(lock, path)]:
+        for installed in _installed(package, left):
+            name = f"{package.name}/{installed.kind.prefix}{installed.name}"
+            entries.append(ImportedEntry(name, package.at, partial(_take, session, installed)))
+    left += _not_in_lock(declared, listed)
+    left += _servers(config, lock, path)
+    for hooks in _MERGED_HOOKS:
+        if session.workspace.watch(hooks):
+            left.append(not_imported(hooks, Place(hooks), "it lists hooks that APM put in a client's settings"))
+    if config.child("scripts"):
+        left.append(not_imported("scripts", Place(APM_CONFIG, config.line_of("scripts")), "plugin-loom runs none"))
+    when_all = f"{APM_CONFIG}, {path} and `apm_modules` can now be deleted"
+    when_some = (
+        f"keep {APM_CONFIG} for what was not imported, and take the rest out of it, or APM will install it again"
+    )
+    return ImportedProject(path, entries, ("agents", "claude"), when_all, when_some, left)
+
+
+def _own_package(lock: yamltree.Node, path: str) -> _Package:
+    """What the project itself has in `.apm`."""
+    data = lock.data()
+    fields = {key: data.get(f"local_{key}") for key in ("deployed_files", "deployed_file_hashes")}
+    return _Package(fields | {"local_path": ".apm"}, "", Place(path, lock.line_of("local_deployed_files")))
+
+
+def _parse(session: Session, path: str) -> yamltree.Node:
+    text = session.workspace.text(path, _MAX_LOCK)
+    if text is None:
+        hint = None if path == APM_CONFIG else "`apm install` writes it, with the commits that `import` keeps"
+        raise failure("import-missing", f"there is no {path} in the project", hint=hint)
+    try:
+        tree = yamltree.parse(text.lstrip("\ufeff"))
+    except yamltree.YamlError as bad:
+        raise failure("import-invalid", f"{path} is not valid YAML: {bad.reason()}", Place(path, bad.line)) from None
+    if not isinstance(tree.value, dict):
+        raise failure("import-invalid", f"{path} is not a mapping, as APM writes it", Place(path, 1))
+    return tree
+
+
+def _declared(config: yamltree.Node, kind: str) -> Iterator[tuple[Any, Place]]:
+    for section in ("dependencies", "devDependencies"):
+        listed = config.child(section)
+        listed = listed.child(kind) if listed else None
+        if listed and isinstance(listed.value, list):
+            yield from ((node.data(), Place(APM_CONFIG, node.line)) for node in listed.value)
+
+
+def _spelling(dependency: Any) -> str:
+    if isinstance(dependency, dict):
+        dependency = dependency.get("git") or dependency.get("path") or dependency.get("name")
+    return str(dependency).partition("#")[0]
+
+
+def _url(fields: Mapping[str, Any], declared: list[tuple[Any, Place]]) -> str:
+    """The lock does not say whether it was HTTPS or SSH, so the config's spelling comes first."""
+    host = str(fields.get("host") or "github.com")
+    repo = str(fields.get("repo_url"))
+    for dependency, _ in declared:
+        url = _spelling(dependency)
+        if is_url(url) and re.search(rf"[/@]{re.escape(host)}(:\d+)?[/:]{re.escape(repo)}(\.git)?/?$", url, re.I):
+            return url
+    port = f":{fields['port']}" if fields.get("port") else ""
+    return f"https://{host}{port}/{repo}.git"
+
+
+def _not_in_lock(declared: list[tuple[Any, Place]], listed: list[dict[str, Any]]) -> Iterator[Problem]:
+    locked = [str(fields.get("local_path") or fields.get("repo_url")).lower() for fields in listed]
+    for dependency, at in declared:
+        spelling = _spelling(dependency)
+        if not any(name in spelling.lower() for name in locked):
+            yield not_imported(spelling, at, "APM's lock has no package of that name", "run `apm install` first")
+
+
+def _servers(config: yamltree.Node, lock: yamltree.Node, path: str) -> Iterator[Problem]:
+    """Their entries in the clients' files are APM's, and those are not ours to replace."""
+    servers = {_spelling(server): (server, at) for server, at in _declared(config, "mcp")}
+    locked = lock.data().get("mcp_configs")
+    if isinstance(locked, dict):
+        for name, server in locked.items():
+            servers.setdefault(name, (server, Place(path, lock.line_of("mcp_configs", name))))
+    for name, (server, at) in servers.items():
+        match server:
+            case {"command": str(command), "args": list(arguments)}:
+                rest = shlex.join(["--", command, *map(str, arguments)])
+            case {"command": str(command)}:
+                rest = shlex.join(["--", command])
+            case {"url": str(url)}:
+                rest = shlex.join(["--url", url])
+            case _:
+                rest = "--url URL"
+        hint = (
+            "to move it, delete its entries in the clients' files, then run "
+            f"`plugin-loom add --mcp {names.slug(name)} {rest}`, with any `--env` or `--header`"
+        )
+        yield not_imported(name, at, "it is an MCP server, and its entries in the clients' files keep working", hint)
+
+
+def _installed(package: _Package, left: list[Problem]) -> list[_Installed]:
+    copies = defaultdict(set)
+    others = set()
+    deployed = package.fields.get("deployed_files")
+    for path in map(str, deployed if isinstance(deployed, list) else []):
+        matches = {kind: pattern.fullmatch(path.rstrip("/")) for kind, pattern in _DEPLOYED.items()}
+        if not any(matches.values()):
+            others.add(path)
+        for kind, found in matches.items():
+            if found:
+                copies[kind, found[2]].add(found[1])
+    for path in sorted(others):
+        left.append(not_imported(path, package.at, f"`{package.name}` has it, and it is no skill, subagent or command"))
+    return [_Installed(package, kind, name, frozenset(paths)) for (kind, name), paths in copies.items()]
+
+
+def _take(session: Session, installed: _Installed) -> Addition:
+    pinned = _source(session, installed.package)
+    location = _locate(pinned.snapshot, installed)
+    choice = selected_component(pinned, installed.kind.describe(pinned.snapshot, location), names.slug(installed.name))
+    require_free_name(session, choice.key)
+    select(session, pinned, [choice], None)
+    require_usable(session, pinned.source.id, [choice])
+    for path in sorted(installed.copies):
+        _claim(session, installed.package, path)
+    return Addition(pinned.source.id, pinned.pin, (choice,))
+
+
+def _source(session: Session, package: _Package) -> PinnedSource:
+    if package.text("local_path"):
+        folder = plain_folder(session.root, session.root / package.text("local_path"))
+        if not folder:
+            raise failure("import-invalid", "its source is not a plain folder of the project")
+        return ensure_folder(session, SourceRequest(str(folder), may_number_id=True))
+    commit = package.text("resolved_commit").lower()
+    if not is_commit(commit):
+        raise failure("import-invalid", "its entry has no commit of a git repository")
+    had = set(session.config.sources)
+    ref = package.text("resolved_tag") or package.text("resolved_ref") or None
+    pinned = _at_ref(session, package.url, ref)
+    if pinned is None:
+        pinned = ensure_source(session, SourceRequest(package.url, commit, may_number_id=True))
+    source = pinned.source
+    if source.id not in had:
+        session.pins.moved[source.id] = commit
+        return session.pins.of(source)
+    notice = f"`{package.name}` was at {commit[:12]}, and takes the pin that `{source.id}` has, {pinned.pin}"
+    if pinned.pin.commit != commit and notice not in session.notices:
+        session.notices.append(notice)
+    return pinned
+
+
+def _at_ref(session: Session, url: str, ref: str | None) -> PinnedSource | None:
+    """None for a version range, or a branch that is gone."""
+    if check_ref(ref):
+        return None
+    edits = dict(session.workspace.edits)
+    with expecting("unknown-ref"):
+        return ensure_source(session, SourceRequest(url, ref, may_number_id=True))
+    session.workspace.edits = edits
+    return None
+
+
+def _locate(snapshot: Snapshot, installed: _Installed) -> str:
+    """APM names a package that is one skill after its folder, whatever its frontmatter says."""
+    top = installed.package.text("virtual_path")
+    name = installed.name
+    if installed.kind is SKILL:
+        folders = (join(top, ".apm/skills", name), join(top, "skills", name), top)
+        found = list(filter(snapshot.index(SkillIndex).has_skill, folders))
+    else:
+        inside = [path for path in snapshot.entries if is_within(path, top)]
+        patterns = _IN_A_PACKAGE[installed.kind]
+        found = [path for path in inside if any(fnmatchcase(path, pattern.format(name)) for pattern in patterns)]
+        found = [path for path in found if basename(path).startswith(f"{name}.")]
+        found.sort(key=lambda path: (not is_within(path, join(top, ".apm")), path.count("/"), path))
+    return found[0] if found else installed.kind.find(snapshot, names.slug(name), None)
+
+
+def _claim(session: Session, package: _Package, path: str) -> None:
+    """A copy is an edit unless the lock has the hash of each of its files."""
+    folder = real(session.root, parent(path))
+    if parent(path) not in _TAKEN_OVER or folder is None:
+        session.notices.append(f"APM's copy `{path}` stays; delete it once a target of yours reaches that client")
+        return
+    recorded = package.fields.get("deployed_file_hashes")
+    hashes = recorded if isinstance(recorded, dict) else {}
+    found = scan(session.root / path)
+    files = found.without_litter().without_modes()
+    is_untouched = all(hashes.get(join(path, name)) == f"sha256:{digest}" for name, digest in files.items())
+    versions: list[Hashes] = [found] if is_untouched else []
+    if found:
+        session.claimed[join(folder, basename(path))] = versions

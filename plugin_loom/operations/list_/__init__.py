@@ -1,0 +1,73 @@
+"""`list`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from plugin_loom.base.errors import Problem
+from plugin_loom.components.component import Key
+from plugin_loom.model import Pin
+from plugin_loom.output.desired import DesiredOutput
+from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.session import start
+from plugin_loom.project.source import Source
+from plugin_loom.reports.items import Item, items_for
+from plugin_loom.reports.licences import licences_for
+
+
+@dataclass(frozen=True)
+class ListedCatalog:
+    name: str
+    members: tuple[Key, ...]
+    enabled_in: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ListedSource:
+    id: str
+    pin: Pin
+    core: tuple[Key, ...]
+    catalogs: tuple[ListedCatalog, ...]
+
+
+@dataclass(frozen=True)
+class Inventory:
+    scope: str
+    sources: tuple[ListedSource, ...]
+    items: tuple[Item, ...]
+    warnings: tuple[Problem, ...]
+    targets: tuple[str, ...]
+    notes: tuple[str, ...]
+    licences: Mapping[Key, str]
+    """Those that are known."""
+    bases: Mapping[str, Pin]
+
+
+def list_(request: Request, *, effective: bool, with_licences: bool = False) -> Inventory:
+    """Licences may have to be fetched."""
+    with start(request) as session:
+        desired = session.resolve_to_report()
+        scope = desired.resolution.at(session.folder)
+        keys = [component.key for component in scope.components] if effective else desired.project.keys
+        sources = [_listed(desired, source) for source in desired.project.config.sources.values()]
+        items = items_for(session, desired, keys)
+        targets = tuple(dict.fromkeys(client.name for client in desired.targets.clients))
+        return Inventory(
+            scope=scope.path,
+            sources=tuple(sources),
+            items=tuple(items),
+            warnings=tuple(session.warnings),
+            targets=targets,
+            notes=desired.notes,
+            licences=licences_for(session, desired.for_team, keys) if with_licences else {},
+            bases={base.id: base.pin for base in desired.project.config.bases},
+        )
+
+
+def _listed(desired: DesiredOutput, source: Source) -> ListedSource:
+    catalogs = []
+    for name, entries in source.catalogs.items():
+        catalog = f"{source.id}/{name}"
+        enabled_in = [scope.path for scope in desired.project.scopes.values() if catalog in scope.catalogs]
+        catalogs.append(ListedCatalog(catalog, tuple(entry.key for entry in entries), tuple(enabled_in)))
+    core = tuple(dict.fromkeys(entry.key for entry in source.core))
+    return ListedSource(source.id, desired.resolution.pins[source.id], core, tuple(catalogs))

@@ -1,0 +1,165 @@
+"""Turning the edits made to a generated copy into a patch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from plugin_loom.base.errors import expecting, failure, some, warning
+from plugin_loom.base.filenames import PACKAGE, RESCUED
+from plugin_loom.base.paths import is_within
+from plugin_loom.base.text import decode_for
+from plugin_loom.base.trees import WHOLE, File, Tree
+from plugin_loom.clients.client import SKILL_KINDS
+from plugin_loom.clients.known import folder_holding
+from plugin_loom.components.component import Key
+from plugin_loom.content import frontmatter
+from plugin_loom.editing.edited_copy import read_edited
+from plugin_loom.kinds.document import document_kind
+from plugin_loom.operations.override.undo_rewrites import without_rewrites
+from plugin_loom.output.runtime_data import RuntimeRules, own_rules
+from plugin_loom.output.step import Step
+from plugin_loom.overlays.diff import as_edited, make_patch
+from plugin_loom.overlays.rebase import Merge, merge
+from plugin_loom.pipeline.session import Session
+from plugin_loom.reports.earlier import earlier_files
+from plugin_loom.resolve.overlay import overlaid, read_overlay
+
+
+@dataclass(frozen=True)
+class Captured:
+    patch: bytes
+    overrules_patch: bool
+    """Whether edits of unknown descent change lines that the present patch had changed."""
+
+
+class Capture:
+    def __init__(self, session: Session, key: Key) -> None:
+        self._session = session
+        self._key = key
+        self._kind = document_kind(key)
+        self._plan = session.plan()
+        components = self._plan.desired.resolution.components
+        if key not in components:
+            hint = f"`plugin-loom why {key}` says how to enable it"
+            raise failure("not-active", f"no scope activates `{key}`", hint=hint)
+        self._generated = components[key].files
+        self._pinned = session.pins.of(self._plan.desired.project.config.source(key.source))
+        self._rules = [*own_rules(self._generated), *self._pinned.source.keep]
+        self._overrules_patch = False
+
+    def edits(self, origin: Path | None) -> Captured:
+        """Those in `origin`, or else in the generated copies. The command takes those copies over."""
+        session = self._session
+        copies = [step.path for step in self._plan.steps if step.is_edited and self._is_copy(step)]
+        if not origin and not copies:
+            self._refuse_converted()
+        paths = [self._given_folder(origin)] if origin else copies
+        versions = {path: self._edited_version(path) for path in paths}
+        changed = {path: tree for path, tree in versions.items() if tree != self._generated}
+        edited = self._agreed(changed, origin)
+        captured = tuple(RuntimeRules(self._generated, self._rules).find(session.root / path).files for path in paths)
+        session.claimed |= dict.fromkeys(copies, captured)
+        patch = make_patch(self._pinned.upstream(self._key), self._without_repairs(edited))
+        return Captured(patch, self._overrules_patch)
+
+    def _refuse_converted(self) -> None:
+        converted = [step.path for step in self._plan.steps if step.is_edited and step.key == self._key]
+        if converted:
+            message = f"the edit to {some(converted)} cannot be captured, as that is in a client's own format"
+            hint = f"make it in `{PACKAGE}` or in a target that holds a plain copy, then run this again"
+            raise failure("no-edits", message, hint=hint)
+
+    def _is_copy(self, step: Step) -> bool:
+        folder = folder_holding(step.path)
+        if not folder.holds_copies or self._kind not in folder.kinds:
+            return False
+        # A copy that is about to be removed has no key.
+        return step.key in (self._key, None) and folder.name_in(step.path) == self._key.name
+
+    def _given_folder(self, origin: Path) -> str:
+        """Messages give paths from the project root, so one that is pasted from a message works in any folder."""
+        root = self._session.root
+        main_file = self._kind.main_file
+        tried = [start / origin for start in (root / self._session.folder, Path(), root)]
+        copy = next((path.resolve() for path in tried if self._main_file_of(path).is_file()), None)
+        if copy is None:
+            raise failure("skill-missing", f"`{origin}` is not a folder with a {main_file} in it")
+        tree = Tree({main_file: File.of(self._main_file_of(copy).read_bytes())})
+        declared = self._kind.read(tree, f"`{origin}`").field("name")
+        others = {other.name for other in self._plan.desired.resolution.of(self._kind)} - {self._key.name}
+        if declared in others:
+            message = f"`{origin}` holds the {self._kind.noun} `{declared}`, not `{self._key.name}`"
+            raise failure("wrong-skill", message)
+        return copy.relative_to(root).as_posix() if copy.is_relative_to(root) else str(copy)
+
+    def _edited_version(self, path: str) -> Tree:
+        """The component as it is now, with the edits at `path`. Those may have been made to an earlier version."""
+        base = self._plan.ownership.base(path, self._key)
+        if base is None:
+            return self._compared_with_pin(path)
+        merged = self._merge(path, earlier_files(self._session, self._key, base, [self._generated]))
+        if not merged.conflicts:
+            return merged.tree
+        message = f"`{self._key}` has changed since it was edited, and the edits to {some(merged.conflicts)} conflict"
+        saved = f"the edit stays in `{path}`" if is_within(path, RESCUED) else "`plugin-loom sync` sets the edit aside"
+        raise failure("edit-conflict", message, hint=f"{saved}; make it again in a generated copy, and capture that")
+
+    def _compared_with_pin(self, path: str) -> Tree:
+        """For a folder of unknown descent. Where it disagrees with the patch, it wins."""
+        message = (
+            f"which version `{path}` started from is not known, so all its differences from the pin count as yours"
+        )
+        hint = "read the patch, in case it undoes upstream's changes"
+        self._session.warnings.append(warning("base-unknown", message, hint=hint))
+        upstream = self._kind.as_generated(self._key, self._pinned.upstream(self._key))
+        with expecting("rebase-impossible"):
+            merged = self._merge(path, upstream)
+            self._overrules_patch |= bool(merged.conflicts)
+            return Tree(merged.tree | merged.ours.only(merged.conflicts))
+        self._overrules_patch = True
+        return self._read(path, self._generated)
+
+    def _read(self, path: str, base: Tree) -> Tree:
+        edited = read_edited(self._session, self._session.root / path, base, self._rules)
+        if WHOLE in edited:
+            edited = Tree(base | {self._kind.main_file: edited[WHOLE]})
+        return as_edited(base, edited)
+
+    def _merge(self, path: str, base: Tree) -> Merge:
+        subject = f"{self._key.subject} has changed since it was edited, and"
+        return merge(self._session.git, base, self._read(path, base), self._generated, subject=subject)
+
+    def _agreed(self, versions: dict[str, Tree], origin: Path | None) -> Tree:
+        if not versions:
+            where = f"`{origin}` has" if origin else f"the generated copies of `{self._key}` have"
+            hint = f"edit it in `{PACKAGE}` or in a target that holds a plain copy, then run this again"
+            if not origin and (self._session.root / RESCUED).is_dir():
+                hint = f"if `sync` has set your edit aside, give `--from` its folder in `{RESCUED}`; otherwise {hint}"
+            raise failure("no-edits", f"{where} no edits to capture", hint=hint)
+        first, *others = versions.values()
+        if any(other != first for other in others):
+            hint = f"choose one with `--from DIR`; the others are then saved under `{RESCUED}`"
+            raise failure("edits-disagree", f"the edited copies of `{self._key}` disagree", hint=hint, details=versions)
+        return first
+
+    def _without_repairs(self, edited: Tree) -> Tree:
+        """The patch is against upstream's text, so what plugin-loom itself changed is left out of it."""
+        key = self._key
+        main_file = self._kind.main_file
+        if main_file not in edited:
+            raise failure("skill-missing", f"the edited {key.subject} has no {main_file}")
+        decode_for(f"the {main_file} of the edited {key.subject}", edited[main_file].read())
+        project = self._plan.desired.project
+        override = project.config.overrides.get(key)
+        overlay = read_overlay(self._session.workspace, project.files, override, []) if override else None
+        original = overlaid(self._pinned, key, overlay)
+        component = self._plan.desired.resolution.components[key]
+        edited = without_rewrites(edited, component, self._kind.as_generated(key, original))
+        # A command may have no frontmatter, and then none was repaired.
+        with expecting("skill-frontmatter"):
+            document = self._kind.read(original, key.subject, key.name)
+            return edited.with_text(main_file, frontmatter.undo_repairs(document, edited[main_file].read().decode()))
+        return edited
+
+    def _main_file_of(self, copy: Path) -> Path:
+        is_one_file = self._kind not in SKILL_KINDS and copy.is_file()
+        return copy if is_one_file else copy / self._kind.main_file

@@ -1,0 +1,137 @@
+"""`update`."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from plugin_loom.base.errors import Problem, collecting, failure, located, raise_errors
+from plugin_loom.operations.update.base_review import review_base
+from plugin_loom.operations.update.rebase import rebase_patches
+from plugin_loom.operations.update.review import Review, review
+from plugin_loom.pipeline.request import USAGE, Outcome, Request
+from plugin_loom.pipeline.session import Session, start
+from plugin_loom.project import splice
+from plugin_loom.project.bases import BASE_PREFIX, base_owned, is_inherited
+from plugin_loom.project.remote import check_ref
+from plugin_loom.project.source import Source
+from plugin_loom.sources.bases import declared_bases
+from plugin_loom.sources.pinned import moved_tag
+from plugin_loom.sources.refs import Revision
+
+
+@dataclass(frozen=True)
+class UpdateOptions:
+    """Which pins to move, and where."""
+
+    source: str | None = None
+    to: str | None = None
+    latest: bool = False
+    rebase: bool = False
+
+    @property
+    def names_source(self) -> bool:
+        """A source that is named goes where a plain `update` would not take it, such as after a moved tag."""
+        return bool(self.source or self.to)
+
+
+@dataclass(frozen=True)
+class Updated:
+    outcome: Outcome
+    reviews: tuple[Review, ...]
+
+
+def update(request: Request, move: UpdateOptions, *, sync: bool = True) -> Updated:
+    if move.to is not None and move.latest:
+        raise failure(USAGE, "`--to` and `--latest` exclude each other")
+    if not sync and (move.to is None or move.rebase):
+        raise failure(USAGE, "`--no-sync` needs `--to`, and does not go with `--rebase`")
+    raise_errors(check_ref(move.to))
+    with start(request, writes=True) as session:
+        if move.to is not None:
+            _set_ref(session, _only_source(session, move), move.to)
+        if not sync:
+            return Updated(session.write(), ())
+        for base in _bases(session, move):
+            # The bases before it may have moved, and with them the policy that it must pass.
+            session.bases.layers(session.own_layer, before=base)
+            _move_pins(session, move, [base])
+        _move_pins(session, move, _sources(session, move))
+        tidying = rebase_patches(session, _to_rebase(session, move)) if move.rebase else []
+        plan = session.plan()
+        config = plan.desired.for_team.project.config
+        reviews = [review_base(session, plan, base) for base in config.bases]
+        reviews += session.cache.in_parallel(partial(review, session, plan), config.repositories)
+        return Updated(session.commit(plan, tidying), tuple(filter(None, reviews)))
+
+
+def _sources(session: Session, move: UpdateOptions) -> list[Source]:
+    return [source for source in session.config.pinned(move.source) if not source.id.startswith(BASE_PREFIX)]
+
+
+def _only_source(session: Session, move: UpdateOptions) -> Source:
+    """A base that is named is not read, as its old pin may be what is broken."""
+    sources = _bases(session, move)
+    if move.source is None:
+        sources += [source for source in _sources(session, move) if not source.base]
+    elif not sources:
+        sources = _sources(session, move)
+    if len(sources) != 1:
+        raise failure(USAGE, "`--to` needs a SOURCE", hint="run `plugin-loom update SOURCE --to REF`")
+    return sources[0]
+
+
+def _set_ref(session: Session, source: Source, ref: str) -> None:
+    if ref == source.ref and not source.held:
+        return
+    is_base = source in declared_bases(session.own_layer, session.root)
+    here = ("extends", source.index) if is_base else session.entry_of(source.id)
+    session.edit_config(splice.put, (*here, "ref"), ref)
+
+
+def _move_pins(session: Session, move: UpdateOptions, sources: list[Source]) -> None:
+    problems: list[Problem] = []
+    destinations: dict[str, tuple[str | None, Revision]] = {}
+
+    def look_up(source: Source) -> None:
+        with collecting(problems), located(source.ref_at):
+            ref = _newest_tag(session, source, move) or source.ref
+            destinations[source.id] = ref, session.cache.revision(source.repo, ref, source.id)
+
+    for source in sources:
+        if source.held:
+            otherwise = f"run `plugin-loom update {source.base}`; `--to REF` gives it a pin of the project's own"
+            raise base_owned(f"the pin of `{source.id}`", source.ref_at, otherwise)
+    session.cache.in_parallel(look_up, sources)
+    raise_errors(problems)
+    for source in sources:
+        ref, revision = destinations[source.id]
+        pinned = session.stored.commits(source)
+        if ref and ref != source.ref:
+            _set_ref(session, source, ref)
+        elif revision.kind == "tag" and len(pinned) == 1 and pinned != [revision.commit]:
+            session.warnings.append(moved_tag(source, pinned[0], revision.commit, followed=move.names_source))
+            if not move.names_source:
+                continue
+        elif move.latest and revision.kind != "tag" and not is_inherited(source.ref_at):
+            session.notices.append(f"`{source.id}` is not on a tag; name it with `--latest` to change over to one")
+        session.pins.moved[source.id] = revision.commit
+
+
+def _newest_tag(session: Session, source: Source, move: UpdateOptions) -> str | None:
+    """A source that follows a branch, or is held at a commit, changes over to tags only when it is named."""
+    if not move.latest or (is_inherited(source.ref_at) and not move.names_source):
+        return None
+    if not move.names_source and session.cache.revision(source.repo, source.ref, source.id).kind != "tag":
+        return None
+    tag = session.cache.refs(source.repo, source.id).newest_tag(source.ref)
+    if tag is None and move.names_source:
+        raise failure("unknown-ref", f"source `{source.id}` has no version tags", hint="run it without `--latest`")
+    return tag
+
+
+def _bases(session: Session, move: UpdateOptions) -> list[Source]:
+    return [base for base in declared_bases(session.own_layer, session.root) if move.source in (None, base.id)]
+
+
+def _to_rebase(session: Session, move: UpdateOptions) -> list[Source]:
+    """A base takes its sources along."""
+    return session.config.repositories if _bases(session, move) else _sources(session, move)

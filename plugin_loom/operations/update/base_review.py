@@ -1,0 +1,89 @@
+"""What moving a base's pin changes: its policy first, then what runs, then the rest."""
+
+from collections.abc import Iterator
+
+from plugin_loom.base.errors import expecting
+from plugin_loom.base.trees import File, Tree
+from plugin_loom.components.component import Flag, shown_of
+from plugin_loom.lock.format import Lock
+from plugin_loom.lock.freshness import action_between
+from plugin_loom.operations.update.review import Change, Review
+from plugin_loom.output.plan import Plan
+from plugin_loom.overlays.diff import FileDiff, compare, compare_by_hash
+from plugin_loom.pipeline.session import Session
+from plugin_loom.project.bases import Base, BaseFiles
+from plugin_loom.project.config import parse_yaml
+from plugin_loom.project.policy import POLICY_RULES
+from plugin_loom.reports.changes import flags_between, without_text
+from plugin_loom.sources.pinned import GONE
+
+
+def review_base(session: Session, plan: Plan, base: Base) -> Review | None:
+    """None if its pin stays. The text that changes because a source moves is in the review of that source."""
+    old_lock = session.stored.lock
+    new_lock = plan.desired.lock
+    old_pin = old_lock.pins.get(base.id)
+    if old_pin == base.pin:
+        return None
+    old = old_lock.bases.get(base.id, BaseFiles(base.files.path, "", {}))
+    own_sources = {source.id for source in session.config.sources.values() if source.base is None}
+    flags = list(_policy_flags(base, old))
+    changes = []
+    for key in sorted({*old_lock.components, *new_lock.components}, key=lambda key: (bool(key.kind.is_document), key)):
+        if key.source is None or key.source in own_sources:
+            continue
+        was = old_lock.components.get(key)
+        now = new_lock.components.get(key)
+        has_moved = old_lock.pins.get(key.source) != new_lock.pins.get(key.source)
+        if was and now and has_moved and key.kind.is_document:
+            if was.inputs.overlay != now.inputs.overlay:
+                flags += flags_between(without_text(was), now)
+            continue
+        differ = compare_by_hash if key.kind.is_document else compare
+        files = tuple(differ(shown_of(was), shown_of(now), str(key)))
+        if files:
+            changes.append(Change(key, action_between(was, now), files))
+        if now and was != now:
+            flags += flags_between(without_text(was) if was else None, now)
+    own = tuple(_own_files(session, old_lock, base, old))
+    return Review(base.id, old_pin, base.pin, tuple(flags), tuple(changes), appeared=(), vanished=(), files=own)
+
+
+def _policy_flags(base: Base, old: BaseFiles) -> Iterator[Flag]:
+    for rule in POLICY_RULES:
+        was = _rule_in(old, rule)
+        now = _rule_in(base.files, rule)
+        if was != now:
+            yield Flag(base.id, "policy", rule, was, now)
+
+
+def _rule_in(files: BaseFiles, rule: str) -> str | None:
+    policy = parse_yaml(files.text).child("policy")
+    listed = policy.child(rule) if policy else None
+    if listed is None or listed.is_null:
+        return None
+    return f"[{', '.join(map(str, listed.data()))}]"
+
+
+def _own_files(session: Session, lock: Lock, base: Base, old: BaseFiles) -> Iterator[FileDiff]:
+    """Its config, and its overlays: by their hashes if the old commit can no longer be had."""
+    yield from compare(_config_of(old), _config_of(base.files))
+    pin = lock.pins.get(base.id)
+    if pin and pin.repo == base.pin.repo:
+        with expecting(*GONE):
+            earlier = session.bases.from_commit(base.source, pin, old.path).base
+            assert earlier
+            yield from compare(_overlays_of(earlier.files), _overlays_of(base.files))
+            return
+    yield from compare_by_hash(_overlays_of(old), _overlays_of(base.files), "")
+
+
+def _config_of(files: BaseFiles) -> Tree:
+    return Tree({files.path: File.of(files.text.encode())} if files.text else {})
+
+
+def _overlays_of(files: BaseFiles) -> Tree:
+    tree = Tree()
+    for key, overlay in files.overlays.items():
+        tree |= {f"overlays/{key}/{path or 'patch'}": file for path, file in overlay.items()}
+    return tree

@@ -1,0 +1,89 @@
+"""A resolution together with the project's targets: all that is to be written, wherever the command runs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from plugin_loom.base.errors import Problem
+from plugin_loom.base.once import cached_property
+from plugin_loom.clients.client import Output
+from plugin_loom.clients.delivery import Delivery, each_limit_once
+from plugin_loom.clients.package import Package, manifest_hashes, server_warnings
+from plugin_loom.clients.targets import Targets
+from plugin_loom.components.component import Key
+from plugin_loom.components.resolution import Resolution
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.lock.format import Lock
+from plugin_loom.output.windows import windows_problems
+from plugin_loom.project.accepted import unaccepted
+from plugin_loom.project.scopes import Project
+
+
+@dataclass(frozen=True)
+class DesiredOutput:
+    project: Project
+    resolution: Resolution
+    targets: Targets
+    team: "DesiredOutput | None" = None
+    """The same without this checkout's links and personal choices, if it has any."""
+    notes: tuple[str, ...] = ()
+    """Those links and choices, in words."""
+
+    @property
+    def for_team(self) -> "DesiredOutput":
+        return self.team or self
+
+    @cached_property
+    def outputs(self) -> list[Output]:
+        """The targets' output in every scope, at the paths that the config spells, and the plugins' files."""
+        return [*self.delivery.outputs, *self.delivery.plugin_outputs]
+
+    @cached_property
+    def problems(self) -> tuple[Problem, ...]:
+        return self.unaccepted(self.all_problems)
+
+    def unaccepted(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
+        """Every problem that lasts passes here before anyone sees it."""
+        return each_limit_once(unaccepted(problems, self.project.config.accepted))
+
+    @cached_property
+    def all_problems(self) -> tuple[Problem, ...]:
+        problems = [*self.resolution.problems, *self.delivery.problems]
+        problems += windows_problems(self.resolution.components.values())
+        for server in self.resolution.of(SERVER):
+            source = self.project.config.source(server.key.source)
+            found = server_warnings(server, partial(source.allows, server.key), for_claude=self._for_claude)
+            problems += [problem.about(server.key) for problem in found]
+        return tuple(problems)
+
+    @cached_property
+    def lock(self) -> Lock:
+        if self.team:
+            return self.team.lock
+        config = self.project.config
+        committed = {output.path for output in self.outputs} if config.commit_targets else set()
+        groups: dict[str, tuple[Key, ...]] = {}
+        for source in config.sources.values():
+            groups |= {f"{source.id}/{text}": keys for text, keys in source.matched.items()}
+        pins = {name: pin for name, pin in self.resolution.pins.items() if pin.repo}
+        return Lock(
+            pins=pins | {base.id: base.pin for base in config.bases},
+            bases={base.id: base.files for base in config.bases},
+            scopes=self.resolution.selections,
+            components=self.resolution.components,
+            manifests=manifest_hashes(self.resolution, for_claude=self._for_claude),
+            targets=tuple(sorted(committed)),
+            groups=groups,
+            entries={path: file.digests() for path, file in self.delivery.files.items()},
+        )
+
+    def package(self, folder: str, **fields: str) -> Package:
+        return Package(self.resolution.at(folder), self._for_claude, fields)
+
+    @property
+    def _for_claude(self) -> bool:
+        return self.project.config.has_target("claude")
+
+    @cached_property
+    def delivery(self) -> Delivery:
+        return Delivery(self.targets, self.project.config, self.resolution)

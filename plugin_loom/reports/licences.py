@@ -1,0 +1,48 @@
+"""The licences of a project's components, for the verbs that show them."""
+
+from collections.abc import Collection
+
+from plugin_loom.base import spdx
+from plugin_loom.base.errors import expecting, located
+from plugin_loom.components.component import Component, Key
+from plugin_loom.kinds.document import UNREADABLE, document_kind
+from plugin_loom.output.desired import DesiredOutput
+from plugin_loom.pipeline.session import Session
+from plugin_loom.project.source import Source
+from plugin_loom.sources.licences import licences_of, licences_to_show
+
+
+def licences_for(
+    session: Session, team: DesiredOutput, keys: Collection[Key], *, must_know: bool = False
+) -> dict[Key, str]:
+    """SPDX expressions; one that is unknown is left out. A source out of reach fails only with `must_know`."""
+
+    def of_source(source: Source) -> dict[Key, str]:
+        own = [key for key in source.selected if key in wanted]
+        if not own:
+            return {}
+        pinned = session.pins.of(source)
+        with located(source.at):
+            if must_know:
+                found = licences_of(pinned, {key: pinned.find(key) for key in own})
+            else:
+                found = licences_to_show(pinned, own)
+        return {key: licence.expression for key, licence in found.items() if licence.expression}
+
+    wanted = set(keys)
+    licences: dict[Key, str] = {}
+    for found in session.cache.in_parallel(of_source, team.project.config.sources.values()):
+        licences |= found
+    for key, component in team.resolution.components.items():
+        stated = _of_local(component) if key.source is None and key in wanted else None
+        if stated:
+            licences[key] = stated
+    return licences
+
+
+def _of_local(skill: Component) -> str | None:
+    # A sparse checkout leaves some local skills to the lock.
+    with expecting("offline", *UNREADABLE):
+        stated = document_kind(skill.key).read(skill.files, skill.key.subject).field("license")
+        return spdx.normalised(stated) if stated else None
+    return None

@@ -1,0 +1,231 @@
+"""One source's share of a resolution, which is made in a thread of its own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+
+from plugin_loom.base.errors import (
+    Place,
+    PluginLoomError,
+    Problem,
+    collecting,
+    error,
+    expecting,
+    failure,
+    located,
+    warning,
+)
+from plugin_loom.base.filenames import LOCK
+from plugin_loom.components.component import Component, Form, Key
+from plugin_loom.discovery.layouts.agent_plugin import read_manifest
+from plugin_loom.discovery.plugins import manifest_paths
+from plugin_loom.kinds.document import document_kind
+from plugin_loom.lock.freshness import inputs_detail
+from plugin_loom.model import Pin
+from plugin_loom.overlays.patch import PATCH_FAILED
+from plugin_loom.project.config import Config
+from plugin_loom.project.source import Override, Source
+from plugin_loom.references.carrying import prefetch_levels
+from plugin_loom.resolve.build import Builder, inputs_of
+from plugin_loom.resolve.overlay import Overlay
+from plugin_loom.resolve.scopes import naming_of
+from plugin_loom.resolve.upgrade import rebase_advice
+from plugin_loom.sources.pinned import PinnedSource, Pins
+
+_UNREACHABLE = ("offline", "fetch-failed", "fetch-refused", "fetch-credentials")
+"""After one of these, every other entry of the source would fail in the same way."""
+
+
+@dataclass(frozen=True)
+class ResolveContext:
+    """What all the sources are resolved against."""
+
+    config: Config
+    pins: Pins
+    forms: Sequence[Form]
+    active: Mapping[Key, frozenset[str]]
+    """With the scopes that add each."""
+    overlays: Mapping[Key, Overlay]
+    from_lock: bool = False
+    """Whether what is pinned is taken as the lock has it, without opening the cache."""
+
+    def has_unreadable_overlay(self, key: Key) -> bool:
+        return key in self.config.overrides and key not in self.overlays
+
+
+@dataclass
+class SourceResult:
+    source: str
+    pin: Pin
+    components: dict[Key, Component] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    unverified: bool = False
+
+
+def resolve_source(task: ResolveContext, source: Source) -> SourceResult:
+    try:
+        pinned = task.pins.of(source)
+    except PluginLoomError as failed:
+        return SourceResult(source.id, source.pin(""), problems=list(failed.problems))
+    if task.from_lock and source.repo:
+        return _from_lock(task, pinned)
+    result = SourceResult(source.id, pinned.pin, problems=list(pinned.source.problems))
+    with collecting(result.problems):
+        _FromFiles(task, pinned, result).build_all()
+    if any(problem.code == "offline" for problem in result.problems):
+        return _from_lock(task, pinned)
+    return result
+
+
+class _FromFiles:
+    def __init__(self, task: ResolveContext, pinned: PinnedSource, result: SourceResult) -> None:
+        self._task = task
+        self._pinned = pinned
+        self._source = pinned.source
+        self._result = result
+        self._builder = Builder(task.forms, result.problems)
+        self._overrides = {override.key: override for override in task.config.overrides_of(pinned.source)}
+
+    def build_all(self) -> None:
+        with located(self._source.at):
+            manifest = self._pinned.snapshot.index(read_manifest)
+        self._result.problems += [found.located(self._source.at).about(self._source.id) for found in manifest.warnings]
+        locations = self._find_all()
+        self._check_settings(locations)
+        wanted = {key: where for key, where in locations.items() if key in self._task.active or key in self._overrides}
+        self._builder = replace(self._builder, naming=naming_of(locations, self._task.active))
+        self._prefetch({key: where for key, where in wanted.items() if not self._is_replaced(key)})
+        for key in wanted:
+            with collecting(self._result.problems):
+                if key not in self._task.active:
+                    self._check_idle_override(self._overrides[key], wanted)
+                if not self._task.has_unreadable_overlay(key):
+                    self._build(key)
+
+    def _find_all(self) -> dict[Key, str]:
+        """Those that no scope activates too, so that a typo shows before somebody enables it."""
+        mentions = {key: override.at for key, override in self._overrides.items()}
+        mentions |= self._source.selected
+        mentions |= {key: alias.at for key, alias in self._source.aliases.items()}
+        locations = {}
+        for key, at in sorted(mentions.items()):
+            try:
+                with located(at):
+                    location = self._pinned.find(key)
+                    key.kind.check(self._pinned.snapshot, location, self._pinned.server_keys_of(key))
+                    locations[key] = location
+            except PluginLoomError as failed:
+                if failed.code in _UNREACHABLE:
+                    raise
+                self._result.problems += self._explained(key, failed).problems
+        return locations
+
+    def _explained(self, key: Key, failed: PluginLoomError) -> PluginLoomError:
+        """A name that the lock knows is no typo: upstream took it away."""
+        lock = self._task.pins.stored.lock
+        locked = lock.components.get(key)
+        if failed.code != key.kind.unknown or locked is None or locked.inputs.commit == self._pinned.pin.commit:
+            return failed
+        warnings: list[Problem] = []
+        offered = {candidate.name for candidate in key.kind.offered(self._pinned.snapshot, warnings)}
+        close = get_close_matches(key.name, offered - {other.name for other in self._source.selected}, n=1)
+        alias = f"{key.entry}: {close[0] if close else 'NEW-NAME'}"
+        return failed.with_hint(
+            f"upstream has removed or renamed it since {(locked.inputs.commit or '')[:12]}; "
+            f"run `plugin-loom remove {key}` first, or follow a rename with `aliases: {{{alias}}}`"
+        )
+
+    def _is_replaced(self, key: Key) -> bool:
+        return key in self._overrides and self._overrides[key].mode == "replace"
+
+    def _build(self, key: Key) -> None:
+        overlay = self._task.overlays.get(key)
+        at = self._source.selected.get(key) or self._overrides[key].at
+        try:
+            component = self._builder.from_source(self._pinned, key, overlay, at)
+        except PluginLoomError as failed:
+            if overlay is None:
+                raise self._with_exclusion(key, failed) from None
+            if failed.code != PATCH_FAILED:
+                raise
+            advice = rebase_advice(self._pinned, self._task.pins, overlay)
+            if advice is None:
+                raise
+            raise failed.with_hint(advice) from None
+        if key in self._task.active:
+            self._result.components[key] = component
+
+    def _with_exclusion(self, key: Key, failed: PluginLoomError) -> PluginLoomError:
+        """Nobody named one that a group brought, so there is no line to delete."""
+        entries = [entry for listed in (self._source.core, *self._source.catalogs.values()) for entry in listed]
+        groups = [entry.group for entry in entries if entry.key == key and entry.group]
+        if not groups or failed.code in _UNREACHABLE:
+            return failed
+        way_out = f'to leave it out, add `"!{key.entry}"` beside `{groups[0]}`'
+        hints = [f"{way_out}; or {problem.hint}" if problem.hint else way_out for problem in failed.problems]
+        return PluginLoomError(*(replace(found, hint=hint) for found, hint in zip(failed.problems, hints, strict=True)))
+
+    def _check_idle_override(self, override: Override, locations: Mapping[Key, str]) -> None:
+        key = override.key
+        same = [other for other, where in locations.items() if other.kind is key.kind and where == locations[key]]
+        active = [other for other in same if other in self._task.active]
+        if active and key not in self._source.selected:
+            message = f"the override `{key}` is for the {key.kind.noun} that is selected as `{active[0]}`"
+            raise failure("override-name", message, override.at, f"change its key to `{active[0]}`")
+        message = f"no scope activates `{key}`, so its override has no effect"
+        hint = f"select the {key.kind.noun}, or drop the override"
+        self._result.problems.append(warning("override-inactive", message, override.at, hint).about(key))
+
+    def _prefetch(self, locations: Mapping[Key, str]) -> None:
+        """The files in one request, with the manifests that their text may need, then what they refer to."""
+        pinned = self._pinned
+        snapshot = pinned.snapshot
+        manifests = snapshot.index(manifest_paths) if locations and not pinned.cache.offline else []
+        pinned.prefetch(locations, manifests)
+        carriers = []
+        for key in locations:
+            # One whose files cannot be read says so when it is built.
+            with expecting("bad-link", "limit"):
+                if key.kind.is_document:
+                    carriers.append(document_kind(key).carrier(self._builder.draft(pinned, key, pinned.upstream(key))))
+        with located(self._source.at):
+            prefetch_levels(snapshot, list(filter(None, carriers)))
+
+    def _check_settings(self, locations: Mapping[Key, str]) -> None:
+        """Keys under `servers` that name no server are a typo."""
+        for key, settings in self._source.settings.items():
+            if key not in locations and key not in self._source.selected:
+                with collecting(self._result.problems), located(settings.at):
+                    key.kind.check(self._pinned.snapshot, self._pinned.find(key), settings.values)
+
+
+def _from_lock(task: ResolveContext, pinned: PinnedSource) -> SourceResult:
+    """Offline and without the source, what the lock records holds for as long as its inputs do."""
+    result = SourceResult(pinned.source.id, pinned.pin, problems=list(pinned.source.problems), unverified=True)
+    lock = task.pins.stored.lock
+    for key in sorted(pinned.source.selected):
+        if key not in task.active or task.has_unreadable_overlay(key):
+            continue
+        forms = [form.name for form in Builder(task.forms).forms_of(key)]
+        reason = _why_stale(task, pinned, key, forms)
+        if reason:
+            message = f"{LOCK} is out of date for `{key}` ({reason}), and its source is not in the cache"
+            hint = "run `plugin-loom sync` without `--offline`"
+            result.problems.append(error("lock-stale", message, Place(LOCK), hint))
+        else:
+            locked = lock.components[key]
+            result.components[key] = replace(locked, forms=locked.forms.only(forms))
+    return result
+
+
+def _why_stale(task: ResolveContext, pinned: PinnedSource, key: Key, forms: list[str]) -> str:
+    lock = task.pins.stored.lock
+    if lock.pins.get(pinned.source.id) != pinned.pin:
+        return "its source's entry changed"
+    locked = lock.components.get(key)
+    if locked is None or any(form not in locked.forms for form in forms):
+        return "it has no record of it"
+    others = (other for other in lock.components if other.source == key.source)
+    if key.kind.is_document and not all(other in task.active for other in others):
+        return "its text may name a component that is no longer selected"
+    return inputs_detail(locked.inputs, inputs_of(pinned, key, task.overlays.get(key)))

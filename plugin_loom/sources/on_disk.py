@@ -1,0 +1,144 @@
+"""Snapshots of files on disk: a folder of the project, or a linked working copy.
+
+They hold what a commit of that folder would, so they hash alike on every system: nothing that git ignores, text with
+LF, and the executable bit from git's index where the file system has none.
+"""
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from pathlib import Path
+
+from plugin_loom.base import schema
+from plugin_loom.base.errors import failure
+from plugin_loom.base.filenames import HOME
+from plugin_loom.base.paths import basename, composed, is_litter, is_within, join, lineage, parent, real
+from plugin_loom.base.trees import GitObject, Hashes, sha256
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.content.snapshot import EXECUTABLE, FOLDER, LINK, SUBMODULE, Snapshot
+from plugin_loom.content.validate import refuse_twins
+from plugin_loom.discovery.servers import OWN_FILE
+from plugin_loom.model import Pin
+from plugin_loom.project.authored import with_lf
+from plugin_loom.project.conflicts import refuse_conflict
+from plugin_loom.project.personal import LINK_HINT
+from plugin_loom.project.repository import has_modes, working_files
+from plugin_loom.project.source import Source
+from plugin_loom.project.workspace import Workspace
+
+_PLAIN = "100644"
+
+
+class _Files:
+    """A blob's id is its path, so a large working copy costs only what is read of it."""
+
+    def __init__(self, folder: Path, shown_as: str) -> None:
+        self._folder = folder
+        self._shown_as = shown_as
+
+    def ensure(self, commit: str, blobs: Collection[str]) -> dict[str, int]:
+        return {blob: os.lstat(self._folder / blob).st_size for blob in blobs}
+
+    def read(self, blob: str) -> bytes:
+        data = self.raw(blob)
+        refuse_conflict(join(self._shown_as, blob), data)
+        return data
+
+    def raw(self, blob: str) -> bytes:
+        path = self._folder / blob
+        if path.is_symlink():
+            return os.fsencode(Path(os.readlink(path)).as_posix())
+        return with_lf(path.read_bytes())
+
+
+def project_folder(workspace: Workspace, source: str, pin: Pin) -> Snapshot:
+    """The pin's subfolder, from the project root."""
+    folder = pin.subfolder
+    where = real(workspace.root, folder)
+    if where is None:
+        raise failure(
+            "unsafe-path", f"the folder of source `{source}` leaves the project through a link", hint=LINK_HINT
+        )
+    if not workspace.watch(folder) or not (workspace.root / where).is_dir():
+        hint = "`folder` leads from the project root"
+        raise failure("folder-missing", f"the folder of source `{source}` is not there: `{folder}`", hint=hint)
+    files = _Files(workspace.root / where, folder)
+    entries = _entries(workspace.root / where, files, partial(_watch, workspace, folder))
+    above = {step: GitObject(FOLDER, step) for step in lineage(folder)[1:]}
+    return Snapshot(source, pin, above | {join(folder, path): found for path, found in entries.items()}, files)
+
+
+def working_copy(folder: Path, source: str, pin: Pin) -> Snapshot:
+    """`folder` stands for the top of the source's repository."""
+    files = _Files(folder, folder.as_posix())
+    return Snapshot(source, pin, _entries(folder, files), files)
+
+
+def _watch(workspace: Workspace, folder: str, path: str) -> None:
+    for step in lineage(path)[1:]:
+        workspace.watch(join(folder, step))
+
+
+def _entries(folder: Path, files: _Files, watch: Callable[[str], None] = lambda _: None) -> dict[str, GitObject]:
+    modes = has_modes(folder)
+    entries: dict[str, GitObject] = {}
+    found = working_files(folder)
+    refuse_twins(found, f"`{folder.name}`")
+    for path, indexed in sorted(found.items()):
+        if is_litter(path) or f"/{HOME}/" in f"/{path}":
+            continue
+        mode = _mode(folder / path, indexed, modes=modes)
+        if mode:
+            watch(path)
+            entries |= {composed(step): GitObject(FOLDER, step) for step in lineage(parent(path))[1:]}
+            entries[composed(path)] = GitObject(mode, path)
+    return entries | _twins(entries, files)
+
+
+def _mode(path: Path, indexed: str, *, modes: bool) -> str | None:
+    """As git would record it. None for what is deleted, or is no file."""
+    if not os.path.lexists(path):
+        return None
+    found = path.lstat().st_mode
+    if stat.S_ISDIR(found):
+        return SUBMODULE if (path / ".git").exists() or indexed == SUBMODULE else None
+    # Where there are no links, git checks one out as a file that holds its target.
+    if stat.S_ISLNK(found) or (indexed == LINK and not modes):
+        return LINK
+    if not stat.S_ISREG(found):
+        return None
+    is_executable = found & stat.S_IXUSR if modes else indexed == EXECUTABLE
+    return EXECUTABLE if is_executable else _PLAIN
+
+
+def _twins(entries: dict[str, GitObject], files: _Files) -> dict[str, GitObject]:
+    """Skills that share a folder name get their id from their content, as in git: identical ones then count once."""
+    skills = [parent(path) for path in entries if basename(path) == SKILL_FILE]
+    names = Counter(map(basename, skills))
+    twins = {}
+    for skill in skills:
+        if names[basename(skill)] > 1:
+            inside = [path for path in entries if is_within(path, skill)]
+            blobs = [path for path in inside if entries[path].mode not in (FOLDER, SUBMODULE)]
+            content = Hashes({path.removeprefix(skill): sha256(files.raw(entries[path].id)) for path in blobs})
+            twins[skill] = GitObject(FOLDER, content.digest())
+    return twins
+
+
+class _MemoryBlobs:
+    def __init__(self, contents: Iterable[bytes]) -> None:
+        self._contents = {sha256(data): data for data in contents}
+
+    def ensure(self, commit: str, blobs: Collection[str]) -> dict[str, int]:
+        return {blob: len(self._contents[blob]) for blob in blobs}
+
+    def read(self, blob: str) -> bytes:
+        return self._contents[blob]
+
+
+def declared_servers(source: Source, pin: Pin) -> Snapshot:
+    """For a source that only declares servers. As a file, they are found and read like those of any other."""
+    data = schema.dump_json({"mcpServers": {key.name: entry.values for key, entry in source.settings.items()}})
+    return Snapshot(source.id, pin, {OWN_FILE: GitObject("100644", sha256(data))}, _MemoryBlobs([data]))
