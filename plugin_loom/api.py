@@ -18,6 +18,7 @@ from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.resolving import resolve_locked
 from plugin_loom.pipeline.session import start
 from plugin_loom.project.personal import Personal
 
@@ -98,8 +99,7 @@ def load(path: str | os.PathLike[str] = ".", *, offline: bool = False) -> Loaded
     Raises `PluginLoomError` if the project has a problem, or its lock is missing or out of date.
     """
     with start(Request(cwd=Path(path), offline=offline)) as session:
-        session.personal = Personal()
-        desired = session.resolve_locked()
+        desired = resolve_locked(session, Personal())
         contents = desired.resolution.at(session.folder)
         catalogs = []
         for scope in desired.project.chain(session.folder):

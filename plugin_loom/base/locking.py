@@ -8,7 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from plugin_loom.base.observer import Observer
 from plugin_loom.base.trees import sha256
+
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
+"""How a network or container file system says that it has no locks."""
 
 if sys.platform == "win32":
     import msvcrt
@@ -32,7 +36,9 @@ else:
 
 
 @contextmanager
-def locked(folder: Path, while_waiting: Callable[[], None], *, shared: bool = False) -> Iterator[None]:
+def locked(
+    folder: Path, observer: Observer, while_waiting: Callable[[], None], *, shared: bool = False
+) -> Iterator[None]:
     """Lock a folder without writing to it. `while_waiting` is called between tries, and may raise to give up."""
     descriptor = _open(folder)
     try:
@@ -44,9 +50,9 @@ def locked(folder: Path, while_waiting: Callable[[], None], *, shared: bool = Fa
                 while_waiting()
                 time.sleep(0.03)
             except OSError as failed:
-                # Some network and container file systems have no locks. Work goes on there without one.
-                if failed.errno not in (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP):
+                if failed.errno not in _NO_LOCKS:
                     raise
+                observer.cannot_lock()
                 break
         yield
     finally:

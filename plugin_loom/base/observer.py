@@ -1,10 +1,13 @@
 """How the lower layers report progress without printing."""
 
+import warnings
 from contextlib import AbstractContextManager, nullcontext
+
+NO_LOCKS = "this file system has no locks, so run only one plugin-loom command on it at a time"
 
 
 class Observer:
-    """What the layers below tell a user interface while they work. This one is silent."""
+    """What the layers below tell a user interface while they work. This one shows no progress."""
 
     can_prompt = False
     """Whether someone is at a terminal."""
@@ -16,6 +19,9 @@ class Observer:
 
     def waiting(self, what: str) -> None:
         pass
+
+    def cannot_lock(self) -> None:
+        warnings.warn(NO_LOCKS, RuntimeWarning, stacklevel=2)
 
     def running(self, command: str) -> None:
         pass

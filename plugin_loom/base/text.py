@@ -1,5 +1,6 @@
 """Text and its line ends."""
 
+import codecs
 import re
 
 from plugin_loom.base.errors import Place, failure
@@ -11,6 +12,17 @@ def is_text(data: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return b"\0" not in data
+
+
+def encode_like(original: bytes | None, text: str) -> bytes:
+    """Encode the new text of a file. It keeps its BOM, which decoding took off."""
+    has_bom = original is not None and original.startswith(codecs.BOM_UTF8)
+    return text.encode("utf-8-sig" if has_bom else "utf-8", "surrogateescape")
+
+
+def without_bom(data: bytes) -> bytes:
+    """Take the BOM off a patch, which is not decoded, as it can quote files in any encoding."""
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def to_lf(data: bytes) -> bytes:

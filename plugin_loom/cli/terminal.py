@@ -10,7 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, TextIO
 
 from plugin_loom.base.errors import Problem
-from plugin_loom.base.observer import Observer
+from plugin_loom.base.observer import NO_LOCKS, Observer
 from plugin_loom.cli.wrapping import wrap
 
 if TYPE_CHECKING:
@@ -153,6 +153,9 @@ class Terminal(Observer):
 
     def waiting(self, what: str) -> None:
         self._once(f"waiting for {what}")
+
+    def cannot_lock(self) -> None:
+        self._once(f"warning: {NO_LOCKS}")
 
     def running(self, command: str) -> None:
         if self.verbose:

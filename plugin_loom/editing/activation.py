@@ -8,6 +8,7 @@ from plugin_loom.base.paths import basename, is_safe, join, lineage, parent, rea
 from plugin_loom.base.spelling import as_git_spells
 from plugin_loom.pipeline.global_config import scope_refusal
 from plugin_loom.pipeline.request import USAGE
+from plugin_loom.pipeline.resolving import read_project
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project import agent_file_edit
 from plugin_loom.project.reader import MAX_AGENT_FILE
@@ -24,7 +25,7 @@ def activate(session: Session, catalog: str, when: str, path: str | None) -> str
     if not when.strip():
         raise failure(USAGE, "`--when` is empty", hint="say when an agent should use the catalog")
     require_catalog(session, catalog)
-    project = session.project()
+    project = read_project(session)
     folder = scope_folder(session, path)
     file = project.agent_file(folder)
     if folder != "." and project.files.in_git and ignored(session.root, [file]):
@@ -35,8 +36,8 @@ def activate(session: Session, catalog: str, when: str, path: str | None) -> str
         has_folder = (session.root / parent(file)).is_dir()
         session.notices.append(f"`{file}` is new" if has_folder else f"`{file}` is new, and so is its folder")
     edited = agent_file_edit.enable(text or "", file, project.config.sources, catalog, when)
-    session.workspace.write(file, edited.encode())
-    if folder not in session.project().scopes:
+    session.workspace.write_text(file, edited)
+    if folder not in read_project(session).scopes:
         hint = "a scope is never inside a skills folder, an overlay, a nested repository or a nested project"
         raise failure("bad-scope", f"`{folder}` cannot be a scope of this project", hint=hint)
     return folder
@@ -47,10 +48,10 @@ def deactivate(session: Session, project: Project, folder: str, catalogs: set[st
     file = project.agent_file(folder)
     _require_checked_out(project, file)
     text = session.workspace.text(file, MAX_AGENT_FILE) or ""
-    edited = agent_file_edit.disable(text, file, session.config.sources, catalogs)
+    edited = agent_file_edit.disable(text, file, session.config_file.load().sources, catalogs)
     if edited == text:
         return False
-    session.workspace.write(file, edited.encode())
+    session.workspace.write_text(file, edited)
     if edited.split() == _STUB.split() and _can_go(session, file):
         session.workspace.emptied.add(file)
     return True
@@ -58,7 +59,7 @@ def deactivate(session: Session, project: Project, folder: str, catalogs: set[st
 
 def _can_go(session: Session, file: str) -> bool:
     """Not if the config names it, or if it shares its text through a link, as with a CLAUDE.md."""
-    is_named_in_config = file == session.config.root_agent_file and file != AGENT_FILE
+    is_named_in_config = file == session.config_file.load().root_agent_file and file != AGENT_FILE
     if is_named_in_config or basename(file) != AGENT_FILE:
         return False
     beside = [join(parent(file), name) for name in session.workspace.children(parent(file))]
@@ -73,7 +74,7 @@ def refuse_if_global(session: Session, what: str) -> None:
 
 def require_catalog(session: Session, catalog: str) -> None:
     refuse_if_global(session, "catalogs")
-    known = session.config.catalogs
+    known = session.config_file.load().catalogs
     if catalog not in known:
         raise failure("unknown-catalog", f"there is no catalog `{catalog}`", hint=suggest(catalog, known, "catalogs"))
 

@@ -44,7 +44,7 @@ def source_and_entry(typed: str) -> tuple[str, str]:
 
 def is_whole_source(session: Session, typed: str) -> bool:
     """Whether the words are a source by itself, and cannot be read as `SOURCE/ENTRY`."""
-    sources = session.config.sources
+    sources = session.config_file.load().sources
     start = session.request.cwd or Path.cwd()
     if typed in sources or os.path.exists(start / os.path.expanduser(typed) / ".git"):
         return True

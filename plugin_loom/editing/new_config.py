@@ -49,9 +49,9 @@ def ensure_config(session: Session, targets: Sequence[str] = (), choose: ChooseT
     if session.workspace.read(CONFIG) is None:
         write_template(session, targets, choose)
         return
-    missing = [name for name in dict.fromkeys(targets) if not session.config.has_target(name)]
+    missing = [name for name in dict.fromkeys(targets) if not session.config_file.load().has_target(name)]
     if missing:
-        session.edit_config(splice.extend, ("targets",), missing)
+        session.config_file.edit(splice.extend, ("targets",), missing)
 
 
 def check_word(option: str, value: str | None) -> None:

@@ -12,14 +12,14 @@ from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.discovery.skills import submodule_notes
 from plugin_loom.editing.selecting import SelectedComponent, selected_component
-from plugin_loom.editing.sources import SourceRequest, ensure_folder, ensure_source
+from plugin_loom.editing.sources import SourceRequest, ensure_folder, ensure_source, remote_for
 from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import Pin
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.remote import is_url
-from plugin_loom.sources.locator import default_id, parse_locator
+from plugin_loom.sources.locator import parse_locator
 from plugin_loom.sources.pinned import PinnedSource
 from plugin_loom.sources.refs import HEADS, TAGS
 
@@ -81,7 +81,7 @@ class Offer:
 
 def open_source(session: Session, typed: SourceRequest) -> OpenSource:
     """`typed.repo` is as someone typed it: a source's id, a shorthand, a path, a URL or a link."""
-    known = session.config.sources.get(typed.repo)
+    known = session.config_file.load().sources.get(typed.repo)
     if known and not known.repo:
         return OpenSource(session.pins.of(known))
     if known:
@@ -101,7 +101,7 @@ def open_source(session: Session, typed: SourceRequest) -> OpenSource:
 
 
 def _ref_names(session: Session, wanted: SourceRequest) -> list[str]:
-    refs = session.cache.refs(wanted.repo, wanted.id or default_id(wanted.repo, session.root))
+    refs = session.cache.refs(remote_for(session, wanted.repo, wanted.id))
     return [*refs.names(HEADS), *refs.names(TAGS)]
 
 
@@ -109,9 +109,9 @@ def _means_ref(session: Session, wanted: SourceRequest, word: str) -> bool:
     """For what follows `@`. It is an error if the default branch has a skill of that name too."""
     if not _COMMIT.fullmatch(word) and word not in _ref_names(session, wanted):
         return False
-    label = wanted.id or default_id(wanted.repo, session.root)
-    head = Pin(wanted.repo, None, session.cache.revision(wanted.repo, None, label).commit)
-    if any(skill.name == word for skill in SKILL.offered(session.cache.snapshot(head, label), [])):
+    remote = remote_for(session, wanted.repo, wanted.id)
+    head = Pin(wanted.repo, None, session.cache.revision(remote, None).commit)
+    if any(skill.name == word for skill in SKILL.offered(session.cache.snapshot(remote, head), [])):
         message = f"`{word}` is both a skill and a tag or branch of {wanted.repo}"
         raise failure(USAGE, message, hint=f"leave out `@{word}`, and give `--skill {word}` or `--ref {word}`")
     return True
@@ -139,5 +139,5 @@ def is_source(session: Session, typed: str) -> bool:
     """Whether a word can only be meant as a source, and not as a program."""
     path = (session.request.cwd or Path.cwd()) / os.path.expanduser(typed.partition("#")[0])
     is_shorthand = bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+(#.+)?", typed)) and not path.exists()
-    source = session.config.sources.get(typed)
+    source = session.config_file.load().sources.get(typed)
     return bool(source and source.repo) or is_url(typed) or is_shorthand or ("/" in typed and path.is_dir())

@@ -14,6 +14,7 @@ from plugin_loom.kinds.server import SERVER
 from plugin_loom.overlays.diff import CRLF_NOTE, FROM_SKILL_NOTE
 from plugin_loom.overlays.lineends import byte_lines
 from plugin_loom.pipeline.request import USAGE
+from plugin_loom.pipeline.resolving import expanded_project, read_project
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project import splice
 from plugin_loom.project.bases import base_owned, is_inherited
@@ -25,10 +26,10 @@ _FIRST_DIFF = re.compile(rb"^(?:\xef\xbb\xbf)?(?:diff |--- |Index: )", re.MULTIL
 
 
 def overridable_key(session: Session, typed: str) -> Key:
-    config = session.expanded_project().config
+    config = expanded_project(session).config
     key = typed_key(typed)
     if key.source is None:
-        local_skills = session.project().local_skills
+        local_skills = read_project(session).local_skills
         if key in local_skills:
             raise failure("local-skill", f"`{key}` is a local skill", hint=f"edit it in `{local_skills[key]}`")
         meant = [other for other in config.selected if other.entry == typed]
@@ -47,7 +48,7 @@ def overridable_key(session: Session, typed: str) -> Key:
 
 
 def existing_override(session: Session, key: Key, mode: str) -> Override | None:
-    override = session.config.overrides.get(key)
+    override = session.config_file.load().overrides.get(key)
     if override:
         _require_own(override)
     if override and override.mode != mode:
@@ -57,7 +58,7 @@ def existing_override(session: Session, key: Key, mode: str) -> Override | None:
 
 
 def declare_override(session: Session, key: Key, **fields: str) -> None:
-    session.edit_config(splice.put, ("overrides", str(key)), fields)
+    session.config_file.edit(splice.put, ("overrides", str(key)), fields)
 
 
 def _require_own(override: Override) -> None:
@@ -68,14 +69,14 @@ def _require_own(override: Override) -> None:
 
 def drop_override(session: Session, override: Override) -> None:
     _require_own(override)
-    session.edit_config(splice.remove, ("overrides", str(override.key)))
+    session.config_file.edit(splice.remove, ("overrides", str(override.key)))
     if (session.root / override.path).exists():
         session.notices.append(f"the overlay of `{override.key}` stays in `{override.path}`")
 
 
 def save_patch(session: Session, key: Key, patch: bytes) -> None:
     """Write a component's patch and declare it. What someone wrote above the first diff stays."""
-    override = session.config.overrides.get(key)
+    override = session.config_file.load().overrides.get(key)
     if override and patch:
         old = session.workspace.read(override.path, MAX_PATCH) or b""
         session.workspace.write(override.path, _notes_in(old) + patch)
@@ -92,7 +93,7 @@ def save_patch(session: Session, key: Key, patch: bytes) -> None:
 
 def free_overlay_path(session: Session, key: Key, suffix: str, fits: Callable[[str], bool]) -> str:
     """One that is empty, or holds what an earlier override left and `fits`."""
-    declared = {override.path for override in session.config.overrides.values()}
+    declared = {override.path for override in session.config_file.load().overrides.values()}
     paths = (path for path in numbered(f"{OVERRIDES}/{key.path}", suffix) if path not in declared)
     return next(path for path in paths if not scan(session.root / path) or fits(path))
 

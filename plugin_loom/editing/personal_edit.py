@@ -11,7 +11,9 @@ from plugin_loom.base.trees import File
 from plugin_loom.components.component import Key
 from plugin_loom.editing.typed_keys import typed_key
 from plugin_loom.output.file_steps import file_step
+from plugin_loom.pipeline.applying import apply_plan, make_plan
 from plugin_loom.pipeline.request import USAGE, Outcome
+from plugin_loom.pipeline.resolving import resolve
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project import splice
 from plugin_loom.project.groups import Group
@@ -22,7 +24,7 @@ class PersonalEdit:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._text = session.workspace.text(PERSONAL) or HEADER
-        session.personal = read_personal(self._text)
+        self.personal = read_personal(self._text)
         if yamltree.parse(self._text.lstrip("\ufeff")).is_null:
             # Only comments are there, and `splice` needs a mapping to add to.
             self._text = f"{self._text.rstrip()}\n{LINKS}:\n"
@@ -34,26 +36,26 @@ class PersonalEdit:
         self._change(splice.remove, (LINKS, source))
 
     def disable(self, key: Key) -> None:
-        if key not in self._session.personal.disabled:
+        if key not in self.personal.disabled:
             self._change(splice.extend, (DISABLED,), [str(key)])
 
     def enable(self, key: Key) -> None:
-        while key in self._session.personal.disabled:
-            self._change(splice.remove, (DISABLED, self._session.personal.disabled.index(key)))
+        while key in self.personal.disabled:
+            self._change(splice.remove, (DISABLED, self.personal.disabled.index(key)))
 
     def sync(self) -> Outcome:
         """The file is written last, when git already ignores it."""
         session = self._session
-        is_empty = not session.personal and "#" not in self._text.replace(HEADER, "")
+        is_empty = not self.personal and "#" not in self._text.replace(HEADER, "")
         file = None if is_empty else File.of(self._text.encode())
-        plan = session.plan()
-        return session.commit(
-            replace(plan, steps=(*plan.steps, *file_step(session.workspace, PERSONAL, file, "authored")))
+        plan = make_plan(session, desired=resolve(session, self.personal))
+        return apply_plan(
+            session, replace(plan, steps=(*plan.steps, *file_step(session.workspace, PERSONAL, file, "authored")))
         )
 
     def _change(self, change: Callable[..., str], *arguments: object) -> None:
         self._text = change(self._text, *arguments)
-        self._session.personal = read_personal(self._text)
+        self.personal = read_personal(self._text)
 
 
 def personal_key(typed: str, known: list[Key]) -> Key:

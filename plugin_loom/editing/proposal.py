@@ -12,6 +12,7 @@ from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.runs import Runs, runs_of
 from plugin_loom.model import Pin
 from plugin_loom.output.plan import Plan
+from plugin_loom.pipeline.applying import apply_plan
 from plugin_loom.pipeline.request import Outcome
 from plugin_loom.pipeline.session import Session
 from plugin_loom.reports.licences import licences_for
@@ -51,14 +52,14 @@ def confirmed(session: Session, proposal: Proposal, confirm: Confirm) -> Outcome
         added = [choice.key for addition in proposal.additions for choice in addition.choices]
         licences = licences_for(session, proposal.plan.desired.for_team, added)
         confirm(replace(proposal, runs=runs, licences=licences))
-    return session.commit(proposal.plan)
+    return apply_plan(session, proposal.plan)
 
 
 def _added_files(session: Session, proposal: Proposal) -> Iterator[tuple[Key, Tree]]:
     """What no scope activates yet is not built, so its files are upstream's."""
     built = proposal.plan.desired.for_team.resolution.components
     for addition in proposal.additions:
-        pinned = session.pins.of(session.config.source(addition.source))
+        pinned = session.pins.of(session.config_file.load().source(addition.source))
         for choice in addition.choices:
             key = choice.key
             if not key.kind.is_document:

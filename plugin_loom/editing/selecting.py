@@ -42,26 +42,26 @@ def select(session: Session, pinned: PinnedSource, choices: Sequence[SelectedCom
     """Name each in the source's core or a catalog, with an alias where its name would not find it."""
     for choice in choices:
         _stop_excluding(session, choice.key, catalog)
-    pinned = session.pins.of(session.config.sources[pinned.source.id])
+    pinned = session.pins.of(session.config_file.load().sources[pinned.source.id])
     source = pinned.source
     aliases = _needed_aliases(pinned, choices)
     listed = source.catalogs.get(catalog, ()) if catalog else source.core
     new = {choice.key for choice in choices} - {entry.key for entry in listed}
     if new:
-        session.edit_config(splice.insert_sorted, list_path(session, source, catalog), [key.entry for key in new])
+        session.config_file.edit(splice.insert_sorted, list_path(session, source, catalog), [key.entry for key in new])
     for key, target in aliases.items():
-        session.edit_config(splice.put, (*session.entry_of(source.id), "aliases", key.entry), target)
+        session.config_file.edit(splice.put, (*session.config_file.entry_of(source.id), "aliases", key.entry), target)
 
 
 def _stop_excluding(session: Session, key: Key, catalog: str | None) -> None:
     """Take out the `!name` that `remove` wrote."""
-    source = session.config.source(key.source)
+    source = session.config_file.load().source(key.source)
     if source.index is None or not source.groups:
         return
-    written = session.own_layer.data["sources"][source.index]
+    written = session.config_file.own_layer.data["sources"][source.index]
     listed = (written.get("catalogs") or {}).get(catalog) if catalog else written.get("core")
     if listed and f"!{key.entry}" in listed:
-        session.edit_config(splice.remove, (*list_path(session, source, catalog), listed.index(f"!{key.entry}")))
+        session.config_file.edit(splice.remove, (*list_path(session, source, catalog), listed.index(f"!{key.entry}")))
 
 
 def _needed_aliases(pinned: PinnedSource, choices: Sequence[SelectedComponent]) -> dict[Key, str]:
@@ -83,19 +83,19 @@ def _needed_aliases(pinned: PinnedSource, choices: Sequence[SelectedComponent]) 
 
 def select_group(session: Session, source_id: str, text: str, catalog: str | None) -> None:
     """Put a `plugin:` entry or a pattern in the source's core or a catalog."""
-    source = session.config.sources[source_id]
+    source = session.config_file.load().sources[source_id]
     if not any(group.text == text and group.catalog == catalog for group in source.groups):
-        session.edit_config(splice.insert_sorted, list_path(session, source, catalog), [text])
+        session.config_file.edit(splice.insert_sorted, list_path(session, source, catalog), [text])
 
 
 def list_path(session: Session, source: Source, catalog: str | None) -> splice.Path:
-    here = session.entry_of(source.id)
+    here = session.config_file.entry_of(source.id)
     return (*here, "catalogs", catalog) if catalog else (*here, "core")
 
 
 def allow_variables(session: Session, source_id: str, choices: Sequence[SelectedComponent]) -> list[str]:
     """Let the chosen servers have the variables that they name, and give those names."""
-    source = session.config.sources[source_id]
+    source = session.config_file.load().sources[source_id]
     named = set()
     new: set[str] = set()
     for choice in choices:
@@ -105,5 +105,7 @@ def allow_variables(session: Session, source_id: str, choices: Sequence[Selected
             named.update(variables)
             new.update(name for name in variables if not source.allows(choice.key, name))
     if new:
-        session.edit_config(splice.insert_sorted, (*session.entry_of(source.id), "allowEnv"), sorted(new))
+        session.config_file.edit(
+            splice.insert_sorted, (*session.config_file.entry_of(source.id), "allowEnv"), sorted(new)
+        )
     return sorted(named)

@@ -11,7 +11,7 @@ from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project import splice
 from plugin_loom.project.remote import check_ref, check_repo
-from plugin_loom.project.source import Source
+from plugin_loom.project.source import Remote, Source
 from plugin_loom.sources.locator import default_id, same_repository
 from plugin_loom.sources.pinned import PinnedSource
 
@@ -35,7 +35,7 @@ def ensure_source(session: Session, wanted: SourceRequest) -> PinnedSource:
     twins = _twins(session, wanted)
     if wanted.ref is None and len(twins) == 1:
         return session.pins.of(twins[0])
-    default_branch = partial(session.cache.default_branch, wanted.repo, label)
+    default_branch = partial(session.cache.default_branch, remote_for(session, wanted.repo, label))
     ref = wanted.ref or default_branch()
     for source in twins:
         if source.ref == ref:
@@ -50,25 +50,29 @@ def ensure_folder(session: Session, wanted: SourceRequest) -> PinnedSource:
     """The source for a folder of the project, which `wanted.repo` names."""
     if wanted.ref:
         raise failure(USAGE, f"`{wanted.repo}` is a plain folder, which has no refs", hint="leave out the ref")
-    for source in session.config.sources.values():
+    for source in session.config_file.load().sources.values():
         if source.folder == wanted.repo and wanted.id in (None, source.id):
             return session.pins.of(source)
     label = _free_id(session, wanted, wanted.id or slug(wanted.repo) or "folder", [])
-    session.edit_config(splice.extend, ("sources",), [{"id": label, "folder": wanted.repo}])
-    return session.pins.of(replace(session.config.sources[label], at=NOWHERE, ref_at=NOWHERE))
+    session.config_file.edit(splice.extend, ("sources",), [{"id": label, "folder": wanted.repo}])
+    return session.pins.of(replace(session.config_file.load().sources[label], at=NOWHERE, ref_at=NOWHERE))
 
 
 def _twins(session: Session, wanted: SourceRequest) -> list[Source]:
     """The sources of the same repository that may be meant."""
     url = session.cache.url(wanted.repo)
-    same = [source for source in session.config.repositories if same_repository(session.cache.url(source.repo), url)]
+    same = [
+        source
+        for source in session.config_file.load().repositories
+        if same_repository(session.cache.url(source.repo), url)
+    ]
     if wanted.id:
         return [source for source in same if source.id == wanted.id]
     return [source for source in same if source.path == wanted.path]
 
 
 def _free_id(session: Session, wanted: SourceRequest, label: str, twins: list[Source]) -> str:
-    taken = {source.id.casefold(): source for source in session.config.sources.values()}
+    taken = {source.id.casefold(): source for source in session.config_file.load().sources.values()}
     if wanted.may_number_id:
         label = next(name for name in numbered(label) if name.casefold() not in taken)
     other = taken.get(label.casefold())
@@ -84,6 +88,11 @@ def _free_id(session: Session, wanted: SourceRequest, label: str, twins: list[So
 def _add_source(session: Session, wanted: SourceRequest, label: str, twins: list[Source]) -> Source:
     label = _free_id(session, wanted, label, twins)
     entry = filled(id=label, repo=wanted.repo, ref=wanted.ref, path=wanted.path)
-    session.edit_config(splice.extend, ("sources",), [entry])
+    session.config_file.edit(splice.extend, ("sources",), [entry])
     # Its lines exist only in memory, so a problem cannot point at them.
-    return replace(session.config.sources[label], at=NOWHERE, ref_at=NOWHERE)
+    return replace(session.config_file.load().sources[label], at=NOWHERE, ref_at=NOWHERE)
+
+
+def remote_for(session: Session, repo: str, label: str | None = None) -> Remote:
+    """Describe a repository that the config may not have yet. The project's policy holds for it all the same."""
+    return Remote(repo, label or default_id(repo, session.root), session.config_file.load().policy)

@@ -6,7 +6,9 @@ import shlex
 from plugin_loom.base.errors import failure, some
 from plugin_loom.editing.activation import activate, deactivate, require_catalog, scope_folder
 from plugin_loom.editing.personal_edit import PersonalEdit, personal_key
+from plugin_loom.pipeline.applying import plan_and_apply, write_only
 from plugin_loom.pipeline.request import Outcome, Request
+from plugin_loom.pipeline.resolving import read_project, resolve
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.scopes import Project
 
@@ -15,32 +17,32 @@ def enable(request: Request, catalog: str, when: str, path: str | None, *, sync:
     with start(request, writes=True) as session:
         folder = activate(session, catalog, when, path)
         if not sync:
-            return session.write()
-        return session.sync(folder if path else None)
+            return write_only(session)
+        return plan_and_apply(session, folder if path else None)
 
 
 def enable_personal(request: Request, typed: str) -> Outcome:
     with start(request, writes=True) as session:
         edit = PersonalEdit(session)
-        disabled = session.personal.disabled
+        disabled = edit.personal.disabled
         meant = [key for key in disabled if typed in (str(key), key.entry)]
         if len(meant) == 1:
             edit.enable(meant[0])
         else:
-            key = personal_key(typed, list(disabled) if meant else session.resolve().project.keys)
+            key = personal_key(typed, list(disabled) if meant else resolve(session).project.keys)
             session.notices.append(f"`{key}` is not left out for you")
         return edit.sync()
 
 
 def disable(request: Request, catalog: str, path: str | None, *, sync: bool) -> Outcome:
     with start(request, writes=True) as session:
-        project = session.project()
+        project = read_project(session)
         folder = scope_folder(session, path)
         if not deactivate(session, project, folder, {catalog}):
             _explain(session, project, folder, catalog)
         if not sync:
-            return session.write()
-        return session.sync(folder if path else None)
+            return write_only(session)
+        return plan_and_apply(session, folder if path else None)
 
 
 def _explain(session: Session, project: Project, folder: str, catalog: str) -> None:
@@ -57,5 +59,5 @@ def _explain(session: Session, project: Project, folder: str, catalog: str) -> N
 def disable_personal(request: Request, typed: str) -> Outcome:
     with start(request, writes=True) as session:
         edit = PersonalEdit(session)
-        edit.disable(personal_key(typed, session.resolve().project.keys))
+        edit.disable(personal_key(typed, resolve(session).project.keys))
         return edit.sync()

@@ -9,6 +9,7 @@ from plugin_loom.base.filenames import CONFIG
 from plugin_loom.components.records import filled
 from plugin_loom.editing.new_config import ChooseTargets, check_targets, check_word, write_template
 from plugin_loom.output.file_steps import RescuePaths, authored_steps, home_block
+from plugin_loom.pipeline.applying import write_only
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.session import start
 from plugin_loom.project import splice
@@ -40,11 +41,11 @@ def init(
         if first.repo is not None:
             raise_errors([*check_repo(first.repo), *check_ref(first.ref)])
             entry = filled(id=first.id or default_id(first.repo, session.root), repo=first.repo, ref=first.ref)
-            session.edit_config(splice.extend, ("sources",), [{**entry, "core": []}])
-        raise_errors(session.config.problems)
+            session.config_file.edit(splice.extend, ("sources",), [{**entry, "core": []}])
+        raise_errors(session.config_file.load().problems)
         steps = list(authored_steps(session.workspace))
         if steps and steps[0].before:
             rescue = RescuePaths(session.root).take(CONFIG)
             session.notices.append(f"the old config goes to `{rescue}`")
             steps = [*home_block(session.workspace), replace(steps[0], rescue=rescue)]
-        return session.write(steps)
+        return write_only(session, steps)

@@ -14,7 +14,7 @@ def link(request: Request, source_id: str, folder: Path) -> Outcome:
     if not where.is_dir():
         raise failure("folder-missing", f"`{folder}` is not a folder", hint="give the top of a clone of the source")
     with start(request, writes=True) as session:
-        source = session.config.source(source_id)
+        source = session.config_file.load().source(source_id)
         if not source.repo:
             message = f"source `{source.id}` has no `repo`, so there is no pin for a working copy to stand in for"
             raise failure("personal-refused", message, source.at, "edit it in the project, and run `plugin-loom sync`")
@@ -27,9 +27,9 @@ def unlink(request: Request, source_id: str | None) -> Outcome:
     """With no source, every link goes."""
     with start(request, writes=True) as session:
         edit = PersonalEdit(session)
-        links = list(session.personal.links)
+        links = list(edit.personal.links)
         if source_id is not None and source_id not in links:
-            if source_id not in session.config.sources:
+            if source_id not in session.config_file.load().sources:
                 hint = suggest(source_id, links, "linked sources")
                 raise failure("unknown-source", f"there is no source `{source_id}`", hint=hint)
             session.notices.append(f"`{source_id}` is not linked")

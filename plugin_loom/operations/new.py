@@ -9,7 +9,9 @@ from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.editing.activation import scope_folder
 from plugin_loom.editing.new_config import ensure_config, new_root
 from plugin_loom.kinds.skill import SKILL
+from plugin_loom.pipeline.applying import plan_and_apply
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
+from plugin_loom.pipeline.resolving import read_project
 from plugin_loom.pipeline.session import Session, start
 
 _MAX_DESCRIPTION = 1024
@@ -40,18 +42,18 @@ def new(request: Request, name: str, description: str, path: str | None) -> Outc
         _require_free(session, scope, name, folder)
         file = f"{folder}/{SKILL_FILE}"
         session.workspace.write(file, _skeleton(name, description).encode())
-        if folder not in session.project().local_skills.values():
+        if folder not in read_project(session).local_skills.values():
             hint = "a local skill is never where git ignores it, nor in a skills folder, a nested repository or project"
             raise failure("bad-scope", f"`{folder}` cannot be a skill of this project", hint=hint)
         session.notices.append(f"write the skill in `{file}`, then run `plugin-loom sync`")
-        return session.sync(scope if path else None)
+        return plan_and_apply(session, scope if path else None)
 
 
 def _require_free(session: Session, scope: str, name: str, folder: str) -> None:
     hint = "choose another name"
     if (session.root / folder).is_file() or session.workspace.children(folder):
         raise failure(SKILL.duplicate, f"`{folder}` is there already", Place(folder), hint)
-    project = session.project()
+    project = read_project(session)
     for other in project.scopes.values():
         if not (is_within(other.path, scope) or is_within(scope, other.path)):
             continue

@@ -8,6 +8,7 @@ from plugin_loom.base.errors import PluginLoomError, Problem, collecting, expect
 from plugin_loom.components.component import Key
 from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.resolving import expanded_project
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.source import Source
 from plugin_loom.resolve.overlay import Overlay, overlaid, read_overlay
@@ -55,7 +56,7 @@ class Outdated:
 
 def outdated(request: Request, only: str | None = None) -> Outdated:
     with start(request) as session:
-        sources = session.config.pinned(only)
+        sources = session.config_file.load().pinned(only)
         comparison = _Comparison(session)
         statuses = session.cache.in_parallel(comparison.status, sources)
         problems = sorted(comparison.problems, key=lambda problem: problem.line or 0)
@@ -64,7 +65,7 @@ def outdated(request: Request, only: str | None = None) -> Outdated:
 
 class _Comparison:
     def __init__(self, session: Session) -> None:
-        project = session.expanded_project()
+        project = expanded_project(session)
         self.problems: list[Problem] = []
         self._pins = session.pins
         self._bases = {base.id for base in project.config.bases}
@@ -84,10 +85,10 @@ class _Comparison:
     def _look_up(self, source: Source) -> SourceStatus:
         cache = self._pins.cache
         pinned = self._pins.stored.commit(source)
-        current = cache.revision(source.repo, source.ref, source.id)
-        newest = cache.refs(source.repo, source.id).newest_tag(source.ref)
+        current = cache.revision(source.remote, source.ref)
+        newest = cache.refs(source.remote).newest_tag(source.ref)
         ref = newest if newest and current.kind == "tag" else source.ref
-        commit = cache.revision(source.repo, ref, source.id).commit
+        commit = cache.revision(source.remote, ref).commit
         tag_moved = current.kind == "tag" and pinned not in (None, current.commit)
         if tag_moved:
             self.problems.append(moved_tag(source, str(pinned), current.commit))

@@ -11,7 +11,9 @@ from plugin_loom.editing.proposal import Confirm, Proposal, confirmed
 from plugin_loom.editing.selecting import list_path, select_group
 from plugin_loom.editing.typed_keys import namesake_hint, typed_key
 from plugin_loom.kinds.known import parse_entry, parse_key
+from plugin_loom.pipeline.applying import make_plan
 from plugin_loom.pipeline.request import Outcome, Request
+from plugin_loom.pipeline.resolving import expanded_project, read_project
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project import splice
 from plugin_loom.project.bases import base_owned, is_inherited
@@ -25,7 +27,7 @@ from plugin_loom.sources.pinned import GONE
 def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
     key = typed_key(typed) if "/" in typed else None
     with start(request, writes=True) as session:
-        project = session.project()
+        project = read_project(session)
         if key is None and typed not in project.config.sources:
             hint = _namesakes(session, typed)
             if hint:
@@ -35,18 +37,20 @@ def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
             removals = sorted(_mentioned(project.config, source))
             _remove_source(session, project, source)
             _drop_accepted(session, source.id)
-            return confirmed(session, Proposal(session.plan(), removed_source=source.id, removals=removals), confirm)
+            return confirmed(
+                session, Proposal(make_plan(session), removed_source=source.id, removals=removals), confirm
+            )
         _remove_one(session, project, source, key)
         _drop_leftovers(session, source.id, session.stored.lock.groups.get(str(key), ()))
         _drop_accepted(session, source.id)
-        return confirmed(session, Proposal(session.plan(), removals=[key]), confirm)
+        return confirmed(session, Proposal(make_plan(session), removals=[key]), confirm)
 
 
 def _namesakes(session: Session, typed: str) -> str | None:
     """With a source out of reach, only what the config spells out is known."""
-    config = session.config
+    config = session.config_file.load()
     with expecting(*GONE):
-        config = session.expanded_project().config
+        config = expanded_project(session).config
     return namesake_hint(typed, config)
 
 
@@ -64,9 +68,9 @@ def _remove_source(session: Session, project: Project, source: Source) -> None:
     _disable_everywhere(session, project, {f"{source.id}/{name}" for name in source.catalogs})
     for override in project.config.overrides_of(source):
         drop_override(session, override)
-    core = session.own_layer.data.get("core") or []
+    core = session.config_file.own_layer.data.get("core") or []
     _drop_items(session, ("core",), [item for item in core if parse_key(item).source == source.id])
-    session.edit_config(splice.remove, ("sources", source.index))
+    session.config_file.edit(splice.remove, ("sources", source.index))
 
 
 def _remove_one(session: Session, project: Project, source: Source, key: Key) -> None:
@@ -89,9 +93,9 @@ def _remove_one(session: Session, project: Project, source: Source, key: Key) ->
     here = ("sources", source.index)
     # Without its alias, a renamed member would come back under its own name.
     if key in source.aliases and not through_groups and not is_inherited(source.aliases[key].at):
-        session.edit_config(splice.remove, (*here, "aliases", key.entry))
+        session.config_file.edit(splice.remove, (*here, "aliases", key.entry))
     if key in source.settings and not is_inherited(source.settings[key].at):
-        session.edit_config(splice.remove, (*here, "servers", key.name))
+        session.config_file.edit(splice.remove, (*here, "servers", key.name))
     if source.base and not session.workspace.edits:
         raise base_owned(f"`{key}`", source.at, "leave it, as the project does not select it")
 
@@ -100,9 +104,9 @@ def _drop_leftovers(session: Session, source_id: str, members: Sequence[Key]) ->
     """The overrides and `!` entries that served only the members of a group that has gone."""
     if not members:
         return
-    source = session.config.sources[source_id]
+    source = session.config_file.load().sources[source_id]
     expanded = session.pins.of(source).source if source.groups else source
-    for override in session.config.overrides_of(source):
+    for override in session.config_file.load().overrides_of(source):
         if override.key in members and override.key not in expanded.selected and not is_inherited(override.at):
             drop_override(session, override)
     for group in source.groups:
@@ -117,21 +121,23 @@ def _drop_leftovers(session: Session, source_id: str, members: Sequence[Key]) ->
 
 def _drop_accepted(session: Session, source_id: str) -> None:
     """The entries of `accept` that are about what the source no longer selects, or about a source that has gone."""
-    about_source = {entry.key for entry in session.config.accepted if entry.key.partition("/")[0] == source_id}
+    about_source = {
+        entry.key for entry in session.config_file.load().accepted if entry.key.partition("/")[0] == source_id
+    }
     if not about_source:
         return
-    project = session.expanded_project()
+    project = expanded_project(session)
     staying = {*map(str, project.keys), *project.config.sources}
     # A key may also be a scope or a path, in a folder that has the name of the source.
     gone = {key for key in about_source - staying if not (session.root / key).exists()}
-    for code, listed in session.own_layer.data["accept"].items():
+    for code, listed in session.config_file.own_layer.data["accept"].items():
         keys = [listed] if isinstance(listed, str) else listed
         if keys and gone.issuperset(keys):
-            session.edit_config(splice.remove, ("accept", code))
+            session.config_file.edit(splice.remove, ("accept", code))
         else:
             _drop_items(session, ("accept", code), gone)
-    if not session.own_layer.data["accept"]:
-        session.edit_config(splice.remove, ("accept",))
+    if not session.config_file.own_layer.data["accept"]:
+        session.config_file.edit(splice.remove, ("accept",))
 
 
 def _disable_everywhere(session: Session, project: Project, catalogs: set[str]) -> None:
@@ -142,14 +148,14 @@ def _disable_everywhere(session: Session, project: Project, catalogs: set[str]) 
 
 
 def _drop_items(session: Session, path: splice.Path, going: Container[str]) -> None:
-    node: Node | None = parse_yaml(session.config_text.lstrip("\ufeff"))
+    node: Node | None = parse_yaml(session.config_file.text.lstrip("\ufeff"))
     for step in path:
         node = node.child(step) if node else None
     if node is None or not isinstance(node.value, list):
         return
     for index, item in reversed(list(enumerate(node.data()))):
         if item in going:
-            session.edit_config(splice.remove, (*path, index))
+            session.config_file.edit(splice.remove, (*path, index))
 
 
 def _entries_through_groups(session: Session, source: Source, key: Key) -> list[str | None]:
@@ -175,7 +181,7 @@ def _drop_from_lists(session: Session, project: Project, source: Source, key: Ke
         return
     for name in (None, *source.catalogs):
         if name in emptied:
-            session.edit_config(splice.remove, list_path(session, source, name))
+            session.config_file.edit(splice.remove, list_path(session, source, name))
             session.notices.append(f"catalog `{source.id}/{name}` had nothing else in it, and goes too")
         else:
             _drop_items(session, list_path(session, source, name), [key.entry])

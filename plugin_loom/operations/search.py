@@ -91,21 +91,21 @@ def _words(text: str) -> list[str]:
 
 def _in_project(session: Session) -> list[Match]:
     """A source that is out of reach does not hide what the others have."""
-    if session.workspace.read(CONFIG) is None or not session.config.sources:
+    if session.workspace.read(CONFIG) is None or not session.config_file.load().sources:
         raise failure(USAGE, "there is no source to search", hint="name one with `--in OWNER/REPO`")
-    sources = list(session.config.sources)
+    sources = list(session.config_file.load().sources)
     unreachable: dict[str, Problem] = {}
     found = session.cache.in_parallel(partial(_if_in_reach, session, unreachable), sources)
     problems = [unreachable[source] for source in sources if source in unreachable]
     if len(problems) == len(sources):
         raise PluginLoomError(*problems)
-    session.warnings += [problem.as_warning() for problem in problems]
+    session.warnings.extend(problem.as_warning() for problem in problems)
     return [match for matches in found for match in matches]
 
 
 def _if_in_reach(session: Session, unreachable: dict[str, Problem], source: str) -> list[Match]:
     try:
-        return list(_offered(OpenSource(session.pins.of(session.config.sources[source])), source))
+        return list(_offered(OpenSource(session.pins.of(session.config_file.load().sources[source])), source))
     except PluginLoomError as failed:
         if failed.code not in GONE:
             raise

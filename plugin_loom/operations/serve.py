@@ -7,6 +7,7 @@ from plugin_loom.base.errors import Problem
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.components.component import Component
 from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.resolving import resolve_locked
 from plugin_loom.pipeline.session import start
 
 
@@ -27,7 +28,7 @@ class Served:
 def skills_to_serve(request: Request) -> Served:
     """Everything is read now, so that the project is free for other commands while the server runs."""
     with start(request) as session:
-        desired = session.resolve_locked()
+        desired = resolve_locked(session)
         contents = desired.resolution.at(session.folder)
         skills = [_read(component) for kind in SKILL_KINDS for component in contents.of(kind)]
         skills.sort(key=lambda skill: skill.name)

@@ -22,6 +22,7 @@ from plugin_loom.kinds.runs import Runs, runs_of
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import Cost, Pin
 from plugin_loom.pipeline.request import USAGE, Request
+from plugin_loom.pipeline.resolving import expanded_project, resolve
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.groups import PLUGIN_PREFIX
 from plugin_loom.resolve.build import Builder
@@ -69,7 +70,7 @@ def show(request: Request, typed: str) -> Shown | ShownSource:
         raise failure(USAGE, f"`{typed}` lacks a name", hint="write SOURCE/NAME, or SOURCE without the slash")
     with start(request, default_root=new_root(request)) as session:
         has_project = session.workspace.read(CONFIG) is not None
-        keys = session.expanded_project().keys if has_project else []
+        keys = expanded_project(session).keys if has_project else []
         ensure_config(session)
         if all(key.entry != typed for key in keys) and is_whole_source(session, typed):
             return _source(session, look_at(session, typed))
@@ -104,39 +105,39 @@ def _in_project(session: Session, typed: str, keys: Sequence[Key]) -> Key | None
     if not named:
         hint = "write SOURCE/NAME"
         if keys:
-            known = [*(key.entry for key in keys), *session.config.sources]
+            known = [*(key.entry for key in keys), *session.config_file.load().sources]
             hint = _namesakes(session, typed) or suggest(typed, known, "entries and sources")
         raise failure(SKILL.unknown, f"the project has nothing named `{typed}`", hint=hint)
     return named[0]
 
 
 def _namesakes(session: Session, typed: str) -> str | None:
-    return namesake_hint(typed, session.expanded_project().config)
+    return namesake_hint(typed, expanded_project(session).config)
 
 
 def _selected(session: Session, key: Key) -> Shown:
     shown = _active(session, key)
     if shown:
         return shown
-    pinned = session.pins.of(session.config.source(key.source))
+    pinned = session.pins.of(session.config_file.load().source(key.source))
     return _upstream(pinned, selected_component(pinned, key.kind.describe(pinned.snapshot, pinned.find(key)), key.name))
 
 
 def _active(session: Session, key: Key) -> Shown | None:
-    resolution = session.resolve().for_team.resolution
+    resolution = resolve(session).for_team.resolution
     if key not in resolution.components:
         errors = errors_in(resolution.problems)
         if key.source is None:
             raise PluginLoomError(*errors)
         if key in resolution.failed:
-            session.warnings += [problem.as_warning() for problem in errors]
+            session.warnings.extend(problem.as_warning() for problem in errors)
         return None
     component = resolution.components[key]
     scopes = tuple(resolution.scopes_selecting().get(key, ()))
     shown = replace(_of_component(component), mode=component.inputs.mode, active_in=scopes)
     if key.source is None:
         return shown
-    pinned = session.pins.of(session.config.sources[key.source])
+    pinned = session.pins.of(session.config_file.load().sources[key.source])
     with expecting(*GONE):
         shown = replace(shown, licence=licence_of(pinned, key))
     return replace(shown, pin=pinned.pin)

@@ -6,6 +6,7 @@ from plugin_loom.base.errors import Problem
 from plugin_loom.components.component import Kind
 from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.resolving import resolve_to_report
 from plugin_loom.pipeline.session import start
 from plugin_loom.project.agent_file import Activation
 from plugin_loom.reports.global_skills import GlobalSkill, global_skills
@@ -38,7 +39,7 @@ class ScopeTree:
 
 def tree(request: Request) -> ScopeTree:
     with start(request) as session:
-        desired = session.resolve_to_report()
+        desired = resolve_to_report(session)
         project = desired.project
         budget = project.config.budget
         branches = [

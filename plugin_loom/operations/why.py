@@ -7,6 +7,7 @@ from plugin_loom.base.errors import PluginLoomError, Problem, collecting, expect
 from plugin_loom.components.component import Key
 from plugin_loom.editing.typed_keys import namesake_hint, options_for, typed_key
 from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.resolving import resolve_to_report
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.scopes import Project, Reason
 from plugin_loom.project.source import Override, Source
@@ -38,7 +39,7 @@ class Why:
 def why(request: Request, typed: str) -> Why:
     wanted = typed_key(typed)
     with start(request) as session:
-        desired = session.resolve_to_report()
+        desired = resolve_to_report(session)
         project = desired.project
         keys = [key for key in project.keys if typed in (str(key), key.entry, key.name)]
         keys += _members(project, wanted)
@@ -72,7 +73,7 @@ def _unselected(session: Session, project: Project, wanted: Key) -> list[Key]:
                 session.pins.of(source).find(key)
                 keys.append(key)
     if keys:
-        session.warnings += [problem.as_warning() for problem in doubts]
+        session.warnings.extend(problem.as_warning() for problem in doubts)
         return keys
     # A source that is out of reach may have it, and one in which it is ambiguous does.
     raise_errors(doubts)

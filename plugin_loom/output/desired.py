@@ -28,6 +28,7 @@ class DesiredOutput:
     """The same without this checkout's links and personal choices, if it has any."""
     notes: tuple[str, ...] = ()
     """Those links and choices, in words."""
+    has_links: bool = False
 
     @property
     def for_team(self) -> "DesiredOutput":

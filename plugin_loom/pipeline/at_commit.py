@@ -1,8 +1,7 @@
-"""The trip for the project as one of its commits has it."""
+"""Resolving the project as one of its commits has it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,40 +9,39 @@ from plugin_loom.base.filenames import AGENT_FILE, CONFIG, EXPORT_RECORD, LOCAL_
 from plugin_loom.base.paths import basename
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.output.desired import DesiredOutput
+from plugin_loom.pipeline.resolving import resolve
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.history import PastCommit
 from plugin_loom.project.personal import Personal
 from plugin_loom.project.reader import authored_paths
-from plugin_loom.project.repository import FileQuery, RepositoryFiles, list_files
+from plugin_loom.project.repository import FileQuery, RepositoryFiles
+from plugin_loom.project.workspace import Workspace
 
 _NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, LOCK, SKILL_FILE)
 
 
-class PastSession(Session):
-    """Its root is a temporary folder with only the files that a resolution reads. The cache is that of today."""
+class _PastWorkspace(Workspace):
+    """A temporary folder that is in no repository, so the commit itself says which files are executable."""
 
-    def __init__(self, today: Session, commit: PastCommit, root: Path) -> None:
-        super().__init__(today.request, root, ".", today.cache)
-        self.personal = Personal()
+    def __init__(self, root: Path, commit: PastCommit) -> None:
+        super().__init__(root)
         self._commit = commit
-        self._list_files = lru_cache(1)(self._files_with_modes)
-        paths = [path for path in commit.entries if basename(path) in _NAMES or f"/{LOCAL_SKILLS}/" in f"/{path}"]
-        commit.copy(paths, root)
 
-    def resolve(self) -> DesiredOutput:
-        self._commit.copy(authored_paths(self.config), self.root)
-        return super().resolve()
-
-    def _files_with_modes(self, root: Path, query: FileQuery) -> RepositoryFiles:
-        return list_files(root, query)._replace(executable=self._commit.executables)
+    def _ask_git(self, query: FileQuery) -> RepositoryFiles:
+        return super()._ask_git(query)._replace(executable=self._commit.executables)
 
 
 @contextmanager
-def at_commit(today: Session, commit: PastCommit) -> Iterator[PastSession]:
+def at_commit(today: Session, commit: PastCommit) -> Iterator[Session]:
+    """Open a session on a temporary copy of the files that make up the project. It shares today's cache."""
     with TemporaryDirectory(prefix="plugin-loom-") as folder:
-        policy = today.cache.policy
-        try:
-            yield PastSession(today, commit, Path(folder).resolve())
-        finally:
-            # Reading the past config has put its own in force.
-            today.cache.policy = policy
+        root = Path(folder).resolve()
+        paths = [path for path in commit.entries if basename(path) in _NAMES or f"/{LOCAL_SKILLS}/" in f"/{path}"]
+        commit.copy(paths, root)
+        yield Session(today.request, _PastWorkspace(root, commit), ".", today.cache)
+
+
+def resolve_past(past: Session, commit: PastCommit) -> DesiredOutput:
+    """Copy the overlays and folders that the past config names, and resolve what the team had."""
+    commit.copy(authored_paths(past.config_file.load()), past.root)
+    return resolve(past, Personal())

@@ -10,14 +10,15 @@ from plugin_loom.base.filenames import CONFIG, LOCK, PACKAGE, STAGING
 from plugin_loom.base.paths import join, parent
 from plugin_loom.clients.known import client_file_at
 from plugin_loom.kinds.skill import SKILL
-from plugin_loom.lock.stored import read_lock
 from plugin_loom.model import describe_scope
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.output.journal import JOURNAL
 from plugin_loom.output.plan import Plan
 from plugin_loom.output.state import read_state
 from plugin_loom.output.step import Step
+from plugin_loom.pipeline.applying import can_be_stamped, planner_for
 from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.resolving import lock_problems, resolve
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.pipeline.shortcut import Checked, note_pass
 from plugin_loom.pipeline.stamping import stamp_as_found
@@ -25,14 +26,13 @@ from plugin_loom.project.locate import path_in_repository
 from plugin_loom.project.reader import ignored_warning
 from plugin_loom.project.stash import has_stashed_edits
 from plugin_loom.resolve.scopes import OVER_BUDGET
-from plugin_loom.sources.cache import Cache
 
 
-def find_problems(request: Request, cache: Cache) -> Checked:
+def find_problems(request: Request) -> Checked:
     problems: list[Problem] = []
     checked = Checked(ok=False, problems=(), fails_strict=True, root=".")
     stamp = None
-    with collecting(problems), start(request, cache=cache) as session:
+    with collecting(problems), start(request) as session:
         checked = checked._replace(root=path_in_repository(session.root))
         desired = _resolve(session, problems)
         checked = _with_counts(checked, desired)
@@ -41,10 +41,10 @@ def find_problems(request: Request, cache: Cache) -> Checked:
         if os.path.lexists(session.root / JOURNAL):
             message = "a command was killed in the middle of its writes"
             problems.append(error("interrupted", message, Place(STAGING), "run `plugin-loom sync` to finish them"))
-        plan = session.planner(desired).plan(read_state(session.root).package or session.folder)
+        plan = planner_for(session, desired).plan(read_state(session.root).package or session.folder)
         problems += plan.problems
         problems += _edited(plan)
-        is_stashed = has_stashed_edits(session.root, session.config)
+        is_stashed = has_stashed_edits(session.root, session.config_file.load())
         # With errors the resolution is partial, and only edits can be told apart from what it lacks.
         if not errors_in(desired.problems):
             stale = [*_stale(plan, only_committed=is_stashed), *_stale_entries(session, plan)]
@@ -70,10 +70,8 @@ def _with_counts(checked: Checked, desired: DesiredOutput) -> Checked:
 
 
 def _follows_from_files(session: Session, plan: Plan) -> bool:
-    """No stamp vouches for a linked working copy, or for what a sparse checkout has only in git's index."""
-    return (
-        session.is_fully_checked(plan) and not session.personal.links and not plan.desired.project.files.not_checked_out
-    )
+    """No stamp vouches for what a sparse checkout has only in git's index."""
+    return can_be_stamped(session, plan) and not plan.desired.project.files.not_checked_out
 
 
 def _resolve(session: Session, problems: list[Problem]) -> DesiredOutput:
@@ -82,10 +80,10 @@ def _resolve(session: Session, problems: list[Problem]) -> DesiredOutput:
         session.stored  # noqa: B018
     except PluginLoomError as failed:
         problems += failed.problems
-        session.stored = read_lock(None)
-        return session.resolve()
-    desired = session.resolve()
-    problems += session.staleness(desired)
+        session.disregard_lock()
+        return resolve(session)
+    desired = resolve(session)
+    problems += lock_problems(session, desired)
     return desired
 
 

@@ -1,7 +1,7 @@
 """Knowing that a `sync` has nothing to do, or that a `check` would pass again, without parsing anything."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,14 +11,6 @@ from plugin_loom.base.filenames import STAMP
 from plugin_loom.base.paths import lineage
 from plugin_loom.pipeline.stamp import Stamp, recall
 from plugin_loom.sources.marks import cache_folder, mark
-
-
-class AtThePins(NamedTuple):
-    """What a sync with a link found out that the lock does not hold. With it, the next one need not open the cache."""
-
-    problems: tuple[Problem, ...]
-    skills: Mapping[str, Sequence[str]]
-    """The folder of every skill that each linked source has at its pin."""
 
 
 class Summary(NamedTuple):
@@ -33,8 +25,6 @@ class Summary(NamedTuple):
     warnings: tuple[Problem, ...]
     notes: Sequence[str]
     """The links and personal choices that are in force."""
-    at_the_pins: AtThePins | None = None
-    """Only with a link. No stamp vouches for a working copy, so there is then always work to do."""
 
 
 class Checked(NamedTuple):
@@ -68,9 +58,6 @@ def unchanged(root: Path, folder: str) -> Summary | None:
     scope = next((path for path in reversed(lineage(folder)) if path in result["scopes"]), None)
     if scope != summary.scope:
         return None
-    if summary.at_the_pins:
-        problems, skills = summary.at_the_pins
-        summary = summary._replace(at_the_pins=AtThePins(_problems(problems), skills))
     return summary._replace(warnings=_problems(summary.warnings))
 
 

@@ -134,8 +134,9 @@ class _Reader:
         if self.fatal:
             raise PluginLoomError(*self.fatal, *self.problems)
         bases = [self.layer.base] if self.layer.base else []
+        policy = (*earlier.policy, *self.layer.rules)
         return Config(
-            sources=sources,
+            sources={name: replace(source, policy=policy) for name, source in sources.items()},
             root_agent_file=root_agent_file,
             overrides={**earlier.overrides, **overrides},
             targets=(*inherited, *targets),
@@ -144,7 +145,7 @@ class _Reader:
             problems=(*earlier.problems, *self.problems),
             accepted=tuple(self.accepted(data.get("accept") or {})),
             bases=(*earlier.bases, *bases),
-            policy=(*earlier.policy, *self.layer.rules),
+            policy=policy,
         )
 
     def sources(self, listed: list[Data]) -> dict[str, Source]:

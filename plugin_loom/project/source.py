@@ -1,6 +1,6 @@
 """A source as the config declares it, and the overrides of its components."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from plugin_loom.components.component import Key
 from plugin_loom.content.variables import variables_in
 from plugin_loom.model import Pin
 from plugin_loom.project.groups import Group
+from plugin_loom.project.policy import PolicyRule
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,16 @@ class ServerKeys:
 
     values: Mapping[str, Any]
     at: Place
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A repository to contact, with the policy that must allow it."""
+
+    repo: str
+    label: str
+    """What messages call it."""
+    policy: Sequence[PolicyRule]
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,12 @@ class Source:
     """The commit that a base's own lock gives it. It then moves only with the base."""
     at: Place = NOWHERE
     ref_at: Place = NOWHERE
+    policy: Sequence[PolicyRule] = field(default=(), compare=False)
+    """The rules that its repository must pass. For a base, those of the project and of the bases before it."""
+
+    @property
+    def remote(self) -> Remote:
+        return Remote(self.repo, self.id, self.policy)
 
     def pin(self, commit: str) -> Pin:
         return Pin(self.repo, self.ref, commit, join(self.folder, self.path), self.allow_hidden_text, self.exclude)

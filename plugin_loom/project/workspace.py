@@ -1,6 +1,7 @@
 """The project's files as a command sees them: the disk, beneath edits that are still in memory."""
 
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,9 +9,9 @@ from plugin_loom.base.disk import observe
 from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import is_litter, real
-from plugin_loom.base.text import decode
+from plugin_loom.base.text import decode, encode_like
 from plugin_loom.base.trees import MIB, File
-from plugin_loom.project.repository import has_modes, ignored, indexed
+from plugin_loom.project.repository import FileQuery, RepositoryFiles, has_modes, ignored, indexed, list_files
 
 
 class Workspace:
@@ -19,8 +20,7 @@ class Workspace:
         self.edits: dict[str, File] = {}
         self.emptied: set[str] = set()
         """Edited files that have nothing left to say. They are removed, not written."""
-        self.not_checked_out: frozenset[str] = frozenset()
-        """By a sparse checkout, once the project is read."""
+        self._listed: RepositoryFiles | None = None
         self.seen: dict[str, str] = {}
         """How each path looked when it was first read: all that the command's result depends on."""
         self.ignores: dict[str, bool] = {}
@@ -29,6 +29,17 @@ class Workspace:
     @cached_property
     def has_modes(self) -> bool:
         return has_modes(self.root)
+
+    @property
+    def not_checked_out(self) -> frozenset[str]:
+        """The files that a sparse checkout leaves out, once the project's files are listed."""
+        return self._listed.not_checked_out if self._listed else frozenset()
+
+    def list_files(self, query: FileQuery) -> RepositoryFiles:
+        """Ask git for the files that match a query. A command can read the project often, so the answer is kept."""
+        if self._listed is None or self._listed.query != query:
+            self._listed = self._ask_git(query)
+        return self._listed
 
     def watch(self, path: str) -> bool:
         """Whether anything is there."""
@@ -70,12 +81,18 @@ class Workspace:
         self.watch(path)
         self.edits[path] = File.of(data, executable)
 
+    def write_text(self, path: str, text: str) -> None:
+        self.write(path, encode_like(self.read(path, sys.maxsize), text))
+
     def children(self, folder: str) -> list[str]:
         self.watch(folder)
         where = self.root / folder
         if not where.is_dir():
             return []
         return sorted(name for name in os.listdir(where) if not is_litter(name))
+
+    def _ask_git(self, query: FileQuery) -> RepositoryFiles:
+        return list_files(self.root, query)
 
     def _edit_of(self, path: str) -> File | None:
         if path in self.edits:

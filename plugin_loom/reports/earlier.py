@@ -12,6 +12,7 @@ from plugin_loom.kinds.document import UNREADABLE, document_kind
 from plugin_loom.lock.format import Lock
 from plugin_loom.output.state import EditOrigin
 from plugin_loom.overlays.patch import PATCH_FAILED
+from plugin_loom.pipeline.resolving import read_project
 from plugin_loom.pipeline.session import Session
 from plugin_loom.resolve.build import Builder
 from plugin_loom.resolve.overlay import overlaid, patched, read_overlay
@@ -54,15 +55,15 @@ def _built_again(session: Session, key: Key, base: EditOrigin) -> Iterator[Tree]
     if key.source is None or not is_commit(base.commit):
         return
     lock = session.stored.lock
-    earlier = session.pins.as_locked(key.source, lock, base.commit)
+    earlier = session.pins.as_locked(key.source, lock, session.config_file.load().policy, base.commit)
     if earlier is None or earlier.look_for(key) is None:
         return
     attempts: list[Callable[[], Tree]] = [partial(earlier.upstream, key)]
     if base.patch:
         attempts.append(partial(patched, earlier, key, base.patch.encode("latin-1", "replace"), STATE))
-    override = session.config.overrides.get(key)
+    override = session.config_file.load().overrides.get(key)
     if override:
-        overlay = read_overlay(session.workspace, session.project().files, override, [])
+        overlay = read_overlay(session.workspace, read_project(session).files, override, [])
         attempts.append(partial(overlaid, earlier, key, overlay))
     for attempt in attempts:
         # Each is a guess that the hashes then test. One that cannot be built, or whose files are gone, is a wrong one.

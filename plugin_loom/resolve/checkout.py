@@ -4,7 +4,7 @@ Servers and hooks always stay as the team has them, since they are in files that
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,18 +35,6 @@ class Team:
     resolution: Resolution
     written: Iterable[Source]
     """The sources before their groups were expanded at the pins."""
-    pinned_skills: Mapping[str, Sequence[str]]
-    """As `skills_at_pins` gives them."""
-
-
-def skills_at_pins(pins: Pins, sources: Iterable[Source]) -> dict[str, Sequence[str]]:
-    """The folder of every skill, selected or not. A source that is offline and not in the cache is left out."""
-    found: dict[str, Sequence[str]] = {}
-    for source in sources:
-        with expecting("offline"):
-            paths = pins.of(source).snapshot.entries
-            found[source.id] = [join(parent(path)) for path in paths if basename(path).lower() == SKILL_FILE.lower()]
-    return found
 
 
 def with_link_hints(resolution: Resolution, project: Project, personal: Personal) -> Resolution:
@@ -61,12 +49,13 @@ def with_link_hints(resolution: Resolution, project: Project, personal: Personal
     return replace(resolution, problems=tuple(problems))
 
 
-class PersonalResolver:
+class CheckoutResolver:
     def __init__(self, workspace: Workspace, team: Team, pins: Pins, personal: Personal) -> None:
         self._workspace = workspace
         self._team = team
         self._personal = personal
         links = {source: workspace.root / os.path.expanduser(folder) for source, folder in personal.links.items()}
+        self._team_pins = pins
         self._pins = pins.linked(links)
         self._problems: list[Problem] = []
         self.notes: list[str] = []
@@ -131,7 +120,7 @@ class PersonalResolver:
         taken = {key.name for key in self._team.project.keys if key.kind.namespace == SKILL.namespace}
         taken |= {key.name for key in source.selected}
         drafts = []
-        pinned = self._team.pinned_skills.get(source.id)
+        pinned = self._skills_at_pin(source.id)
         if pinned is not None:
             offered = SKILL.offered(self._pins.of(source).snapshot, [])
             known = {skill.name for skill in offered if skill.location in pinned}
@@ -142,6 +131,13 @@ class PersonalResolver:
             note += f", which adds {some(entry.key.name for entry in drafts)}"
         self.notes.append(f"{note}; `plugin-loom unlink {source.id}` goes back to the pin")
         return replace(source, core=(*source.core, *drafts))
+
+    def _skills_at_pin(self, source_id: str) -> list[str] | None:
+        """Return the folder of every skill at the pin, or None if the source is offline and not in the cache."""
+        with expecting("offline"):
+            paths = self._team_pins.of(self._team.project.config.sources[source_id]).snapshot.entries
+            return [join(parent(path)) for path in paths if basename(path).lower() == SKILL_FILE.lower()]
+        return None
 
     def _note_choices(self) -> None:
         if self._personal.disabled:
@@ -154,8 +150,8 @@ class PersonalResolver:
         overlays = {}
         for override in project.config.overrides_of(source):
             overlays[override.key] = read_overlay(self._workspace, project.files, override, [])
-        task = ResolveContext(project.config, self._pins, forms, active, overlays)
-        result = resolve_source(task, _only_documents(source))
+        context = ResolveContext(project.config, self._pins, forms, active, overlays)
+        result = resolve_source(context, _only_documents(source))
         folder = self._pins.links[source.id].as_posix()
         for problem in result.problems:
             if problem.severity == "error":

@@ -46,8 +46,6 @@ class ResolveContext:
     active: Mapping[Key, frozenset[str]]
     """With the scopes that add each."""
     overlays: Mapping[Key, Overlay]
-    from_lock: bool = False
-    """Whether what is pinned is taken as the lock has it, without opening the cache."""
 
     def has_unreadable_overlay(self, key: Key) -> bool:
         return key in self.config.overrides and key not in self.overlays
@@ -62,29 +60,27 @@ class SourceResult:
     unverified: bool = False
 
 
-def resolve_source(task: ResolveContext, source: Source) -> SourceResult:
+def resolve_source(context: ResolveContext, source: Source) -> SourceResult:
     try:
-        pinned = task.pins.of(source)
+        pinned = context.pins.of(source)
     except PluginLoomError as failed:
         return SourceResult(source.id, source.pin(""), problems=list(failed.problems))
-    if task.from_lock and source.repo:
-        return _from_lock(task, pinned)
     result = SourceResult(source.id, pinned.pin, problems=list(pinned.source.problems))
     with collecting(result.problems):
-        _FromFiles(task, pinned, result).build_all()
+        _FromFiles(context, pinned, result).build_all()
     if any(problem.code == "offline" for problem in result.problems):
-        return _from_lock(task, pinned)
+        return _from_lock(context, pinned)
     return result
 
 
 class _FromFiles:
-    def __init__(self, task: ResolveContext, pinned: PinnedSource, result: SourceResult) -> None:
-        self._task = task
+    def __init__(self, context: ResolveContext, pinned: PinnedSource, result: SourceResult) -> None:
+        self._context = context
         self._pinned = pinned
         self._source = pinned.source
         self._result = result
-        self._builder = Builder(task.forms, result.problems)
-        self._overrides = {override.key: override for override in task.config.overrides_of(pinned.source)}
+        self._builder = Builder(context.forms, result.problems)
+        self._overrides = {override.key: override for override in context.config.overrides_of(pinned.source)}
 
     def build_all(self) -> None:
         with located(self._source.at):
@@ -92,14 +88,16 @@ class _FromFiles:
         self._result.problems += [found.located(self._source.at).about(self._source.id) for found in manifest.warnings]
         locations = self._find_all()
         self._check_settings(locations)
-        wanted = {key: where for key, where in locations.items() if key in self._task.active or key in self._overrides}
-        self._builder = replace(self._builder, naming=naming_of(locations, self._task.active))
+        wanted = {
+            key: where for key, where in locations.items() if key in self._context.active or key in self._overrides
+        }
+        self._builder = replace(self._builder, naming=naming_of(locations, self._context.active))
         self._prefetch({key: where for key, where in wanted.items() if not self._is_replaced(key)})
         for key in wanted:
             with collecting(self._result.problems):
-                if key not in self._task.active:
+                if key not in self._context.active:
                     self._check_idle_override(self._overrides[key], wanted)
-                if not self._task.has_unreadable_overlay(key):
+                if not self._context.has_unreadable_overlay(key):
                     self._build(key)
 
     def _find_all(self) -> dict[Key, str]:
@@ -122,7 +120,7 @@ class _FromFiles:
 
     def _explained(self, key: Key, failed: PluginLoomError) -> PluginLoomError:
         """A name that the lock knows is no typo: upstream took it away."""
-        lock = self._task.pins.stored.lock
+        lock = self._context.pins.stored.lock
         locked = lock.components.get(key)
         if failed.code != key.kind.unknown or locked is None or locked.inputs.commit == self._pinned.pin.commit:
             return failed
@@ -139,7 +137,7 @@ class _FromFiles:
         return key in self._overrides and self._overrides[key].mode == "replace"
 
     def _build(self, key: Key) -> None:
-        overlay = self._task.overlays.get(key)
+        overlay = self._context.overlays.get(key)
         at = self._source.selected.get(key) or self._overrides[key].at
         try:
             component = self._builder.from_source(self._pinned, key, overlay, at)
@@ -148,11 +146,11 @@ class _FromFiles:
                 raise self._with_exclusion(key, failed) from None
             if failed.code != PATCH_FAILED:
                 raise
-            advice = rebase_advice(self._pinned, self._task.pins, overlay)
+            advice = rebase_advice(self._pinned, self._context.pins, overlay)
             if advice is None:
                 raise
             raise failed.with_hint(advice) from None
-        if key in self._task.active:
+        if key in self._context.active:
             self._result.components[key] = component
 
     def _with_exclusion(self, key: Key, failed: PluginLoomError) -> PluginLoomError:
@@ -168,7 +166,7 @@ class _FromFiles:
     def _check_idle_override(self, override: Override, locations: Mapping[Key, str]) -> None:
         key = override.key
         same = [other for other, where in locations.items() if other.kind is key.kind and where == locations[key]]
-        active = [other for other in same if other in self._task.active]
+        active = [other for other in same if other in self._context.active]
         if active and key not in self._source.selected:
             message = f"the override `{key}` is for the {key.kind.noun} that is selected as `{active[0]}`"
             raise failure("override-name", message, override.at, f"change its key to `{active[0]}`")
@@ -199,15 +197,15 @@ class _FromFiles:
                     key.kind.check(self._pinned.snapshot, self._pinned.find(key), settings.values)
 
 
-def _from_lock(task: ResolveContext, pinned: PinnedSource) -> SourceResult:
+def _from_lock(context: ResolveContext, pinned: PinnedSource) -> SourceResult:
     """Offline and without the source, what the lock records holds for as long as its inputs do."""
     result = SourceResult(pinned.source.id, pinned.pin, problems=list(pinned.source.problems), unverified=True)
-    lock = task.pins.stored.lock
+    lock = context.pins.stored.lock
     for key in sorted(pinned.source.selected):
-        if key not in task.active or task.has_unreadable_overlay(key):
+        if key not in context.active or context.has_unreadable_overlay(key):
             continue
-        forms = [form.name for form in Builder(task.forms).forms_of(key)]
-        reason = _why_stale(task, pinned, key, forms)
+        forms = [form.name for form in Builder(context.forms).forms_of(key)]
+        reason = _why_stale(context, pinned, key, forms)
         if reason:
             message = f"{LOCK} is out of date for `{key}` ({reason}), and its source is not in the cache"
             hint = "run `plugin-loom sync` without `--offline`"
@@ -218,14 +216,14 @@ def _from_lock(task: ResolveContext, pinned: PinnedSource) -> SourceResult:
     return result
 
 
-def _why_stale(task: ResolveContext, pinned: PinnedSource, key: Key, forms: list[str]) -> str:
-    lock = task.pins.stored.lock
+def _why_stale(context: ResolveContext, pinned: PinnedSource, key: Key, forms: list[str]) -> str:
+    lock = context.pins.stored.lock
     if lock.pins.get(pinned.source.id) != pinned.pin:
         return "its source's entry changed"
     locked = lock.components.get(key)
     if locked is None or any(form not in locked.forms for form in forms):
         return "it has no record of it"
     others = (other for other in lock.components if other.source == key.source)
-    if key.kind.is_document and not all(other in task.active for other in others):
+    if key.kind.is_document and not all(other in context.active for other in others):
         return "its text may name a component that is no longer selected"
-    return inputs_detail(locked.inputs, inputs_of(pinned, key, task.overlays.get(key)))
+    return inputs_detail(locked.inputs, inputs_of(pinned, key, context.overlays.get(key)))

@@ -111,5 +111,5 @@ def _follows_branch(source: Source, pins: Pins) -> bool:
     if is_commit(ref) or pins.cache.offline:
         return False
     with located(source.at):
-        revision = pins.cache.refs(source.repo, source.id).find(ref)
+        revision = pins.cache.refs(source.remote).find(ref)
     return revision is not None and revision.kind == "branch"

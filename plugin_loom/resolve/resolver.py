@@ -19,9 +19,7 @@ from plugin_loom.resolve.scopes import fill_scopes, scopes_adding
 from plugin_loom.sources.pinned import GONE, Pins
 
 
-def resolve(
-    workspace: Workspace, project: Project, pins: Pins, forms: Sequence[Form], *, from_lock: bool = False
-) -> Resolution:
+def resolve_project(workspace: Workspace, project: Project, pins: Pins, forms: Sequence[Form]) -> Resolution:
     """`project` has its groups expanded. `forms` are those that the project's clients need."""
     config = project.config
     problems = list(project.problems)
@@ -35,8 +33,8 @@ def resolve(
         with collecting(problems):
             overlays[key] = read_overlay(workspace, project.files, override, problems)
 
-    task = ResolveContext(config, pins, forms, active, overlays, from_lock=from_lock)
-    results = pins.cache.in_parallel(partial(resolve_source, task), config.sources.values())
+    context = ResolveContext(config, pins, forms, active, overlays)
+    results = pins.cache.in_parallel(partial(resolve_source, context), config.sources.values())
     components: dict[Key, Component] = {}
     for result in results:
         problems += result.problems

@@ -66,7 +66,7 @@ def _earlier_versions(pinned: PinnedSource, pins: Pins, overlay: Overlay) -> Ite
             if commit in tried:
                 continue
             tried.add(commit)
-            earlier = pins.as_locked(pinned.source.id, lock, commit)
+            earlier = pins.as_locked(pinned.source.id, lock, pinned.source.policy, commit)
             if earlier and component:
                 yield earlier
             elif earlier:

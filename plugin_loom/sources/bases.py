@@ -1,7 +1,7 @@
 """Reading the bases that a project extends, each at its pin."""
 
 import codecs
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +24,7 @@ from plugin_loom.project.policy import require_allowed
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.project.source import Source
 from plugin_loom.sources.locator import default_id
+from plugin_loom.sources.marks import Validated
 from plugin_loom.sources.pinned import Pins
 
 _ASK = "ask the maintainers of that base to mend it, or extend another `ref`"
@@ -36,22 +37,31 @@ class BaseReader:
         self._known_targets = known_targets
         self._read: dict[tuple[str, Pin, str, int | None], Layer] = {}
 
-    def layers(self, own: Layer, *, before: Source | None = None) -> list[Layer]:
-        """The bases in order. Each must pass the policy of the project, and of those before it, to be contacted."""
+    def layers(self, own: Layer) -> list[Layer]:
+        """Read every base that the project extends, in order."""
+        return self._layers(own, declared_bases(own, self._cache.root))
+
+    def with_policy(self, own: Layer, base: Source) -> Source:
+        """Give a base the policy that it must pass. Only the bases before it are read."""
+        declared = declared_bases(own, self._cache.root)
+        return self._allowed(base, own, self._layers(own, declared[: base.index]))
+
+    def _layers(self, own: Layer, bases: Sequence[Source]) -> list[Layer]:
         layers: list[Layer] = []
-        rules = own.rules
-        for source in declared_bases(own, self._cache.root):
-            with located(source.at):
-                require_allowed(rules, source.repo, self._cache.root)
-            self._cache.admitted.add(source.id)
-            if source == before:
-                break
+        for base in bases:
+            source = self._allowed(base, own, layers)
             layers.append(self._layer(source, self._pins.of(source).pin, _path_of(own, source)))
-            rules += layers[-1].rules
         return layers
 
+    def _allowed(self, base: Source, own: Layer, earlier: Sequence[Layer]) -> Source:
+        """Check the policy before the base is read, because the lock can stand in for a base that is offline."""
+        policy = [rule for layer in (own, *earlier) for rule in layer.rules]
+        with located(base.at):
+            require_allowed(policy, base.repo, self._cache.root)
+        return replace(base, policy=policy)
+
     def from_commit(self, source: Source, pin: Pin, path: str) -> Layer:
-        snapshot = self._cache.snapshot(pin, source.id)
+        snapshot = self._cache.snapshot(source.remote, pin)
         base = Base(source, pin, BaseFiles(path, "", {}))
         lock = base.inner(LOCK)
         snapshot.prefetch([path, lock])
@@ -66,7 +76,7 @@ class BaseReader:
             for key, override in (layer.data.get("overrides") or {}).items()
         }
         with _in_base(f"{source.id}/{lock}"):
-            stored = self._parse_lock(snapshot.read(lock))
+            stored = read_validated_lock(snapshot.read(lock), self._cache.validated)
         if stored.condition == "conflicted":
             raise failure("base-invalid", f"the lock of `{source.id}` has merge conflict markers", source.at, _ASK)
         return replace(layer, base=replace(base, files=BaseFiles(path, text, overlays), pins=stored.lock.pins))
@@ -88,13 +98,6 @@ class BaseReader:
         base = Base(source, pin, files, unverified=True)
         return self._parse(base, files.text)
 
-    def _parse_lock(self, data: bytes | None) -> StoredLock:
-        if data is None:
-            return read_lock(None)
-        stored = read_lock(data, is_validated=self._cache.validated.has("lock", data))
-        self._cache.validated.add("lock", data)
-        return stored
-
     def _parse(self, base: Base, text: str) -> Layer:
         with _in_base(base.file):
             is_validated = self._cache.validated.has("config", text.encode())
@@ -104,6 +107,15 @@ class BaseReader:
             hint = "list both bases under the project's `extends`"
             raise failure("base-invalid", "a base cannot itself extend another", layer.at("extends"), hint)
         return layer
+
+
+def read_validated_lock(data: bytes | None, validated: Validated) -> StoredLock:
+    """Read a lock, and check it against its schema unless this machine has done so before."""
+    if data is None:
+        return read_lock(None)
+    stored = read_lock(data, is_validated=validated.has("lock", data))
+    validated.add("lock", data)
+    return stored
 
 
 def declared_bases(own: Layer, root: Path) -> list[Source]:

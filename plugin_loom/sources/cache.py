@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
@@ -18,8 +18,9 @@ from plugin_loom.base.trees import GitObject
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.model import Pin
 from plugin_loom.project.locate import in_main_worktree
-from plugin_loom.project.policy import PolicyRule, require_allowed
+from plugin_loom.project.policy import require_allowed
 from plugin_loom.project.remote import is_url
+from plugin_loom.project.source import Remote
 from plugin_loom.sources.marks import ELSEWHERE, STORES, Validated, cache_folder
 from plugin_loom.sources.refs import HEADS, TAGS, Refs, Revision
 from plugin_loom.sources.store import MemoryBudget, Store, store_name
@@ -36,17 +37,13 @@ def is_commit(ref: str | None) -> bool:
 
 
 class Cache:
-    """`label` is what a repository is called in messages."""
+    """Opens no repository that the policy of its `Remote` rules out, not even from the disk."""
 
     def __init__(self, root: Path, git: Git, *, offline: bool) -> None:
         self.git = git
         self.offline = offline
         self.root = root
         self.validated = Validated(cache_folder(root))
-        self.policy: Sequence[PolicyRule] = ()
-        """No repository that it rules out is opened, by any command."""
-        self.admitted: set[str] = set()
-        """The labels of the bases, which answer only to the rules that come before them."""
         self._guard = threading.Lock()
         self._stores: dict[str, Store] = {}
         self._answers = Answers()
@@ -59,52 +56,54 @@ class Cache:
             return repo
         return os.path.normpath(self.root / os.path.expanduser(repo))
 
-    def refs(self, repo: str, label: str, *, everything: bool = False) -> Refs:
+    def refs(self, remote: Remote, *, everything: bool = False) -> Refs:
         """Branches and tags. `everything` adds HEAD, but also every pull request of a busy repository."""
-        self._require_allowed(repo, label)
+        require_allowed(remote.policy, remote.repo, self.root)
         if self.offline:
-            message = f"source `{label}` cannot be asked where its refs point"
+            message = f"source `{remote.label}` cannot be asked where its refs point"
             raise failure("offline", message, hint="run it without `--offline`")
-        if not is_url(repo) and not os.path.exists(self.url(repo)):
+        if not is_url(remote.repo) and not os.path.exists(self.url(remote.repo)):
             hint = "a path leads from the project root"
-            if re.fullmatch(r"\w[\w.-]*/[\w.-]+", repo):
-                hint = f"for GitHub, write https://github.com/{repo}.git"
-            raise failure("fetch-failed", f"source `{label}` is not there: `{repo}` does not exist", hint=hint)
-        options = _ALL_REFS if everything or (repo, _ALL_REFS) in self._answers else _BRANCHES_AND_TAGS
-        return self._answers.get((repo, options), partial(self._list_refs, repo, label, *options))
+            if re.fullmatch(r"\w[\w.-]*/[\w.-]+", remote.repo):
+                hint = f"for GitHub, write https://github.com/{remote.repo}.git"
+            raise failure(
+                "fetch-failed", f"source `{remote.label}` is not there: `{remote.repo}` does not exist", hint=hint
+            )
+        options = _ALL_REFS if everything or (remote.repo, _ALL_REFS) in self._answers else _BRANCHES_AND_TAGS
+        return self._answers.get((remote.repo, options), partial(self._list_refs, remote, *options))
 
-    def default_branch(self, repo: str, label: str) -> str | None:
-        return self.refs(repo, label, everything=True).default_branch
+    def default_branch(self, remote: Remote) -> str | None:
+        return self.refs(remote, everything=True).default_branch
 
-    def revision(self, repo: str, ref: str | None, label: str) -> Revision:
+    def revision(self, remote: Remote, ref: str | None) -> Revision:
         """Where a ref points now."""
         if ref and is_commit(ref):
             return Revision(ref.lower(), "commit")
         name = ref or "HEAD"
         is_unusual = name.startswith("refs/") and not name.startswith((HEADS, TAGS))
-        refs = self.refs(repo, label, everything=name == "HEAD" or is_unusual)
+        refs = self.refs(remote, everything=name == "HEAD" or is_unusual)
         revision = refs.find(ref)
         if revision:
-            self._tips[repo, revision.commit] = revision.tip
+            self._tips[remote.repo, revision.commit] = revision.tip
             return revision
         if re.fullmatch(r"[0-9a-fA-F]{4,39}", name):
-            commit = self._answers.get((repo, "commit", name), partial(self._store(repo, label).expand, name))
+            commit = self._answers.get((remote.repo, "commit", name), partial(self._store(remote).expand, name))
             if commit:
                 return Revision(commit, "commit")
         hint = suggest(name, refs.names(TAGS) + refs.names(HEADS), "branches and tags")
         missing = f"tag, branch or commit `{ref}`" if ref else "default branch"
-        raise failure("unknown-ref", f"source `{label}` has no {missing}", hint=hint)
+        raise failure("unknown-ref", f"source `{remote.label}` has no {missing}", hint=hint)
 
-    def snapshot(self, pin: Pin, label: str) -> Snapshot:
-        if (pin, label) not in self._snapshots:
-            entries = self.entries(pin.repo, pin.commit, label)
-            self._snapshots[pin, label] = Snapshot(label, pin, entries, self._store(pin.repo, label))
-        return self._snapshots[pin, label]
+    def snapshot(self, remote: Remote, pin: Pin) -> Snapshot:
+        if (pin, remote.label) not in self._snapshots:
+            entries = self._entries(remote, pin.commit)
+            self._snapshots[pin, remote.label] = Snapshot(remote.label, pin, entries, self._store(remote))
+        return self._snapshots[pin, remote.label]
 
-    def entries(self, repo: str, commit: str, label: str) -> Mapping[str, GitObject]:
+    def _entries(self, remote: Remote, commit: str) -> Mapping[str, GitObject]:
         """Every path in a commit."""
-        fetch = partial(self._store(repo, label).tree, commit, self._tips.get((repo, commit)))
-        return self._answers.get((repo, "tree", commit), fetch)
+        fetch = partial(self._store(remote).tree, commit, self._tips.get((remote.repo, commit)))
+        return self._answers.get((remote.repo, "tree", commit), fetch)
 
     def in_parallel(self, work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
         with ThreadPoolExecutor(WORKERS) as pool:
@@ -124,22 +123,18 @@ class Cache:
             for store in self._stores.values():
                 store.close()
 
-    def _list_refs(self, repo: str, label: str, *options: str) -> Refs:
-        listing = self._store(repo, label).transport.list_refs(*options)
+    def _list_refs(self, remote: Remote, *options: str) -> Refs:
+        listing = self._store(remote).transport.list_refs(*options)
         return Refs.parse(listing)
 
-    def _require_allowed(self, repo: str, label: str) -> None:
-        if label not in self.admitted:
-            require_allowed(self.policy, repo, self.root)
-
-    def _store(self, repo: str, label: str) -> Store:
-        self._require_allowed(repo, label)
-        url = self.url(repo)
+    def _store(self, remote: Remote) -> Store:
+        require_allowed(remote.policy, remote.repo, self.root)
+        url = self.url(remote.repo)
         with self._guard:
             if url not in self._stores:
                 name = store_name(url)
                 folder = self._folder() / name
-                store = Store(self.git, folder, url, label, offline=self.offline, room=self._room)
+                store = Store(self.git, folder, url, remote.label, offline=self.offline, room=self._room)
                 if self._main_worktrees_cache:
                     store.borrow(self._main_worktrees_cache / name)
                 self._stores[url] = store

@@ -82,7 +82,7 @@ def _statements(pinned: PinnedSource, kind: Kind, location: str) -> Iterator[Lic
             yield _stated(snapshot, plugin.text("license"), manifest, folder)
         yield _in_files(snapshot, folder)
     if pinned.pin.subfolder and not pinned.on_disk:
-        whole = pinned.cache.snapshot(replace(pinned.pin, subfolder=""), pinned.source.id)
+        whole = pinned.cache.snapshot(pinned.source.remote, replace(pinned.pin, subfolder=""))
         for folder in _upwards(parent(pinned.pin.subfolder)):
             yield _in_files(whole, folder)
 

@@ -1,6 +1,6 @@
 """A source at a commit: the pinned one, or any other that a command has to look at."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.model import Pin
-from plugin_loom.project.policy import POLICY_SOURCE
+from plugin_loom.project.policy import POLICY_SOURCE, PolicyRule
 from plugin_loom.project.remote import check_repo
 from plugin_loom.project.source import Source
 from plugin_loom.project.workspace import Workspace
@@ -44,7 +44,7 @@ class PinnedSource:
         if not self.pin.repo:
             return declared_servers(self.source, self.pin)
         with located(self.source.at):
-            return self.cache.snapshot(self.pin, self.source.id)
+            return self.cache.snapshot(self.source.remote, self.pin)
 
     def is_available(self) -> bool:
         # A `repo` that comes from a lock has not been checked, as the config's has.
@@ -142,7 +142,7 @@ class Pins:
 
     def _look_up(self, source: Source) -> str:
         try:
-            revision = self.cache.revision(source.repo, source.ref, source.id)
+            revision = self.cache.revision(source.remote, source.ref)
         except PluginLoomError as failed:
             at = source.ref_at if failed.code == "unknown-ref" else source.at
             raise PluginLoomError(*(problem.located(at) for problem in failed.problems)) from None
@@ -153,12 +153,16 @@ class Pins:
         self.moved[source.id] = revision.commit
         return revision.commit
 
-    def as_locked(self, source_id: str, lock: Lock, commit: str | None = None) -> PinnedSource | None:
+    def as_locked(
+        self, source_id: str, lock: Lock, policy: Sequence[PolicyRule], commit: str | None = None
+    ) -> PinnedSource | None:
         """A source as a lock has it, with the aliases of that time, if that can still be had. The config need not."""
         pin = lock.pins.get(source_id)
         if pin is None:
             return None
-        source = Source(source_id, pin.repo, pin.ref, pin.subfolder, allow_hidden_text=pin.allow_hidden_text)
+        source = Source(
+            source_id, pin.repo, pin.ref, pin.subfolder, allow_hidden_text=pin.allow_hidden_text, policy=policy
+        )
         aliases = {key: found.inputs.alias_of for key, found in lock.components.items() if found.inputs.alias_of}
         earlier = PinnedSource(self.cache, source, replace(pin, commit=commit or pin.commit), aliases)
         return earlier if earlier.is_available() else None

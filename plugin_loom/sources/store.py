@@ -256,7 +256,7 @@ class Store:
             self._git.observer.waiting(f"another process to fetch `{self._label}`")
 
         make_repository(self._folder)
-        with locked(self._folder, wait):
+        with locked(self._folder, self._git.observer, wait):
             for leftover in self._folder.glob(f"{INCOMING}*"):
                 # The git of a killed command may still be writing there.
                 with suppress(OSError):

@@ -5,7 +5,7 @@ from plugin_loom.cli.render.sync import counted
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.model import describe_scope
 from plugin_loom.operations.export import Exported
-from plugin_loom.pipeline.session import count_by_noun
+from plugin_loom.pipeline.applying import count_by_noun
 
 
 def show_export(terminal: Terminal, exported: Exported, *, dry_run: bool) -> None:

@@ -25,7 +25,9 @@ from plugin_loom.operations.add.select import Choices, choices_for
 from plugin_loom.operations.add.unusable import Unusable, unusable_among
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.output.plan import Plan
+from plugin_loom.pipeline.applying import make_plan
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
+from plugin_loom.pipeline.resolving import read_project, resolve
 from plugin_loom.pipeline.session import Session, start
 
 
@@ -83,12 +85,12 @@ def _attempt(session: Session, choices: Choices) -> _Attempt:
     scope = None
     for source in dict.fromkeys(addition.source for addition in additions):
         scope = _enable_catalog(session, source, choices.wanted)
-    return _Attempt(additions, scope, session.resolve())
+    return _Attempt(additions, scope, resolve(session))
 
 
 def _plan(session: Session, attempt: _Attempt) -> Plan:
     try:
-        return session.plan(attempt.scope, attempt.desired)
+        return make_plan(session, attempt.scope, attempt.desired)
     except PluginLoomError as failed:
         choices = [choice for addition in attempt.additions for choice in addition.choices]
         raise PluginLoomError(*(_with_way_out(session, problem, choices) for problem in failed.problems)) from None
@@ -120,7 +122,7 @@ def _enable_catalog(session: Session, source: str, wanted: AddOptions) -> str | 
     if wanted.when is not None:
         folder = activate(session, catalog, wanted.when, wanted.path)
         return folder if wanted.path else None
-    if not any(catalog in scope.catalogs for scope in session.project().scopes.values()):
+    if not any(catalog in scope.catalogs for scope in read_project(session).scopes.values()):
         session.notices.append(f"switch it on with `plugin-loom enable {catalog} --when TEXT --path DIR`")
     return None
 
@@ -135,7 +137,7 @@ def _with_way_out(session: Session, problem: Problem, choices: Sequence[Selected
     alias = names.slug(f"{key.source}-{key.name}")
     value = shlex.quote(f"{alias}={clashing[0].candidate.path}")
     hint = f"add it under an alias: `{key.kind.option} {value}`"
-    if key.kind is SERVER and key.source == OWN_SOURCE and not session.config.sources[key.source].repo:
+    if key.kind is SERVER and key.source == OWN_SOURCE and not session.config_file.load().sources[key.source].repo:
         hint = f"give it another name: `{key.kind.option} {alias}`"
     if problem.code == "name-clash":
         hint = f"if another tool installed that copy, delete it and run this again; otherwise {hint}"

@@ -62,21 +62,21 @@ def declare_server(session: Session, name: str, options: ServerOptions) -> Pinne
     entry = options.entry()
     if "url" not in entry and "command" not in entry:
         raise failure(USAGE, "a server needs `--url URL`, or a command after `--`")
-    source = session.config.sources.get(OWN_SOURCE)
+    source = session.config_file.load().sources.get(OWN_SOURCE)
     if source is None:
-        session.edit_config(splice.extend, ("sources",), [{"id": OWN_SOURCE, "servers": {name: entry}}])
+        session.config_file.edit(splice.extend, ("sources",), [{"id": OWN_SOURCE, "servers": {name: entry}}])
     elif source.repo:
         message = f"source `{OWN_SOURCE}` is {source.repo}, and that id is for the project's own servers"
         raise failure("source-exists", message, source.at, "rename that source, or declare the server by hand")
     else:
         set_server_keys(session, source, name, entry)
-    return session.pins.of(session.config.sources[OWN_SOURCE])
+    return session.pins.of(session.config_file.load().sources[OWN_SOURCE])
 
 
 def set_server_keys(session: Session, source: Source, name: str, entry: dict[str, Any]) -> None:
     present = source.settings.get(Key(source.id, SERVER, name))
     if present is None:
-        session.edit_config(splice.put, (*session.entry_of(source.id), "servers", name), entry)
+        session.config_file.edit(splice.put, (*session.config_file.entry_of(source.id), "servers", name), entry)
     elif present.values != entry:
         hint = f"edit it there, or first run `plugin-loom remove {source.id}/{SERVER.prefix}{name}`"
         raise failure("duplicate-server", f"source `{source.id}` declares a server `{name}` already", present.at, hint)

@@ -49,10 +49,10 @@ class Choices:
             additions.append(replace(_addition(session, self.pinned, self.named, self.wanted), choices=choices))
         elif choices:
             additions.append(_addition(session, self.pinned, choices, self.wanted))
-        source = session.config.sources[self.pinned.source.id]
+        source = session.config_file.load().sources[self.pinned.source.id]
         if self.is_new_source and all(addition.source != source.id for addition in additions):
             # It was only the marketplace that listed the plugins.
-            session.edit_config(splice.remove, ("sources", source.index))
+            session.config_file.edit(splice.remove, ("sources", source.index))
         return additions
 
     def without(self, unusable: Sequence[SelectedComponent]) -> "Choices":
@@ -80,7 +80,7 @@ def choices_for(session: Session, wanted: AddOptions, choose: Choose) -> Choices
     if wanted.source is None:
         opened = OpenSource(declare_server(session, wanted.servers[0], wanted.server))
         return Choices(wanted, opened.pinned, list(_named(session, opened, wanted)))
-    had = set(session.config.sources)
+    had = set(session.config_file.load().sources)
     opened = open_source(session, SourceRequest(wanted.source, wanted.ref, wanted.source_id))
     pinned = opened.pinned
     plugins = []
@@ -96,7 +96,7 @@ def choices_for(session: Session, wanted: AddOptions, choose: Choose) -> Choices
         offered = _offered(opened, wanted, choose)
     if wanted.follows:
         name_twins(session, pinned.source.id, offered)
-        offered = not_left_out(session.config.sources[pinned.source.id], offered, wanted)
+        offered = not_left_out(session.config_file.load().sources[pinned.source.id], offered, wanted)
     return Choices(wanted, pinned, named, offered, plugins, is_new_source=pinned.source.id not in had)
 
 
@@ -172,7 +172,9 @@ def _addition(
     source_id = pinned.source.id
     for choice in choices:
         if choice.key.kind is SERVER and wanted.server and pinned.source.repo:
-            set_server_keys(session, session.config.sources[source_id], choice.key.name, wanted.server.entry())
+            set_server_keys(
+                session, session.config_file.load().sources[source_id], choice.key.name, wanted.server.entry()
+            )
     select(session, pinned, choices, wanted.catalog)
     return Addition(source_id, pinned.pin, tuple(choices), variables=allow_variables(session, source_id, choices))
 
@@ -229,8 +231,8 @@ def not_left_out(source: Source, skills: Sequence[SelectedComponent], wanted: Ad
 
 def name_twins(session: Session, source_id: str, skills: Sequence[SelectedComponent]) -> None:
     """A pattern cannot select two skills of one name."""
-    source = session.config.sources[source_id]
+    source = session.config_file.load().sources[source_id]
     for choice in skills:
         if choice.key.name != choice.candidate.name and choice.key not in source.aliases:
-            path = (*session.entry_of(source.id), "aliases", choice.key.entry)
-            session.edit_config(splice.put, path, as_path(choice.candidate.location))
+            path = (*session.config_file.entry_of(source.id), "aliases", choice.key.entry)
+            session.config_file.edit(splice.put, path, as_path(choice.candidate.location))

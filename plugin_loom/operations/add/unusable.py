@@ -40,7 +40,7 @@ def unusable_among(session: Session, choices: Choices, built: Container[Key]) ->
 
 def _faults_of(session: Session, pinned: PinnedSource, choice: SelectedComponent) -> Sequence[Problem]:
     """An overlay may mend any fault, so one that has an overlay is not judged."""
-    if choice.key in session.config.overrides:
+    if choice.key in session.config_file.load().overrides:
         return ()
     try:
         Builder().from_source(choice.found_in(pinned), choice.key, None, NOWHERE)

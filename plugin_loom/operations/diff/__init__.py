@@ -17,6 +17,7 @@ from plugin_loom.lock.freshness import Difference, differences
 from plugin_loom.output.plan import Plan
 from plugin_loom.output.step import Step
 from plugin_loom.overlays.diff import FileDiff, compare, unknown_change
+from plugin_loom.pipeline.applying import make_plan
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.reports.earlier import VERSION_GONE, earlier_files
@@ -32,7 +33,7 @@ class Diffed:
 
 def diff(request: Request, *, effective: bool) -> Diffed:
     with start(request) as session:
-        plan = session.plan()
+        plan = make_plan(session)
         steps = [step for step in plan.steps if step.is_generated or step.role in ("authored", "lock", "shared")]
         files: list[FileDiff] = []
         if effective:

@@ -14,9 +14,10 @@ from plugin_loom.lock.format import Lock
 from plugin_loom.lock.freshness import Action, Difference, action_between, differences
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.overlays.diff import FileDiff, compare, compare_by_hash
-from plugin_loom.pipeline.at_commit import PastSession, at_commit
+from plugin_loom.pipeline.at_commit import at_commit, resolve_past
 from plugin_loom.pipeline.request import Request
-from plugin_loom.pipeline.session import start
+from plugin_loom.pipeline.resolving import resolve_to_report
+from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.config import Config
 from plugin_loom.project.history import PastCommit
 from plugin_loom.project.personal import Personal
@@ -76,11 +77,10 @@ class _Side:
 
 def compare_with(request: Request, ref: str) -> Compared:
     with start(request) as session:
-        commit = PastCommit(session.git, session.root, ref)
-        session.personal = Personal()
-        new = _desired_side(session.resolve_to_report())
+        commit = PastCommit(session.cache.git, session.root, ref)
+        new = _desired_side(resolve_to_report(session, Personal()))
         with at_commit(session, commit) as past:
-            old = _past_side(past, ref, session.warnings)
+            old = _past_side(past, commit, ref, session.warnings)
             keys = sorted({*old.lock.components, *new.lock.components}, key=_in_order)
             files = {key: list(_files(key, old, new)) for key in keys}
             changed = {key for key in keys if files[key]}
@@ -124,15 +124,15 @@ def _listed(values: Iterable[str]) -> str:
     return f"[{', '.join(sorted(set(values)))}]"
 
 
-def _past_side(past: PastSession, ref: str, warnings: list[Problem]) -> _Side:
+def _past_side(past: Session, commit: PastCommit, ref: str, warnings: list[Problem]) -> _Side:
     """A pull request may be the one that mends a broken project, so then its lock stands in for it."""
     if past.workspace.read(CONFIG) is None:
         return _Side(Lock(), {}, {})
     problems: list[Problem] = []
     settings = None
     with collecting(problems):
-        settings = _settings_of(past.config)
-        desired = past.resolve()
+        settings = _settings_of(past.config_file.load())
+        desired = resolve_past(past, commit)
         raise_errors(desired.problems)
         return _desired_side(desired)
     message = f"the project cannot be resolved at `{ref}`, so only the hashes in its lock there are compared"

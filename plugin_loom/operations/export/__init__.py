@@ -18,6 +18,7 @@ from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import Pin
 from plugin_loom.operations.export.folder import LICENSES, ExportFolder, content_digest
 from plugin_loom.pipeline.request import USAGE, Request
+from plugin_loom.pipeline.resolving import resolve_locked
 from plugin_loom.pipeline.session import start
 from plugin_loom.project.personal import Personal
 from plugin_loom.sources.pinned import PinnedSource
@@ -41,8 +42,7 @@ def export(request: Request, destination: Path, name: str | None) -> Exported:
     if violations:
         raise failure(USAGE, f"`--name` {violations[0].message.removeprefix('the file ')}")
     with start(request, writes=True) as session:
-        session.personal = Personal()
-        desired = session.resolve_locked()
+        desired = resolve_locked(session, Personal())
         folder = ExportFolder(session, destination)
         scope = desired.resolution.at(session.folder)
         used = sorted({component.key.source for component in scope.components if component.key.source})

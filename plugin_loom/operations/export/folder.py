@@ -19,6 +19,7 @@ from plugin_loom.discovery.layouts.agent_plugin import MANIFEST
 from plugin_loom.output import writer
 from plugin_loom.output.file_steps import RescuePaths, home_block
 from plugin_loom.output.step import Step
+from plugin_loom.pipeline.applying import write_only
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.reader import is_generated_place
 
@@ -57,11 +58,12 @@ class ExportFolder:
         created = [path for path in (folder, *folder.parents) if not path.exists()]
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            with locked(folder, partial(session.request.observer.waiting, f"another export to `{self._typed}`")):
+            observer = session.request.observer
+            with locked(folder, observer, partial(observer.waiting, f"another export to `{self._typed}`")):
                 writer.recover(folder)
                 steps, rescues = self._steps(wanted)
                 if rescues:
-                    session.write([*home_block(session.workspace), *rescues])
+                    write_only(session, [*home_block(session.workspace), *rescues])
                 writer.apply(folder, steps)
                 return bool(steps)
         finally:

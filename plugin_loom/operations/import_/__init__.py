@@ -13,6 +13,7 @@ from plugin_loom.operations.import_.apm import APM_CONFIG, read_apm
 from plugin_loom.operations.import_.claude import CLAUDE_SETTINGS, ENABLED, read_enabled_plugins
 from plugin_loom.operations.import_.imported import ImportedProject, not_imported
 from plugin_loom.operations.import_.skills_cli import read_skills_cli
+from plugin_loom.pipeline.applying import make_plan
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.locate import nearest
@@ -33,8 +34,8 @@ def import_(request: Request, confirm: Confirm, tool: str | None = None) -> Outc
             message = f"{theirs.path} has nothing that can be imported"
             raise PluginLoomError(*skipped, error("nothing-imported", message, Place(theirs.path)))
         ensure_config(session, theirs.targets)
-        plan = session.plan()
-        session.warnings += skipped
+        plan = make_plan(session)
+        session.warnings.extend(skipped)
         session.notices.append(theirs.when_some if skipped else theirs.when_all)
         _note_tracked_copies(session, plan.desired.project)
         proposal = Proposal(plan, additions)
@@ -57,7 +58,7 @@ def _read(session: Session, tool: str | None) -> ImportedProject:
             f"there is no {SKILLS_CLI_LOCK} in the project, no {APM_CONFIG}, and no `{ENABLED}` in {CLAUDE_SETTINGS}"
         )
         raise failure("import-missing", message, hint="the skills CLI, APM and Claude Code write those")
-    session.notices += [f"`plugin-loom import --from {other}` has more to import" for other in found[1:]]
+    session.notices.extend(f"`plugin-loom import --from {other}` has more to import" for other in found[1:])
     return readers[found[0]](session)
 
 
@@ -66,13 +67,10 @@ def _import_all(session: Session, theirs: ImportedProject) -> tuple[list[Additio
     additions: dict[str, Addition] = {}
     skipped = []
     for entry in theirs.entries:
-        edits = dict(session.workspace.edits)
-        moved = dict(session.pins.moved)
         try:
-            addition = entry.take()
+            with session.tentatively():
+                addition = entry.take()
         except PluginLoomError as failed:
-            session.workspace.edits = edits
-            session.pins.moved = moved
             problem = failed.problems[0]
             skipped.append(not_imported(entry.name, entry.at, problem.message, problem.hint, details=problem.details))
             continue

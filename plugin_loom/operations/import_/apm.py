@@ -228,7 +228,7 @@ def _source(session: Session, package: _Package) -> PinnedSource:
     commit = package.text("resolved_commit").lower()
     if not is_commit(commit):
         raise failure("import-invalid", "its entry has no commit of a git repository")
-    had = set(session.config.sources)
+    had = set(session.config_file.load().sources)
     ref = package.text("resolved_tag") or package.text("resolved_ref") or None
     pinned = _at_ref(session, package.url, ref)
     if pinned is None:
@@ -247,10 +247,8 @@ def _at_ref(session: Session, url: str, ref: str | None) -> PinnedSource | None:
     """None for a version range, or a branch that is gone."""
     if check_ref(ref):
         return None
-    edits = dict(session.workspace.edits)
-    with expecting("unknown-ref"):
+    with expecting("unknown-ref"), session.tentatively():
         return ensure_source(session, SourceRequest(url, ref, may_number_id=True))
-    session.workspace.edits = edits
     return None
 
 

@@ -60,7 +60,7 @@ def _take(session: Session, listed: str, marketplaces: Mapping[str, Any]) -> Add
     name, _, market = listed.rpartition("@")
     if not name:
         raise failure("import-invalid", "it is not written as PLUGIN@MARKETPLACE")
-    had = set(session.config.sources)
+    had = set(session.config_file.load().sources)
     marketplace = _marketplace(session, market, marketplaces.get(market))
     opened = open_plugin(session, marketplace, name)
     source = opened.pinned.source.id
@@ -83,7 +83,7 @@ def _take(session: Session, listed: str, marketplaces: Mapping[str, Any]) -> Add
     require_usable(session, source, choices)
     if marketplace.source.id not in {*had, source}:
         # It only listed the plugin.
-        session.edit_config(splice.remove, ("sources", marketplace.source.index))
+        session.config_file.edit(splice.remove, ("sources", marketplace.source.index))
     return Addition(source, opened.pinned.pin, tuple(choices), variables=variables)
 
 

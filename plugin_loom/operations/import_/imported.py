@@ -9,6 +9,7 @@ from plugin_loom.base.errors import NOWHERE, Place, Problem, failure, raise_erro
 from plugin_loom.components.component import Key
 from plugin_loom.editing.proposal import Addition
 from plugin_loom.editing.selecting import SelectedComponent
+from plugin_loom.pipeline.resolving import expanded_project
 from plugin_loom.pipeline.session import Session
 from plugin_loom.resolve.build import Builder
 
@@ -39,7 +40,7 @@ def not_imported(name: str, at: Place, why: str, hint: str | None = None, *, det
 
 
 def require_free_name(session: Session, key: Key) -> None:
-    project = session.expanded_project()
+    project = expanded_project(session)
     for other in [*(entry.key for entry in project.config.core), *project.local_skills]:
         if other != key and (other.kind.namespace, other.name) == (key.kind.namespace, key.name):
             raise failure(key.kind.duplicate, f"{other.subject} has that name already")
@@ -47,7 +48,7 @@ def require_free_name(session: Session, key: Key) -> None:
 
 def require_usable(session: Session, source: str, choices: Sequence[SelectedComponent]) -> None:
     """What cannot be built fails here, alone, and not later with all the others."""
-    pinned = session.pins.of(session.config.sources[source])
+    pinned = session.pins.of(session.config_file.load().sources[source])
     raise_errors(pinned.source.problems)
     pinned.prefetch({choice.key: choice.candidate.location for choice in choices})
     for choice in choices:

@@ -15,7 +15,7 @@ from plugin_loom.clients.known import known_clients
 from plugin_loom.content import names
 from plugin_loom.editing.proposal import Addition
 from plugin_loom.editing.selecting import select, selected_component
-from plugin_loom.editing.sources import SourceRequest, ensure_folder, ensure_source
+from plugin_loom.editing.sources import SourceRequest, ensure_folder, ensure_source, remote_for
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.operations.import_.imported import (
     ImportedEntry,
@@ -28,7 +28,7 @@ from plugin_loom.pipeline.session import Session
 from plugin_loom.project.remote import is_url
 from plugin_loom.project.user import folder_in
 from plugin_loom.sources.links import github
-from plugin_loom.sources.locator import default_id, plain_folder
+from plugin_loom.sources.locator import plain_folder
 from plugin_loom.sources.pinned import PinnedSource
 
 _USER_LOCK = ".skill-lock.json"
@@ -75,12 +75,12 @@ def _take(session: Session, listed: str, entry: Any) -> Addition:
     choice = selected_component(pinned, SKILL.describe(pinned.snapshot, location), name)
     require_free_name(session, choice.key)
     select(session, pinned, [choice], None)
-    pinned = session.pins.of(session.config.sources[pinned.source.id])
+    pinned = session.pins.of(session.config_file.load().sources[pinned.source.id])
     require_usable(session, pinned.source.id, [choice])
     claimed: dict[str, list[Hashes]] = {}
     for folder in {name, _folder_name(listed)}:
         claimed |= _installed(session, folder, pinned.upstream(choice.key))
-    session.claimed |= claimed
+    session.claimed.update(claimed)
     return Addition(pinned.source.id, pinned.pin, (choice,))
 
 
@@ -93,7 +93,7 @@ def _source(session: Session, entry: Any) -> PinnedSource:
                 raise failure("import-invalid", f"its source, `{folder}`, lies where output goes", hint=hint)
             return ensure_folder(session, SourceRequest(folder, may_number_id=True))
     repo = _repo(session, entry)
-    ref = _text(entry, "ref") or session.cache.default_branch(repo, default_id(repo, session.root))
+    ref = _text(entry, "ref") or session.cache.default_branch(remote_for(session, repo))
     return ensure_source(session, SourceRequest(repo, ref, may_number_id=True))
 
 

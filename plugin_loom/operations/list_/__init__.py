@@ -8,6 +8,7 @@ from plugin_loom.components.component import Key
 from plugin_loom.model import Pin
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.resolving import resolve_to_report
 from plugin_loom.pipeline.session import start
 from plugin_loom.project.source import Source
 from plugin_loom.reports.items import Item, items_for
@@ -45,7 +46,7 @@ class Inventory:
 def list_(request: Request, *, effective: bool, with_licences: bool = False) -> Inventory:
     """Licences may have to be fetched."""
     with start(request) as session:
-        desired = session.resolve_to_report()
+        desired = resolve_to_report(session)
         scope = desired.resolution.at(session.folder)
         keys = [component.key for component in scope.components] if effective else desired.project.keys
         sources = [_listed(desired, source) for source in desired.project.config.sources.values()]

@@ -7,6 +7,7 @@ from plugin_loom.base.errors import Problem
 from plugin_loom.components.component import Component, Key
 from plugin_loom.model import Pin
 from plugin_loom.pipeline.request import Request
+from plugin_loom.pipeline.resolving import resolve_to_report
 from plugin_loom.pipeline.session import start
 from plugin_loom.project.source import Override
 from plugin_loom.reports.licences import licences_for
@@ -30,7 +31,7 @@ class BillOfMaterials:
 
 def bill_of_materials(request: Request, *, effective: bool) -> BillOfMaterials:
     with start(request) as session:
-        team = session.resolve_to_report().for_team
+        team = resolve_to_report(session).for_team
         resolution = team.resolution
         listed = resolution.at(session.folder).components if effective else resolution.components.values()
         components = {component.key: component for component in listed}

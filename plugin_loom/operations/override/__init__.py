@@ -21,7 +21,9 @@ from plugin_loom.editing.typed_keys import typed_key
 from plugin_loom.operations.override.capture import Capture
 from plugin_loom.output.file_steps import RescuePaths
 from plugin_loom.output.step import Step
+from plugin_loom.pipeline.applying import apply_plan, make_plan, plan_and_apply
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
+from plugin_loom.pipeline.resolving import personal_of
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project import splice
 from plugin_loom.resolve.overlay import MAX_PATCH
@@ -36,11 +38,11 @@ def override_patch(request: Request, typed: str, origin: Path | None) -> Outcome
         old_patch = session.workspace.read(override.path, MAX_PATCH) if override else None
         save_patch(session, key, captured.patch)
         if not (override and old_patch and captured.overrules_patch):
-            return session.sync()
+            return plan_and_apply(session)
         rescue = RescuePaths(session.root).take(override.path)
         message = f"the edits change lines that the patch of `{key}` had changed; the old patch goes to `{rescue}`"
         session.warnings.append(warning("rescued", message, Place(override.path)))
-        return session.commit(session.plan(), [Step(rescue, Hashes(), Tree.single(old_patch), "local")])
+        return apply_plan(session, make_plan(session), [Step(rescue, Hashes(), Tree.single(old_patch), "local")])
 
 
 def override_extend(request: Request, typed: str) -> Outcome:
@@ -54,7 +56,7 @@ def override_extend(request: Request, typed: str) -> Outcome:
         if not override:
             declare_override(session, key, mode="extend", path=path)
         session.notices.append(f"write what to add to the {key.kind.noun} in `{file}`, then run `plugin-loom sync`")
-        return session.sync()
+        return plan_and_apply(session)
 
 
 def override_replace(request: Request, typed: str, reason: str) -> Outcome:
@@ -66,7 +68,7 @@ def override_replace(request: Request, typed: str, reason: str) -> Outcome:
         override = existing_override(session, key, "replace")
         if override:
             path = override.path
-            session.edit_config(splice.put, ("overrides", str(key), "reason"), reason)
+            session.config_file.edit(splice.put, ("overrides", str(key), "reason"), reason)
         else:
             path = _folder_for(session, key, with_frontmatter=True)
             if not scan(session.root / path):
@@ -75,34 +77,34 @@ def override_replace(request: Request, typed: str, reason: str) -> Outcome:
         session.notices.append(
             f"edit the {key.kind.noun} in `{path}/{key.kind.main_file}`, then run `plugin-loom sync`"
         )
-        return session.sync()
+        return plan_and_apply(session)
 
 
 def override_remove(request: Request, typed: str) -> Outcome:
     key = typed_key(typed)
     with start(request, writes=True) as session:
-        overrides = session.config.overrides
+        overrides = session.config_file.load().overrides
         if key not in overrides:
             hint = suggest(typed, map(str, overrides), "overrides")
             raise failure("unknown-override", f"there is no override of `{key}`", hint=hint)
         drop_override(session, overrides[key])
-        return session.sync()
+        return plan_and_apply(session)
 
 
 def _require_pinned(session: Session, key: Key) -> None:
     """A patch is the difference from a commit, which the generated copy must have been built from."""
-    source = session.config.source(key.source)
+    source = session.config_file.load().source(key.source)
     if source.folder:
         raise failure("local-skill", f"`{key}` is in a folder of the project", hint=f"edit it in `{source.folder}`")
-    if source.id in session.personal.links:
+    if source.id in personal_of(session).links:
         message = f"`{source.id}` is linked, so a patch would take in the working copy's changes too"
-        hint = f"edit it in `{session.personal.links[source.id]}`, or first run `plugin-loom unlink {source.id}`"
+        hint = f"edit it in `{personal_of(session).links[source.id]}`, or first run `plugin-loom unlink {source.id}`"
         raise failure("personal-refused", message, hint=hint)
 
 
 def _copy_upstream(session: Session, key: Key, folder: str) -> None:
     """The files need not be valid, as mending them is one reason to replace a skill."""
-    source = session.config.source(key.source)
+    source = session.config_file.load().source(key.source)
     with located(source.at):
         upstream = session.pins.of(source).upstream(key)
     check_paths(upstream, key.subject)

@@ -19,6 +19,7 @@ from plugin_loom.output.runtime_data import RuntimeRules, own_rules
 from plugin_loom.output.step import Step
 from plugin_loom.overlays.diff import as_edited, make_patch
 from plugin_loom.overlays.rebase import Merge, merge
+from plugin_loom.pipeline.applying import make_plan
 from plugin_loom.pipeline.session import Session
 from plugin_loom.reports.earlier import earlier_files
 from plugin_loom.resolve.overlay import overlaid, read_overlay
@@ -36,7 +37,7 @@ class Capture:
         self._session = session
         self._key = key
         self._kind = document_kind(key)
-        self._plan = session.plan()
+        self._plan = make_plan(session)
         components = self._plan.desired.resolution.components
         if key not in components:
             hint = f"`plugin-loom why {key}` says how to enable it"
@@ -57,7 +58,7 @@ class Capture:
         changed = {path: tree for path, tree in versions.items() if tree != self._generated}
         edited = self._agreed(changed, origin)
         captured = tuple(RuntimeRules(self._generated, self._rules).find(session.root / path).files for path in paths)
-        session.claimed |= dict.fromkeys(copies, captured)
+        session.claimed.update(dict.fromkeys(copies, captured))
         patch = make_patch(self._pinned.upstream(self._key), self._without_repairs(edited))
         return Captured(patch, self._overrules_patch)
 
@@ -126,7 +127,7 @@ class Capture:
 
     def _merge(self, path: str, base: Tree) -> Merge:
         subject = f"{self._key.subject} has changed since it was edited, and"
-        return merge(self._session.git, base, self._read(path, base), self._generated, subject=subject)
+        return merge(self._session.cache.git, base, self._read(path, base), self._generated, subject=subject)
 
     def _agreed(self, versions: dict[str, Tree], origin: Path | None) -> Tree:
         if not versions:

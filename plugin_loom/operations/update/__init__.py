@@ -7,6 +7,7 @@ from plugin_loom.base.errors import Problem, collecting, failure, located, raise
 from plugin_loom.operations.update.base_review import review_base
 from plugin_loom.operations.update.rebase import rebase_patches
 from plugin_loom.operations.update.review import Review, review
+from plugin_loom.pipeline.applying import apply_plan, make_plan, write_only
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project import splice
@@ -49,22 +50,23 @@ def update(request: Request, move: UpdateOptions, *, sync: bool = True) -> Updat
         if move.to is not None:
             _set_ref(session, _only_source(session, move), move.to)
         if not sync:
-            return Updated(session.write(), ())
+            return Updated(write_only(session), ())
         for base in _bases(session, move):
             # The bases before it may have moved, and with them the policy that it must pass.
-            session.bases.layers(session.own_layer, before=base)
-            _move_pins(session, move, [base])
+            _move_pins(session, move, [session.config_file.bases.with_policy(session.config_file.own_layer, base)])
         _move_pins(session, move, _sources(session, move))
         tidying = rebase_patches(session, _to_rebase(session, move)) if move.rebase else []
-        plan = session.plan()
+        plan = make_plan(session)
         config = plan.desired.for_team.project.config
         reviews = [review_base(session, plan, base) for base in config.bases]
         reviews += session.cache.in_parallel(partial(review, session, plan), config.repositories)
-        return Updated(session.commit(plan, tidying), tuple(filter(None, reviews)))
+        return Updated(apply_plan(session, plan, tidying), tuple(filter(None, reviews)))
 
 
 def _sources(session: Session, move: UpdateOptions) -> list[Source]:
-    return [source for source in session.config.pinned(move.source) if not source.id.startswith(BASE_PREFIX)]
+    return [
+        source for source in session.config_file.load().pinned(move.source) if not source.id.startswith(BASE_PREFIX)
+    ]
 
 
 def _only_source(session: Session, move: UpdateOptions) -> Source:
@@ -82,9 +84,9 @@ def _only_source(session: Session, move: UpdateOptions) -> Source:
 def _set_ref(session: Session, source: Source, ref: str) -> None:
     if ref == source.ref and not source.held:
         return
-    is_base = source in declared_bases(session.own_layer, session.root)
-    here = ("extends", source.index) if is_base else session.entry_of(source.id)
-    session.edit_config(splice.put, (*here, "ref"), ref)
+    is_base = source in declared_bases(session.config_file.own_layer, session.root)
+    here = ("extends", source.index) if is_base else session.config_file.entry_of(source.id)
+    session.config_file.edit(splice.put, (*here, "ref"), ref)
 
 
 def _move_pins(session: Session, move: UpdateOptions, sources: list[Source]) -> None:
@@ -94,7 +96,7 @@ def _move_pins(session: Session, move: UpdateOptions, sources: list[Source]) -> 
     def look_up(source: Source) -> None:
         with collecting(problems), located(source.ref_at):
             ref = _newest_tag(session, source, move) or source.ref
-            destinations[source.id] = ref, session.cache.revision(source.repo, ref, source.id)
+            destinations[source.id] = ref, session.cache.revision(source.remote, ref)
 
     for source in sources:
         if source.held:
@@ -120,18 +122,20 @@ def _newest_tag(session: Session, source: Source, move: UpdateOptions) -> str | 
     """A source that follows a branch, or is held at a commit, changes over to tags only when it is named."""
     if not move.latest or (is_inherited(source.ref_at) and not move.names_source):
         return None
-    if not move.names_source and session.cache.revision(source.repo, source.ref, source.id).kind != "tag":
+    if not move.names_source and session.cache.revision(source.remote, source.ref).kind != "tag":
         return None
-    tag = session.cache.refs(source.repo, source.id).newest_tag(source.ref)
+    tag = session.cache.refs(source.remote).newest_tag(source.ref)
     if tag is None and move.names_source:
         raise failure("unknown-ref", f"source `{source.id}` has no version tags", hint="run it without `--latest`")
     return tag
 
 
 def _bases(session: Session, move: UpdateOptions) -> list[Source]:
-    return [base for base in declared_bases(session.own_layer, session.root) if move.source in (None, base.id)]
+    return [
+        base for base in declared_bases(session.config_file.own_layer, session.root) if move.source in (None, base.id)
+    ]
 
 
 def _to_rebase(session: Session, move: UpdateOptions) -> list[Source]:
     """A base takes its sources along."""
-    return session.config.repositories if _bases(session, move) else _sources(session, move)
+    return session.config_file.load().repositories if _bases(session, move) else _sources(session, move)

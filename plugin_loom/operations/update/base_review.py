@@ -26,7 +26,7 @@ def review_base(session: Session, plan: Plan, base: Base) -> Review | None:
     if old_pin == base.pin:
         return None
     old = old_lock.bases.get(base.id, BaseFiles(base.files.path, "", {}))
-    own_sources = {source.id for source in session.config.sources.values() if source.base is None}
+    own_sources = {source.id for source in session.config_file.load().sources.values() if source.base is None}
     flags = list(_policy_flags(base, old))
     changes = []
     for key in sorted({*old_lock.components, *new_lock.components}, key=lambda key: (bool(key.kind.is_document), key)):
@@ -71,7 +71,7 @@ def _own_files(session: Session, lock: Lock, base: Base, old: BaseFiles) -> Iter
     pin = lock.pins.get(base.id)
     if pin and pin.repo == base.pin.repo:
         with expecting(*GONE):
-            earlier = session.bases.from_commit(base.source, pin, old.path).base
+            earlier = session.config_file.bases.from_commit(base.source, pin, old.path).base
             assert earlier
             yield from compare(_overlays_of(earlier.files), _overlays_of(base.files))
             return

@@ -18,6 +18,8 @@ from plugin_loom.output.step import Step
 from plugin_loom.overlays.diff import make_patch
 from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.overlays.rebase import Merge, marked
+from plugin_loom.pipeline.applying import write_only
+from plugin_loom.pipeline.resolving import read_project
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.bases import is_inherited
 from plugin_loom.project.source import Override, Source
@@ -35,7 +37,7 @@ def rebase_patches(session: Session, sources: list[Source]) -> list[Step]:
     problems: list[Problem] = []
     rebases = []
     for source in sources:
-        own = [_Rebase(session, source, override) for override in session.config.overrides_of(source)]
+        own = [_Rebase(session, source, override) for override in session.config_file.load().overrides_of(source)]
         own = [rebase for rebase in own if rebase.override.mode == "patch" and not is_inherited(rebase.override.at)]
         for rebase in own:
             rebase.hold_pin()
@@ -45,7 +47,7 @@ def rebase_patches(session: Session, sources: list[Source]) -> list[Step]:
         rebases += own
     conflicts = [step for rebase in rebases for step in rebase.conflict_steps]
     if conflicts:
-        session.write([*home_block(session.workspace), *conflicts])
+        write_only(session, [*home_block(session.workspace), *conflicts])
     raise_errors(problems)
     return [step for rebase in rebases for step in rebase.tidying]
 
@@ -78,7 +80,7 @@ class _Rebase:
     def run(self) -> None:
         session = self._session
         pinned = session.pins.of(self._source)
-        overlay = read_overlay(session.workspace, session.project().files, self.override, [])
+        overlay = read_overlay(session.workspace, read_project(session).files, self.override, [])
         merged = self._merged(pinned, overlay)
         if merged is None:
             return

@@ -96,7 +96,7 @@ def review(session: Session, plan: Plan, source: Source) -> Review | None:
     old_pin = old_lock.pins.get(source.id)
     if old_pin == new_lock.pins[source.id]:
         return None
-    before = _Side(session.pins.as_locked(source.id, old_lock), _of_source(old_lock, source))
+    before = _Side(session.pins.as_locked(source.id, old_lock, source.policy), _of_source(old_lock, source))
     after = _Side(session.pins.of(source), _of_source(new_lock, source))
     flags = []
     if old_pin and before.pinned is None:

@@ -1,0 +1,104 @@
+"""From a session to what the project should have: read the project, resolve it, and hold it to its policy."""
+
+from dataclasses import replace
+
+from plugin_loom.base.errors import Problem, errors_in, raise_errors
+from plugin_loom.base.filenames import PERSONAL
+from plugin_loom.clients.known import file_patterns, known_folders
+from plugin_loom.clients.targets import Targets
+from plugin_loom.components.resolution import Resolution
+from plugin_loom.lock.freshness import staleness
+from plugin_loom.output.desired import DesiredOutput
+from plugin_loom.pipeline.global_config import refusals
+from plugin_loom.pipeline.session import Session
+from plugin_loom.project.config import Config
+from plugin_loom.project.personal import Personal, read_personal
+from plugin_loom.project.reader import KnownOutput, ProjectReader, authored_paths
+from plugin_loom.project.repository import FileQuery
+from plugin_loom.project.scopes import Project
+from plugin_loom.resolve import resolver
+from plugin_loom.resolve.checkout import CheckoutResolver, Team, with_link_hints
+from plugin_loom.resolve.policy import breaches
+
+
+def targets_of(session: Session) -> Targets:
+    return Targets(session.config_file.load().targets, is_global=session.request.is_global)
+
+
+def personal_of(session: Session) -> Personal:
+    return read_personal(session.workspace.text(PERSONAL))
+
+
+def read_project(session: Session) -> Project:
+    """Read the config, the agent files and the list of local skills. No source is opened."""
+    config = session.config_file.load()
+    lock = session.stored.lock
+    query = FileQuery(authored_paths(config), file_patterns(targets_of(session).clients))
+    known = KnownOutput(known_folders(), lock.scopes, lock.targets)
+    return ProjectReader(session.workspace, config, session.workspace.list_files(query), known).read()
+
+
+def expanded_project(session: Session) -> Project:
+    """Read the project, with the members of each `plugin:` entry and pattern. This may have to fetch."""
+    return resolver.with_groups_expanded(read_project(session), session.pins)
+
+
+def resolve(session: Session, personal: Personal | None = None) -> DesiredOutput:
+    """Resolve the project, and leave any problems in the result.
+
+    `personal` stands in for this checkout's personal.yaml. An empty one gives what the team has.
+    """
+    targets = targets_of(session)
+    project = expanded_project(session)
+    resolution = resolver.resolve_project(session.workspace, project, session.pins, targets.forms)
+    if session.request.is_global:
+        resolution = replace(resolution, problems=(*refusals(project, resolution), *resolution.problems))
+    resolution = _with_policy(session, project.config, resolution)
+    team = DesiredOutput(project, resolution, targets)
+    if personal is None:
+        personal = personal_of(session)
+    if errors_in(resolution.problems):
+        return replace(team, resolution=with_link_hints(resolution, project, personal))
+    return _personalised(session, team, personal) if personal else team
+
+
+def resolve_locked(session: Session, personal: Personal | None = None) -> DesiredOutput:
+    """Resolve the project, and fail if it has an error or its lock is out of date."""
+    desired = resolve(session, personal)
+    raise_errors([*desired.problems, *lock_problems(session, desired)])
+    return desired
+
+
+def resolve_to_report(session: Session, personal: Personal | None = None) -> DesiredOutput:
+    """Resolve the project for a command that only looks. A lock that is out of date is only a warning."""
+    desired = resolve(session, personal)
+    raise_errors(desired.problems)
+    session.warnings.extend(desired.unaccepted(desired.project.problems))
+    session.warnings.extend(problem.as_warning() for problem in lock_problems(session, desired))
+    return desired
+
+
+def lock_problems(session: Session, desired: DesiredOutput) -> list[Problem]:
+    return staleness(session.stored, desired.lock, desired.resolution.failed)
+
+
+def _with_policy(session: Session, config: Config, resolution: Resolution) -> Resolution:
+    problems = resolution.problems
+    if config.policy and not errors_in(problems):
+        problems = (*breaches(config, resolution, session.pins), *problems)
+    unverified = (*(base.id for base in config.bases if base.unverified), *resolution.unverified)
+    return replace(resolution, problems=problems, unverified=unverified)
+
+
+def _personalised(session: Session, team: DesiredOutput, personal: Personal) -> DesiredOutput:
+    written = session.config_file.load().sources.values()
+    checkout = CheckoutResolver(session.workspace, Team(team.project, team.resolution, written), session.pins, personal)
+    project, resolution = checkout.resolve(team.targets.forms)
+    return replace(
+        team,
+        project=project,
+        resolution=resolution,
+        team=team,
+        notes=tuple(checkout.notes),
+        has_links=bool(personal.links),
+    )
