@@ -7,7 +7,7 @@ from typing import Any
 
 from plugin_loom.base import brackets
 from plugin_loom.base.brackets import Member, Value
-from plugin_loom.base.syntax import BOM, BadSyntax, KeyPath, indentation, line_end, line_number, splice, starts_line
+from plugin_loom.base.syntax import BadSyntax, KeyPath, indentation, line_end, line_number, splice, starts_line
 
 _GAP = re.compile(r"(?:[ \t\r\n]+|//[^\n]*|/\*.*?\*/)*", re.DOTALL)
 _SCALAR = re.compile(r'"(?:[^"\\\n]|\\.)*+"|true|false|null|-?[0-9][0-9.eE+-]*')
@@ -100,7 +100,7 @@ def _with_object(text: str) -> str:
     """Give an empty object to text that has only white space and comments."""
     if _Parser(text).peek():
         return text
-    if text.removeprefix(BOM) and not text.endswith("\n"):
+    if text and not text.endswith("\n"):
         text += line_end(text)
     return text + "{}" + line_end(text)
 
@@ -126,7 +126,7 @@ class _Parser:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.position = len(BOM) if text.startswith(BOM) else 0
+        self.position = 0
 
     def peek(self) -> str:
         """Move to the next character that is not white space or a comment. Empty at the end."""

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from posixpath import dirname
 
 from plugin_loom.base.mounts import MountedRoot
 
@@ -52,11 +53,7 @@ def lineage(path: str) -> list[str]:
 
 
 def parent(path: str) -> str:
-    return path.rpartition("/")[0] or "."
-
-
-def basename(path: str) -> str:
-    return path.rpartition("/")[2]
+    return dirname(path) or "."
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from plugin_loom.base.text import text_of
+
 _CUSTOM = "LicenseRef-"
 _LONGEST = 200
 _END = "END OF TERMS AND CONDITIONS"
@@ -60,7 +62,7 @@ def recognised(data: bytes) -> str | None:
 
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "LICENSE")
-        file.write_text(_with_appendix(data.decode("utf-8-sig", errors="replace")), encoding="utf-8")
+        file.write_text(_with_appendix(text_of(data)), encoding="utf-8")
         found = license_id(str(file))
     return normalised(found) if found else None
 

@@ -3,7 +3,6 @@
 import re
 
 KeyPath = tuple[str, ...]
-BOM = "\ufeff"
 
 
 class BadSyntax(Exception):
@@ -20,10 +19,7 @@ def line_number(text: str, position: int) -> int:
 
 
 def line_start(text: str, position: int) -> int:
-    start = text.rfind("\n", 0, position) + 1
-    if start == 0 and text.startswith(BOM):
-        return len(BOM)
-    return start
+    return text.rfind("\n", 0, position) + 1
 
 
 def line_end(text: str) -> str:

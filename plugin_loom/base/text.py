@@ -6,12 +6,17 @@ import re
 from plugin_loom.base.errors import Place, failure
 
 
+def is_binary(data: bytes) -> bool:
+    """Tell a binary file as git does."""
+    return b"\0" in data
+
+
 def is_text(data: bytes) -> bool:
     try:
         data.decode()
     except UnicodeDecodeError:
         return False
-    return b"\0" not in data
+    return not is_binary(data)
 
 
 def encode_like(original: bytes | None, text: str) -> bytes:
@@ -39,16 +44,21 @@ def lines_of(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
+def text_of(data: bytes, errors: str = "replace") -> str:
+    """Decode a file without its BOM. By default, a byte that is not UTF-8 does not fail."""
+    return data.decode("utf-8-sig", errors)
+
+
 def decode(data: bytes, file: str) -> str:
-    """The UTF-8 text of a file of the project, with its BOM if it has one."""
+    """Decode a file of the project, or fail if it is not UTF-8."""
     return decode_for(f"`{file}`", data, file)
 
 
 def decode_for(subject: str, data: bytes, file: str | None = None) -> str:
     try:
-        return data.decode()
+        return text_of(data, "strict")
     except UnicodeDecodeError as bad:
-        line = data.count(b"\n", 0, bad.start) + 1
+        line = bad.object.count(b"\n", 0, bad.start) + 1
         where = "" if file else f" (line {line})"
         raise failure(
             "not-utf8", f"{subject} is not UTF-8 text{where}", Place(file, line), "save it as UTF-8"

@@ -10,7 +10,7 @@ from typing import Any
 
 from plugin_loom.base import brackets
 from plugin_loom.base.brackets import Value
-from plugin_loom.base.syntax import BOM, BadSyntax, KeyPath, indentation, line_end, line_number, line_start, splice
+from plugin_loom.base.syntax import BadSyntax, KeyPath, indentation, line_end, line_number, line_start, splice
 from plugin_loom.base.tomlsyntax import Statement, read, render, render_key, render_pair, statements
 
 __all__ = ["append", "put", "read", "remove", "remove_item"]
@@ -207,7 +207,7 @@ def _add_table(text: str, header: str, value: Mapping[str, object]) -> str:
     lines = [header_indent + header]
     lines += [pair_indent + render_pair((key,), item) for key, item in value.items()]
     position = _line_above(text, len(text))
-    if position > _top(text):
+    if position > 0:
         lines.insert(0, "")
     return _add_lines(text, position, lines)
 
@@ -218,13 +218,9 @@ def _end_of_preamble(text: str) -> int:
     if not found:
         return _line_above(text, len(text))
     position = line_start(text, found[0].start)
-    while position > _top(text) and text[line_start(text, position - 1) : position].strip():
+    while position > 0 and text[line_start(text, position - 1) : position].strip():
         position = line_start(text, position - 1)
     return _line_above(text, position)
-
-
-def _top(text: str) -> int:
-    return len(BOM) if text.startswith(BOM) else 0
 
 
 def _line_above(text: str, position: int) -> int:
@@ -235,7 +231,7 @@ def _line_above(text: str, position: int) -> int:
 def _add_lines(text: str, position: int, lines: Sequence[str]) -> str:
     """After the line that ends at the position, or at the top. A last line with no line end stays so."""
     ending = line_end(text)
-    if position == _top(text):
+    if position == 0:
         return splice(text, position, position, "".join(line + ending for line in lines))
     return splice(text, position, position, "".join(ending + line for line in lines))
 
@@ -244,11 +240,11 @@ def _cut(text: str, gone: Sequence[Statement]) -> str:
     """The reverse of `_add_lines`. A header takes along the blank line that sets it apart."""
     for found in reversed(gone):
         start = line_start(text, found.start)
-        if start == _top(text):
+        if start == 0:
             below = re.sub(r"\A\r?\n", "", text[found.end :])
             if not found.value and below.strip():
                 below = re.sub(r"\A\r?\n", "", below)
-            text = text[:start] + below
+            text = below
             continue
         start = _line_above(text, start)
         if not found.value:

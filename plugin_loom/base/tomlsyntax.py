@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from plugin_loom.base.brackets import Member, Value
-from plugin_loom.base.syntax import BOM, BadSyntax, KeyPath
+from plugin_loom.base.syntax import BadSyntax, KeyPath
 
 _BARE = r"[A-Za-z0-9_-]+"
 _STRING = r""""(?:[^"\\]|\\.)*+"|'[^']*'"""
@@ -46,7 +46,7 @@ def read(text: str) -> dict[str, Any]:
     from tomlkit.exceptions import ParseError, TOMLKitError
 
     try:
-        return tomlkit.parse(text.removeprefix(BOM).replace("\r\n", "\n")).unwrap()
+        return tomlkit.parse(text.replace("\r\n", "\n")).unwrap()
     except ParseError as bad:
         # A key that is defined twice is noticed only where its table ends, so that line would mislead.
         line = None if isinstance(bad.__cause__, TOMLKitError) else bad.line
@@ -100,7 +100,7 @@ def render(value: object) -> str:
 class _Scanner:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.position = len(BOM) if text.startswith(BOM) else 0
+        self.position = 0
 
     def take(self, pattern: re.Pattern[str]) -> str:
         found = pattern.match(self.text, self.position)

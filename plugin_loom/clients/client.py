@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from posixpath import basename
 
 from plugin_loom.base.errors import NOWHERE, Place
-from plugin_loom.base.paths import basename
 from plugin_loom.base.trees import WHOLE, Tree
 from plugin_loom.clients.entries import ClientFile
 from plugin_loom.clients.user_folders import UserFolder

@@ -6,11 +6,12 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from posixpath import basename
 from typing import Any
 
 from plugin_loom.base.errors import Problem, some, warning
 from plugin_loom.base.filenames import PACKAGE, PLUGINS
-from plugin_loom.base.paths import basename, join, parent
+from plugin_loom.base.paths import join, parent
 from plugin_loom.base.schema import dump_json
 from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
 from plugin_loom.clients.client import SKILL_KINDS, Folder, Output

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import total_ordering
+from posixpath import basename
 from typing import Any
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, failure, suggest
-from plugin_loom.base.paths import basename
 from plugin_loom.base.trees import GitObject, Tree
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.plugin import Plugin

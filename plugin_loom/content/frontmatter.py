@@ -63,8 +63,8 @@ class Document:
 
 
 def split(text: str) -> tuple[str, list[str], str] | None:
-    """The BOM and blank lines above the frontmatter, its lines with both fences, and the body."""
-    above = re.match(r"\ufeff?([ \t\r\n]*\n)?", text)
+    """Return the blank lines above the frontmatter, its lines with both fences, and the body."""
+    above = re.match(r"([ \t\r\n]*\n)?", text)
     start = above.end() if above else 0
     rest = text[start:]
     opening = _FENCE.match(rest)
@@ -100,11 +100,11 @@ def read(text: str, name: str | None = None, subject: str = "the file") -> Docum
 
 def _missing(text: str, subject: str) -> PluginLoomError:
     hint = "start the file with a `---` line, then `name:` and `description:`, then another `---` line"
-    opening = re.match(r"\ufeff?[ \t\r\n]*(?<![ \t])---[ \t]*(\r*\n|\r)", text)
-    if re.search(r"^---[ \t]*\xa0", text.lstrip("\ufeff"), re.MULTILINE):
+    opening = re.match(r"[ \t\r\n]*(?<![ \t])---[ \t]*(\r*\n|\r)", text)
+    if re.search(r"^---[ \t]*\xa0", text, re.MULTILINE):
         fault = "has a no-break space after a `---` line of its frontmatter"
         hint = "delete that space"
-    elif re.match(r"\ufeff?\s*\x1b", text):
+    elif re.match(r"\s*\x1b", text):
         fault = "starts with a terminal's colour code"
         hint = "delete the escape sequences"
     elif opening is None:
@@ -128,8 +128,6 @@ def undo_repairs(document: Document, edited: str) -> str:
         for offset in range(size):
             if document.lines[ours + offset] != document.originals[ours + offset]:
                 lines[theirs + offset] = document.originals[ours + offset]
-    if lines[0].startswith("\ufeff"):
-        above = ""
     return above + "".join(lines) + body
 
 

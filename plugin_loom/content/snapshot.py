@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from posixpath import basename, dirname
 from typing import Any, Protocol, TypeVar
 
 from plugin_loom.base.errors import PluginLoomError, expecting, failure, suggest
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import basename, join
+from plugin_loom.base.paths import join
 from plugin_loom.base.patterns import Patterns
+from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import MIB, File, GitObject, Tree
 from plugin_loom.content import frontmatter
 from plugin_loom.content.validate import check_count, check_sizes
@@ -109,7 +111,7 @@ class Snapshot:
     def document(self, path: str) -> frontmatter.Document | None:
         """For listings, which go on past a bad file. Its fault is reported if it is selected."""
         with expecting("skill-frontmatter", "limit"):
-            return frontmatter.read((self.read(path) or b"").decode(errors="replace"))
+            return frontmatter.read(text_of(self.read(path) or b""))
         return None
 
     def follow(self, path: str) -> str:
@@ -124,7 +126,7 @@ class Snapshot:
             if step == "..":
                 if not done:
                     raise self._bad_link(path, "leaves the source")
-                done = done.rpartition("/")[0]
+                done = dirname(done)
                 continue
             found = self.entries.get(join(done, step))
             if found is None:
@@ -178,7 +180,7 @@ class Snapshot:
     def _children(self) -> Mapping[str, list[str]]:
         children = defaultdict(list)
         for path in self.entries:
-            children[path.rpartition("/")[0]].append(path)
+            children[dirname(path)].append(path)
         return children
 
     def _leads_to(self, path: str) -> GitObject | None:

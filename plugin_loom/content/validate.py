@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from plugin_loom.base.errors import Problem, error, failure, warning
 from plugin_loom.base.paths import composed, is_safe, lineage
+from plugin_loom.base.text import is_binary
 from plugin_loom.base.trees import MIB, Tree
 from plugin_loom.content.names import SKILL_FILE
 
@@ -89,10 +90,4 @@ def hidden_text(text: str, path: str, subject: str) -> list[Problem]:
 def _may_hide_text(path: str, data: bytes) -> bool:
     if not any(pattern.search(data) for pattern in _MAY_HIDE_TEXT):
         return False
-    return path.endswith(".md") or not _is_binary(data)
-
-
-def _is_binary(data: bytes) -> bool:
-    """One bad byte must not switch the check off, but compressed data holds any three bytes by chance."""
-    odd = max(data.decode(errors="replace").count("\ufffd"), data.count(b"\0"))
-    return odd * 20 > len(data)
+    return path.endswith(".md") or not is_binary(data)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from posixpath import basename
 from typing import Any
 
 from plugin_loom.base.errors import PluginLoomError, Problem, collecting, failure, suggest, warning
-from plugin_loom.base.paths import basename, ends_with, is_within, join
+from plugin_loom.base.paths import ends_with, is_within, join
 from plugin_loom.content import names
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.agent_plugin import MANIFEST

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from posixpath import basename
 from typing import Any
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import basename, join
+from plugin_loom.base.paths import join
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.agent_plugin import MANIFEST, declared_version, read_manifest, schema_url
 from plugin_loom.discovery.layouts.claude import MARKETPLACE

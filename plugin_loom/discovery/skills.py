@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from posixpath import basename, dirname
 
 from plugin_loom.base.errors import expecting, failure, suggest
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import basename, clean_path, is_within, join, lineage
+from plugin_loom.base.paths import clean_path, is_within, join, lineage
 from plugin_loom.content import names
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.snapshot import FOLDER, Snapshot
@@ -144,7 +145,7 @@ class SkillIndex:
         return []
 
     def _anywhere(self) -> list[str]:
-        found = {path.rpartition("/")[0] for path in self._snapshot.entries if basename(path).lower() == "skill.md"}
+        found = {dirname(path) for path in self._snapshot.entries if basename(path).lower() == "skill.md"}
         exact = set(filter(self._has_exact, found))
         folders = []
         for folder in sorted(found):

@@ -1,10 +1,11 @@
 """Switching a catalog on and off in an agent file."""
 
 import os
+from posixpath import basename
 
 from plugin_loom.base.errors import Place, PluginLoomError, failure, suggest
 from plugin_loom.base.filenames import AGENT_FILE
-from plugin_loom.base.paths import basename, is_safe, join, lineage, parent, real
+from plugin_loom.base.paths import is_safe, join, lineage, parent, real
 from plugin_loom.base.spelling import as_git_spells
 from plugin_loom.pipeline.global_config import scope_refusal
 from plugin_loom.pipeline.request import USAGE

@@ -7,7 +7,7 @@ from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import failure, suggest
 from plugin_loom.base.filenames import OVERRIDES
 from plugin_loom.base.paths import numbered
-from plugin_loom.base.text import to_lf
+from plugin_loom.base.text import to_lf, without_bom
 from plugin_loom.components.component import Key
 from plugin_loom.editing.typed_keys import typed_key
 from plugin_loom.kinds.server import SERVER
@@ -22,7 +22,7 @@ from plugin_loom.project.groups import Group
 from plugin_loom.project.source import Override
 from plugin_loom.resolve.overlay import MAX_PATCH
 
-_FIRST_DIFF = re.compile(rb"^(?:\xef\xbb\xbf)?(?:diff |--- |Index: )", re.MULTILINE)
+_FIRST_DIFF = re.compile(rb"^(?:diff |--- |Index: )", re.MULTILINE)
 
 
 def overridable_key(session: Session, typed: str) -> Key:
@@ -99,6 +99,6 @@ def free_overlay_path(session: Session, key: Key, suffix: str, fits: Callable[[s
 
 
 def _notes_in(patch: bytes) -> bytes:
-    preamble = _FIRST_DIFF.split(patch, maxsplit=1)[0]
+    preamble = _FIRST_DIFF.split(without_bom(patch), maxsplit=1)[0]
     ours = (CRLF_NOTE.encode(), FROM_SKILL_NOTE.encode())
     return b"".join(line for line in byte_lines(preamble) if to_lf(line) not in ours)

@@ -25,7 +25,7 @@ class PersonalEdit:
         self._session = session
         self._text = session.workspace.text(PERSONAL) or HEADER
         self.personal = read_personal(self._text)
-        if yamltree.parse(self._text.lstrip("\ufeff")).is_null:
+        if yamltree.parse(self._text).is_null:
             # Only comments are there, and `splice` needs a mapping to add to.
             self._text = f"{self._text.rstrip()}\n{LINKS}:\n"
 

@@ -49,7 +49,7 @@ class CommandKind(MarkdownFileKind):
         """A command needs no frontmatter, and then goes by its first line."""
         if SKILL_FILE not in files:
             raise failure("skill-missing", f"{key.subject} has no {SKILL_FILE}")
-        text = decode_for(key.subject, files[SKILL_FILE].read()).removeprefix("\ufeff")
+        text = decode_for(key.subject, files[SKILL_FILE].read())
         if not text.lstrip().startswith("---"):
             text = "---\n---\n".replace("\n", newline_of(text)) + text
         document = frontmatter.read(text, key.name, key.subject)

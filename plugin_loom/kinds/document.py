@@ -1,8 +1,8 @@
 """What the kinds that agents read have in common: Markdown with a name and a description in its frontmatter."""
 
-import posixpath
 import re
 from collections.abc import Iterator
+from posixpath import basename
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, error, expecting, failure, raise_errors, warning
@@ -32,7 +32,7 @@ class DocumentKind(Kind):
     def name_problem(self, key: Key) -> Problem | None:
         if names.is_valid(key.name):
             return None
-        better = self.prefix + (names.slug(posixpath.basename(key.name.rstrip("/"))) or "new-name")
+        better = self.prefix + (names.slug(basename(key.name.rstrip("/"))) or "new-name")
         alias = f"{yamltree.scalar(better, flow=True)}: {yamltree.scalar(key.name, flow=True)}"
         hint = f"select it as `{better}`, if need be through `aliases: {{{alias}}}`"
         if key.name.startswith(f"{key.source}/"):
@@ -53,7 +53,7 @@ class DocumentKind(Kind):
         return None
 
     def repaired(self, tree: Tree, document: frontmatter.Document) -> Tree:
-        if document.lines == document.originals:
+        if document.text.encode() == tree[self.main_file].read():
             return tree
         return tree.with_text(self.main_file, document.text)
 

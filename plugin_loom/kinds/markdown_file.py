@@ -1,9 +1,10 @@
 """What subagents and commands have in common: each is one Markdown file of a plugin."""
 
 from collections.abc import Collection, Mapping
+from posixpath import basename
 
 from plugin_loom.base.errors import Problem, expecting
-from plugin_loom.base.paths import basename, clean_path, join
+from plugin_loom.base.paths import clean_path, join
 from plugin_loom.base.text import newline_of
 from plugin_loom.base.trees import GitObject
 from plugin_loom.components.component import Candidate

@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from posixpath import basename, dirname
 
 from plugin_loom.base.errors import Problem, warning
-from plugin_loom.base.paths import basename, join, parent
+from plugin_loom.base.paths import join, parent
 from plugin_loom.base.trees import GitObject, Tree
 from plugin_loom.components.component import Candidate, Component, Draft
 from plugin_loom.content import names
@@ -128,7 +129,7 @@ def _linked_siblings(tree: Tree) -> frozenset[str]:
         if not path.endswith(".md"):
             continue
         for link in _UPWARD_LINK.findall(file.read()):
-            target = posixpath.join(posixpath.dirname(path), link.decode(errors="replace"))
+            target = posixpath.join(dirname(path), link.decode(errors="replace"))
             steps = posixpath.normpath(target).split("/")
             if len(steps) > 1 and steps[0] == ".." and steps[1] != "..":
                 siblings.add(steps[1])

@@ -58,7 +58,7 @@ class StoredLock:
 def read_lock(data: bytes | None, *, is_validated: bool = False) -> StoredLock:
     if data is None:
         return StoredLock((Lock(),), "missing")
-    text = decode(to_lf(data), LOCK).lstrip("\ufeff")
+    text = decode(to_lf(data), LOCK)
     if has_conflict(text):
         return StoredLock(tuple(_read_side(side) for side in conflict_sides(text)), "conflicted")
     lock, version = parse_lock(text, is_validated=is_validated)

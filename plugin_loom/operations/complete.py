@@ -1,8 +1,9 @@
 """The names that the shell can complete. Nothing here waits for another command, fetches or writes."""
 
 from contextlib import closing
+from posixpath import basename
 
-from plugin_loom.base.paths import basename, parent
+from plugin_loom.base.paths import parent
 from plugin_loom.components.component import Key
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.pipeline.request import Request, locate_for

@@ -148,7 +148,7 @@ def _disable_everywhere(session: Session, project: Project, catalogs: set[str]) 
 
 
 def _drop_items(session: Session, path: splice.Path, going: Container[str]) -> None:
-    node: Node | None = parse_yaml(session.config_file.text.lstrip("\ufeff"))
+    node: Node | None = parse_yaml(session.config_file.text)
     for step in path:
         node = node.child(step) if node else None
     if node is None or not isinstance(node.value, list):

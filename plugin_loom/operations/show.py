@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import NOWHERE, PluginLoomError, Problem, errors_in, expecting, failure, some, suggest
 from plugin_loom.base.filenames import CONFIG
+from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Component, Key, Kind
 from plugin_loom.discovery.plugins import PluginIndex
@@ -209,7 +210,7 @@ def _of_component(component: Component) -> Shown:
 
 def _with_document(shown: Shown, key: Key, files: Tree) -> Shown:
     main = files.get(key.kind.main_file)
-    text = main.read().decode(errors="replace") if main else None
+    text = text_of(main.read()) if main else None
     runs = [f"executable: {path}" for path, file in sorted(files.items()) if file.executable]
     runs += _run_lines(runs_of(key, files))
     with expecting(*UNREADABLE):

@@ -1,10 +1,9 @@
 """Our marked block in a `.gitignore` or `.gitattributes`. Every line outside it is the user's, and stays."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Collection, Sequence
 
-from plugin_loom.base.text import lines_of, newline_of
+from plugin_loom.base.text import encode_like, lines_of, newline_of, text_of
 
 IGNORE = ".gitignore"
 ATTRIBUTES = ".gitattributes"
@@ -54,7 +53,7 @@ def with_block(
     was_visible = file == IGNORE and data is not None and _SELF not in map(str.strip, inside)
     only_ours = not (before + after).strip() and not was_visible
     if not names:
-        return None if only_ours else _bytes(data, before + after)
+        return None if only_ours else encode_like(data, before + after)
     lines = [_BEGIN]
     if only_ours and file == IGNORE:
         lines.append(_SELF)
@@ -62,7 +61,7 @@ def with_block(
     newline = newline_of(text)
     if before and not before.endswith("\n"):
         before += newline
-    return _bytes(data, before + "".join(line + newline for line in lines) + after)
+    return encode_like(data, before + "".join(line + newline for line in lines) + after)
 
 
 def without_data_rules(data: bytes | None) -> bytes | None:
@@ -71,7 +70,7 @@ def without_data_rules(data: bytes | None) -> bytes | None:
         return data
     text = _CONFLICT.sub(_unmarked_if_ours, text)
     rest = _DATA_BLOCK.sub("", text)
-    return _bytes(data, rest) if rest.strip() else None
+    return encode_like(data, rest) if rest.strip() else None
 
 
 def with_data_rules(data: bytes | None, rules: Sequence[str]) -> bytes | None:
@@ -81,7 +80,7 @@ def with_data_rules(data: bytes | None, rules: Sequence[str]) -> bytes | None:
     text = _text(data)
     newline = newline_of(text)
     # They go first, so that the user's own rules have the last word.
-    return _bytes(data, "".join(line + newline for line in (_DATA_BEGIN, *rules, _DATA_END)) + text)
+    return encode_like(data, "".join(line + newline for line in (_DATA_BEGIN, *rules, _DATA_END)) + text)
 
 
 def _inside(text: str) -> list[str]:
@@ -117,11 +116,4 @@ def _unescaped(pattern: str) -> str:
 
 
 def _text(data: bytes | None) -> str:
-    return (data or b"").removeprefix(BOM_UTF8).decode(errors="surrogateescape")
-
-
-def _bytes(original: bytes | None, text: str) -> bytes:
-    data = text.encode(errors="surrogateescape")
-    if original and original.startswith(BOM_UTF8):
-        return BOM_UTF8 + data
-    return data
+    return text_of(data or b"", "surrogateescape")

@@ -88,7 +88,7 @@ def _comment_marks(text: str) -> int:
 
 
 def _without_layout(text: str) -> str:
-    return re.sub(r"[\s,\ufeff]", "", text)
+    return re.sub(r"[\s,]", "", text)
 
 
 def without_conflict(path: str, text: str, ours: Collection[str]) -> str | None:

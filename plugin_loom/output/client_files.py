@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from posixpath import basename
 
 from plugin_loom.base.errors import Place, Problem, collecting, failure
-from plugin_loom.base.paths import basename, is_safe, join, parent, real
+from plugin_loom.base.paths import is_safe, join, parent, real
 from plugin_loom.base.syntax import BadSyntax
-from plugin_loom.base.text import has_conflict
+from plugin_loom.base.text import encode_like, has_conflict
 from plugin_loom.base.trees import File
 from plugin_loom.clients.delivery import DesiredFile
 from plugin_loom.clients.entries import ClientEntry, value_digest
@@ -79,7 +80,8 @@ class ClientFilePlanner:
         yield from self._ignore_block(path, exists=new is not None)
         if new != old:
             rescue = self._rescues.take(path) if edit.edited else None
-            for step in file_step(self._workspace, path, None if new is None else File.of(new.encode()), "shared"):
+            file = None if new is None else File.of(encode_like(self._workspace.read(path), new))
+            for step in file_step(self._workspace, path, file, "shared"):
                 yield replace(step, key=edit.edited_key, rescue=rescue)
 
     def _is_not_checked_out(self, path: str, wanted: list[DesiredFile]) -> bool:
@@ -130,7 +132,7 @@ class _Edit:
         new_text = file.new_text if file else ""
         shared = ClientFileText(self._path, new_text if old is None else self._without_conflict(old))
         if old is not None and shared.is_only(new_text):
-            self.found = OriginalLayout(("",), old if not old.strip("\ufeff \t\r\n") else None)
+            self.found = OriginalLayout(("",), old if not old.strip() else None)
         for wanted_file in wanted:
             for entry, setting in wanted_file.settings.items():
                 self._write(shared, setting, wanted_file.keys[entry])

@@ -5,10 +5,11 @@ import posixpath
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from posixpath import basename
 
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
 from plugin_loom.base.filenames import HOME, PERSONAL, PLUGINS, RESCUED, UNTRACKED
-from plugin_loom.base.paths import basename, numbered, parent, real
+from plugin_loom.base.paths import numbered, parent, real
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import WHOLE, File, Hashes, Tree
 from plugin_loom.clients.known import folder_holding

@@ -5,22 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from posixpath import basename
 
 from plugin_loom.base.disk import is_link
 from plugin_loom.base.filenames import CONFIG, HOME, PACKAGE, PLUGINS
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import (
-    basename,
-    ends_with,
-    is_litter,
-    is_safe,
-    is_within,
-    is_within_any,
-    join,
-    lineage,
-    parent,
-    real,
-)
+from plugin_loom.base.paths import ends_with, is_litter, is_safe, is_within, is_within_any, join, lineage, parent, real
 from plugin_loom.base.trees import Hashes
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.clients.package import CONTAINERS, PACKAGE_SUBAGENTS, locked_plugin_files, locked_versions

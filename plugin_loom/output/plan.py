@@ -4,12 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from posixpath import basename
 from typing import NamedTuple
 
 from plugin_loom.base.disk import on_disk, scan, skipping
 from plugin_loom.base.errors import Place, Problem, errors_in, expecting, failure
 from plugin_loom.base.filenames import HOME, LOCK, PACKAGE, PLUGINS, STAMP, STATE
-from plugin_loom.base.paths import basename, is_within, join, lineage, parent, real
+from plugin_loom.base.paths import is_within, join, lineage, parent, real
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import MIB, WHOLE, File, Hashes, Tree
 from plugin_loom.clients.client import Output

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
+from posixpath import basename, dirname
 from typing import NamedTuple
 
 from plugin_loom.base.disk import Skip, is_link, scan
-from plugin_loom.base.paths import basename, is_backup, lineage, parent
+from plugin_loom.base.paths import is_backup, lineage, parent
 from plugin_loom.base.patterns import Patterns, from_above, literal
+from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import Hashes, Tree
 
 _ALWAYS = (".env", ".env.*", "node_modules/", ".venv/")
@@ -57,8 +59,8 @@ def own_rules(files: Tree) -> list[str]:
     rules = []
     for path in sorted(files, key=len):
         if basename(path) == ".gitignore":
-            text = files[path].read().decode("utf-8-sig", errors="replace")
-            rules += from_above(path.rpartition("/")[0], text.splitlines())
+            text = text_of(files[path].read())
+            rules += from_above(dirname(path), text.splitlines())
     return rules
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from plugin_loom.base.filenames import STATE
 from plugin_loom.base.own_files import dump, load_own
 from plugin_loom.base.paths import is_safe
+from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import Hashes
 
 _VERSION = 1
@@ -74,7 +75,7 @@ def _base(commit: object, files: object, patch: object) -> EditOrigin:
 
 
 def _as_found(empty: Iterable[object], blank: object) -> OriginalLayout:
-    return OriginalLayout(tuple(map(str, empty)), blank if isinstance(blank, str) else None)
+    return OriginalLayout(tuple(map(str, empty)), text_of(blank.encode()) if isinstance(blank, str) else None)
 
 
 def _texts(mapping: Any) -> dict[str, str]:

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from posixpath import basename
 from typing import NamedTuple
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, error, expecting, failure, warning
 from plugin_loom.base.filenames import AGENT_FILE, CONFIG, HOME, LOCK
-from plugin_loom.base.paths import basename, ends_with, is_safe, is_within, lineage, parent, real
+from plugin_loom.base.paths import ends_with, is_safe, is_within, lineage, parent, real
+from plugin_loom.base.text import text_of
 from plugin_loom.clients.client import SKILL_KINDS, Output
 from plugin_loom.clients.known import known_folders
 from plugin_loom.content import frontmatter
@@ -121,7 +123,7 @@ def _hand_written(
         # A file that no client can read declares no name.
         with expecting("skill-frontmatter", "limit"):
             data = workspace.read(f"{path}/{SKILL_FILE}") or b""
-            goes_by.add(frontmatter.read(data.decode(errors="replace")).field("name") or basename(path))
+            goes_by.add(frontmatter.read(text_of(data)).field("name") or basename(path))
         yield from (_HandWritten(path, scope, name) for name in sorted(goes_by))
 
 

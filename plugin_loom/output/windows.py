@@ -3,9 +3,9 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from posixpath import basename
 
 from plugin_loom.base.errors import Problem, some, warning
-from plugin_loom.base.paths import basename
 from plugin_loom.clients.connection import needs_launcher
 from plugin_loom.clients.delivery import Delivery
 from plugin_loom.components.component import Component

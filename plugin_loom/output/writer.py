@@ -10,11 +10,12 @@ from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from posixpath import basename
 
 from plugin_loom.base.disk import discard, scan, unlimited
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
 from plugin_loom.base.filenames import HOME, RESCUED, STAGING
-from plugin_loom.base.paths import basename, is_safe, lineage, numbered, parent, real
+from plugin_loom.base.paths import is_safe, lineage, numbered, parent, real
 from plugin_loom.base.renaming import beside, rename, replace
 from plugin_loom.output.journal import JOURNAL, Move, contents, read_journal, write_journal
 from plugin_loom.output.staging import stage

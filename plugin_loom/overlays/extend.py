@@ -11,7 +11,7 @@ def extend(upstream: Tree, overlay: Tree, main_file: str, subject: str) -> Tree:
     """The overlay's main file goes below upstream's, and its other files beside upstream's."""
     original = decode_for(f"the {main_file} of {subject}", upstream[main_file].read())
     addition = decode_for(f"the {main_file} in the overlay of {subject}", overlay[main_file].read())
-    addition = _without_frontmatter(addition.lstrip("\ufeff")).strip("\n")
+    addition = _without_frontmatter(addition).strip("\n")
     section = f"\n\n{HEADING}\n\n{addition}".rstrip("\n") + "\n"
     text = original.rstrip("\r\n") + section.replace("\n", newline_of(original))
     added = overlay.only(overlay.keys() - {main_file})

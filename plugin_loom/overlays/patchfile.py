@@ -1,7 +1,6 @@
 """Reading a patch."""
 
 import base64
-import codecs
 import re
 import zlib
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from plugin_loom.base.errors import failure
-from plugin_loom.base.text import lines_of, to_lf
+from plugin_loom.base.text import is_binary, lines_of, to_lf, without_bom
 from plugin_loom.base.trees import MIB, Tree
 from plugin_loom.content.validate import MAX_FILE, MAX_SKILL, check_count
 from plugin_loom.overlays.diff import CRLF_NOTE, FROM_SKILL_NOTE, NO_FILE
@@ -46,11 +45,11 @@ def read_patch(data: bytes, tree: Tree, origins: tuple[str, ...]) -> list[FilePa
 
 
 def _lines(data: bytes) -> list[str]:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise invalid("is UTF-16, as PowerShell's `>` writes it", hint="save it as UTF-8")
+    if is_binary(data):
+        raise invalid("is not UTF-8 text", hint="save it as UTF-8; PowerShell's `>` writes UTF-16")
     if b"\r@@ -" in data and b"\n@@ -" not in data:
         raise invalid("has bare carriage returns as line ends", hint="save it with LF or CRLF")
-    data = data.removeprefix(codecs.BOM_UTF8)
+    data = without_bom(data)
     if not data.endswith(b"\n"):
         data += b"\n"
     lines = lines_of(to_lf(data).decode("latin-1"))

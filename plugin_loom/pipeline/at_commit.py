@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from posixpath import basename
 from tempfile import TemporaryDirectory
 
 from plugin_loom.base.filenames import AGENT_FILE, CONFIG, EXPORT_RECORD, LOCAL_SKILLS, LOCK
-from plugin_loom.base.paths import basename
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.pipeline.resolving import resolve

@@ -8,13 +8,14 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from posixpath import basename
 from typing import Any, NamedTuple
 
 from plugin_loom.base.disk import is_link, observe, scan, scan_status
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.filenames import STAGING, STAMP
 from plugin_loom.base.own_files import dump, load_own
-from plugin_loom.base.paths import basename, is_within_any, lineage, real
+from plugin_loom.base.paths import is_within_any, lineage, real
 from plugin_loom.base.trees import Hashes, sha256
 from plugin_loom.base.version import fingerprint
 from plugin_loom.output.runtime_data import RuntimeRules

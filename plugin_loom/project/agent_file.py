@@ -83,7 +83,7 @@ def _blocks(text: str) -> list["SyntaxTreeNode"]:
     """A comment that opens within a line and closes lines later is blanked out: CommonMark reads the items in it."""
     from markdown_it.tree import SyntaxTreeNode
 
-    text = re.sub(r"\r\n?", "\n", text.lstrip("\ufeff")).replace("\xa0", " ")
+    text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
     tokens = _markdown().parse(text)
     code: set[int] = set()
     for token in tokens:

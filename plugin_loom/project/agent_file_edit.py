@@ -29,7 +29,7 @@ def enable(text: str, file: str, sources: Collection[str], catalog: str, when: s
         return text
     lines = markdown_lines(text)
     newline = newline_of(text)
-    if lines and lines[-1] != "\ufeff" and not lines[-1].endswith(("\n", "\r")):
+    if lines and not lines[-1].endswith(("\n", "\r")):
         lines[-1] += newline
     if existing and existing.when_rows:
         change = _replacing_when(lines, existing, when)
@@ -93,7 +93,7 @@ def _adding_item(lines: list[str], last: Activation, catalog: str, when: str) ->
 def _starting_list(lines: list[str], section: Section, item: list[str]) -> _Change:
     """At the end of the section, which is made if there is none."""
     row = len(lines) if section.end is None else _before_blanks(lines, section.end)
-    above = lines[row - 1].lstrip("\ufeff").strip() if row else ""
+    above = lines[row - 1].strip() if row else ""
     new = []
     if above and row < len(lines) and not lines[row].strip():
         row += 1

@@ -42,7 +42,7 @@ def combined(layers: Sequence[Layer]) -> Config:
 
 def read_layer(text: str, known_targets: Collection[str], *, is_validated: bool = False) -> Layer:
     """A text that an earlier command has validated is not again: loading the validator is a fifth of a sync."""
-    tree = parse_yaml(text.lstrip("\ufeff"))
+    tree = parse_yaml(text)
     data = {} if tree.is_null else tree.data()
     violations: list[schema.Violation] = []
     if isinstance(data, dict):

@@ -1,9 +1,11 @@
 """Finding the project's own skills."""
 
+from posixpath import basename
+
 from plugin_loom.base.disk import is_link
 from plugin_loom.base.errors import Place, Problem, error, warning
 from plugin_loom.base.filenames import LOCAL_SKILLS
-from plugin_loom.base.paths import basename, join, parent
+from plugin_loom.base.paths import join, parent
 from plugin_loom.components.component import Key
 from plugin_loom.content import names
 from plugin_loom.content.names import SKILL_FILE

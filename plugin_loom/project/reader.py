@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from posixpath import basename
 
 from plugin_loom.base.errors import Place, Problem, collecting, error, expecting, failure, suggest, warning
 from plugin_loom.base.filenames import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import basename, composed, ends_with, is_within, is_within_any, join, lineage, parent, real
-from plugin_loom.base.text import decode
+from plugin_loom.base.paths import composed, ends_with, is_within, is_within_any, join, lineage, parent, real
+from plugin_loom.base.text import decode, is_binary, text_of
 from plugin_loom.base.trees import MIB
 from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Selection
@@ -207,8 +208,8 @@ class ProjectReader:
             message = f"the root agent file `{file}` does not exist"
             hint = "mend `rootAgentFile`, or create the file with `plugin-loom enable`"
             self._problems.append(warning("agent-file-missing", message, Place(CONFIG), hint).about(file))
-        # Someone else's agent file need not be UTF-8. Without its NULs, UTF-16 shows whether it has a section too.
-        if not data or not agent_file.MENTION.search(data.replace(b"\0", b"").decode("latin-1")):
+        # Someone else's agent file may have stray bytes, which do not matter if it plainly has no section.
+        if not data or not (is_binary(data) or agent_file.MENTION.search(text_of(data))):
             return []
         refuse_conflict(file, data)
         section = agent_file.read(decode(data, file), file, self._config.sources)

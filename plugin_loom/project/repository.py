@@ -4,12 +4,13 @@ import os
 import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from posixpath import basename
 from typing import NamedTuple
 
 from plugin_loom.base.errors import expecting, failure
 from plugin_loom.base.filenames import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS, LOCK, PERSONAL, STAMP
 from plugin_loom.base.git import REPOSITORY_VARIABLES, git_missing, git_program, starting_git
-from plugin_loom.base.paths import basename, composed, is_within_any, join
+from plugin_loom.base.paths import composed, is_within_any, join
 from plugin_loom.base.spelling import as_git_spells
 
 _NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, "SKILL.md")

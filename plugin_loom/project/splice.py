@@ -53,7 +53,7 @@ def insert_sorted(text: str, path: Path, names: Iterable[str]) -> str:
 
     A list in brackets stays so, and gets them at its end.
     """
-    listed = _find(parse_yaml(text.lstrip("\ufeff")), path)
+    listed = _find(parse_yaml(text), path)
     # From the last place to the first, so that the earlier ones stay where they are.
     for index, together in groupby(sorted(names, reverse=True), partial(_sorted_place, listed)):
         text = _insert(text, path, index, sorted(together))
@@ -101,15 +101,14 @@ def remove(text: str, path: Path) -> str:
     return _edit(text, _Edit(path, None, change, lambda splicer, tree: splicer.remove(tree, path)))
 
 
-def _edit(original: str, edit: _Edit) -> str:
+def _edit(text: str, edit: _Edit) -> str:
     """Splice, then parse again: the result counts only if exactly the intended data changed."""
-    text = original.lstrip("\ufeff")
     tree = parse_yaml(text)
     intended = tree.data()
     edit.change(intended)
     edited = edit.write(_Splicer(text), tree)
     if _reads_as(edited, intended):
-        return original.removesuffix(text) + edited
+        return edited
     name = ".".join(str(step) for step in edit.path)
     if edit.value is None:
         lines = []

@@ -3,10 +3,11 @@
 import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from posixpath import basename
 from typing import NamedTuple
 
 from plugin_loom.base.errors import expecting, failure, some, warning
-from plugin_loom.base.paths import basename, is_within, join, lineage, parent
+from plugin_loom.base.paths import is_within, join, lineage, parent
 from plugin_loom.base.trees import File, GitObject, Tree
 from plugin_loom.components.component import Draft, Key
 from plugin_loom.content.names import SCRIPT_ENDING, SKILL_FILE

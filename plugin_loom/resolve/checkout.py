@@ -7,10 +7,11 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from posixpath import basename
 
 from plugin_loom.base.errors import Place, Problem, collecting, error, errors_in, expecting, some
 from plugin_loom.base.filenames import PERSONAL
-from plugin_loom.base.paths import basename, join, parent
+from plugin_loom.base.paths import join, parent
 from plugin_loom.components.component import Component, Form, Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.content.names import SKILL_FILE

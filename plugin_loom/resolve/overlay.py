@@ -1,11 +1,10 @@
 """Reading an override's files, and laying them over upstream's."""
 
-import codecs
 from dataclasses import dataclass
 
 from plugin_loom.base.errors import Problem, failure, located
 from plugin_loom.base.paths import real
-from plugin_loom.base.text import to_lf
+from plugin_loom.base.text import to_lf, without_bom
 from plugin_loom.base.trees import MIB, WHOLE, Tree
 from plugin_loom.components.component import Key
 from plugin_loom.overlays.extend import extend
@@ -50,7 +49,7 @@ def _read_patch(workspace: Workspace, path: str, subject: str) -> Tree:
     if data is None:
         hint = "restore it, mend `path`, or drop the override with `plugin-loom override remove`"
         raise failure("overlay-missing", f"{subject} is not there: no file `{path}`", hint=hint)
-    return Tree.single(to_lf(data.removeprefix(codecs.BOM_UTF8)))
+    return Tree.single(to_lf(without_bom(data)))
 
 
 def overlaid(pinned: PinnedSource, key: Key, overlay: Overlay | None) -> Tree:

@@ -1,6 +1,5 @@
 """Reading the bases that a project extends, each at its pin."""
 
-import codecs
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import Any
 from plugin_loom.base.errors import Place, PluginLoomError, expecting, failure, located, raise_errors
 from plugin_loom.base.filenames import CONFIG, LOCK
 from plugin_loom.base.paths import clean_path, is_litter, numbered, parent
-from plugin_loom.base.text import decode, to_lf
+from plugin_loom.base.text import decode, to_lf, without_bom
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.kinds.known import parse_key
@@ -69,7 +68,7 @@ class BaseReader:
         if data is None:
             hint = "give the `path` of its config, or another `ref`"
             raise failure("base-invalid", f"`{source.id}` has no file `{path}` at {pin}", source.at, hint)
-        text = decode(to_lf(data), base.file).lstrip("\ufeff")
+        text = decode(to_lf(data), base.file)
         layer = self._parse(base, text)
         overlays = {
             key: _read_overlay(snapshot, base, key, override, layer.at("overrides", key))
@@ -151,7 +150,7 @@ def _read_overlay(snapshot: Snapshot, base: Base, key: str, override: Mapping[st
         raise failure("overlay-missing", f"the overlay of `{key}` is not there: no file `{needed}`", at, _ASK)
     if override["mode"] == "patch":
         patch = snapshot.load({path: blob}, parent(path))[path].read()
-        return Tree.single(to_lf(patch.removeprefix(codecs.BOM_UTF8)))
+        return Tree.single(to_lf(without_bom(patch)))
     objects = {name: found for name, found in snapshot.listing(path).files.items() if not is_litter(name)}
     files = snapshot.load(objects, path)
     return Tree({name: File.of(with_lf(file.read()), file.executable) for name, file in files.items()})

@@ -10,11 +10,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from pathlib import Path
+from posixpath import basename
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import failure
 from plugin_loom.base.filenames import HOME
-from plugin_loom.base.paths import basename, composed, is_litter, is_within, join, lineage, parent, real
+from plugin_loom.base.paths import composed, is_litter, is_within, join, lineage, parent, real
 from plugin_loom.base.trees import GitObject, Hashes, sha256
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.snapshot import EXECUTABLE, FOLDER, LINK, SUBMODULE, Snapshot

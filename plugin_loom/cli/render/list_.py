@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from posixpath import basename
 from typing import NamedTuple
 
-from plugin_loom.base.paths import basename
 from plugin_loom.cli.render.counts import count_listed
 from plugin_loom.cli.render.json_shapes import Shape, item_json, keys_json, pin_json, problems_json, sections_json
 from plugin_loom.cli.render.tables import table

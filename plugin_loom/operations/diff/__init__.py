@@ -3,11 +3,12 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from posixpath import basename
 
 from plugin_loom.base.disk import on_disk, skipping
 from plugin_loom.base.errors import PluginLoomError
 from plugin_loom.base.filenames import PACKAGE
-from plugin_loom.base.paths import basename, is_litter, is_within
+from plugin_loom.base.paths import is_litter, is_within
 from plugin_loom.base.trees import changed_paths
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.clients.known import folder_holding

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
+from posixpath import basename
 from typing import Any
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import Place, Problem, expecting, failure
-from plugin_loom.base.paths import basename, is_within, join, parent, real
+from plugin_loom.base.paths import is_within, join, parent, real
 from plugin_loom.base.trees import MIB, Hashes
 from plugin_loom.components.component import Kind
 from plugin_loom.content import names
@@ -125,7 +126,7 @@ def _parse(session: Session, path: str) -> yamltree.Node:
         hint = None if path == APM_CONFIG else "`apm install` writes it, with the commits that `import` keeps"
         raise failure("import-missing", f"there is no {path} in the project", hint=hint)
     try:
-        tree = yamltree.parse(text.lstrip("\ufeff"))
+        tree = yamltree.parse(text)
     except yamltree.YamlError as bad:
         raise failure("import-invalid", f"{path} is not valid YAML: {bad.reason()}", Place(path, bad.line)) from None
     if not isinstance(tree.value, dict):

@@ -6,7 +6,7 @@ from pathlib import Path
 from plugin_loom.base.errors import expecting, failure, some, warning
 from plugin_loom.base.filenames import PACKAGE, RESCUED
 from plugin_loom.base.paths import is_within
-from plugin_loom.base.text import decode_for
+from plugin_loom.base.text import decode_for, encode_like, text_of
 from plugin_loom.base.trees import WHOLE, File, Tree
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.clients.known import folder_holding
@@ -158,7 +158,9 @@ class Capture:
         # A command may have no frontmatter, and then none was repaired.
         with expecting("skill-frontmatter"):
             document = self._kind.read(original, key.subject, key.name)
-            return edited.with_text(main_file, frontmatter.undo_repairs(document, edited[main_file].read().decode()))
+            text = frontmatter.undo_repairs(document, text_of(edited[main_file].read()))
+            data = encode_like(original[main_file].read(), text)
+            return Tree({**edited, main_file: File.of(data, edited[main_file].executable)})
         return edited
 
     def _main_file_of(self, copy: Path) -> Path:
