@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from functools import cache
 from importlib import import_module
 
@@ -10,8 +11,12 @@ VERSION = "0.2.0"
 
 @cache
 def fingerprint() -> str:
-    """Changes with any of the program's files. It goes by size and time, as Python does for their compiled code."""
-    hasher = hashlib.sha256()
+    """Return a hash that changes with the program's files, with Python, and with any installed package's version.
+
+    It goes by the size and time of each file, as Python does for compiled code.
+    """
+    hasher = hashlib.sha256(sys.version.encode())
+    hasher.update(os.fsencode(" ".join(_installed_packages())))
     pending = [import_module(name).__path__[0] for name in ("plugin_loom", "plugin_loom.schemas")]
     while pending:
         for entry in sorted(os.scandir(pending.pop()), key=lambda entry: entry.name):
@@ -21,3 +26,9 @@ def fingerprint() -> str:
             elif entry.is_dir() and entry.name != "__pycache__":
                 pending.append(entry.path)
     return hasher.hexdigest()
+
+
+def _installed_packages() -> list[str]:
+    """List the packages' metadata folders, whose names hold their versions. `importlib.metadata` loads too slowly."""
+    folders = filter(os.path.isdir, sys.path)
+    return sorted({name for folder in folders for name in os.listdir(folder) if name.endswith(".dist-info")})

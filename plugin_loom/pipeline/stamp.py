@@ -132,7 +132,7 @@ def _repository_holds(root: Path, stamp: dict[str, Any]) -> bool:
         return False
     if _signature(files, stamp["outputs"], modes=stamp["modes"], is_exact=stamp["exact"]) != stamp["files"]:
         return False
-    if stamp["exact"] and has_modes(root) != stamp["modes"]:
+    if has_modes(root) != stamp["modes"]:
         return False
     hidden = {path for path, is_ignored in stamp["ignores"].items() if is_ignored}
     return not stamp["ignores"] or set(ignored(root, stamp["ignores"])) == hidden
