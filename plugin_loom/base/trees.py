@@ -46,6 +46,8 @@ class File:
     digest: str
     executable: bool
     read: Callable[[], bytes] = field(compare=False, repr=False)
+    is_readable: bool = field(default=True, compare=False)
+    """This is False for a file of which only a lock has the hash."""
 
     @staticmethod
     def of(data: bytes, executable: bool = False) -> "File":

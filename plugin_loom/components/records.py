@@ -26,7 +26,8 @@ def files_record(tree: Tree) -> Record:
 def files_in(key: Key, record: Record) -> Tree:
     executable = set(record.get("executable", ()))
     read = partial(_unreadable, key)
-    return Tree({path: File(digest, path in executable, read) for path, digest in record.get("files", {}).items()})
+    digests = record.get("files", {})
+    return Tree({path: File(digest, path in executable, read, is_readable=False) for path, digest in digests.items()})
 
 
 def document_record(component: Component) -> Record:

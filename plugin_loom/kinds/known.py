@@ -27,3 +27,8 @@ def parse_key(text: str) -> Key:
     if slash:
         return parse_entry(source, entry)
     return parse_entry(None, text)
+
+
+def in_kind_order(key: Key) -> tuple[int, Key]:
+    """Sort by the order of `KINDS`, and then by name."""
+    return KINDS.index(key.kind), key

@@ -9,7 +9,7 @@ from plugin_loom.base.filenames import LOCK
 from plugin_loom.base.trees import changed_paths
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.resolution import Selection
-from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.known import in_kind_order
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.model import Inputs, Pin
@@ -46,7 +46,7 @@ def differences(old: Lock, new: Lock, unknown: Collection[Key] = ()) -> list[Dif
         found.append(Difference("source", name, action_between(old_pin, pin), _pin_detail(old_pin, pin)))
     for name, old_scope, scope in _unequal(old.scopes, new.scopes):
         found.append(Difference("scope", name, action_between(old_scope, scope), _scope_detail(old_scope, scope)))
-    changed = sorted(_unequal(old.components, new.components), key=lambda change: KINDS.index(change[0].kind))
+    changed = sorted(_unequal(old.components, new.components), key=lambda change: in_kind_order(change[0]))
     for key, was, now in changed:
         if key not in unknown:
             found.append(Difference(key.kind.word, str(key), action_between(was, now), _detail(was, now), key))

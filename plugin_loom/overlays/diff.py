@@ -43,8 +43,14 @@ class FileDiff:
 
 
 def compare(old: Tree, new: Tree, prefix: str = "") -> Iterator[FileDiff]:
+    """Yield the difference of each changed file. A file that is known only by its hash is just named."""
     for path in changed_paths(old, new):
-        yield _compare_file(join(prefix, path), old.get(path), new.get(path))
+        was = old.get(path)
+        now = new.get(path)
+        if was and not all(file.is_readable for file in (was, now) if file):
+            yield unknown_change(join(prefix, path), was, now)
+        else:
+            yield _compare_file(join(prefix, path), was, now)
 
 
 def unknown_change(path: str, old: File, new: File | None) -> FileDiff:
@@ -192,12 +198,3 @@ def _literal(data: bytes) -> str:
         chunk = packed[start : start + len(_LENGTHS)]
         rows.append(_LENGTHS[len(chunk) - 1] + base64.b85encode(chunk, pad=True).decode())
     return "\n".join(rows) + "\n\n"
-
-
-def compare_by_hash(old: Tree, new: Tree, prefix: str) -> Iterator[FileDiff]:
-    """For an old tree whose files cannot be read."""
-    for path in changed_paths(old, new):
-        if path in old:
-            yield unknown_change(join(prefix, path), old[path], new.get(path))
-        else:
-            yield from compare(Tree(), new.only([path]), prefix)

@@ -10,8 +10,9 @@ from plugin_loom.cli.render.sync import show_outcome
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.kinds.known import KINDS
 from plugin_loom.operations.update import Updated
-from plugin_loom.operations.update.review import Change, Review
+from plugin_loom.operations.update.review import Review
 from plugin_loom.pipeline.request import Request
+from plugin_loom.reports.changes import Change
 
 
 def show_update(terminal: Terminal, request: Request, updated: Updated) -> None:

@@ -7,13 +7,12 @@ from typing import NamedTuple
 from plugin_loom.base.errors import Problem, collecting, errors_in, raise_errors, warning
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.paths import lineage, parent
-from plugin_loom.base.trees import Tree
-from plugin_loom.components.component import Flag, Key, shown_of
-from plugin_loom.kinds.known import KINDS
+from plugin_loom.components.component import Flag, Key
+from plugin_loom.kinds.known import in_kind_order
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.freshness import Action, Difference, action_between, differences
 from plugin_loom.output.desired import DesiredOutput
-from plugin_loom.overlays.diff import FileDiff, compare, compare_by_hash
+from plugin_loom.overlays.diff import FileDiff
 from plugin_loom.pipeline.at_commit import at_commit, resolve_past
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.resolving import resolve_to_report
@@ -22,7 +21,7 @@ from plugin_loom.project.config import Config
 from plugin_loom.project.history import PastCommit
 from plugin_loom.project.personal import Personal
 from plugin_loom.project.policy import POLICY_RULES
-from plugin_loom.reports.changes import flags_between, without_text
+from plugin_loom.reports.changes import changes_between
 
 
 @dataclass(frozen=True)
@@ -64,8 +63,6 @@ class _Side:
     """All that each gets."""
     settings: Mapping[_Choice, str] | None
     """None if its config cannot be read."""
-    unread: frozenset[Key] = frozenset()
-    """Those known only by their hashes."""
 
     def at(self, folder: str) -> frozenset[Key]:
         nearest_first = (self.scopes[path] for path in reversed(lineage(folder)) if path in self.scopes)
@@ -81,29 +78,23 @@ def compare_with(request: Request, ref: str) -> Compared:
         new = _desired_side(resolve_to_report(session, Personal()))
         with at_commit(session, commit) as past:
             old = _past_side(past, commit, ref, session.warnings)
-            keys = sorted({*old.lock.components, *new.lock.components}, key=_in_order)
-            files = {key: list(_files(key, old, new)) for key in keys}
-            changed = {key for key in keys if files[key]}
+            changes = changes_between(old.lock.components, new.lock.components)
+            changes = [change for change in changes if change.files or change.plugin_files]
             return Compared(
                 ref,
                 commit.id,
                 settings=tuple(_settings(old, new)),
-                folders=tuple(_folders(old, new, changed)),
-                flags=tuple(flag for key in keys if key in changed for flag in _flags(key, old, new)),
-                files=tuple(file for key in keys for file in files[key]),
+                folders=tuple(_folders(old, new, {change.key for change in changes})),
+                flags=tuple(flag for change in changes for flag in change.flags if flag.kind != "cost"),
+                files=tuple(file for change in changes for file in (*change.files, *change.plugin_files)),
                 warnings=tuple(session.warnings),
             )
-
-
-def _in_order(key: Key) -> tuple[int, Key]:
-    return KINDS.index(key.kind), key
 
 
 def _desired_side(desired: DesiredOutput) -> _Side:
     resolution = desired.resolution
     scopes = {path: frozenset(found.key for found in scope.components) for path, scope in resolution.scopes.items()}
-    unread = frozenset(key for key in resolution.components if key.source in resolution.unverified)
-    return _Side(desired.lock, scopes, _settings_of(desired.project.config), unread)
+    return _Side(desired.lock, scopes, _settings_of(desired.project.config))
 
 
 def _settings_of(config: Config) -> dict[_Choice, str]:
@@ -142,7 +133,7 @@ def _past_side(past: Session, commit: PastCommit, ref: str, warnings: list[Probl
     for path in lock.scopes:
         selected = {key for step in lineage(path) if step in lock.scopes for key in lock.scopes[step].keys}
         scopes[path] = frozenset(selected & lock.components.keys())
-    return _Side(lock, scopes, settings, frozenset(lock.components))
+    return _Side(lock, scopes, settings)
 
 
 def _settings(old: _Side, new: _Side) -> Iterator[Difference]:
@@ -163,7 +154,7 @@ def _folders(old: _Side, new: _Side, changed: set[Key]) -> Iterator[FolderChange
     def actions_at(folder: str) -> dict[Key, Action]:
         before = old.at(folder)
         after = new.at(folder)
-        keys = sorted((before ^ after) | (before & changed), key=_in_order)
+        keys = sorted((before ^ after) | (before & changed), key=in_kind_order)
         return {key: action_between(key if key in before else None, key if key in after else None) for key in keys}
 
     for folder in sorted({*old.scopes, *new.scopes}, key=lineage):
@@ -171,22 +162,3 @@ def _folders(old: _Side, new: _Side, changed: set[Key]) -> Iterator[FolderChange
         own = {key: action for key, action in actions_at(folder).items() if above.get(key) != action}
         if own:
             yield FolderChange(folder, own, old.chars(folder), new.chars(folder))
-
-
-def _files(key: Key, old: _Side, new: _Side) -> Iterator[FileDiff]:
-    before = old.lock.components.get(key)
-    after = new.lock.components.get(key)
-    if not key.kind.is_document:
-        yield from compare(shown_of(before), shown_of(after), str(key))
-    differ = compare_by_hash if key in old.unread or key in new.unread else compare
-    yield from differ(before.files if before else Tree(), after.files if after else Tree(), str(key))
-
-
-def _flags(key: Key, old: _Side, new: _Side) -> Iterator[Flag]:
-    before = old.lock.components.get(key)
-    after = new.lock.components.get(key)
-    if after is None:
-        return
-    if before and key in old.unread:
-        before = without_text(before)
-    yield from (flag for flag in flags_between(before, after) if flag.kind != "cost")

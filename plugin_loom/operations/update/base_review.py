@@ -4,17 +4,16 @@ from collections.abc import Iterator
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.trees import File, Tree
-from plugin_loom.components.component import Flag, shown_of
+from plugin_loom.components.component import Flag
 from plugin_loom.lock.format import Lock
-from plugin_loom.lock.freshness import action_between
-from plugin_loom.operations.update.review import Change, Review
+from plugin_loom.operations.update.review import Review
 from plugin_loom.output.plan import Plan
-from plugin_loom.overlays.diff import FileDiff, compare, compare_by_hash
+from plugin_loom.overlays.diff import FileDiff, compare
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.bases import Base, BaseFiles
 from plugin_loom.project.config import parse_yaml
 from plugin_loom.project.policy import POLICY_RULES
-from plugin_loom.reports.changes import flags_between, without_text
+from plugin_loom.reports.changes import changes_between
 from plugin_loom.sources.pinned import GONE
 
 
@@ -29,22 +28,19 @@ def review_base(session: Session, plan: Plan, base: Base) -> Review | None:
     own_sources = {source.id for source in session.config_file.load().sources.values() if source.base is None}
     flags = list(_policy_flags(base, old))
     changes = []
-    for key in sorted({*old_lock.components, *new_lock.components}, key=lambda key: (bool(key.kind.is_document), key)):
-        if key.source is None or key.source in own_sources:
+    everything = changes_between(old_lock.components, new_lock.components)
+    for change in sorted(everything, key=lambda change: (change.key.kind.is_document, change.key)):
+        source = change.key.source
+        if source is None or source in own_sources:
             continue
-        was = old_lock.components.get(key)
-        now = new_lock.components.get(key)
-        has_moved = old_lock.pins.get(key.source) != new_lock.pins.get(key.source)
-        if was and now and has_moved and key.kind.is_document:
-            if was.inputs.overlay != now.inputs.overlay:
-                flags += flags_between(without_text(was), now)
+        has_moved = old_lock.pins.get(source) != new_lock.pins.get(source)
+        if change.old and change.new and has_moved and change.key.kind.is_document:
+            if change.old.inputs.overlay != change.new.inputs.overlay:
+                flags += change.flags
             continue
-        differ = compare_by_hash if key.kind.is_document else compare
-        files = tuple(differ(shown_of(was), shown_of(now), str(key)))
-        if files:
-            changes.append(Change(key, action_between(was, now), files))
-        if now and was != now:
-            flags += flags_between(without_text(was) if was else None, now)
+        flags += change.flags
+        if change.files:
+            changes.append(change)
     own = tuple(_own_files(session, old_lock, base, old))
     return Review(base.id, old_pin, base.pin, tuple(flags), tuple(changes), appeared=(), vanished=(), files=own)
 
@@ -75,7 +71,7 @@ def _own_files(session: Session, lock: Lock, base: Base, old: BaseFiles) -> Iter
             assert earlier
             yield from compare(_overlays_of(earlier.files), _overlays_of(base.files))
             return
-    yield from compare_by_hash(_overlays_of(old), _overlays_of(base.files), "")
+    yield from compare(_overlays_of(old), _overlays_of(base.files))
 
 
 def _config_of(files: BaseFiles) -> Tree:

@@ -7,32 +7,21 @@ from plugin_loom.base.errors import expecting
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import is_within
 from plugin_loom.base.trees import Tree
-from plugin_loom.components.component import Component, Flag, Key, shown_of
+from plugin_loom.components.component import Component, Flag, Key
 from plugin_loom.kinds.hooks import HOOKS
-from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.lock.format import Lock
-from plugin_loom.lock.freshness import Action, action_between
 from plugin_loom.model import Pin
 from plugin_loom.output.plan import Plan
-from plugin_loom.overlays.diff import FileDiff, compare, compare_by_hash
+from plugin_loom.overlays.diff import FileDiff
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.source import Source
 from plugin_loom.references.carrying import CARRIED
-from plugin_loom.reports.changes import flags_between, without_text
+from plugin_loom.reports.changes import Change, changes_between
 from plugin_loom.sources.pinned import PinnedSource
 
 _FIRST = ("no-history", "tools", "hook", "command")
 """These flags lead, with all that is about a plugin's hooks."""
-
-
-@dataclass(frozen=True)
-class Change:
-    """To one selected component, as upstream has it."""
-
-    key: Key
-    action: Action
-    files: tuple[FileDiff, ...]
 
 
 @dataclass(frozen=True)
@@ -65,28 +54,24 @@ class _Side:
         self.pinned.prefetch(locations)
         return locations
 
-    def version(self, key: Key) -> Component | None:
-        """With upstream's files in place of the overlaid ones, where those can be had."""
-        component = self.components.get(key)
-        if component is None or self.pinned is None or not key.kind.is_document:
-            return component
-        files = Tree()
-        if key in self._locations:
+    def as_upstream_has_them(self) -> dict[Key, Component]:
+        """Put upstream's files in place of each document's overlaid ones. The files that it carries stay."""
+        components = dict(self.components)
+        for key, component in self.components.items():
+            if key.kind.is_document:
+                carried = component.files.only(path for path in component.files if is_within(path, CARRIED))
+                components[key] = replace(component, files=Tree(carried | self._upstream(key)))
+        return components
+
+    def _upstream(self, key: Key) -> Tree:
+        if self.pinned and key in self._locations:
             # What lies beneath a `replace` need not be readable.
             with expecting("bad-link", "limit"):
-                files = self.pinned.upstream(key)
-        return replace(component, files=files)
+                return self.pinned.upstream(key)
+        return Tree()
 
     def skill_names(self) -> set[str]:
         return {skill.name for skill in SKILL.offered(self.pinned.snapshot, [])} if self.pinned else set()
-
-    def carried(self, key: Key) -> Tree:
-        """The files that it got from elsewhere in its source."""
-        files = self.components[key].files if key in self.components else Tree()
-        return files.only(path for path in files if is_within(path, CARRIED))
-
-    def with_carried(self, version: Component | None) -> Component | None:
-        return replace(version, files=Tree(self.carried(version.key) | version.files)) if version else None
 
 
 def review(session: Session, plan: Plan, source: Source) -> Review | None:
@@ -101,16 +86,16 @@ def review(session: Session, plan: Plan, source: Source) -> Review | None:
     flags = []
     if old_pin and before.pinned is None:
         flags.append(Flag(source.id, "no-history"))
-    changes = []
-    keys = sorted({*before.components, *after.components}, key=lambda key: (KINDS.index(key.kind), key))
-    for key in keys:
-        old, new, files = _compare(key, before, after)
-        if files:
-            changes.append(Change(key, action_between(old, new), files))
-        if new and new.inputs.mode != "replace":
-            flags += flags_between(old, new)
-        elif old and new and files:
-            flags.append(Flag(str(key), "replaced"))
+        # Only the hashes of the overlaid files are left, so those are compared.
+        changes = changes_between(before.components, after.components)
+    else:
+        changes = changes_between(before.as_upstream_has_them(), after.as_upstream_has_them())
+    for change in changes:
+        if change.new and change.new.inputs.mode != "replace":
+            flags += change.flags
+        elif change.old and change.new and change.files:
+            flags.append(Flag(str(change.key), "replaced"))
+    keys = {*before.components, *after.components}
     hooks = {str(key) for key in keys if key.kind is HOOKS}
     selected = {key.name for key in keys if key.kind is SKILL}
     now = after.skill_names() - selected
@@ -120,7 +105,7 @@ def review(session: Session, plan: Plan, source: Source) -> Review | None:
         old=old_pin,
         new=new_lock.pins[source.id],
         flags=tuple(sorted(flags, key=lambda flag: flag.kind not in _FIRST and flag.key not in hooks)),
-        changes=tuple(changes),
+        changes=tuple(change for change in changes if change.files),
         appeared=tuple(sorted(now - then)),
         vanished=tuple(sorted(then - now)),
     )
@@ -128,18 +113,3 @@ def review(session: Session, plan: Plan, source: Source) -> Review | None:
 
 def _of_source(lock: Lock, source: Source) -> dict[Key, Component]:
     return {key: component for key, component in lock.components.items() if key.source == source.id}
-
-
-def _compare(key: Key, before: _Side, after: _Side) -> tuple[Component | None, Component | None, tuple[FileDiff, ...]]:
-    old = before.version(key)
-    if old and key.kind.is_document and before.pinned is None:
-        # Only the hashes of the overlaid files are left, so those are compared, and the old text cannot be read.
-        new = after.components.get(key)
-        files = list(compare_by_hash(old.files, new.files if new else Tree(), str(key)))
-        return without_text(old), new, tuple(files)
-    new = after.version(key)
-    files = list(compare(shown_of(old), shown_of(new), str(key)))
-    if not key.kind.is_document:
-        return old, new, tuple(files)
-    files += compare_by_hash(before.carried(key), after.carried(key), str(key))
-    return before.with_carried(old), after.with_carried(new), tuple(files)
