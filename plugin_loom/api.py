@@ -1,7 +1,7 @@
 """The Python API: a folder's resolution as plain, frozen values."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
@@ -10,10 +10,11 @@ from typing import Any
 from plugin_loom import model
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.trees import Tree
-from plugin_loom.components.component import Component
+from plugin_loom.components.component import Component, Kind
 from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.document import document_kind
 from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.kinds.subagent import SUBAGENT
@@ -104,15 +105,12 @@ def load(path: str | os.PathLike[str] = ".", *, offline: bool = False) -> Loaded
         catalogs = []
         for scope in desired.project.chain(session.folder):
             catalogs += [Catalog(activation.catalog, activation.when, scope.path) for activation in scope.activations]
+        by_section = {kind.section: tuple(map(_VALUES[kind], contents.of(kind))) for kind in KINDS}
         return Loaded(
             scope=contents.path,
-            skills=tuple(map(_skill, contents.of(SKILL))),
-            servers=tuple(map(_server, contents.of(SERVER))),
             catalogs=tuple(catalogs),
             warnings=desired.problems,
-            commands=tuple(map(_skill, contents.of(COMMAND))),
-            subagents=tuple(map(_subagent, contents.of(SUBAGENT))),
-            hooks=tuple(map(_hooks, contents.of(HOOKS))),
+            **by_section,
         )
 
 
@@ -177,3 +175,13 @@ def _plugin_files(component: Component) -> Mapping[str, bytes]:
     """From the top of its plugin."""
     prefix = f"{component.plugin_folder}/" if component.plugin_folder else ""
     return _read(Tree({path.removeprefix(prefix): file for path, file in component.files.items()}))
+
+
+_VALUES: Mapping[Kind, Callable[[Component], Any]] = {
+    SKILL: _skill,
+    COMMAND: _skill,
+    SUBAGENT: _subagent,
+    SERVER: _server,
+    HOOKS: _hooks,
+}
+"""How a component of each kind becomes a value of the API. `Loaded` has a field for the section of each kind."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from plugin_loom.base.paths import ends_with, parent
 from plugin_loom.clients.client import Client, Folder
 from plugin_loom.clients.entries import ClientFile
-from plugin_loom.clients.package import PACKAGE_SUBAGENTS
+from plugin_loom.clients.package import PACKAGE_FOLDERS
 from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.kinds.skill import SKILL
 
@@ -29,7 +29,7 @@ def known_clients() -> Mapping[str, Client]:
 @cache
 def known_folders() -> Mapping[str, Folder]:
     folders = {path: Folder(path) for path in _ALSO_READ}
-    folders[PACKAGE_SUBAGENTS.path] = PACKAGE_SUBAGENTS
+    folders |= {folder.path: folder for folder in PACKAGE_FOLDERS.values() if folder.suffix}
     for client in known_clients().values():
         folders |= {folder.path: folder for folder in client.folders}
     return folders

@@ -14,28 +14,36 @@ from plugin_loom.base.filenames import PACKAGE, PLUGINS
 from plugin_loom.base.paths import join, parent
 from plugin_loom.base.schema import dump_json
 from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
-from plugin_loom.clients.client import SKILL_KINDS, Folder, Output
+from plugin_loom.clients.client import Folder, Output
 from plugin_loom.clients.connection import needs_project
 from plugin_loom.clients.hookscripts import shell_command
 from plugin_loom.clients.launch import plugin_path
-from plugin_loom.components.component import Component
+from plugin_loom.components.component import Component, Kind
 from plugin_loom.components.records import filled
 from plugin_loom.components.resolution import Resolution, ScopeContents
 from plugin_loom.content.variables import ROOT_VARIABLE
 from plugin_loom.discovery.layouts.agent_plugin import MANIFEST, schema_url
 from plugin_loom.discovery.servers import MCP_FILE
 from plugin_loom.kinds.hooks import HOOKS, hooks_in
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_faults import fits_specification, portable_part
-from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.lock.format import Lock
 from plugin_loom.references.subagent_paths import PATH_NOTE
 
 DEFAULT_NAME = "plugin-loom.effective"
 _BUNDLES = "servers"
 """Each source has a folder there, for the files that its servers, hooks and subagents need."""
-PACKAGE_SUBAGENTS = Folder(f"{PACKAGE}/agents", kinds=(SUBAGENT,), suffix=".md")
-CONTAINERS = ("skills", _BUNDLES, ".claude-plugin", "agents", "hooks")
+
+
+def _folder_for(kind: Kind) -> Folder:
+    kinds = tuple(other for other in KINDS if other.package_folder == kind.package_folder)
+    return Folder(f"{PACKAGE}/{kind.package_folder}", kinds=kinds, suffix=kind.package_suffix)
+
+
+PACKAGE_FOLDERS = {kind: _folder_for(kind) for kind in KINDS if kind.package_folder}
+"""Where the package holds each kind that is made of files."""
+CONTAINERS = (*dict.fromkeys(str(kind.package_folder) for kind in PACKAGE_FOLDERS), _BUNDLES, ".claude-plugin", "hooks")
 """The package's folders whose children are each written as a whole."""
 _RESERVED = ("PLUGIN_ROOT", "PLUGIN_DATA")
 _VARIABLE = re.compile(r"\$\{[^}]*\}|\$[A-Za-z_]\w*")
@@ -53,10 +61,9 @@ class Package:
         scope = self.scope.path
         for path, data in self.manifests().items():
             yield Output(join(folder, path), Tree.single(data), scope=scope)
-        for skill in self.scope.of(*SKILL_KINDS):
-            yield Output(join(folder, "skills", skill.name), skill.files, skill.key, scope)
-        for subagent in self.scope.of(SUBAGENT):
-            yield Output(join(folder, "agents", f"{subagent.name}.md"), self._subagent(subagent), subagent.key, scope)
+        for component in self.scope.of(*PACKAGE_FOLDERS):
+            path = join(folder, str(component.kind.package_folder), component.name + component.kind.package_suffix)
+            yield Output(path, self._files(component), component.key, scope)
         bundles: dict[str | None, Tree] = defaultdict(Tree)
         for component in self.scope.components:
             bundles[component.key.source].update(component.kind.plugin_files(component))
@@ -81,11 +88,12 @@ class Package:
             documents[f".claude-plugin/{MANIFEST}"] = manifest | {"name": manifest["name"].replace(".", "-")}
         return {path: dump_json(document) for path, document in documents.items()}
 
-    def _subagent(self, subagent: Component) -> Tree:
+    def _files(self, component: Component) -> Tree:
         """An export lies outside the project, so there the paths lead to the package's own copy of the plugin."""
-        if not self.fields or not SUBAGENT.plugin_files(subagent):
-            return PACKAGE_SUBAGENTS.files(subagent)
-        text = subagent.files[SUBAGENT.main_file].read().decode().replace(PATH_NOTE, "")
+        kind = component.kind
+        if not self.fields or not kind.plugin_files(component):
+            return PACKAGE_FOLDERS[kind].files(component)
+        text = component.files[kind.main_file].read().decode().replace(PATH_NOTE, "")
         return Tree.single(text.replace(PLUGINS, f"${{CLAUDE_PLUGIN_ROOT}}/{_BUNDLES}").encode())
 
 

@@ -214,6 +214,10 @@ class Kind(ABC):
     """Whether one checkout may link it or leave it out. That needs files which the team does not share."""
     offers_tools = False
     """Whether text can name its tools, as in `mcp__NAME__tool`."""
+    package_folder: str | None
+    """The folder of the package that holds each component. None means that a manifest of the package lists them."""
+    package_suffix = ""
+    """With a suffix, a component is one file in that folder. Otherwise it is a folder."""
     comes_with_plugin = False
     """Whether `plugin:` and patterns select it. What a client would run by itself must be named."""
 

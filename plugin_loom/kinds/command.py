@@ -30,6 +30,7 @@ class CommandKind(MarkdownFileKind):
     ambiguous = "ambiguous-command"
     duplicate = "duplicate-skill"
     main_file = SKILL_FILE
+    package_folder = "skills"
     folder = "commands"
 
     @property

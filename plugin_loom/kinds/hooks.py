@@ -52,6 +52,7 @@ class HooksKind(Kind):
     unknown = "unknown-hooks"
     ambiguous = "unknown-hooks"
     duplicate = "duplicate-hooks"
+    package_folder = None
 
     def name_problem(self, key: Key) -> Problem | None:
         if "/" in key.name or not key.name:

@@ -30,6 +30,7 @@ class ServerKind(Kind):
     unknown = "unknown-server"
     ambiguous = "ambiguous-server"
     duplicate = "duplicate-server"
+    package_folder = None
     offers_tools = True
 
     def name_problem(self, key: Key) -> Problem | None:

@@ -33,6 +33,7 @@ class SkillKind(DocumentKind):
     ambiguous = "ambiguous-skill"
     duplicate = "duplicate-skill"
     main_file = SKILL_FILE
+    package_folder = "skills"
 
     def offered(self, snapshot: Snapshot, warnings: list[Problem]) -> list[Candidate]:
         return [self._candidate(skill) for skill in snapshot.index(SkillIndex).listed]

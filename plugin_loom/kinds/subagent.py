@@ -30,6 +30,8 @@ class SubagentKind(MarkdownFileKind):
     ambiguous = "ambiguous-subagent"
     duplicate = "duplicate-subagent"
     main_file = "agent.md"
+    package_folder = "agents"
+    package_suffix = ".md"
     folder = "agents"
     longest_description = None
 

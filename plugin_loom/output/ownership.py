@@ -13,7 +13,7 @@ from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import ends_with, is_litter, is_safe, is_within, is_within_any, join, lineage, parent, real
 from plugin_loom.base.trees import Hashes
 from plugin_loom.clients.known import folder_holding
-from plugin_loom.clients.package import CONTAINERS, PACKAGE_SUBAGENTS, locked_plugin_files, locked_versions
+from plugin_loom.clients.package import CONTAINERS, PACKAGE_FOLDERS, locked_plugin_files, locked_versions
 from plugin_loom.components.component import Component, Key
 from plugin_loom.content import names
 from plugin_loom.content.names import SKILL_FILE
@@ -176,7 +176,7 @@ class Ownership:
         """What the lock, or either side of its merge conflict, says that a path may hold."""
         if parent(path) == PLUGINS:
             return [version for lock in self._stored.sides for version in locked_plugin_files(lock, basename(path))]
-        if is_within(path, PACKAGE) and parent(path) not in (f"{PACKAGE}/skills", PACKAGE_SUBAGENTS.path):
+        if is_within(path, PACKAGE) and all(parent(path) != folder.path for folder in PACKAGE_FOLDERS.values()):
             inner = path.removeprefix(f"{PACKAGE}/")
             return [version for lock in self._stored.sides for version in locked_versions(lock, inner)]
         folder = folder_holding(path)

@@ -25,7 +25,7 @@ from plugin_loom.project.reader import is_generated_place
 
 LICENSES = "licenses"
 _CONTAINERS = (*CONTAINERS, LICENSES)
-_SHARED = (".claude-plugin", "agents", "hooks")
+_SHARED = set(CONTAINERS) - {"skills", "servers"}
 """These may also hold files of someone's own, such as a marketplace."""
 _MANIFESTS = (MANIFEST, "mcp.json", ".mcp.json")
 
