@@ -31,9 +31,9 @@ class Skill:
     body: str = field(repr=False)
     """The SKILL.md below its frontmatter, with any overlay applied."""
     files: Mapping[str, bytes] = field(repr=False, hash=False)
-    """By POSIX path within the skill, SKILL.md included."""
+    """The skill's files, by their POSIX path within it. SKILL.md is among them."""
     source: str | None
-    """None for a local skill, as is `commit`."""
+    """The id of its source. For a local skill this is None, and so is `commit`."""
     commit: str | None
     mode: model.Mode
 
@@ -42,7 +42,7 @@ class Skill:
 class Server:
     name: str
     config: Mapping[str, Any] = field(hash=False)
-    """As in the source's mcp.json, with tuples for lists."""
+    """The server's entry in the form of an mcp.json, with tuples for lists."""
     files: Mapping[str, bytes] = field(repr=False, hash=False)
     """The plugin's files if the server uses them. `./` and `${PLUGIN_ROOT}` in `config` stand for their top."""
     source: str
@@ -55,7 +55,7 @@ class Subagent:
     description: str
     body: str = field(repr=False)
     tools: tuple[str, ...] | None
-    """In Claude Code's names. None is no limit."""
+    """The tools that it may use, in Claude Code's names. None means that it has no such limit."""
     disallowed_tools: tuple[str, ...]
     source: str
     commit: str
@@ -65,9 +65,9 @@ class Subagent:
 @dataclass(frozen=True)
 class Hooks:
     name: str
-    """Of their plugin."""
+    """The name of the plugin that the hooks belong to."""
     config: Mapping[str, Any] = field(hash=False)
-    """By event, as in Claude Code's settings."""
+    """The hooks by event, as Claude Code's settings have them."""
     files: Mapping[str, bytes] = field(repr=False, hash=False)
     """The plugin's files if the hooks use them. `${CLAUDE_PLUGIN_ROOT}` stands for their top."""
     source: str
@@ -89,7 +89,7 @@ class Loaded:
     catalogs: tuple[Catalog, ...]
     warnings: tuple[Problem, ...]
     commands: tuple[Skill, ...] = ()
-    """As the skills that they are installed as."""
+    """The commands, each as the skill that it is installed as."""
     subagents: tuple[Subagent, ...] = ()
     hooks: tuple[Hooks, ...] = ()
 
@@ -172,7 +172,7 @@ def _hooks(hooks: Component) -> Hooks:
 
 
 def _plugin_files(component: Component) -> Mapping[str, bytes]:
-    """From the top of its plugin."""
+    """Read the plugin's files, by their paths from the top of the plugin."""
     prefix = f"{component.plugin_folder}/" if component.plugin_folder else ""
     return _read(Tree({path.removeprefix(prefix): file for path, file in component.files.items()}))
 

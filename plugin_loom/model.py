@@ -34,7 +34,10 @@ class Pin:
 
 @dataclass(frozen=True)
 class Inputs:
-    """All that a component is built from. It is known without opening the source, so it tells when a lock is stale."""
+    """The things that a component is built from.
+
+    It is known without opening the source, so it tells when a lock is stale.
+    """
 
     mode: Mode
     commit: str | None = None

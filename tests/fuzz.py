@@ -109,18 +109,6 @@ def try_config(data):
             edit()
 
 
-def glancing_at(path):
-    """The head start, which sees a config or a lock before any reader has."""
-
-    def attempt(data):
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "plugin-loom.yaml").write_text("sources: [{id: acme, repo: ../acme, ref: v1}]")
-            Path(folder, path).write_bytes(data)
-            guesses(Path(folder))
-
-    return attempt
-
-
 def try_agent_file(data):
     text = decode(data, "input")
     with suppress(PluginLoomError):
@@ -187,8 +175,6 @@ READERS = {
     "agent-file": (try_agent_file, AGENT_FILES),
     "frontmatter": (try_frontmatter, SKILLS),
     "lock": (try_lock, LOCKS),
-    "config-glance": (glancing_at("plugin-loom.yaml"), CONFIGS),
-    "lock-glance": (glancing_at("plugin-loom.lock"), LOCKS),
     "patch": (try_patch, PATCHES),
     "marketplace": in_a_project("own/.claude-plugin/marketplace.json"),
     "servers": in_a_project("own/kit/.mcp.json"),

@@ -13,7 +13,7 @@ _SPACE = " \t\r\n"
 
 @dataclass(frozen=True)
 class Value:
-    """Where a value stands in the text. Only one in brackets has members."""
+    """The place of a value in the text. Only a value in brackets has members."""
 
     start: int
     end: int
@@ -23,14 +23,14 @@ class Value:
 @dataclass(frozen=True)
 class Member:
     key: KeyPath
-    """Empty in an array, and longer than one for a dotted key."""
+    """The key is empty in an array, and has several parts if it is dotted."""
     start: int
     value: Value
     comma: int | None
 
 
 def margin(text: str, brackets: Value, step: str | None) -> str | None:
-    """The indentation of a new member, or None if it goes on the same line.
+    """Return the indentation of a new member, or None if it goes on the same line.
 
     Empty brackets open onto lines that are indented by `step`, unless that is None.
     """
@@ -110,11 +110,11 @@ def _joined(before: str, after: str, *, below_comment: bool) -> str:
 
 
 def _tail(text: str, brackets: Value) -> str:
-    """The white space before the closing bracket."""
+    """Return the white space before the closing bracket."""
     inside = text[brackets.start : brackets.end - 1]
     return inside[len(inside.rstrip(_SPACE)) :]
 
 
 def _closing_lines(text: str, brackets: Value, space: str) -> bool:
-    """Whether this is only line ends, and then the indentation of the opening bracket's line."""
+    """Return whether this is only line ends, and then the indentation of the opening bracket's line."""
     return bool(re.fullmatch(r"(\r?\n)+" + indentation(text, brackets.start), space))

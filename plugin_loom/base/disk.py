@@ -14,18 +14,19 @@ _JUNCTION = 0xA0000003
 _UNLIMITED = "\\\\?\\"
 
 Skip = Callable[[str, bool], bool]
-"""Is given the path of each entry within a folder, and whether that is a folder."""
+"""A function that gets each path within a folder, and whether it is a folder, and returns True to skip it."""
 
 
 def scan(path: str | Path, skip: Skip | None = None) -> Hashes:
-    """The hashes of what is on disk, empty if nothing is. Links are noted, not followed."""
+    """Return the hashes of what is on disk, empty if nothing is. Links are noted, not followed."""
     return Hashes({name: _hash(where, _mode(status)) for name, where, status in _entries(path, skip)})
 
 
 def scan_status(path: str | Path, skip: Skip | None = None, before: float = float("inf")) -> Hashes:
-    """Like `scan`, with each file's status in place of its hash. It is empty unless it last changed `before` a time.
+    """Scan as `scan` does, but give each file's status in place of its hash.
 
-    Unlike the time of modification, the time of a status change cannot be set back.
+    The status is empty for a file that changed at the time `before` or later. Unlike the time of modification, the time
+    of a status change cannot be set back.
     """
     found = Hashes()
     for name, _, status in _entries(path, skip):
@@ -35,7 +36,7 @@ def scan_status(path: str | Path, skip: Skip | None = None, before: float = floa
 
 
 def on_disk(path: Path, skip: Skip | None = None) -> Tree:
-    """What is on disk, for showing it: anything but a regular file reads as its description."""
+    """Read what is on disk, for showing it: anything but a regular file reads as its description."""
     tree = Tree()
     for name, where, status in _entries(path, skip):
         mode = _mode(status)
@@ -47,7 +48,7 @@ def on_disk(path: Path, skip: Skip | None = None) -> Tree:
 
 
 def observe(path: str | Path) -> str:
-    """How an input looks, through any links: a file's hash, a hash of the names in a folder, or empty."""
+    """Return how an input looks, through any links: a file's hash, a hash of the names in a folder, or empty."""
     try:
         mode = os.stat(path).st_mode
     except OSError:
@@ -71,7 +72,7 @@ def is_link(path: Path) -> bool:
 
 
 def unlimited(path: Path) -> Path:
-    """An absolute path in the spelling that frees it from Windows' limit of 260 characters."""
+    """Return an absolute path in the spelling that frees it from Windows' limit of 260 characters."""
     if not path.drive or path.drive.startswith(_UNLIMITED):
         return path
     if path.drive.startswith("\\\\"):

@@ -29,7 +29,7 @@ class Problem:
     details: tuple[str, ...] = ()
     severity: Literal["error", "warning"] = "error"
     key: str | None = None
-    """The component, source or scope that a warning is about, as the config spells it."""
+    """The component, source or scope that the problem is about, as the config spells it."""
 
     def about(self, key: object) -> "Problem":
         return replace(self, key=str(key))
@@ -41,7 +41,7 @@ class Problem:
         return replace(self, severity="error")
 
     def located(self, at: Place) -> "Problem":
-        """The problem at the place where its subject is declared, unless it knows a better one."""
+        """Return the problem at the place where its subject is declared, unless it knows a better one."""
         if self.file:
             return self
         return replace(self, file=at.file, line=at.line)
@@ -103,7 +103,7 @@ def collecting(problems: list[Problem]) -> Iterator[None]:
 
 
 def suggest(typed: str, known: Iterable[str], noun: str) -> str:
-    """A hint for a name that does not exist: the closest one, or else the choices."""
+    """Return a hint for a name that does not exist: the closest one, or else the choices."""
     from difflib import get_close_matches
 
     names = {name.lower(): name for name in sorted(known)}

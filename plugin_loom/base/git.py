@@ -65,7 +65,7 @@ def git_missing() -> PluginLoomError:
 
 
 def git_program() -> str:
-    """The full path of git. On Windows, a bare name and `shutil.which` both try the current folder first."""
+    """Return the full path of git. On Windows, a bare name and `shutil.which` both try the current folder first."""
     name = "git.exe" if sys.platform == "win32" else "git"
     for folder in os.get_exec_path():
         program = os.path.join(folder.strip('"'), name)
@@ -91,7 +91,7 @@ def gitpython() -> Any:
 
 
 def variables_for(repository: Path) -> dict[str, str]:
-    """What points git at this repository, whatever a hook has set."""
+    """Return what points git at this repository, whatever a hook has set."""
     inherited = [name for name in REPOSITORY_VARIABLES if name == "GIT_DIR" or name in os.environ]
     return {name: str(repository / REPOSITORY_VARIABLES[name]) for name in inherited}
 
@@ -101,7 +101,7 @@ def _open_without_emptying(path: str, flags: int) -> int:
 
 
 def make_repository(folder: Path) -> None:
-    """An empty bare repository, or a mended one: cheaper than `git init`, and free of the user's templates."""
+    """Make an empty bare repository, or a mended one: cheaper than `git init`, and free of the user's templates."""
     for name in ("objects/pack", "refs"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     for name, content in _SKELETON.items():
@@ -133,7 +133,10 @@ class Git:
         terminal: bool = False,
         cwd: Path | None = None,
     ) -> Iterator[Running]:
-        """Without `terminal`, git gets a session of its own: it and ssh cannot prompt, and all can be killed."""
+        """Start git.
+
+        Without `terminal`, git gets a session of its own, so that it and ssh cannot prompt and can be killed together.
+        """
         variables = variables_for(repository)
         if not terminal:
             variables |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
@@ -157,7 +160,7 @@ class Git:
             process.wait()
 
     def settings(self, repository: Path) -> GitConfig:
-        """The user's git config, as seen from the project's checkout. With none, as seen from `repository`."""
+        """Return the user's git config, as seen from the project's checkout. With none, as seen from `repository`."""
         with self._guard:
             if self._settings is None:
                 self._settings = self._read_settings(repository)
@@ -195,7 +198,7 @@ class Git:
 
     @contextmanager
     def stream(self, repository: Path, arguments: Sequence[str]) -> Iterator[Running]:
-        """For callers that read only stdout. Left unread, a flood of complaints on stderr would block git."""
+        """Start git for a caller that reads only stdout. Its stderr is drained, because a full pipe would block git."""
 
         def drain(descriptor: int) -> None:
             while os.read(descriptor, 65536):
@@ -208,7 +211,7 @@ class Git:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A throwaway repository, so that git does not find the user's around it."""
+        """Yield a throwaway repository, so that git does not find the user's around it."""
         from tempfile import TemporaryDirectory
 
         with TemporaryDirectory(prefix="plugin-loom-") as name:
@@ -239,7 +242,7 @@ class Git:
 
 
 def _kill(process: "subprocess.Popen[bytes]", *, own_session: bool) -> None:
-    """With the helpers that git started, which hold its pipes open."""
+    """Kill git and the helpers that it started, which hold its pipes open."""
     if process.returncode is not None:
         return
     with suppress(OSError):

@@ -8,19 +8,19 @@ class GitConfigEntry(NamedTuple):
     scope: str
     """`system`, `global`, `local`, `worktree` or `command`."""
     key: str
-    """In lower case, but for a URL in its middle."""
+    """The key is in lower case, except for a URL in its middle."""
     value: str
 
 
 class GitConfig(NamedTuple):
     entries: tuple[GitConfigEntry, ...]
-    """In git's order: a later one wins."""
+    """The entries are in git's order, so a later one wins."""
     checkout: Path | None
     """The top of the working tree that the `local` and `worktree` entries belong to."""
 
     @staticmethod
     def parse(listing: str, checkout: Path | None) -> "GitConfig":
-        """From `git config --list --show-scope -z`."""
+        """Read the output of `git config --list --show-scope -z`."""
         fields = listing.split("\0")[:-1]
         entries = []
         for scope, entry in zip(fields[::2], fields[1::2], strict=True):

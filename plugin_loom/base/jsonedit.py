@@ -17,7 +17,7 @@ _MAX_DEPTH = 100
 
 
 def read(text: str) -> dict[str, Any]:
-    """Text with no value in it is an empty object."""
+    """Parse a JSON object. A text that has no value counts as an empty object."""
     data: dict[str, Any] = _find(_with_object(text), ()).data
     return data
 
@@ -122,7 +122,7 @@ def _render(value: object, step: str | None = None) -> str:
 
 
 class _Parser:
-    """Gives each value twice: as its place in the text, and as data."""
+    """A parser that gives each value twice: as its place in the text, and as data."""
 
     def __init__(self, text: str) -> None:
         self.text = text

@@ -36,7 +36,7 @@ class MountedRoot(_ConcretePath):
         return Path(self, path)
 
     def path_to(self, place: Path) -> str | None:
-        """The way back: the path from this root that stands for a real place."""
+        """Return the path from this root that stands for a real place."""
         places = [*self.mounts.items(), (".", Path(self))]
         for path, mounted in sorted(places, key=lambda mount: -len(mount[1].parts)):
             if place.is_relative_to(mounted):

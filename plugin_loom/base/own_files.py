@@ -6,7 +6,7 @@ from typing import Any
 
 
 def load_own(file: Path) -> Any:
-    """A file of our own, or None if it is missing or damaged."""
+    """Read a file of our own, or None if it is missing or damaged."""
     try:
         return json.loads(file.read_bytes()) if file.is_file() else None
     except (OSError, ValueError, RecursionError):

@@ -25,19 +25,19 @@ def is_litter(path: str) -> bool:
 
 
 def is_backup(path: str) -> bool:
-    """Litter that may hold someone's work."""
+    """Return True for an editor's backup, which is litter that may hold someone's work."""
     return bool(_BACKUP.search(path))
 
 
 def is_safe(path: str) -> bool:
-    """Whether a relative path stays below its folder, and out of `.git`, on every operating system."""
+    """Return whether a relative path stays below its folder, and out of `.git`, on every operating system."""
     return not re.search("[\\\\\0\ud800-\udfff]|(^|/)[A-Za-z]:", path) and all(
         part.rstrip(". ") and not _DOT_GIT.fullmatch(_IGNORED_BY_HFS.sub("", part)) for part in path.split("/")
     )
 
 
 def composed(path: str) -> str:
-    """As git records a name that macOS has decomposed."""
+    """Compose the letters of a name that macOS has decomposed, as git does."""
     return unicodedata.normalize("NFC", path)
 
 
@@ -65,7 +65,7 @@ def is_within_any(path: str, folders: Collection[str]) -> bool:
 
 
 def real(root: Path, path: str) -> str | None:
-    """Where a path from the root leads once links are followed, or None if that is outside the root."""
+    """Follow the links in a path from the root. Return None if the path leads outside the root."""
     if isinstance(root, MountedRoot):
         return root.path_to(Path(os.path.realpath(root / path)))
     try:
@@ -82,12 +82,12 @@ def numbered(stem: str, suffix: str = "") -> Iterator[str]:
 
 
 def ends_with(path: str, tail: str) -> bool:
-    """Whether the last steps of a path are those of `tail`."""
+    """Return whether the last steps of a path are those of `tail`."""
     return f"/{path}".endswith(f"/{tail}")
 
 
 def clean_path(text: str) -> str | None:
-    """A relative path as people type it (`./a/`, `a\\b`), or None if it leaves its folder."""
+    """Return a relative path as people type it (`./a/`, `a\\b`), or None if it leaves its folder."""
     path = posixpath.normpath(text.replace("\\", "/"))
     if path == "." or is_safe(path):
         return path

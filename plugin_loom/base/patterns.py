@@ -22,7 +22,7 @@ class Patterns:
 
     @cached_property
     def _spec(self) -> "GitIgnoreSpec":
-        """As to git, a line that is no pattern matches nothing."""
+        """The compiled patterns. As in git, a line that is no pattern matches nothing."""
         from pathspec import GitIgnoreSpec
 
         return GitIgnoreSpec.from_lines(filter(is_pattern, self.lines))
@@ -39,12 +39,12 @@ def is_pattern(line: str) -> bool:
 
 
 def literal(path: str) -> str:
-    """The pattern for one path and no other."""
+    """Return the pattern for one path and no other."""
     return "/" + re.sub(r"[*?\[!\\ ]", r"\\\g<0>", path).replace("\n", "?")
 
 
 def from_above(folder: str, lines: Iterable[str]) -> list[str]:
-    """The lines of a folder's `.gitignore`, spelled for one further up."""
+    """Return the lines of a folder's `.gitignore`, spelled for one further up."""
     spelled = []
     for line in lines:
         if not line.strip() or line.startswith("#"):

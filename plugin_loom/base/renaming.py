@@ -42,7 +42,7 @@ def replace(source: Path, destination: Path) -> None:
 
 
 def beside(path: Path) -> Path:
-    """The hidden name."""
+    """Return the hidden name that a path has while it is copied across a mount."""
     return path.with_name(f".{path.name}.plugin-loom")
 
 

@@ -36,7 +36,7 @@ def load(name: str) -> Any:
 
 
 def violations(name: str, document: object, definition: str | None = None) -> list[Violation]:
-    """How a document breaks the named schema, or one of that schema's `$defs`."""
+    """Say how a document breaks the named schema, or one of that schema's `$defs`."""
     from jsonschema import Draft202012Validator
 
     schema = load(name)
@@ -89,13 +89,13 @@ def _subject(path: tuple[str | int, ...]) -> str:
 
 
 def _line_to_add(schema: Any, key: str) -> str | None:
-    """For a key that can have one value only."""
+    """Suggest the line for a missing key, if the key can have only one value."""
     only = schema.get("properties", {}).get(key, {}).get("const")
     return f"add `{key}: {only}`" if only else None
 
 
 def _example(schema: Any) -> str | None:
-    """Of a list or a mapping, whose shape is hard to guess."""
+    """Suggest an example of a list or a mapping, because its shape is hard to guess."""
     examples = [example for example in schema.get("examples", ()) if isinstance(example, list | dict)]
     return f"write it like `{json.dumps(examples[0])}`" if examples else None
 
@@ -114,7 +114,7 @@ def _holds_mappings(schema: Any) -> bool:
 
 
 def parse_json(data: bytes | str) -> Any:
-    """Any failure is a ValueError, nesting that exhausts the stack included."""
+    """Parse JSON. Every failure is a ValueError, even nesting that exhausts the stack."""
     try:
         return json.loads(data)
     except RecursionError:

@@ -24,7 +24,7 @@ def _licensing() -> Any:
 
 @cache
 def normalised(text: str) -> str | None:
-    """An expression as SPDX spells it, or None if the text is not one."""
+    """Return an expression as SPDX spells it, or None if the text is not one."""
     from license_expression import ExpressionError
 
     if len(text) > _LONGEST:
@@ -42,7 +42,10 @@ def normalised(text: str) -> str | None:
 
 
 def is_allowed(expression: str, allowed: Collection[str]) -> bool:
-    """Both are normalised. `OR` needs one side and `AND` both. An exception only adds rights to its licence."""
+    """Return True if the allowed licences satisfy an expression.
+
+    Both must be normalised. `OR` needs one side and `AND` both. An exception only adds rights to its licence.
+    """
     licensing = _licensing()
 
     def holds(node: Any) -> bool:
@@ -57,7 +60,7 @@ def is_allowed(expression: str, allowed: Collection[str]) -> bool:
 
 @cache
 def recognised(data: bytes) -> str | None:
-    """The licence that a file is the text of."""
+    """Return the licence that a file is the text of."""
     from identify.identify import license_id
 
     with tempfile.TemporaryDirectory() as folder:
@@ -68,7 +71,10 @@ def recognised(data: bytes) -> str | None:
 
 
 def _with_appendix(text: str) -> str:
-    """Many cut the Apache licence's appendix short, which is no part of its terms. Other text after them stays."""
+    """Restore the appendix of the Apache licence, which many people cut short and which is no part of its terms.
+
+    Any other text after the terms stays.
+    """
     from identify.vendor.licenses import LICENSES
 
     terms, end, rest = text.partition(_END)

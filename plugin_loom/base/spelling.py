@@ -7,7 +7,10 @@ from plugin_loom.base.paths import composed, join
 
 
 def as_git_spells(root: Path, path: str) -> str:
-    """In the case that it has on disk, and composed where that leads to the same place. What is not there stays."""
+    """Spell a path in the case that it has on disk, and with composed letters where that leads to the same place.
+
+    What is not there stays.
+    """
     spelled = "."
     for name in join(path).split("/"):
         spelled = join(spelled, _name_in(root / spelled, name))

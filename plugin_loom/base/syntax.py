@@ -23,13 +23,13 @@ def line_start(text: str, position: int) -> int:
 
 
 def line_end(text: str) -> str:
-    """The kind that ends the first line."""
+    """Return the line end of the text's first line."""
     first = re.search(r"\r?\n", text)
     return first[0] if first else "\n"
 
 
 def indentation(text: str, position: int) -> str:
-    """Of the line that holds the position."""
+    """Return the indentation of the line that holds the position."""
     before = text[line_start(text, position) : position]
     return before.removesuffix(before.lstrip(" \t"))
 

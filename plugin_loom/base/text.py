@@ -35,12 +35,12 @@ def to_lf(data: bytes) -> bytes:
 
 
 def newline_of(text: str) -> str:
-    """The line end that most of a text uses."""
+    """Return the line end that most of a text uses."""
     return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
 
 
 def lines_of(text: str) -> list[str]:
-    """Lines with their ends. Unlike `str.splitlines`, only a line feed ends one, as in git."""
+    """Split a text into lines that keep their ends. Unlike `str.splitlines`, only a line feed ends one, as in git."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
@@ -70,7 +70,7 @@ def has_conflict(text: str) -> bool:
 
 
 def conflict_sides(text: str) -> tuple[str, str]:
-    """Our version and theirs, of a text with git's conflict markers."""
+    """Return our version and theirs, of a text with git's conflict markers."""
     ours: list[str] = []
     theirs: list[str] = []
     receivers = {"<<<<<<<": [ours], "|||||||": [], "=======": [theirs], ">>>>>>>": [ours, theirs]}

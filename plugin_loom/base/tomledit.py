@@ -76,7 +76,7 @@ def remove_item(text: str, path: KeyPath, index: int) -> str:
 
 
 def _follow(text: str, path: KeyPath) -> tuple[KeyPath, Any]:
-    """As much of the path as exists, and the data there."""
+    """Return as much of the path as exists, and the data there."""
     data: Any = read(text)
     for depth, key in enumerate(path):
         if not isinstance(data, dict):
@@ -119,7 +119,7 @@ def _header(text: str, path: KeyPath) -> Statement | None:
 
 
 def _innermost(text: str, path: KeyPath) -> tuple[Value, KeyPath] | None:
-    """The last value along the path that is written after a `=`, and the rest of the path."""
+    """Return the last value along the path that is written after a `=`, and the rest of the path."""
     pair = next((found for found in statements(text) if found.value and _is_within(path, found.path)), None)
     if not pair or not pair.value:
         return None
@@ -138,13 +138,13 @@ def _written_value(text: str, path: KeyPath) -> Value | None:
 
 
 def _inline_table(text: str, path: KeyPath) -> tuple[Value, KeyPath] | None:
-    """The innermost inline table above the path, and the path from there."""
+    """Return the innermost inline table above the path, and the path from there."""
     found = _innermost(text, path[:-1])
     return (found[0], found[1] + path[-1:]) if found else None
 
 
 def _dotted_pairs(text: str, table: KeyPath) -> list[Statement]:
-    """The pairs whose dotted keys make the table."""
+    """Return the pairs whose dotted keys make the table."""
     return [found for found in statements(text) if len(found.table) < len(table) and _is_within(found.path, table)]
 
 
@@ -197,7 +197,7 @@ def _add_pair(text: str, above: Statement, pair: str) -> str:
 
 
 def _add_table(text: str, header: str, value: Mapping[str, object]) -> str:
-    """At the end of the file, indented like the last table."""
+    """Add a table at the end of the file, indented like the last table."""
     header_indent = pair_indent = ""
     for found in statements(text):
         if found.value:
@@ -213,7 +213,7 @@ def _add_table(text: str, header: str, value: Mapping[str, object]) -> str:
 
 
 def _end_of_preamble(text: str) -> int:
-    """Where a first pair goes: above the first header, and above the comments that touch it."""
+    """Return where a first pair goes: above the first header, and above the comments that touch it."""
     found = statements(text)
     if not found:
         return _line_above(text, len(text))
@@ -229,7 +229,7 @@ def _line_above(text: str, position: int) -> int:
 
 
 def _add_lines(text: str, position: int, lines: Sequence[str]) -> str:
-    """After the line that ends at the position, or at the top. A last line with no line end stays so."""
+    """Insert lines after the line that ends at the position, or at the top. A last line with no line end stays so."""
     ending = line_end(text)
     if position == 0:
         return splice(text, position, position, "".join(line + ending for line in lines))
@@ -237,7 +237,7 @@ def _add_lines(text: str, position: int, lines: Sequence[str]) -> str:
 
 
 def _cut(text: str, gone: Sequence[Statement]) -> str:
-    """The reverse of `_add_lines`. A header takes along the blank line that sets it apart."""
+    """Undo what `_add_lines` did. A header takes along the blank line that sets it apart."""
     for found in reversed(gone):
         start = line_start(text, found.start)
         if start == 0:

@@ -34,7 +34,7 @@ class Statement:
     start: int
     end: int
     value: Value | None
-    """None for a header."""
+    """A header has no value."""
 
     @property
     def path(self) -> KeyPath:
@@ -56,7 +56,7 @@ def read(text: str) -> dict[str, Any]:
 
 
 def statements(text: str) -> list[Statement]:
-    """Of a text that `read` accepts."""
+    """Find the statements of a text that `read` accepts."""
     scanner = _Scanner(text)
     found = []
     table: KeyPath = ()
@@ -84,7 +84,10 @@ def render_pair(key: KeyPath, value: object) -> str:
 
 
 def render(value: object) -> str:
-    """On one line, in TOML 1.0. What TOML cannot hold, which is None and half a surrogate pair, is a ValueError."""
+    """Write a value on one line, in TOML 1.0.
+
+    What TOML cannot hold, which is None and half a surrogate pair, is a ValueError.
+    """
     if isinstance(value, Mapping):
         pairs = ", ".join(render_pair((key,), item) for key, item in value.items())
         return f"{{ {pairs} }}" if pairs else "{}"
@@ -113,7 +116,7 @@ class _Scanner:
         return self.text[self.position : self.position + 1]
 
     def key(self) -> KeyPath:
-        """Takes the `=` or `]` after it too."""
+        """Read a key, and skip the `=` or `]` after it."""
         parts = _KEY_PART.findall(self.take(_KEY))
         self.position += 1
         return tuple(read(f"key = {part}")["key"] if part[0] in "\"'" else part for part in parts)

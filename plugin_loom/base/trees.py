@@ -59,7 +59,7 @@ class File:
 
     @staticmethod
     def known_as(found: str, read: Callable[[], bytes]) -> "File":
-        """From a value of `Hashes`."""
+        """Make a file from a value of `Hashes`, without reading it."""
         return File(without_mode(found), found.endswith(_EXECUTABLE), read)
 
 
@@ -77,11 +77,11 @@ class Hashes(dict[str, str]):
         return Hashes({path: without_mode(found) for path, found in self.items()})
 
     def matches(self, expected: "Hashes", *, modes: bool) -> bool:
-        """Whether this holds the expected files and otherwise only litter."""
+        """Return whether this holds the expected files and otherwise only litter."""
         return self == expected or self.essence(expected, modes=modes) == expected.essence(expected, modes=modes)
 
     def essence(self, shipped: Container[str], *, modes: bool) -> "Hashes":
-        """What counts in a comparison: no litter but what is shipped, and modes only where they are kept."""
+        """Return what counts in a comparison: no litter but what is shipped, and modes only where they are kept."""
         kept = Hashes({path: found for path, found in self.items() if path in shipped or not is_litter(path)})
         return kept if modes else kept.without_modes()
 
@@ -97,7 +97,7 @@ class Tree(dict[str, File]):
         return Hashes({path: file_hash(file.digest, executable=file.executable) for path, file in self.items()})
 
     def with_text(self, path: str, text: str) -> "Tree":
-        """A copy in which one of the files has another text."""
+        """Return a copy in which one of the files has another text."""
         return Tree({**self, path: File.of(text.encode(), self[path].executable)})
 
     def only(self, paths: Iterable[str]) -> "Tree":

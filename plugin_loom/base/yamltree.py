@@ -24,7 +24,7 @@ class YamlError(Exception):
         self.line = line
         self.too_large = too_large
         self.first_line = first_line
-        """Of a duplicate key."""
+        """For a duplicate key, this is the line of its first use."""
 
     def reason(self, lines_above: int = 0) -> str:
         return f"{self}, first on line {lines_above + self.first_line}" if self.first_line else str(self)
@@ -37,7 +37,9 @@ class Node:
     end: int
     line: int
     style: str
-    """Empty for a plain scalar, else its quote or block indicator; `flow` or `block` for a collection."""
+    """The style is empty for a plain scalar, the quote or block indicator of any other, and `flow` or `block` for a
+    collection.
+    """
     written: "tuple[Node, ...]" = ()
     """The children as they stand in the text: keys and values in turn, and nothing merged in."""
     size: int = 1
@@ -60,7 +62,7 @@ class Node:
         return None
 
     def line_of(self, *path: str | int) -> int:
-        """The line of the key or item at a path, or of the nearest one above it that exists."""
+        """Return the line of the key or item at a path, or of the nearest one above it that exists."""
         node = self
         line = self.line
         for step in path:
@@ -173,7 +175,7 @@ def _too_deep(line: int) -> YamlError:
 
 
 def _mapping(children: list[Node]) -> tuple[dict[str, Node], dict[str, Node]]:
-    """The values by name, merged ones included, and the keys that are written here."""
+    """Return the values by name, merged ones included, and the keys that are written here."""
     keys: dict[str, Node] = {}
     own: dict[str, Node] = {}
     merged: dict[str, Node] = {}
@@ -195,7 +197,10 @@ def _mapping(children: list[Node]) -> tuple[dict[str, Node], dict[str, Node]]:
 
 
 def scalar(text: str, flow: bool = False) -> str:
-    """Text as a one-line scalar that every YAML reader takes for that text: plain where possible."""
+    """Write a text as a one-line scalar that every YAML reader takes for that text.
+
+    It is plain where that is possible.
+    """
     plain = r"[\w./][\w./@+~-]*" if flow else r"[\w./]([\w./@+~,'() -]|:(?=[^ ]))*(?<! )"
     resolver: Any = yaml.resolver.Resolver()
     is_string = resolver.resolve(yaml.ScalarNode, text, (True, False)).endswith(":str")

@@ -24,7 +24,10 @@ _INSTRUCTIONS = (
 
 
 class Tools:
-    """For clients without the skills extension. The docstrings of the methods are what the model reads."""
+    """These tools serve clients that lack the skills extension.
+
+    The docstrings of the methods are what the model reads.
+    """
 
     def __init__(self, skills: Sequence[ServedSkill]) -> None:
         self._skills = {skill.name: skill for skill in skills}
@@ -47,7 +50,7 @@ class Tools:
 
 
 def serve(terminal: Terminal, served: Served) -> None:
-    """Until the client closes stdin."""
+    """Serve the skills until the client closes stdin."""
     warnings = list(served.warnings)
     extension = Skills(extension_catalog(served.skills, warnings))
     terminal.warnings(warnings)

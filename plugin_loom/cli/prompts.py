@@ -1,17 +1,17 @@
 """What commands ask before they write."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from plugin_loom.base.errors import PluginLoomError, count, error, failure, some
+from plugin_loom.base.errors import PluginLoomError, Problem, count, error, failure, some
 from plugin_loom.cli.render.offer import pick_skills
 from plugin_loom.cli.render.preview import Row, file_rows, proposal_rows
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.components.component import Candidate
 from plugin_loom.editing.offer import Offer
 from plugin_loom.editing.proposal import Proposal
+from plugin_loom.editing.selecting import SelectedComponent
 from plugin_loom.kinds.skill import SKILL
-from plugin_loom.operations.add.unusable import Unusable
 from plugin_loom.pipeline.request import USAGE
 
 _LABEL_WIDTH = 9
@@ -31,13 +31,15 @@ class Prompter:
             raise failure(USAGE, message, hint="give `--skill NAME` for each, or `--all`", details=listed)
         return pick_skills(self.terminal, skills)
 
-    def go_on_without(self, unusable: Unusable) -> None:
-        names = some((choice.key.name for choice in unusable.choices), len(unusable.choices))
-        message = f"{count(len(unusable.choices), 'skill')} cannot be added: {names}"
-        refusal = error("some-unusable", message, hint=f"to add the others, run `{unusable.command}`")
+    def go_on_without(self, unusable: Mapping[SelectedComponent, Sequence[Problem]], command: str) -> None:
+        problems = [problem for faults in unusable.values() for problem in faults]
+        names = some((skill.key.name for skill in unusable), len(unusable))
+        message = f"{count(len(unusable), 'skill')} cannot be added: {names}"
         if self.yes or not self._can_ask():
-            raise PluginLoomError(*unusable.problems, refusal)
-        self.terminal.problems(problem.as_warning() for problem in unusable.problems)
+            raise PluginLoomError(
+                *problems, error("some-unusable", message, hint=f"to add the others, run `{command}`")
+            )
+        self.terminal.problems(problem.as_warning() for problem in problems)
         self.terminal.alert(message)
         if not _agrees("Go on with the others?"):
             raise failure("declined", "cancelled; nothing was changed")
@@ -57,7 +59,7 @@ class Prompter:
         return self.terminal.can_prompt and self.terminal.is_screen
 
     def choose_targets(self, installed: Sequence[str]) -> Sequence[str]:
-        """None means the usual ones."""
+        """Ask which clients to write for. An empty answer means the default targets."""
         if self.yes or not installed or not self._can_ask():
             return ()
         import questionary

@@ -75,11 +75,11 @@ class Terminal(Observer):
         self.forbids_prompts = True
 
     def data(self, *parts: Part, end: str = "\n") -> None:
-        """What the command was asked for: on stdout, even when quiet."""
+        """Print what the command was asked for: on stdout, even when quiet."""
         self._write(sys.stdout, parts, end)
 
     def annotate(self, command: str) -> None:
-        """A line that a CI runner is meant to obey."""
+        """Print a line that a CI runner is meant to obey."""
         self.settle()
         sys.stdout.write(command + "\n")
 

@@ -12,7 +12,7 @@ _WORD = re.compile(r"^plugin-loom .*|(?:`[^`]*`|\S)+")
 
 
 def cell_len(text: str) -> int:
-    """How many columns it takes. Rich is loaded only now, as output to a pipe does without it."""
+    """Return how many columns it takes. Rich is loaded only now, as output to a pipe does without it."""
     from rich import cells
 
     return cells.cell_len(text)

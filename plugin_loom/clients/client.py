@@ -13,12 +13,12 @@ from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.skill import SKILL
 
 SKILL_KINDS: tuple[Kind, ...] = (SKILL, COMMAND)
-"""Those that are installed as a skill's folder."""
+"""The kinds that are installed as a skill's folder."""
 
 
 @dataclass(frozen=True)
 class Folder:
-    """Where a client looks within a scope. Each component is one child of it, generated as a whole."""
+    """A folder in which a client looks, within a scope. Each component is one child of it, generated as a whole."""
 
     path: str
     kinds: tuple[Kind, ...] = SKILL_KINDS
@@ -38,7 +38,10 @@ class Folder:
         return self.form is None and self.part is None
 
     def files(self, component: Component) -> Tree:
-        """Empty if it has nothing of the component."""
+        """Return the component's files as this folder holds them.
+
+        The tree is empty if the folder does not take the component.
+        """
         if component.kind not in self.kinds:
             return Tree()
         if self.part:
@@ -49,17 +52,17 @@ class Folder:
         return Tree({WHOLE: file} if file else {})
 
     def name_in(self, path: str) -> str:
-        """The name of the component that a child stands for."""
+        """Return the name of the component that a child stands for."""
         return basename(path).removesuffix(self.suffix)
 
 
 @dataclass(frozen=True)
 class Client:
     name: str
-    """As `targets` spells it."""
+    """The client's name, as `targets` spells it."""
     folders: tuple[Folder, ...] = ()
     user_folders: tuple[UserFolder, ...] = ()
-    """Where it looks in every project. `--global` fills these."""
+    """The folders that the client reads in every project. `--global` fills these."""
     files: tuple[ClientFile, ...] = ()
     gaps: Callable[[Component], Iterable[str]] = lambda _: ()
     """What it cannot express of a component that it gets all the same."""
@@ -84,7 +87,7 @@ class Output:
     """The target's folder that it is in, or None in the package."""
     at: Place = NOWHERE
     source: str | None = None
-    """For a source's files that are not one component's. Its `keep` holds there."""
+    """The source, if these files are not one component's. The source's `keep` then holds for them."""
 
     @property
     def target(self) -> str | None:

@@ -62,7 +62,7 @@ def _endpoint(connection: Connection) -> dict[str, Any]:
 
 
 def _only_variable(text: str) -> str | None:
-    """The name, if the text is one variable with no default."""
+    """Return the name, if the text is one variable with no default."""
     found = VARIABLE.fullmatch(text)
     return found[1] if found and not found[2] else None
 

@@ -19,7 +19,7 @@ _STAND_INS = {ROOT_VARIABLE: "@PLUGIN_ROOT@", DATA_VARIABLE: "@PLUGIN_DATA@", PR
 
 @dataclass(frozen=True)
 class Connection:
-    """Text may hold `${NAME}` and `${NAME:-default}`."""
+    """How a client starts or reaches a server. Any text in it may hold `${NAME}` and `${NAME:-default}`."""
 
     transport: str
     command: str = ""
@@ -35,15 +35,15 @@ class Connection:
         return self.transport == "stdio"
 
     def process(self) -> dict[str, Any]:
-        """In the keys that most clients have for one."""
+        """Return the command, arguments and environment under the keys that most clients use."""
         return {"command": self.command, **filled(args=list(self.args), env=self.env)}
 
     def known(self, **types: type) -> dict[str, Any]:
-        """Those of the other keys that a client takes."""
+        """Return those of the other keys that have the given names and types."""
         return {key: value for key, value in self.others.items() if type(value) is types.get(key)}
 
     def oauth(self, *keys: str) -> dict[str, Any]:
-        """The part of `oauth` that a client takes."""
+        """Return the part of `oauth` that a client takes."""
         oauth = self.known(oauth=dict).get("oauth", {})
         return {key: oauth[key] for key in keys if isinstance(oauth.get(key), str)}
 
@@ -77,7 +77,7 @@ def connection_of(server: Component) -> Connection:
 
 
 def server_entries(container: str, render: Callable[[Connection], Mapping[str, Any]]) -> Translate:
-    """For a client that keeps its servers by name under one key."""
+    """Make the translation for a client that keeps its servers by name under one key."""
 
     def translate(server: Component, gaps: list[str]) -> Iterator[ClientEntry]:
         try:
@@ -89,7 +89,10 @@ def server_entries(container: str, render: Callable[[Connection], Mapping[str, A
 
 
 def respelled_variables(value: Any, spelling: str) -> Any:
-    """For a client that has a spelling of its own, such as `{{env:{}}}`, and reads an unset variable as empty."""
+    """Write each variable in a client's own spelling, such as `{{env:{}}}`.
+
+    Such a client reads an unset variable as empty.
+    """
 
     def respell(found: re.Match[str]) -> str:
         if found[2]:
@@ -141,7 +144,7 @@ def _with_stand_ins(text: str) -> str:
 
 
 def needs_project(server: Component) -> bool:
-    """Whether its entry has a path that leads from the project's root."""
+    """Return whether its entry has a path that leads from the project's root."""
     if any(PROJECT_VARIABLE in text for text in texts_in(server.config)):
         return True
     return _is_own(server) and needs_launcher(server)

@@ -51,7 +51,7 @@ class Delivery:
         self._config = config
         self._resolution = resolution
         self.outputs = list(targets.outputs(resolution))
-        """In the clients' folders, at the paths that the config spells."""
+        """What goes into the clients' folders, at the paths that the config spells."""
         self.files: dict[str, DesiredFile] = {}
         self.reach: dict[Key, list[str]] = {key: [] for key in resolution.components}
         """The targets that each component reaches."""
@@ -83,7 +83,10 @@ class Delivery:
         return [replace(output, folder=PLUGIN_FOLDER) for output in outputs if output.files]
 
     def limits_below_git_root(self) -> Iterator[Problem]:
-        """For a project that is not at the top of its repository. What is written does not depend on that."""
+        """Report what clients miss in a project that is not at the top of its repository.
+
+        What is written does not depend on that.
+        """
         for client in self._targets.clients:
             if not client.hooks_below_git_root:
                 continue
@@ -153,7 +156,7 @@ class Delivery:
 
 
 def variable_problems(source: Source, server: Component) -> Iterator[Problem]:
-    """Why a server is written to no client's config."""
+    """Say why a server is written to no client's config."""
     key = server.key
     at = source.selected.get(key, NOWHERE)
     placeholder = unknown_placeholder([server.name, server.config])
@@ -171,7 +174,7 @@ def variable_problems(source: Source, server: Component) -> Iterator[Problem]:
 
 
 def each_limit_once(problems: Iterable[Problem]) -> tuple[Problem, ...]:
-    """One warning for each thing that a client cannot express, with all the components that it concerns."""
+    """Merge the warnings about each limit of a client into one, which lists the components that it concerns."""
     others = []
     limits = defaultdict(list)
     for problem in problems:

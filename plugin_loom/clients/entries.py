@@ -27,17 +27,20 @@ class ClientEntry:
 
     @property
     def id(self) -> str:
-        """What the lock calls it."""
+        """The name of the entry in the lock."""
         return "/".join([*self.container, self.name])
 
 
 Translate = Callable[[Component, list[str]], Iterable[ClientEntry]]
-"""Gives a component's entries, and adds to the list a sentence for each thing that the client cannot express."""
+"""A function that returns a component's entries.
+
+It adds a sentence to the list for each thing that the client cannot express.
+"""
 
 
 @dataclass(frozen=True)
 class ClientFile:
-    """Where a client wants one kind of component, within a scope."""
+    """The config file in which a client wants one kind of component, within a scope."""
 
     path: str
     kind: Kind
@@ -49,7 +52,7 @@ class ClientFile:
     new_text: str = ""
     """What a new file starts with."""
     scripts: Mapping[str, str] = field(default_factory=dict)
-    """Files that its entries need beside the launch scripts."""
+    """The files that its entries need beside the launch scripts."""
 
 
 def value_digest(value: object) -> str:
@@ -57,7 +60,7 @@ def value_digest(value: object) -> str:
 
 
 def item_name(item: object) -> str:
-    """What tells an item of a list from the others, even after an edit: a `name`, or the script that it starts."""
+    """Name an item of a list so that an edit does not change the name: by its `name`, or the script that it starts."""
     match item:
         case {"name": str(name)} | {"hooks": [{"name": str(name)}]}:
             return name

@@ -57,7 +57,10 @@ def _server(connection: Connection) -> dict[str, Any]:
 
 
 def _tool(claude_name: str) -> str | None:
-    """None also for a tool that is allowed only in part: the whole of it would be more."""
+    """Return Gemini's name for a tool.
+
+    A tool that is allowed only in part has none, because the whole tool would allow more.
+    """
     of_server = server_tool(claude_name)
     if of_server and "_" not in of_server[0]:
         return "mcp_{}_{}".format(*of_server)
@@ -100,7 +103,7 @@ def _matchers(hook: Hook, gaps: list[str]) -> list[str]:
 
 
 def _renames() -> str:
-    """Puts a hook's input in Claude's words."""
+    """Return the `sed` script that puts a hook's input in Claude's words."""
     pairs = [("hook_event_name", own, claude) for claude, own in _EVENTS.items()]
     pairs += [("tool_name", own, claude) for claude, own in _TOOLS.items()]
     return "".join(f's/"{key}": *"{own}"/"{key}":"{claude}"/\n' for key, own, claude in pairs)

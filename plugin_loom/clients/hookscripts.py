@@ -60,7 +60,10 @@ exit $status
 
 
 def hook_entries(events: Collection[str], *arguments: str, other_keys: Collection[str] = ()) -> Translate:
-    """For a client that takes Claude's events as they are. With no `events`, it takes all of them."""
+    """Make the translation for a client that takes Claude's events as they are.
+
+    With no `events`, it takes all of them.
+    """
 
     def translate(hooks: Component, gaps: list[str]) -> Iterator[ClientEntry]:
         for hook in runnable_hooks(hooks, events, gaps):
@@ -118,7 +121,7 @@ _QUOTED_OR_VARIABLE = re.compile(rf"""\\.|"(?:[^"\\]|\\.)*"|'[^']*'|{_PATH_VARIA
 
 
 def _for_the_shell(found: re.Match[str]) -> str:
-    """So that the variable is one word, even in a project whose path has a space in it."""
+    """Quote a variable so that it stays one word, even in a project whose path has a space in it."""
     if found[1]:
         return f'"${found[1]}"'
     if found[0].startswith("'"):

@@ -45,7 +45,10 @@ def _layouts() -> list[Folder]:
 
 
 def folder_holding(path: str) -> Folder:
-    """The layout of the folder that a generated path is in. One that no client names holds skills as they are."""
+    """Return the layout of the folder that a generated path is in.
+
+    One that no client names holds skills as they are.
+    """
     above = parent(path)
     for folder in _layouts():
         if ends_with(above, folder.path):
@@ -54,7 +57,7 @@ def folder_holding(path: str) -> Folder:
 
 
 def file_patterns(clients: Iterable[Client]) -> tuple[str, ...]:
-    """For git: whatever lies where output goes, and the files that hold our entries."""
+    """Return the patterns by which git lists the targets' folders and the files that hold our entries."""
     folders = [folder for folder in known_folders().values() if folder.form and SKILL in folder.kinds]
     patterns = set()
     for client in clients:

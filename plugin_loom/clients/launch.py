@@ -68,7 +68,7 @@ exec "$@"
 
 
 def through_git(script: str, if_not_synced: str) -> list[str]:
-    """The words that run a script of `LAUNCH` from the project's root. More words become its arguments."""
+    """Return the words that run a script of `LAUNCH` from the project's root. More words become its arguments."""
     path = f"{LAUNCH}/{script}.sh"
     steps = [
         'cd "./$(printenv GIT_PREFIX)"',
@@ -81,7 +81,7 @@ def through_git(script: str, if_not_synced: str) -> list[str]:
 
 
 def plugin_path(component: Component) -> str:
-    """Its plugin's folder below `PLUGINS`."""
+    """Return the folder of a component's plugin below `PLUGINS`."""
     return join(str(component.key.source), component.plugin_folder)
 
 

@@ -55,7 +55,7 @@ class Package:
     for_claude: bool
     """Whether it has Claude Code's own files too."""
     fields: Mapping[str, str] = field(default_factory=dict)
-    """These go into the manifest."""
+    """The extra fields of the manifest."""
 
     def outputs(self, folder: str) -> Iterator[Output]:
         scope = self.scope.path
@@ -98,7 +98,10 @@ class Package:
 
 
 def manifest_hashes(resolution: Resolution, *, for_claude: bool) -> dict[str, str]:
-    """For the lock: the root's files, and those of each scope that has other servers or hooks than the one above."""
+    """Hash the manifests for the lock.
+
+    A scope has its own only if its servers or hooks differ from those of the scope above.
+    """
     found = {}
     for path, scope in resolution.scopes.items():
         if path != "." and scope.of(SERVER, HOOKS) == resolution.at(parent(path)).of(SERVER, HOOKS):
@@ -110,14 +113,14 @@ def manifest_hashes(resolution: Resolution, *, for_claude: bool) -> dict[str, st
 
 
 def locked_versions(lock: Lock, path: str) -> list[Hashes]:
-    """What the lock says that a path of the package may hold, if it is not a skill or a subagent."""
+    """Return what the lock says that a path of the package may hold, if it is not a skill or a subagent."""
     if parent(path) == _BUNDLES:
         return locked_plugin_files(lock, basename(path))
     return [Hashes({WHOLE: digest}) for digest in lock.manifests.values()]
 
 
 def server_warnings(server: Component, is_allowed: Callable[[str], bool], *, for_claude: bool) -> Iterator[Problem]:
-    """Where a client departs from the specification so as to hand out secrets, or to run what is not pinned."""
+    """Warn where a client departs from the specification, and so would hand out secrets or run what is not pinned."""
     variables = [found for found in _variables(server) if not is_allowed(found.strip("${}").partition(":")[0])]
     if variables and _fits_package(server):
         message = f"server `{server.key}` mentions {some(variables)}, which an Agent Plugin means as plain text"
@@ -132,7 +135,7 @@ def server_warnings(server: Component, is_allowed: Callable[[str], bool], *, for
 
 
 def _packaged(server: Component) -> dict[str, Any]:
-    """A server's entry, with each path into its own plugin led to that plugin's copy in the package."""
+    """Return a server's entry, with each path into its own plugin led to that plugin's copy in the package."""
     config: dict[str, Any] = portable_part(server.config)
     if not server.files:
         return config
@@ -149,7 +152,7 @@ def _bundle(component: Component) -> str:
 
 
 def _substituted(config: Mapping[str, Any], values: Mapping[str, str]) -> dict[str, Any]:
-    """In the fields where the specification expands placeholders."""
+    """Fill in placeholders, in the fields where the specification expands them."""
 
     def fill(text: str) -> str:
         return re.sub(r"\$\{\w+\}", lambda found: values.get(found[0], found[0]), text)
@@ -165,7 +168,7 @@ def _substituted(config: Mapping[str, Any], values: Mapping[str, str]) -> dict[s
 
 
 def _variables(server: Component) -> list[str]:
-    """What looks like a variable, but is not one that the specification expands there."""
+    """Return what looks like a variable, but is not one that the specification expands there."""
     config = server.config
     texts = [config.get("url", ""), config.get("command", ""), *config.get("headers", {}).values()]
     rest = _substituted(config, {f"${{{name}}}": "/" for name in _RESERVED})
@@ -206,7 +209,7 @@ def _fits_package(server: Component) -> bool:
 
 
 def _packaged_hooks(components: Iterable[Component]) -> dict[str, list[object]]:
-    """Each command gets its own plugin's copy as the root."""
+    """Merge the hooks into one file, in which each command gets its own plugin's copy as the root."""
     events: dict[str, list[object]] = defaultdict(list)
     for hooks in components:
         root = f'"${{CLAUDE_PLUGIN_ROOT}}"/{shlex.quote(_bundle(hooks))}'

@@ -18,7 +18,10 @@ def instructions(subagent: Component) -> str:
 
 
 def with_frontmatter(fields: Mapping[str, object], subagent: Component) -> bytes:
-    """Each value is JSON, which is YAML too, so that a source's text stays text."""
+    """Write a subagent with new frontmatter.
+
+    Each value is written as JSON, which is YAML too, so a source's text stays text.
+    """
     lines = [f"{name}: {_value(value)}\n" for name, value in fields.items()]
     return f"---\n{''.join(lines)}---\n\n{instructions(subagent)}".encode()
 
@@ -34,7 +37,7 @@ def tool_and_pattern(tool: str) -> tuple[str, str]:
 
 
 def server_tool(tool: str) -> tuple[str, str] | None:
-    """The server and the tool in `mcp__server__tool`. The tool is `*` for all of a server's."""
+    """Return the server and the tool in `mcp__server__tool`. The tool is `*` for all of a server's."""
     found = re.fullmatch(r"mcp__([A-Za-z0-9_-]+?)(?:__([A-Za-z0-9_-]+|\*))?", tool)
     return (found[1], found[2] or "*") if found else None
 

@@ -17,7 +17,7 @@ class Targets:
     def __init__(self, choices: Iterable[TargetChoice], *, is_global: bool = False) -> None:
         self.clients: list[Client] = []
         self.folders: dict[Folder, Place] = {}
-        """Each once, however many targets share it, with the line of the first."""
+        """Each folder that a target reads, with the config line of the first such target."""
         for choice in choices:
             client = _user_level(choice) if is_global else _client_for(choice)
             self.clients.append(client)

@@ -19,7 +19,7 @@ class UserFolder:
 
     like: "Folder"
     base: str
-    """From the home folder."""
+    """The client's own folder, as a path from the home folder."""
     inner: str
     moved_by: str | None = None
     """The variable that names another place for `base`."""

@@ -21,22 +21,25 @@ Record = dict[str, Any]
 @total_ordering
 @dataclass(frozen=True)
 class Key:
-    """Written `source/name` for a skill and `source/prefix:name` for other kinds. A local skill has no source."""
+    """The name of a component in a project: `source/name` for a skill, and `source/prefix:name` for other kinds.
+
+    A local skill has no source.
+    """
 
     source: str | None
     kind: "Kind"
     name: str
     folder: str = ""
-    """That a local skill is for, if not the root. It is then written `./folder/name`, as no source's id can be."""
+    """The subfolder that a local skill is for. It is then written `./folder/name`, as no source's id can be."""
 
     @property
     def entry(self) -> str:
-        """As it is written within its source."""
+        """The key without its source, as a `core` or a catalog lists it."""
         return self.kind.prefix + self.name
 
     @property
     def path(self) -> str:
-        """For a file or folder that stands for it. Windows allows no colon there."""
+        """The key as a name for a file or folder. Windows allows no colon there."""
         return str(self).replace(":", ".")
 
     @property
@@ -45,6 +48,10 @@ class Key:
         if self.source is None:
             return f"local {self.kind.noun} `{self}`"
         return f"{self.kind.noun} `{self}`"
+
+    def shares_name_with(self, other: "Key") -> bool:
+        """Return True if one scope cannot have both, because a client would take them for one."""
+        return (self.kind.namespace, self.name) == (other.kind.namespace, other.name)
 
     def __str__(self) -> str:
         if self.folder:
@@ -63,18 +70,21 @@ class Component:
     inputs: Inputs
     files: Tree
     origin: str | None = None
-    """Its path in the repository."""
+    """The component's path in its repository."""
     cost: Cost | None = None
-    """None for a kind that is not in the prompt."""
+    """The context cost, or None for a kind that is not in the prompt."""
     config: Mapping[str, Any] = field(default_factory=dict)
     """What a client's settings get, for a kind that is not made of files alone."""
     forms: Tree = field(default_factory=Tree)
-    """By the name of the `Form`. The lock has their hashes, so that output can be checked without the source."""
+    """The component's rewritten files, by the name of the `Form`.
+
+    The lock has their hashes, so that output can be checked without the source.
+    """
     description: str = field(default="", compare=False)
     siblings: frozenset[str] = field(default=frozenset(), compare=False)
     """The names of the skills that it expects beside itself."""
     plugin_folder: str = ""
-    """In the source, for one that runs from its plugin's files."""
+    """For a component that runs from its plugin's files, this is the plugin's folder in the source."""
     mentions: frozenset[Key] = field(default=frozenset(), compare=False)
     """The others of its source that its text names, selected or not."""
     rewrites: Mapping[str, str] = field(default_factory=dict, compare=False)
@@ -109,10 +119,10 @@ class Candidate:
     kind: "Kind"
     name: str
     location: str
-    """Where its kind finds it. For a skill, its folder."""
+    """The place where its kind finds it in the source. For a skill, its folder."""
     description: str
     cost: Cost | None = None
-    config: Any = None
+    config: Any = field(default=None, hash=False)
     allowed_tools: str = ""
 
     @property
@@ -120,7 +130,7 @@ class Candidate:
         return self.location or "."
 
     def chars_as(self, name: str) -> int:
-        """Its listing cost under the name that the project gives it."""
+        """Return the listing cost under the name that the project gives the component."""
         return len(name) + len(self.description)
 
 
@@ -129,13 +139,13 @@ class Naming:
     """The active components of one source."""
 
     keys: Mapping[tuple["Kind", str], Key] = field(default_factory=dict)
-    """By kind and location."""
+    """The key of each component, by its kind and location."""
     scopes: Mapping[Key, frozenset[str]] = field(default_factory=dict)
-    """Those that add each."""
+    """The scopes that add each component."""
     kinds: Sequence["Kind"] = ()
 
     def is_always_beside(self, key: Key, folder: str) -> bool:
-        """Whether the skill in a folder lands beside `key` in every scope, under that folder's name."""
+        """Return whether the skill in a folder lands beside `key` in every scope, under that folder's name."""
         other = self.keys.get((key.kind, folder))
         if other is None or other.name != basename(folder):
             return False
@@ -169,7 +179,7 @@ class Draft:
 
     @property
     def source(self) -> Snapshot:
-        """For the kinds that only a source has."""
+        """The snapshot, for the kinds that cannot be local."""
         assert self.snapshot
         return self.snapshot
 
@@ -189,9 +199,9 @@ class Kind(ABC):
     """One module for each kind says how it is found, built, locked and described. `kinds.KINDS` lists them."""
 
     word: str
-    """What JSON calls it."""
+    """The kind's name in JSON."""
     noun: str
-    """What messages call it."""
+    """The kind's name in messages."""
     prefix: str
     """What stands before its name in the config."""
     section: str
@@ -201,7 +211,7 @@ class Kind(ABC):
     unknown: str
     ambiguous: str
     duplicate: str
-    """These three are problem codes."""
+    """`unknown`, `ambiguous` and `duplicate` are the codes of the problems with a name."""
     main_file = ""
     """The name of the Markdown file that agents read, in a kind that is a document."""
     is_document = False
@@ -231,23 +241,29 @@ class Kind(ABC):
 
     @abstractmethod
     def name_problem(self, key: Key) -> Problem | None:
-        """Why the config cannot select one by this name."""
+        """Say why the config cannot select a component by this name."""
 
     @abstractmethod
     def offered(self, snapshot: Snapshot, warnings: list[Problem]) -> list[Candidate]:
-        """What a listing shows. A name appears more than once only where it is ambiguous."""
+        """Return what a listing shows. A name appears more than once only where it is ambiguous."""
 
     @abstractmethod
     def find(self, snapshot: Snapshot, name: str, alias_of: str | None) -> str:
-        """The location of the one that the config selects by a name. Fails with `unknown` or `ambiguous`."""
+        """Return the location of the component that the config selects by a name.
+
+        Fails with `unknown` or `ambiguous`.
+        """
 
     @abstractmethod
     def describe(self, snapshot: Snapshot, location: str) -> Candidate:
-        """Never fails on its content: that matters only once it is selected, and an overlay may mend it."""
+        """Describe the component at a location.
+
+        Bad content is no failure here: it matters only once the component is selected, and an overlay may mend it.
+        """
 
     @abstractmethod
     def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
-        """The files that it is made of, not yet fetched."""
+        """Return the files that it is made of, not yet fetched."""
 
     @abstractmethod
     def build(self, draft: Draft) -> Component: ...
@@ -260,57 +276,59 @@ class Kind(ABC):
 
     @abstractmethod
     def flags(self, old: Component | None, new: Component) -> Iterator[Flag]:
-        """What an update changes that deserves a second look. Both have the files that upstream has."""
+        """Flag what an update changes that deserves a second look. Both have the files that upstream has."""
 
     def upstream(self, snapshot: Snapshot, location: str) -> Tree:
         return snapshot.load(self.objects(snapshot, location), location)
 
     def version(self, snapshot: Snapshot, location: str) -> object:
-        """What tells one version from another, without fetching the files."""
+        """Return what tells one version from another, without fetching the files."""
         return self.objects(snapshot, location)
 
     def shown(self, component: Component) -> Tree:
-        """What `diff` compares."""
+        """Return the files that `diff` compares."""
         return component.files
 
     def summary(self, component: Component) -> str:
-        """One line for `list`."""
+        """Describe a component in one line, for `list`."""
         return component.description
 
     def main_path(self, location: str) -> str:
-        """The file in the source that `describe` reads."""
+        """Return the file in the source that `describe` reads."""
         return location
 
     def members(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
-        """The locations of those that a plugin has."""
+        """Return the locations of a plugin's components of this kind."""
         return []
 
     def member_name(self, plugin: Plugin, name: str) -> str:
-        """The name that one gets through `plugin:`."""
+        """Return the name that a component gets through `plugin:`."""
         return name
 
     def name_at(self, location: str) -> str:
-        """The name that its location alone suggests."""
+        """Return the name that its location alone suggests."""
         return basename(location)
 
     def is_named_in(self, text: str, name: str) -> bool:
-        """Whether a text of the same plugin relies on the one of that name, without saying of which plugin."""
+        """Return whether a text of the same plugin relies on the component of that name, without naming the plugin."""
         return False
 
     def check(self, snapshot: Snapshot, location: str, settings: Mapping[str, Any]) -> None:
-        """Fails for one that could never be built, even while no scope activates it."""
+        """Fail if a component could never be built. This runs even while no scope activates the component."""
         return
 
     def plugin_files(self, component: Component) -> Tree:
-        """Those that it needs in the project's copy of its plugin, by path from the top of the source."""
+        """Return the files that a component needs in the project's copy of its plugin, by path from the top of the
+        source.
+        """
         return Tree()
 
     def runs(self, component: Component) -> list[str]:
-        """What a client would start by itself for it."""
+        """Return what a client would start by itself for it."""
         return []
 
     def only_match(self, snapshot: Snapshot, typed: str, locations: Sequence[str], known: Iterable[str]) -> str:
-        """For `find`. `known` are the names to suggest."""
+        """Return the only location, or fail because there is none or several. `known` are the names to suggest."""
         if len(locations) == 1:
             return locations[0]
         if not locations:

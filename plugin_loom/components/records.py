@@ -31,7 +31,7 @@ def files_in(key: Key, record: Record) -> Tree:
 
 
 def document_record(component: Component) -> Record:
-    """For a kind that agents read."""
+    """Make the lock's record of a component that agents read."""
     inputs = component.inputs
     cost = component.cost or Cost(0, 0)
     forms = dict(component.forms.hashes())
@@ -61,7 +61,7 @@ def _unreadable(key: Key) -> bytes:
 
 
 def entry_record(component: Component) -> Record:
-    """For a kind that is an entry in a client's settings."""
+    """Make the lock's record of a component that is an entry in a client's config."""
     inputs = component.inputs
     return {
         "config": component.config,

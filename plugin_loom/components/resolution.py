@@ -19,7 +19,10 @@ class Selection:
 
 @dataclass(frozen=True)
 class ScopeContents:
-    """All that an agent started in one scope gets, by name. `added` is the part that the scopes above do not have."""
+    """The components that an agent gets when it starts in one scope, sorted by name.
+
+    `added` is the part that the scopes above do not have.
+    """
 
     path: str
     components: tuple[Component, ...]
@@ -44,16 +47,16 @@ class Resolution:
     scopes: Mapping[str, ScopeContents]
     problems: tuple[Problem, ...]
     failed: frozenset[Key]
-    """Those that are active but could not be built."""
+    """The components that are active but could not be built."""
     unverified: tuple[str, ...]
     """Sources that are offline and not in the cache, whose components are taken from the lock."""
 
     def at(self, folder: str) -> ScopeContents:
-        """The nearest scope at or above a folder."""
+        """Return the nearest scope at or above a folder."""
         return next(self.scopes[path] for path in reversed(lineage(folder)) if path in self.scopes)
 
     def scopes_selecting(self) -> dict[Key, list[str]]:
-        """The scopes that switch each component on. It is active below them too."""
+        """Return the scopes that switch each component on. It is active below them too."""
         scopes: dict[Key, list[str]] = {}
         for path, selection in self.selections.items():
             for key in selection.keys:

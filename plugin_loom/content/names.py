@@ -14,7 +14,7 @@ def is_valid(name: str) -> bool:
 
 
 def spelling_of(file: str, names: Iterable[str]) -> str | None:
-    """The one of a folder's files that stands for `file`, in whatever letter case it was saved."""
+    """Return the one of a folder's files that stands for `file`, in whatever letter case it was saved."""
     spellings = sorted(name for name in names if name.lower() == file.lower())
     if file in spellings:
         return file

@@ -30,7 +30,7 @@ _T = TypeVar("_T")
 
 
 class Blobs(Protocol):
-    """Where the bytes come from."""
+    """The store that a snapshot reads its bytes from."""
 
     def ensure(self, commit: str, blobs: Collection[str]) -> dict[str, int]:
         """Fetch those that are missing in one batch, and give the size of each."""
@@ -60,7 +60,7 @@ class Snapshot:
         self._indexes: dict[object, Any] = {}
 
     def index(self, make: Callable[["Snapshot"], _T]) -> _T:
-        """What `make` finds out about this snapshot, worked out once."""
+        """Return what `make` finds out about this snapshot, worked out once."""
         if make not in self._indexes:
             self._indexes[make] = make(self)
         found: _T = self._indexes[make]
@@ -70,12 +70,12 @@ class Snapshot:
         return [basename(path) for path in self._children.get(folder, ())]
 
     def folder_name(self, folder: str) -> str:
-        """The top folder has the repository's name."""
+        """Return a folder's name. The top folder has the repository's name."""
         repository = re.sub(r"[/\\]*(\.git)?[/\\]*$", "", self.pin.repo)
         return basename(join(self.pin.subfolder, folder)) or re.split(r"[/\\:]", repository)[-1]
 
     def origins(self, path: str) -> tuple[str, ...]:
-        """A path from the root of the repository, and from the source's `path`."""
+        """Return a path from the root of the repository, and from the source's `path`."""
         return join(self.pin.subfolder, path), path
 
     def fetch(self, objects: Iterable[GitObject]) -> None:
@@ -88,7 +88,7 @@ class Snapshot:
         self.fetch(filter(None, [self.file(path) for path in paths]))
 
     def file(self, path: str) -> GitObject | None:
-        """The regular file that a path leads to."""
+        """Return the regular file that a path leads to."""
         found = self._leads_to(path)
         if found and found.mode.startswith("100"):
             return found
@@ -99,7 +99,7 @@ class Snapshot:
         return found is not None and found.mode == FOLDER
 
     def read(self, path: str) -> bytes | None:
-        """A manifest or another small file, or None if the path leads to no file."""
+        """Read a manifest or another small file, or None if the path leads to no file."""
         blob = self.file(path)
         if blob is None:
             return None
@@ -109,7 +109,10 @@ class Snapshot:
         return self._blobs.read(blob.id)
 
     def document(self, path: str) -> frontmatter.Document | None:
-        """For listings, which go on past a bad file. Its fault is reported if it is selected."""
+        """Read a Markdown file for a listing, or return None if the file is bad.
+
+        Its fault is reported if it is selected.
+        """
         with expecting("skill-frontmatter", "limit"):
             return frontmatter.read(text_of(self.read(path) or b""))
         return None
@@ -144,7 +147,7 @@ class Snapshot:
         return done
 
     def listing(self, folder: str, exclude: tuple[str, ...] = ()) -> Listing:
-        """What is excluded is neither followed nor counted."""
+        """List the files below a folder. What is excluded is neither followed nor counted."""
         key = folder, Patterns(exclude)
         if key not in self._listings:
             self._listings[key] = self._walk(*key)
@@ -155,7 +158,7 @@ class Snapshot:
         return sorted(path for path, found in self.entries.items() if found.mode == SUBMODULE)
 
     def load(self, objects: Mapping[str, GitObject], location: str) -> Tree:
-        """The files of the component at a location."""
+        """Load the files of the component at a location."""
         self.fetch(objects.values())
         sizes = {path: self._sizes[blob.id] for path, blob in objects.items()}
         check_sizes(sizes, self._subject_of(location))
@@ -234,7 +237,7 @@ class Snapshot:
         return failure("bad-link", f"{self.subject} has a link that {fault}: `{path}`", hint=hint)
 
     def real_path(self, path: str) -> str | None:
-        """With links followed, or None if nothing in the source is there."""
+        """Follow the links in a path. Return None if nothing in the source is there."""
         with expecting("bad-link"):
             return self.follow(path)
         return None

@@ -55,7 +55,7 @@ def check_paths(paths: Iterable[str], subject: str) -> None:
 
 
 def refuse_twins(paths: Iterable[str], subject: str) -> None:
-    """Before names on disk are composed, which would drop one of the two."""
+    """Fail if two paths differ only in how their letters are composed, because composing them would drop one."""
     spellings: dict[str, str] = {}
     for path in paths:
         if spellings.setdefault(composed(path), path) != path:
@@ -63,7 +63,7 @@ def refuse_twins(paths: Iterable[str], subject: str) -> None:
 
 
 def inspect(tree: Tree, subject: str, *, allow_hidden_text: bool) -> list[Problem]:
-    """The problems that only the content of the files shows."""
+    """Find the problems that only the content of the files shows."""
     problems: list[Problem] = []
     sizes = {}
     for path, file in sorted(tree.items()):

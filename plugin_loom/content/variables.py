@@ -30,7 +30,10 @@ def texts_in(value: object) -> Iterator[str]:
 
 
 def variables_in(value: object) -> list[str]:
-    """In any spelling that a client would fill in: Copilot and Gemini also take a bare `$NAME`."""
+    """Name the variables in a value, in any spelling that a client would fill in.
+
+    Copilot and Gemini also take a bare `$NAME`.
+    """
     found = set()
     for text in texts_in(value):
         for variable in PATH_VARIABLES:
@@ -40,7 +43,7 @@ def variables_in(value: object) -> list[str]:
 
 
 def unknown_placeholder(value: object) -> str | None:
-    """One such as `${user_config.key}`, or a `$` that would join the text after it into a name."""
+    """Find a placeholder such as `${user_config.key}`, or a `$` that would join the text after it into a name."""
     for text in texts_in(value):
         found = re.search(r"\$\{[^}]{0,60}\}?|\$\0", VARIABLE.sub("\0", text))
         if found:
@@ -49,7 +52,7 @@ def unknown_placeholder(value: object) -> str | None:
 
 
 def literal_secrets(settings: Mapping[str, Any]) -> list[str]:
-    """The headers and variables of an entry that look as if a secret's value was typed in place of its name."""
+    """Return the headers and variables of an entry that look as if a secret's value was typed in place of its name."""
     names = []
     for key in ("headers", "env"):
         for name, value in (settings.get(key) or {}).items():

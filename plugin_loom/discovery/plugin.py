@@ -32,7 +32,7 @@ class Plugin:
     name: str
     folder: str
     entry: Mapping[str, Any] = field(default_factory=dict)
-    """In the marketplace."""
+    """The plugin's entry in the marketplace."""
     manifests: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Its manifests by path, with the one that decides first."""
     listing_manifests: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Plugin:
         return value if isinstance(value, str) else ""
 
     def declared(self, key: str) -> list[Any] | None:
-        """What its entry and its manifest list under a key, or None if neither has the key."""
+        """Return what its entry and its manifest list under a key, or None if neither has the key."""
         manifest = next(iter(self.listing_manifests.values()), {})
         values = [document[key] for document in (self.entry, manifest) if document.get(key) is not None]
         if not values:
@@ -63,7 +63,10 @@ class Plugin:
         return [item for value in values for item in as_list(value)]
 
     def paths(self, key: str, default: str) -> list[str]:
-        """From the top of the source."""
+        """Return the paths that the plugin lists under a key, or else the default.
+
+        They lead from the top of the source.
+        """
         declared = self.declared(key)
         if declared is None:
             return [join(self.folder, default)]
@@ -78,7 +81,7 @@ class Plugin:
         return join(path)
 
     def qualified(self, name: str) -> str:
-        """The name that a subagent or a command gets through `plugin:`, since plugins reuse such names."""
+        """Return the name that a subagent or a command gets through `plugin:`, since plugins reuse such names."""
         own = names.slug(self.name)
         if name == own or name.startswith(f"{own}-"):
             return name
@@ -98,7 +101,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def read_json(snapshot: Snapshot, path: str, code: str) -> dict[str, Any]:
-    """A JSON object in the source. `code` is that of the failure if it is not one."""
+    """Read a JSON object in the source. `code` is that of the failure if it is not one."""
     data = snapshot.read(path)
     subject = f"`{path}` of {snapshot.subject}"
     if data is None:

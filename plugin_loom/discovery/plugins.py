@@ -17,13 +17,13 @@ from plugin_loom.discovery.skills import NOT_SEARCHED
 
 
 def manifest_paths(snapshot: Snapshot) -> list[str]:
-    """All that `PluginIndex` reads. Knowing them needs no fetch."""
+    """List the files that `PluginIndex` reads. Knowing them needs no fetch."""
     paths = [path for path in snapshot.entries if basename(path) == MANIFEST and _folder_of(path) is not None]
     return [*paths, MARKETPLACE] if MARKETPLACE in snapshot.entries else paths
 
 
 def _folder_of(manifest: str) -> str | None:
-    """None for one that lies among tests and examples."""
+    """Return the folder of a manifest's plugin, or None if the manifest lies among tests and examples."""
     name = max((layout.manifest for layout in LAYOUTS if ends_with(manifest, layout.manifest)), key=len)
     folder = manifest.removesuffix(name).rstrip("/")
     steps = folder.split("/")
@@ -36,7 +36,7 @@ class PluginIndex:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.warnings: list[Problem] = []
-        """For listings: what could not be read."""
+        """What could not be read. Listings show these warnings."""
         paths = snapshot.index(manifest_paths)
         snapshot.prefetch(paths)
         plugins = list(self._in_marketplace())
@@ -50,10 +50,10 @@ class PluginIndex:
             plugins.append(self._at("", {}))
         self.all = plugins
         self.here = [plugin for plugin in plugins if not plugin.elsewhere and not plugin.fault]
-        """Those whose files are in this source."""
+        """The plugins whose files are in this source."""
 
     def named(self, name: str) -> Plugin:
-        """The marketplace's comes before a folder's of the same name."""
+        """Return the plugin of a name. A marketplace's entry comes before a folder of the same name."""
         plugin = next((plugin for plugin in self.all if plugin.name == name), None)
         if plugin is None:
             snapshot = self._snapshot
@@ -65,7 +65,7 @@ class PluginIndex:
         return plugin
 
     def holding(self, path: str) -> Plugin | None:
-        """The innermost one that a path lies in."""
+        """Return the innermost plugin that a path lies in."""
         around = [plugin for plugin in self.here if is_within(path, plugin.folder)]
         return max(around, key=lambda plugin: len(plugin.folder), default=None)
 

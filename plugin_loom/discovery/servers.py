@@ -26,7 +26,10 @@ class FoundServer:
     name: str
     file: str
     entry: Any
-    """As the file has it, valid or not: one that nothing selects must not get in the way."""
+    """The entry as the file has it.
+
+    It may be invalid, because a server that nothing selects must not get in the way.
+    """
     plugin_folder: str
     is_portable: bool
     """Whether the Agent Plugins specification rules it."""
@@ -42,7 +45,7 @@ class ServerIndex:
         self._by_location: dict[str, FoundServer] = {}
         self._by_plugin: dict[tuple[str, str], list[FoundServer]] = {}
         self.problems: list[Problem] = []
-        """With the files that were read so far."""
+        """The faults of the files that were read so far."""
 
     def at(self, location: str) -> FoundServer:
         if location not in self._by_location:
@@ -51,7 +54,7 @@ class ServerIndex:
 
     @cached_property
     def at_top(self) -> list[FoundServer]:
-        """Those of the source's own `mcp.json`. Their names mean them, whatever its plugins have."""
+        """The servers of the source's own `mcp.json`. Their names win over those of its plugins' servers."""
         return self._in_file(MCP_FILE if self._snapshot.pin.repo else OWN_FILE, "")
 
     @cached_property
@@ -131,7 +134,7 @@ class ServerIndex:
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
-        """One plugin's bad file does not hide the servers of the others."""
+        """Note a bad file and go on, so that one plugin does not hide the servers of the others."""
         try:
             yield
         except PluginLoomError as failed:

@@ -32,7 +32,7 @@ class FoundSkill:
     cost: Cost = field(default=Cost(0, 0))
     allowed_tools: str = ""
     is_misspelled: bool = False
-    """Its file is `skill.md` or the like. It never takes a name from a skill that has a SKILL.md."""
+    """Whether its file is `skill.md` or the like. Such a skill never takes a name from a skill that has a SKILL.md."""
 
     @property
     def answers_to(self) -> set[str | None]:
@@ -46,7 +46,7 @@ class SkillIndex:
         self._snapshot = snapshot
 
     def find(self, name: str, alias_of: str | None) -> str:
-        """The folder of the skill that the config selects as `name`."""
+        """Return the folder of the skill that the config selects as `name`."""
         typed = alias_of or name
         is_path = "/" in typed
         folder = self._folder_at(alias_of) if alias_of else None
@@ -75,7 +75,7 @@ class SkillIndex:
 
     @cached_property
     def _answering(self) -> dict[str | None, list[FoundSkill]]:
-        """By each name that a skill answers to."""
+        """The skills by each name that they answer to."""
         by_name: dict[str | None, list[FoundSkill]] = {}
         for skill in self._all:
             for name in skill.answers_to:
@@ -107,7 +107,7 @@ class SkillIndex:
         )
 
     def main_path(self, folder: str) -> str:
-        """The skill's SKILL.md as upstream spells it."""
+        """Return the skill's SKILL.md as upstream spells it."""
         children = []
         if not self._has_exact(folder) and self._snapshot.is_folder(folder):
             children = self._snapshot.children(self._snapshot.follow(folder))
@@ -121,7 +121,7 @@ class SkillIndex:
         return path in self._snapshot.entries or self._snapshot.file(path) is not None
 
     def _folder_at(self, typed: str) -> str | None:
-        """The skill at a path that leads to its folder or to its SKILL.md."""
+        """Return the skill at a path that leads to its folder or to its SKILL.md."""
         path = clean_path(re.sub(rf"(^|/)(?i:{SKILL_FILE})$", "", typed) or ".")
         if path and self.has_skill(path):
             return join(path)
@@ -162,7 +162,7 @@ class SkillIndex:
         return [*self._best(exact), *self._best(unrivalled)]
 
     def _best(self, skills: list[FoundSkill]) -> list[FoundSkill]:
-        """For each name, those of the best rank. Identical trees count once."""
+        """Keep the skills of the best rank for each name. Identical trees count once."""
         visible = [skill for skill in skills if _rank(skill.folder) < _HIDDEN]
         by_name = defaultdict(list)
         for skill in visible or skills:
@@ -176,7 +176,10 @@ class SkillIndex:
         return list(distinct.values())
 
     def at(self, path: str) -> list[FoundSkill]:
-        """Those in a folder, even if the source has better twins elsewhere; else the one that the path lies in."""
+        """Return the skills in a folder, even if the source has better twins elsewhere.
+
+        For a path inside a skill, return that skill.
+        """
         if self.has_skill(path):
             return [self.read(path)]
         inside = self._preferred([skill for skill in self._all if is_within(skill.folder, path)])
@@ -185,7 +188,7 @@ class SkillIndex:
         return [skill for skill in self._all if skill.folder and is_within(path, skill.folder)]
 
     def folders_below(self, path: str) -> list[str]:
-        """The skill at a path, or else the outermost ones in it. Nothing is fetched."""
+        """Return the skill at a path, or else the outermost ones in it. Nothing is fetched."""
         path = re.sub(rf"(^|/){SKILL_FILE}$", "", path)
         if self.has_skill(path):
             return [path]
@@ -203,7 +206,7 @@ class SkillIndex:
 
 
 def submodule_notes(snapshot: Snapshot, typed: str = "") -> list[str]:
-    """Where a skill that cannot be found may be."""
+    """Name the submodules that may hold a skill which cannot be found."""
     meant = [path for path in snapshot.submodules if is_within(typed, path) or basename(path) == typed]
     paths = (meant or snapshot.submodules)[:5]
     return [f"`{path}` is a submodule, which is not fetched; add its own repository as a source" for path in paths]
@@ -221,7 +224,10 @@ def _preference(skill: FoundSkill) -> tuple[int, bool]:
 
 
 def _rank(folder: str) -> int:
-    """Whatever is below `skills/` is meant to be seen, `skills/.curated` and `skills/.system` included."""
+    """Rank a skill's folder, where lower is better.
+
+    All that is below `skills/` is meant to be seen, even `skills/.curated`.
+    """
     if folder.startswith("skills/"):
         return 0
     if "/." not in f"/{folder}":

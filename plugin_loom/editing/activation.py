@@ -45,7 +45,7 @@ def activate(session: Session, catalog: str, when: str, path: str | None) -> str
 
 
 def deactivate(session: Session, project: Project, folder: str, catalogs: set[str]) -> bool:
-    """Gives whether any of them was enabled there."""
+    """Switch catalogs off in a folder's agent file. Return whether any of them was enabled there."""
     file = project.agent_file(folder)
     _require_checked_out(project, file)
     text = session.workspace.text(file, MAX_AGENT_FILE) or ""
@@ -59,7 +59,9 @@ def deactivate(session: Session, project: Project, folder: str, catalogs: set[st
 
 
 def _can_go(session: Session, file: str) -> bool:
-    """Not if the config names it, or if it shares its text through a link, as with a CLAUDE.md."""
+    """Return False if an emptied agent file must stay: the config names it, or a link such as CLAUDE.md shares its
+    text.
+    """
     is_named_in_config = file == session.config_file.load().root_agent_file and file != AGENT_FILE
     if is_named_in_config or basename(file) != AGENT_FILE:
         return False
@@ -81,7 +83,7 @@ def require_catalog(session: Session, catalog: str) -> None:
 
 
 def scope_folder(session: Session, path: str | None) -> str:
-    """What `--path` means, from the project root."""
+    """Return what `--path` means, from the project root."""
     if path is None:
         return "."
     refuse_if_global(session, "scopes")

@@ -13,7 +13,7 @@ from plugin_loom.pipeline.session import Session
 
 
 def read_edited(session: Session, folder: Path, like: Tree, keep: Sequence[str] = ()) -> Tree:
-    """A folder that someone has edited, without its runtime data and the litter that editors bring."""
+    """Read a folder that someone has edited, without its runtime data and the litter that editors bring."""
     files, data = RuntimeRules(like, [*own_rules(like), *keep]).find(folder)
     found = {path: value for path, value in files.items() if path in like or not is_litter(path)}
     odd = [path for path, value in found.items() if not is_file_hash(value)]
@@ -24,6 +24,6 @@ def read_edited(session: Session, folder: Path, like: Tree, keep: Sequence[str] 
 
 
 def with_modes_of(model: Tree, tree: Tree) -> Tree:
-    """For a file system that keeps none."""
+    """Give a tree the executable bits of a model, for a file system that keeps none."""
     executable = {path for path, file in model.items() if file.executable}
     return Tree({path: replace(file, executable=path in executable) for path, file in tree.items()})

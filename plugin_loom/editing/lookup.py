@@ -27,14 +27,17 @@ def look_at(session: Session, typed: str) -> OpenSource:
 
 
 def entry_by_path(kind: Kind, path: str) -> str:
-    """For one whose name is ambiguous. A prefix or `./` marks where the source ends and the path begins."""
+    """Spell an entry by its path, because its name is ambiguous.
+
+    A prefix or `./` marks where the source ends and the path begins.
+    """
     if path == ".":
         return path
     return (kind.prefix or "./") + path
 
 
 def source_and_entry(typed: str) -> tuple[str, str]:
-    """Of `SOURCE/ENTRY`, either of which may have slashes in it."""
+    """Split `SOURCE/ENTRY`. Either part may have slashes in it."""
     with_path = _WITH_PATH.fullmatch(typed)
     if with_path:
         return with_path[1], with_path[2]
@@ -43,7 +46,7 @@ def source_and_entry(typed: str) -> tuple[str, str]:
 
 
 def is_whole_source(session: Session, typed: str) -> bool:
-    """Whether the words are a source by itself, and cannot be read as `SOURCE/ENTRY`."""
+    """Return whether the words are a source by itself, and cannot be read as `SOURCE/ENTRY`."""
     sources = session.config_file.load().sources
     start = session.request.cwd or Path.cwd()
     if typed in sources or os.path.exists(start / os.path.expanduser(typed) / ".git"):

@@ -30,11 +30,11 @@ targets: [{targets}]
 _DEFAULT_TARGETS = ("agents", "claude")
 
 ChooseTargets = Callable[[Sequence[str]], Sequence[str]]
-"""From the clients that are installed."""
+"""A function that chooses targets from the clients that are installed."""
 
 
 def new_root(request: Request) -> Path:
-    """Where a project would go if there is none yet."""
+    """Return where a project would go if there is none yet."""
     here = (request.project_root or request.cwd or Path()).resolve()
     top = nearest(here, ".git")
     # Dotfiles are often a repository whose top is the home folder.
@@ -44,7 +44,10 @@ def new_root(request: Request) -> Path:
 
 
 def ensure_config(session: Session, targets: Sequence[str] = (), choose: ChooseTargets | None = None) -> None:
-    """A config that is there gains `targets`. A new one has just those, or else those that someone chooses."""
+    """Make sure that there is a config.
+
+    An existing one gains `targets`. A new one has just those, or else those that someone chooses.
+    """
     check_targets(targets)
     if session.workspace.read(CONFIG) is None:
         write_template(session, targets, choose)
@@ -55,7 +58,7 @@ def ensure_config(session: Session, targets: Sequence[str] = (), choose: ChooseT
 
 
 def check_word(option: str, value: str | None) -> None:
-    """An id or a catalog's name, by the config's rule."""
+    """Check an id or a catalog's name, by the config's rule."""
     if value is not None and schema.violations("config", value, "id"):
         raise failure(USAGE, f"`{option}` must be one word of letters, digits, dots, hyphens and underscores")
 

@@ -1,6 +1,5 @@
 """What a source offers, where the words after `add` lead."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +17,6 @@ from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import Pin
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.session import Session
-from plugin_loom.project.remote import is_url
 from plugin_loom.sources.locator import parse_locator
 from plugin_loom.sources.pinned import PinnedSource
 from plugin_loom.sources.refs import HEADS, TAGS
@@ -36,7 +34,7 @@ class OpenSource:
     """The one that the words name."""
 
     def look_up(self, kind: Kind, typed: str, alias: str = "") -> SelectedComponent:
-        """By a name or a path. Without an alias, one that is typed by its name keeps that name."""
+        """Find a component by a name or a path. Without an alias, one that is typed by its name keeps that name."""
         pinned = self.pinned
         nearby = self._in_folder(kind, typed)
         if nearby:
@@ -48,7 +46,7 @@ class OpenSource:
         return selected_component(pinned, kind.describe(pinned.snapshot, pinned.find(key)), alias or typed)
 
     def _in_folder(self, kind: Kind, name: str) -> Candidate | None:
-        """The one skill of that name in the folder, whatever twins it has elsewhere."""
+        """Return the one skill of that name in the folder, whatever twins it has elsewhere."""
         if not self.folder or kind is not SKILL:
             return None
         found = [skill for skill in SKILL.offered_in(self.pinned.snapshot, self.folder) if skill.name == name]
@@ -62,7 +60,7 @@ class OpenSource:
         return [candidate for kind in kinds for candidate in kind.offered(snapshot, warnings)]
 
     def plugins(self) -> list[Plugin]:
-        """None that lives in another repository is contacted."""
+        """List the source's plugins, without contacting those that live in another repository."""
         if self.folder:
             return []
         return [plugin for plugin in self.pinned.snapshot.index(PluginIndex).all if plugin.is_declared]
@@ -106,7 +104,7 @@ def _ref_names(session: Session, wanted: SourceRequest) -> list[str]:
 
 
 def _means_ref(session: Session, wanted: SourceRequest, word: str) -> bool:
-    """For what follows `@`. It is an error if the default branch has a skill of that name too."""
+    """Return True if the word after `@` is a ref. It is an error if the default branch has a skill of that name too."""
     if not _COMMIT.fullmatch(word) and word not in _ref_names(session, wanted):
         return False
     remote = remote_for(session, wanted.repo, wanted.id)
@@ -133,11 +131,3 @@ def offer_of(opened: OpenSource, kinds: Sequence[Kind] = KINDS) -> Offer:
         nothing = replace(nothing, details=tuple(submodule_notes(snapshot, opened.folder)))
         raise PluginLoomError(nothing, *warnings)
     return Offer(snapshot.pin, tuple(candidates), tuple(warnings), tuple(plugins) if kinds == KINDS else ())
-
-
-def is_source(session: Session, typed: str) -> bool:
-    """Whether a word can only be meant as a source, and not as a program."""
-    path = (session.request.cwd or Path.cwd()) / os.path.expanduser(typed.partition("#")[0])
-    is_shorthand = bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+(#.+)?", typed)) and not path.exists()
-    source = session.config_file.load().sources.get(typed)
-    return bool(source and source.repo) or is_url(typed) or is_shorthand or ("/" in typed and path.is_dir())

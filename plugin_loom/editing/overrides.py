@@ -92,7 +92,7 @@ def save_patch(session: Session, key: Key, patch: bytes) -> None:
 
 
 def free_overlay_path(session: Session, key: Key, suffix: str, fits: Callable[[str], bool]) -> str:
-    """One that is empty, or holds what an earlier override left and `fits`."""
+    """Choose a path for an overlay. The path is free, or holds what an earlier override left and `fits` accepts."""
     declared = {override.path for override in session.config_file.load().overrides.values()}
     paths = (path for path in numbered(f"{OVERRIDES}/{key.path}", suffix) if path not in declared)
     return next(path for path in paths if not scan(session.root / path) or fits(path))

@@ -44,7 +44,7 @@ class PersonalEdit:
             self._change(splice.remove, (DISABLED, self.personal.disabled.index(key)))
 
     def sync(self) -> Outcome:
-        """The file is written last, when git already ignores it."""
+        """Sync with the change. personal.yaml is written last, when git already ignores it."""
         session = self._session
         is_empty = not self.personal and "#" not in self._text.replace(HEADER, "")
         file = None if is_empty else File.of(self._text.encode())

@@ -28,7 +28,7 @@ class OpenPlugin:
         return [selected_component(self.pinned, candidate, name) for name, candidate in members]
 
     def runnable(self) -> list[Candidate]:
-        """Its servers and hooks, which come only when they are asked for."""
+        """List the plugin's servers and hooks, which come only when they are asked for."""
         snapshot = self.pinned.snapshot
         kinds = [kind for kind in KINDS if not kind.comes_with_plugin]
         plugin = self.plugin if self.is_a_group else _at_top(self.pinned)
@@ -36,7 +36,7 @@ class OpenPlugin:
 
 
 def open_plugin(session: Session, pinned: PinnedSource, name: str) -> OpenPlugin:
-    """One that lives in another repository becomes a source of its own."""
+    """Open a plugin by its name. A plugin that lives in another repository becomes a source of its own."""
     plugin = pinned.snapshot.index(PluginIndex).named(name)
     elsewhere = plugin.elsewhere
     if elsewhere is None:
@@ -60,7 +60,7 @@ def _at_top(pinned: PinnedSource) -> Plugin:
 
 
 def select_plugin(session: Session, opened: OpenPlugin, catalog: str | None) -> list[SelectedComponent]:
-    """Gives its members. A plugin may have none, and only servers or hooks."""
+    """Put a plugin in the config, and return its members. A plugin may have none, and only servers or hooks."""
     members = opened.members()
     if not opened.is_a_group:
         select(session, opened.pinned, members, catalog)

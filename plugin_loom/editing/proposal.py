@@ -24,7 +24,7 @@ class Addition:
     pin: Pin
     choices: tuple[SelectedComponent, ...]
     variables: Sequence[str] = ()
-    """Those of the user's environment that its servers get."""
+    """The variables of the user's environment that its servers get."""
     not_asked_for: Sequence[Candidate] = ()
     """The servers and hooks of a plugin that were not asked for."""
 
@@ -36,13 +36,13 @@ class Proposal:
     removed_source: str | None = None
     removals: Sequence[Key] = ()
     runs: Mapping[Key, Runs] = field(default_factory=dict)
-    """Of the additions that agents read."""
+    """What each added document can run."""
     licences: Mapping[Key, str] = field(default_factory=dict)
-    """Of the additions, where known."""
+    """The licence of each added component, where it is known."""
 
 
 Confirm = Callable[[Proposal], None]
-"""Raises to decline."""
+"""A function that asks someone to confirm a proposal, and raises if they decline."""
 
 
 def confirmed(session: Session, proposal: Proposal, confirm: Confirm) -> Outcome:
@@ -73,6 +73,6 @@ def _added_files(session: Session, proposal: Proposal) -> Iterator[tuple[Key, Tr
 
 
 def flag_for(candidate: Candidate) -> str:
-    """What `add --plugin` takes to add it too."""
+    """Return what `add --plugin` takes to add it too."""
     option = candidate.kind.option
     return option if candidate.kind is HOOKS else f"{option} {shlex.quote(candidate.name)}"

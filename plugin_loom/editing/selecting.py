@@ -24,7 +24,7 @@ class SelectedComponent:
     executables: tuple[str, ...]
 
     def found_in(self, pinned: PinnedSource) -> PinnedSource:
-        """The source with the alias that the config would need for it."""
+        """Return the source with the alias that the config would need for it."""
         return replace(pinned, aliases={self.key: as_path(self.candidate.location)})
 
 

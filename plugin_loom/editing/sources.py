@@ -29,7 +29,7 @@ class SourceRequest:
 
 
 def ensure_source(session: Session, wanted: SourceRequest) -> PinnedSource:
-    """The source for a repository and ref, added if the config has none. One that is there keeps its pin."""
+    """Return the source for a repository and ref, added if the config has none. One that is there keeps its pin."""
     raise_errors([*check_repo(wanted.repo), *check_ref(wanted.ref)])
     label = wanted.id or wanted.label or default_id(wanted.repo, session.root)
     twins = _twins(session, wanted)
@@ -47,7 +47,7 @@ def ensure_source(session: Session, wanted: SourceRequest) -> PinnedSource:
 
 
 def ensure_folder(session: Session, wanted: SourceRequest) -> PinnedSource:
-    """The source for a folder of the project, which `wanted.repo` names."""
+    """Return the source for a folder of the project, which `wanted.repo` names."""
     if wanted.ref:
         raise failure(USAGE, f"`{wanted.repo}` is a plain folder, which has no refs", hint="leave out the ref")
     for source in session.config_file.load().sources.values():
@@ -59,7 +59,7 @@ def ensure_folder(session: Session, wanted: SourceRequest) -> PinnedSource:
 
 
 def _twins(session: Session, wanted: SourceRequest) -> list[Source]:
-    """The sources of the same repository that may be meant."""
+    """Return the sources of the same repository that may be meant."""
     url = session.cache.url(wanted.repo)
     same = [
         source

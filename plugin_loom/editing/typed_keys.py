@@ -19,7 +19,7 @@ def typed_key(text: str) -> Key:
 
 
 def namesake_hint(typed: str, config: Config) -> str | None:
-    """For a name that was not found: the full keys of what the config selects by that name."""
+    """Suggest the full keys of what the config selects under a name that was not found."""
     wanted = parse_key(typed)
     plugin = PLUGIN_PREFIX + wanted.name
     keys = []
@@ -38,7 +38,7 @@ def _answers_to(key: Key, name: str) -> bool:
 
 
 def options_for(kind: Kind, name: str) -> tuple[str, ...]:
-    """Those of `add` that select it. Hooks have the name of their plugin, and come with it."""
+    """Return the options of `add` that select a component. Hooks have the name of their plugin, and come with it."""
     if kind is HOOKS:
         return "--plugin", name, kind.option
     return kind.option, name

@@ -40,7 +40,7 @@ class DocumentKind(Kind):
         return error("skill-name", f"`{key.name}` cannot be a {self.noun}'s name: {names.RULE}", hint=hint)
 
     def read(self, tree: Tree, subject: str, name: str | None = None) -> frontmatter.Document:
-        """The main file, repaired, and given `name` if there is one."""
+        """Read the main file, repaired, and given `name` if there is one."""
         if self.main_file not in tree:
             raise failure("skill-missing", f"{subject} has no {self.main_file}")
         data = tree[self.main_file].read()
@@ -58,7 +58,7 @@ class DocumentKind(Kind):
         return tree.with_text(self.main_file, document.text)
 
     def as_generated(self, key: Key, tree: Tree) -> Tree:
-        """Files as they would be written, or else as they are if they are past repair."""
+        """Return the files as they would be written. Files that are past repair are returned as they are."""
         with expecting(*UNREADABLE):
             return self.repaired(tree, self.read(tree, key.subject, key.name))
         return tree
@@ -134,6 +134,6 @@ def is_script(path: str, file: File) -> bool:
 
 
 def document_kind(key: Key) -> DocumentKind:
-    """For a key that has an overlay, which only these kinds can."""
+    """Return the kind of a key that is known to be a document."""
     assert isinstance(key.kind, DocumentKind)
     return key.kind

@@ -26,7 +26,7 @@ class Hook(NamedTuple):
 
     @property
     def line(self) -> str:
-        """When it runs, and what."""
+        """A line that says when the hook runs, and what it runs."""
         when = f"{self.event} ({self.matcher})" if self.matcher else self.event
         handler = self.handler
         what = handler.get("command") or f"{handler['type']}: {handler.get('prompt') or handler.get('url')}"
@@ -42,7 +42,7 @@ def hooks_in(config: Mapping[str, Any]) -> list[Hook]:
 
 
 class HooksKind(Kind):
-    """Their location is the plugin's name, as several plugins can share a folder."""
+    """The location of a hook set is its plugin's name, because several plugins can share a folder."""
 
     word = "hooks"
     noun = "hook set"
@@ -139,7 +139,7 @@ def _lines(config: Mapping[str, Any]) -> str:
 
 
 def _read(snapshot: Snapshot, name: str) -> dict[str, Any]:
-    """The groups of hooks by event, from each file and inline object that the plugin declares."""
+    """Read the groups of hooks by event, from each file and inline object that the plugin declares."""
     plugin = snapshot.index(PluginIndex).named(name)
     documents = [read_json(snapshot, path, "hooks-invalid") for path in plugin.paths("hooks", _DEFAULT_FILE)]
     documents += [item for item in plugin.declared("hooks") or () if isinstance(item, dict)]

@@ -11,7 +11,7 @@ KINDS: tuple[Kind, ...] = (SKILL, COMMAND, SUBAGENT, SERVER, HOOKS)
 
 
 def parse_entry(source: str | None, entry: str) -> Key:
-    """An entry as it is written within a source. With no known prefix, it names a skill."""
+    """Return an entry as it is written within a source. With no known prefix, it names a skill."""
     for kind in KINDS:
         if kind.prefix and entry.startswith(kind.prefix):
             return Key(source, kind, entry.removeprefix(kind.prefix))

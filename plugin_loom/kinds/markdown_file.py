@@ -18,7 +18,7 @@ from plugin_loom.model import Cost
 
 class MarkdownFileKind(DocumentKind):
     folder: str
-    """Where a plugin has them by default, and the key under which its manifest may list other places."""
+    """The folder in which a plugin has this kind by default. Its manifest may list other places under the same key."""
 
     def members(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
         paths = plugin.paths(self.folder, self.folder)
@@ -78,7 +78,7 @@ class MarkdownFileKind(DocumentKind):
 
 
 def without_fields(document: frontmatter.Document, unwanted: Collection[str]) -> str:
-    """The text without some of the top-level keys of its frontmatter."""
+    """Return the text without some of the top-level keys of its frontmatter."""
     starts = {node.line: name for name, node in (document.fields.keys or {}).items()}
     first, *fields, last = document.lines
     kept = []
@@ -91,7 +91,7 @@ def without_fields(document: frontmatter.Document, unwanted: Collection[str]) ->
 
 
 def with_fields(document: frontmatter.Document, fields: Mapping[str, str]) -> str:
-    """The text with more keys at the end of its frontmatter. The values are YAML."""
+    """Return the text with more keys at the end of its frontmatter. The values are YAML."""
     *above, last = document.lines
     newline = newline_of(above[0])
     added = [f"{name}: {value}{newline}" for name, value in fields.items()]

@@ -16,11 +16,11 @@ _COMMAND = re.compile(r"!`([^`\n]+)`|^[ \t]*```![ \t]*\r?\n(.*?)^[ \t]*```", re.
 @dataclass(frozen=True)
 class Runs:
     scripts: tuple[str, ...]
-    """Those without the executable bit."""
+    """The scripts that lack the executable bit."""
     hooks: tuple[str, ...]
-    """In its frontmatter, each as its event and what it runs."""
+    """The hooks in the frontmatter, each as its event and what it runs."""
     commands: tuple[str, ...]
-    """Those in its text that a client runs before the model reads it."""
+    """The commands in the text that a client runs before the model reads it."""
     files: int
     size: int
 
@@ -30,7 +30,7 @@ class Runs:
 
 
 def runs_of(key: Key, files: Tree) -> Runs:
-    """For a kind that agents read."""
+    """Find all that a document's files can run."""
     scripts = [path for path, file in sorted(files.items()) if not file.executable and is_script(path, file)]
     hooks = []
     commands = []

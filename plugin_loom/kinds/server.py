@@ -137,7 +137,10 @@ SERVER = ServerKind()
 
 
 def working_folder(server: Component) -> str | None:
-    """Where a server starts, if not where the client did. One with no origin is in an Agent Plugin's `mcp.json`."""
+    """Return the folder in which a server starts, or None if that is the client's.
+
+    A server with no origin comes from an Agent Plugin's `mcp.json`.
+    """
     default = "./" if server.files and server.origin is None else None
     folder: str | None = server.config.get("cwd", default)
     return folder

@@ -92,7 +92,7 @@ def _possible_paths(values: list[str]) -> set[str]:
 
 
 def launch_line(entry: Any) -> str:
-    """A server's command, or its URL."""
+    """Return a server's command, or its URL."""
     if not isinstance(entry, Mapping) or not isinstance(entry.get("args", []), list):
         return "not valid"
     words = [entry.get("command") or entry.get("url") or "no URL yet", *entry.get("args", ())]

@@ -34,14 +34,14 @@ def server_faults(snapshot: Snapshot, server: FoundServer, entry: Any) -> list[s
 
 
 def portable_part(entry: Any) -> Any:
-    """Without the keys that only some clients know, such as `oauth`."""
+    """Return an entry without the keys that only some clients know, such as `oauth`."""
     if not isinstance(entry, Mapping):
         return entry
     return {key: value for key, value in entry.items() if key in _PORTABLE_KEYS}
 
 
 def fits_specification(entry: Mapping[str, Any]) -> bool:
-    """For one that has no faults."""
+    """Return True if an entry that has no faults is also one that the specification allows."""
     return not any(_departures(entry))
 
 
@@ -50,7 +50,7 @@ def _shape_faults(entry: Any) -> list[str]:
 
 
 def _departures(entry: Mapping[str, Any]) -> Iterator[str]:
-    """What only the specification forbids."""
+    """Say what only the specification forbids."""
     if entry["type"] == "stdio":
         command = entry["command"]
         if not command.startswith("./") and (re.search(r"[\s/\\\0]|\$\{", command) or command in (".", "..")):

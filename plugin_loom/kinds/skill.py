@@ -71,7 +71,7 @@ class SkillKind(DocumentKind):
         return Candidate(self, skill.name, skill.folder, skill.description, skill.cost, None, skill.allowed_tools)
 
     def offered_in(self, snapshot: Snapshot, path: str) -> list[Candidate]:
-        """The skills that a link to a folder or a file means."""
+        """Return the skills that a link to a folder or a file means."""
         return [self._candidate(skill) for skill in snapshot.index(SkillIndex).at(path)]
 
     def main_path(self, location: str) -> str:
@@ -97,7 +97,7 @@ SKILL = SkillKind()
 
 
 def _listing(snapshot: Snapshot, location: str) -> Listing:
-    """Without what the source's `exclude` names. That never takes the SKILL.md."""
+    """List a skill's files, without those that the source's `exclude` names. The SKILL.md is never excluded."""
     exclude = snapshot.pin.exclude
     if exclude:
         main_file = basename(snapshot.index(SkillIndex).main_path(location))
@@ -106,7 +106,10 @@ def _listing(snapshot: Snapshot, location: str) -> Listing:
 
 
 def _field_warnings(document: Document, subject: str) -> Iterator[Problem]:
-    """By the Agent Skills specification. Clients load such a skill all the same, and validators refuse it."""
+    """Warn of fields that break the Agent Skills specification.
+
+    Clients load such a skill all the same, and validators refuse it.
+    """
     faults = []
     compatibility = document.field("compatibility") or ""
     if document.fields.child("compatibility") and not 0 < len(compatibility) <= _MAX_COMPATIBILITY:
@@ -124,7 +127,7 @@ def _is_map_of_texts(data: object) -> bool:
 
 
 def _linked_siblings(tree: Tree) -> frozenset[str]:
-    """The folders beside a skill that its Markdown links into."""
+    """Return the folders beside a skill that its Markdown links into."""
     siblings = set()
     for path, file in tree.items():
         if not path.endswith(".md"):

@@ -105,7 +105,7 @@ SUBAGENT = SubagentKind()
 
 
 def _limits(document: frontmatter.Document) -> dict[str, list[str]]:
-    """The lists of tools, however they are spelled. A key that is absent, empty or `*` is no limit."""
+    """Return the lists of tools, however they are spelled. A key that is absent, empty or `*` is no limit."""
     limits = {}
     for name in _LIMITS:
         node = document.fields.child(name)

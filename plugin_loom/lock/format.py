@@ -30,9 +30,9 @@ class Lock:
     groups: Mapping[str, tuple[Key, ...]] = field(default_factory=dict)
     """What each `plugin:` and each pattern stands for."""
     entries: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By client's file: our entries in it, with the hash of each."""
+    """The hash of each of our entries, by the client's file that holds it."""
     bases: Mapping[str, BaseFiles] = field(default_factory=dict)
-    """Their pins are among the others."""
+    """The files of each base. The bases' pins are in `pins`."""
 
     def merged_over(self, other: "Lock") -> "Lock":
         return Lock(
@@ -92,7 +92,7 @@ def damaged(reason: str, line: int | None = None) -> PluginLoomError:
 
 
 def parse_lock(text: str, *, is_validated: bool = False) -> tuple[Lock, int]:
-    """The lock and its version. Of version 1 only the pins are read."""
+    """Read the lock and its version. Of version 1 only the pins are read."""
     try:
         document = schema.parse_json(text)
     except ValueError as bad:

@@ -32,7 +32,7 @@ class StoredLock:
         return ours.merged_over(theirs)
 
     def commits(self, source: Source) -> list[str]:
-        """The commits pinned for a source's repo and ref. A new id does not move a pin."""
+        """Return the commits pinned for a source's repo and ref. A new id does not move a pin."""
         own = set()
         others = []
         for side in self.sides:

@@ -15,7 +15,7 @@ from plugin_loom.sources.pruning import Pruned, prune
 
 
 def clean(request: Request) -> Outcome:
-    """Plans for a project in which nothing is active, so no source is needed."""
+    """Remove all output. This plans for a project in which nothing is active, so no source is needed."""
     with start(request, writes=True) as session:
         project = read_project(session)
         scopes = {path: ScopeContents(path, (), (), scope.checked_out) for path, scope in project.scopes.items()}

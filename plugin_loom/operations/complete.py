@@ -50,7 +50,7 @@ class Names:
         return [str(key) for key in self._session.stored.lock.components if key.kind.may_be_personal]
 
     def offered_by(self, source_id: str) -> list[str]:
-        """The skills of a source, if the cache has them."""
+        """Return the skills of a source, if the cache has them."""
         session = self._session
         with closing(session.cache):
             snapshot = session.pins.of(session.config_file.load().source(source_id)).snapshot

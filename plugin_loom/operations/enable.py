@@ -46,7 +46,7 @@ def disable(request: Request, catalog: str, path: str | None, *, sync: bool) -> 
 
 
 def _explain(session: Session, project: Project, folder: str, catalog: str) -> None:
-    """The catalog is not enabled in the folder. That is an error if another folder may have been meant."""
+    """Explain that a catalog is not enabled in the folder. That is an error if another folder may have been meant."""
     require_catalog(session, catalog)
     message = f"`{catalog}` is not enabled in `{project.agent_file(folder)}`"
     elsewhere = [scope.path for scope in project.scopes.values() if catalog in scope.catalogs]

@@ -24,7 +24,7 @@ def link(request: Request, source_id: str, folder: Path) -> Outcome:
 
 
 def unlink(request: Request, source_id: str | None) -> Outcome:
-    """With no source, every link goes."""
+    """Remove the link of a source, or every link if no source is given."""
     with start(request, writes=True) as session:
         edit = PersonalEdit(session)
         links = list(edit.personal.links)

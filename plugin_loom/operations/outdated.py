@@ -25,10 +25,10 @@ class Effects:
     changed: tuple[Key, ...] = ()
     removed: tuple[Key, ...] = ()
     unusable: Mapping[Key, str] = field(default_factory=dict)
-    """Those that are still there but could not be selected as they are, with the reason."""
+    """The components that are still there but could not be selected as they are, each with the reason."""
     patches: Mapping[Key, Fit] = field(default_factory=dict)
     has_history: bool = True
-    """Without it, the pinned commit can no longer be had, and all that is there counts as changed."""
+    """Whether the pinned commit can still be fetched. If not, every component counts as changed."""
 
 
 @dataclass(frozen=True)

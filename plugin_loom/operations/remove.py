@@ -47,7 +47,7 @@ def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
 
 
 def _namesakes(session: Session, typed: str) -> str | None:
-    """With a source out of reach, only what the config spells out is known."""
+    """Suggest what a name may mean. If a source is out of reach, only what the config spells out is known."""
     config = session.config_file.load()
     with expecting(*GONE):
         config = expanded_project(session).config
@@ -101,7 +101,7 @@ def _remove_one(session: Session, project: Project, source: Source, key: Key) ->
 
 
 def _drop_leftovers(session: Session, source_id: str, members: Sequence[Key]) -> None:
-    """The overrides and `!` entries that served only the members of a group that has gone."""
+    """Drop the overrides and `!` entries that served only the members of a group that has gone."""
     if not members:
         return
     source = session.config_file.load().sources[source_id]
@@ -120,7 +120,7 @@ def _drop_leftovers(session: Session, source_id: str, members: Sequence[Key]) ->
 
 
 def _drop_accepted(session: Session, source_id: str) -> None:
-    """The entries of `accept` that are about what the source no longer selects, or about a source that has gone."""
+    """Drop the `accept` entries about what the source no longer selects, or about a source that has gone."""
     about_source = {
         entry.key for entry in session.config_file.load().accepted if entry.key.partition("/")[0] == source_id
     }
@@ -159,7 +159,7 @@ def _drop_items(session: Session, path: splice.Path, going: Container[str]) -> N
 
 
 def _entries_through_groups(session: Session, source: Source, key: Key) -> list[str | None]:
-    """The lists in which a `plugin:`, a pattern or a base brings it."""
+    """Return the lists in which a `plugin:`, a pattern or a base brings it."""
     if Group.is_written_as(key.entry):
         inherited = [group for group in source.groups if is_inherited(group.at) and not group.excludes]
         return [group.catalog for group in inherited if group.text == key.entry]
@@ -188,13 +188,13 @@ def _drop_from_lists(session: Session, project: Project, source: Source, key: Ke
 
 
 def _written_in(source: Source, catalog: str) -> set[str]:
-    """What a catalog selects by. An exclusion selects nothing."""
+    """Return what a catalog selects by. An exclusion selects nothing."""
     groups = {group.text for group in source.groups if group.catalog == catalog and not group.excludes}
     return groups | {entry.key.entry for entry in source.catalogs[catalog]}
 
 
 def _is_all_of(source: Source, catalog: str, key: Key) -> bool:
-    """Whether a catalog selects by nothing else, and is the project's alone."""
+    """Return whether a catalog selects by nothing else, and is the project's alone."""
     places = [entry.at for entry in source.catalogs[catalog]]
     places += [group.at for group in source.groups if group.catalog == catalog]
     return _written_in(source, catalog) == {key.entry} and not any(map(is_inherited, places))

@@ -29,14 +29,14 @@ _WORD = re.compile(r"[^\W_]+")
 @dataclass(frozen=True)
 class Match:
     source: str
-    """Its id, or what was typed after `--in`."""
+    """The source's id, or what was typed after `--in`."""
     kind: str
     name: str
     entry: str
     """What `show` takes after the source."""
     description: str
     options: tuple[str, ...]
-    """Those of `add` that select it."""
+    """The options of `add` that select it."""
     is_selected: bool
 
     @property
@@ -66,7 +66,7 @@ class Match:
 @dataclass(frozen=True)
 class SearchResult:
     matches: tuple[Match, ...]
-    """The best first."""
+    """The matches, with the best first."""
     searched: int
     warnings: tuple[Problem, ...]
 
@@ -136,13 +136,16 @@ def _offered(opened: OpenSource, source: str) -> Iterator[Match]:
 
 
 def _is_hidden_by_alias(pinned: PinnedSource, candidate: Candidate) -> bool:
-    """Whether the project has given its name to another."""
+    """Return whether the project has given its name to another."""
     key = Key(pinned.source.id, candidate.kind, candidate.name)
     return key in pinned.aliases and pinned.look_for(key) != candidate.location
 
 
 def _ranked(offered: list[Match], words: list[str]) -> list[Match]:
-    """By how many of the words each has, then by where it has them. A rare word counts for more."""
+    """Sort the matches by how many of the words each has, and then by where it has them.
+
+    A rare word counts for more.
+    """
     weights = [[match.weight(word) for word in words] for match in offered]
     having = [sum(map(bool, column)) for column in zip(*weights, strict=True)]
     rarity = [math.log(1 + len(offered) / max(1, number)) for number in having]

@@ -16,7 +16,7 @@ class ServedSkill:
     name: str
     description: str
     files: Mapping[str, bytes]
-    """By POSIX path within the skill."""
+    """The skill's files, by their POSIX path within it."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ from plugin_loom.sources.pinned import GONE, PinnedSource
 
 @dataclass(frozen=True)
 class Shown:
-    """As agents get it if some scope activates it, and otherwise as upstream has it."""
+    """A component as agents get it. If no scope activates it, it is shown without any overlay."""
 
     name: str
     kind: str
@@ -41,13 +41,13 @@ class Shown:
     pin: Pin | None
     origin: str
     licence: Licence | None = None
-    """None for the project's own, and if the source is out of reach."""
+    """The licence is None for the project's own components, and if the source is out of reach."""
     mode: str | None = None
     active_in: tuple[str, ...] = ()
     cost: Cost | None = None
     files: tuple[str, ...] = ()
     members: tuple[str, ...] = ()
-    """Of a plugin."""
+    """The entries of a plugin's members."""
     runs: tuple[str, ...] = ()
     text: str | None = None
     warnings: tuple[Problem, ...] = ()
@@ -58,7 +58,7 @@ class ShownSource:
     id: str
     pin: Pin
     licence: Licence
-    """That of its top folder. A component may have its own."""
+    """The licence of the source's top folder. A component may have its own."""
     selected: tuple[str, ...]
     offered: Mapping[Kind, int]
     plugins: int
@@ -226,7 +226,7 @@ def _run_lines(runs: Runs) -> list[str]:
 
 
 def _plugin(session: Session, marketplace: PinnedSource, name: str) -> Shown:
-    """One that lives in another repository is fetched from there."""
+    """Describe a plugin. A plugin that lives in another repository is fetched from there."""
     summary = marketplace.snapshot.index(PluginIndex).named(name).summary
     opened = open_plugin(session, marketplace, name)
     members = opened.members()

@@ -28,7 +28,7 @@ class ScopeTree:
     budget_chars: int
     budget_is_set: bool
     everything_kinds: tuple[Kind, ...]
-    """That of each component that would be listed with every catalog enabled."""
+    """The kind of each component that would be listed with every catalog enabled."""
     everything_chars: int | None
     """The listing cost with every catalog enabled, or None if some of it is offline and not in the cache."""
     warnings: tuple[Problem, ...]
@@ -49,7 +49,7 @@ def tree(request: Request) -> ScopeTree:
         everything = items_for(session, desired, [key for key in project.keys if key.kind.is_listed])
         costs = [item.cost.chars for item in everything if item.cost]
         theirs = global_skills(session)
-        namesakes = [skill for skill in theirs if any(map(skill.has_name_of, desired.resolution.components))]
+        namesakes = [skill for skill in theirs if any(map(skill.key.shares_name_with, desired.resolution.components))]
         return ScopeTree(
             tuple(branches),
             budget_chars=budget.chars or DEFAULT_BUDGET,

@@ -22,9 +22,12 @@ class Explanation:
     source: Source | None
     override: Override | None
     reasons: tuple[Reason, ...]
-    """Those that apply in the working folder; if it is not active there, those that apply elsewhere."""
+    """The reasons that apply in the working folder.
+
+    If the component is not active there, they are those of other folders.
+    """
     commands: tuple[str, ...]
-    """Each would switch it on in the working folder."""
+    """Each of these commands would switch the component on in the working folder."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Why:
     matches: tuple[Explanation, ...]
     warnings: tuple[Problem, ...]
     global_skills: tuple[GlobalSkill, ...]
-    """Those of that name."""
+    """The user's global skills that have the same name."""
 
 
 def why(request: Request, typed: str) -> Why:
@@ -43,7 +46,9 @@ def why(request: Request, typed: str) -> Why:
         project = desired.project
         keys = [key for key in project.keys if typed in (str(key), key.entry, key.name)]
         keys += _members(project, wanted)
-        namesakes = [skill for skill in global_skills(session) if any(map(skill.has_name_of, keys or [wanted]))]
+        namesakes = [
+            skill for skill in global_skills(session) if any(map(skill.key.shares_name_with, keys or [wanted]))
+        ]
         try:
             items = items_for(session, desired, keys or _unselected(session, project, wanted))
         except PluginLoomError as failed:
@@ -62,7 +67,7 @@ def _members(project: Project, wanted: Key) -> list[Key]:
 
 
 def _unselected(session: Session, project: Project, wanted: Key) -> list[Key]:
-    """Where a source has it, though the config does not mention it."""
+    """Find the sources that have a component which the config does not mention."""
     kind = wanted.kind
     keys = []
     doubts: list[Problem] = []

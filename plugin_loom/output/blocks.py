@@ -23,7 +23,7 @@ _CONFLICT = re.compile(r"^<{7,}(?: .*)?\r?\n(?:.*\n)*?>{7,}.*\n?", re.MULTILINE)
 
 
 def listed(data: bytes | None) -> list[str]:
-    """The names that a file's block covers."""
+    """Return the names that a file's block covers."""
     rules = [_OURS.fullmatch(line) for line in _inside(_text(data))]
     names = [_unescaped(rule[1]) for rule in rules if rule]
     return [name for name in names if name != IGNORE]
@@ -32,7 +32,7 @@ def listed(data: bytes | None) -> list[str]:
 def with_block(
     file: str, data: bytes | None, names: Sequence[str], former: Collection[str] = (), *, all_folders: bool = False
 ) -> bytes | None:
-    """The file with its block covering `names` in place of the `former` ones. None is no file.
+    """Return the file with its block covering `names` in place of the `former` ones. None is no file.
 
     Without `all_folders`, a name with a dot in it is a file's, and any other a folder's. A `.gitignore` that holds only
     our block ignores itself. One with the user's rules stays visible to git.
@@ -88,13 +88,13 @@ def _inside(text: str) -> list[str]:
 
 
 def _disputed_rules(text: str) -> set[str]:
-    """What either side of a merge generated. Such a name may be in no lock or state that is left here."""
+    """Return what either side of a merge generated. Such a name may be in no lock or state that is left here."""
     disputed = {line for conflict in _CONFLICT.findall(text) for line in lines_of(conflict)}
     return {line.strip() for line in _inside(text) if line in disputed and _OURS.fullmatch(line)}
 
 
 def _unmarked_if_ours(conflict: re.Match[str]) -> str:
-    """Where both branches made the block, git can put its markers around two whole ones."""
+    """Drop the markers that git puts around two whole blocks of ours, where both branches made the block."""
     sides = _MARKER.sub("", conflict[0])
     is_ours = sides and not _DATA_BLOCK.sub("", _BLOCK.sub("", sides))
     return sides if is_ours else conflict[0]

@@ -75,7 +75,7 @@ class ClientFileText:
             container = container[:-1]
 
     def is_only(self, new_text: str) -> bool:
-        """Whether nothing is left but what a new file starts with."""
+        """Return whether nothing is left but what a new file starts with."""
         return _without_layout(self.text) in ("", "{}", _without_layout(new_text))
 
     def _become(self, text: str) -> None:
@@ -92,7 +92,7 @@ def _without_layout(text: str) -> str:
 
 
 def without_conflict(path: str, text: str, ours: Collection[str]) -> str | None:
-    """Our side of a merge conflict, if the two sides differ only in our entries."""
+    """Return our side of a merge conflict, if the two sides differ only in our entries."""
     sides = conflict_sides(text)
     rests = set()
     for side in sides:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from posixpath import basename
 
-from plugin_loom.base.errors import Place, Problem, collecting, failure
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, error, failure
 from plugin_loom.base.paths import is_safe, join, parent, real
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import encode_like, has_conflict
@@ -35,7 +35,7 @@ class ClientFilePlanner:
         self._rescues = rescues
         self.problems: list[Problem] = []
         self.found = dict(records.state.found)
-        """For the state: how each file was before our first entry."""
+        """How each file was laid out before our first entry. The state keeps this."""
 
     def steps(self) -> list[Step]:
         steps: list[Step] = []
@@ -85,7 +85,10 @@ class ClientFilePlanner:
                 yield replace(step, key=edit.edited_key, rescue=rescue)
 
     def _is_not_checked_out(self, path: str, wanted: list[DesiredFile]) -> bool:
-        """By a sparse checkout. That is fine for as long as nothing has to change in it."""
+        """Return True if a sparse checkout leaves the file out.
+
+        That is fine for as long as nothing has to change in it.
+        """
         scopes = self._desired.resolution.scopes
         is_tracked = path in self._desired.project.files.not_checked_out
         if is_tracked and self._records.stored.lock.entries.get(path) != self._desired.lock.entries.get(path):
@@ -116,7 +119,7 @@ class ClientFilePlanner:
 
 
 class _Edit:
-    """Of one file."""
+    """Plans the changes to our entries in one client config file."""
 
     def __init__(self, path: str, ours: OurEntries, found: OriginalLayout) -> None:
         self._path = path
@@ -127,7 +130,7 @@ class _Edit:
         self.edited_key: Key | None = None
 
     def apply(self, old: str | None, wanted: list[DesiredFile]) -> str | None:
-        """The new text, or None for no file."""
+        """Return the new text, or None for no file."""
         file = client_file_at(self._path)
         new_text = file.new_text if file else ""
         shared = ClientFileText(self._path, new_text if old is None else self._without_conflict(old))
@@ -157,7 +160,7 @@ class _Edit:
                 f"`{self._path}` has an entry `{setting.name}` that plugin-loom did not write, and `{key}` needs it"
             )
             hint = "rename or remove that entry, or select the other under an alias"
-            raise failure("name-clash", message, Place(self._path), hint)
+            raise PluginLoomError(error("name-clash", message, Place(self._path), hint).about(key))
         if self.edited:
             self.edited_key = self.edited_key or key
         empty = shared.empty_on_the_way_to(setting.container)
@@ -165,7 +168,7 @@ class _Edit:
         shared.put(setting)
 
     def _take(self, shared: ClientFileText, entry: str) -> bool:
-        """Whether an entry is there and is ours to replace."""
+        """Return whether an entry is there and is ours to replace."""
         values = shared.values(entry)
         if all(value_digest(value) in self._ours.digests.get(entry, ()) for value in values):
             return bool(values)

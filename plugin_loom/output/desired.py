@@ -27,7 +27,7 @@ class DesiredOutput:
     team: "DesiredOutput | None" = None
     """The same without this checkout's links and personal choices, if it has any."""
     notes: tuple[str, ...] = ()
-    """Those links and choices, in words."""
+    """Sentences that describe this checkout's links and personal choices."""
     has_links: bool = False
 
     @property

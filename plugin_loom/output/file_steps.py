@@ -42,7 +42,7 @@ def block_step(workspace: Workspace, path: str, names: Sequence[str], former: Se
 
 
 def file_step(workspace: Workspace, path: str, file: File | None, role: Role) -> Iterator[Step]:
-    """A file that the command has read is written through any link to it, and only if it is still as it was read."""
+    """Plan the write of one file. It goes through any link, and is made only if the file is still as it was read."""
     where = real(workspace.root, path)
     if where is None:
         raise failure("unsafe-path", f"`{path}` leaves the project through a link", Place(path))
@@ -100,7 +100,7 @@ def _how_to_keep(step: Step, component: Component) -> str | None:
 
 
 def _real_file(step: Step, component: Component) -> str:
-    """Of a component that is read from disk: the one file that was edited, or else its folder."""
+    """Return the one file that was edited in a component which is read from disk, or else the component's folder."""
     origin = str(component.origin)
     edited = [path for path, _ in step.before.without_litter().items() - step.after.hashes().items()]
     if component.kind.main_path(origin) == origin or edited == [WHOLE]:
@@ -109,7 +109,7 @@ def _real_file(step: Step, component: Component) -> str:
 
 
 def rules_step(workspace: Workspace, path: str, new: bytes | None) -> Iterator[Step]:
-    """For a `.gitignore` or `.gitattributes`. Git reads one that is not checked out from its index."""
+    """Plan the write of a `.gitignore` or `.gitattributes`. Git reads one that is not checked out from its index."""
     old = workspace.read_tracked(path)
     if new == old or (new and old and to_lf(new) == to_lf(old)):
         return

@@ -13,7 +13,7 @@ Placed = Mapping[str, Output]
 
 
 def _rules_are_shared(files: RepositoryFiles, folder: str) -> bool:
-    """Whether git sees a folder's `.gitignore`. One that holds only our block ignores itself."""
+    """Return whether git sees a folder's `.gitignore`. One that holds only our block ignores itself."""
     return f"{folder}/{IGNORE}" in files.present
 
 

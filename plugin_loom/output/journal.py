@@ -21,7 +21,7 @@ class Move(NamedTuple):
     path: str
     before: str
     after: str | None
-    """Of the contents alone, as a file system may not keep modes."""
+    """The hash of the new contents. It leaves out the modes, because a file system may not keep them."""
     rescue: str | None
     is_input: bool
     """Whether the moves after it follow from it, as the output does from the config and the lock."""

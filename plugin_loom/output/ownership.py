@@ -29,7 +29,7 @@ Claims = Mapping[str, Sequence[Hashes]]
 
 @dataclass(frozen=True)
 class OwnershipRecords:
-    """All that says who wrote a path, apart from the marked blocks."""
+    """The records that say who wrote a path, apart from the marked blocks."""
 
     state: State
     stored: StoredLock
@@ -51,7 +51,7 @@ class Ownership:
         """The target folders of now and before."""
         self._marked = set(self._marked_paths())
         self.paths = {*remembered, *self._marked, *self._claimed, *self._in_package(), *self._in_plugins()}
-        """All that may be ours."""
+        """Every path that may be ours."""
 
     def owns(self, path: str, found: Hashes, *, wanted: bool) -> bool:
         if is_within_any(path, (PACKAGE, PLUGINS)) or path in self._claimed:
@@ -69,7 +69,10 @@ class Ownership:
         return SKILL_FILE in found or bool(folder.suffix or folder.part)
 
     def base(self, path: str, key: Key) -> EditOrigin | None:
-        """What the copy of a skill at `path` was before anyone edited it. Git keeps committed copies with the lock."""
+        """Return what the copy of a skill at `path` was before anyone edited it.
+
+        Git keeps committed copies with the lock.
+        """
         state = self._state
         written = self._written(path)
         if path in self._committed:
@@ -81,7 +84,7 @@ class Ownership:
         return state.rescued.get(path)
 
     def locked_base(self, key: Key) -> EditOrigin | None:
-        """The version of a component that the lock records. A local skill has no commit."""
+        """Return the version of a component that the lock records. A local skill has no commit."""
         component = self._stored.lock.components.get(key)
         if component is None:
             return None
@@ -92,11 +95,11 @@ class Ownership:
         return path in self._committed
 
     def shipped(self, path: str) -> set[str]:
-        """The files that any known version has there."""
+        """Return the files that any known version has there."""
         return {name for version in self._versions(path) for name in version}
 
     def rules(self, path: str) -> Sequence[str]:
-        """Those for runtime data when the path was last written."""
+        """Return the rules for runtime data that held when the path was last written."""
         return self._state.runtime.get(self._written_as(path), ())
 
     def _versions(self, path: str) -> list[Hashes]:
@@ -108,7 +111,7 @@ class Ownership:
         return self._state.written.get(self._written_as(path))
 
     def _written_as(self, path: str) -> str:
-        """Where output was written before someone moved a folder above it."""
+        """Return where output was written before someone moved a folder above it."""
         if path in self._state.written or is_within(path, HOME):
             return path
         tail = path.split("/")[-2:]
@@ -173,7 +176,7 @@ class Ownership:
                 yield path
 
     def _locked_versions(self, path: str) -> list[Hashes]:
-        """What the lock, or either side of its merge conflict, says that a path may hold."""
+        """Return what the lock, or either side of its merge conflict, says that a path may hold."""
         if parent(path) == PLUGINS:
             return [version for lock in self._stored.sides for version in locked_plugin_files(lock, basename(path))]
         if is_within(path, PACKAGE) and all(parent(path) != folder.path for folder in PACKAGE_FOLDERS.values()):

@@ -47,9 +47,9 @@ class Plan:
     scope: ScopeContents
     """The one that the package is for."""
     steps: tuple[Step, ...]
-    """In an order in which any first part of them leaves a project that `sync` can finish."""
+    """The steps are ordered so that any first part of them leaves a project which `sync` can finish."""
     outputs: Mapping[str, Output]
-    """All that is wanted, by real path, whether or not it is in place."""
+    """All the desired output by its real path, whether or not it is in place."""
     ownership: Ownership
     problems: tuple[Problem, ...]
     scanned: Mapping[str, ScannedOutput]
@@ -85,7 +85,7 @@ class Planner:
         self._not_checked_out = {step for path in self._project.files.not_checked_out for step in lineage(path)}
 
     def plan(self, folder: str) -> Plan:
-        """The package is for `folder`."""
+        """Plan all the writes. The package is for the scope of `folder`."""
         package = self._desired.package(folder)
         wanted = self._in_targets | {output.path: output for output in package.outputs(PACKAGE)}
         outputs = self._output_steps(wanted)
@@ -114,7 +114,7 @@ class Planner:
         )
 
     def removal(self) -> tuple[list[Step], list[Problem]]:
-        """For a resolution with nothing in it: the steps that take the package and our records away too."""
+        """Plan the removal of all output, of the package and of our records. The resolution must be empty."""
         outputs = self._output_steps({})
         _, blocks_left = self._block_steps()
         steps = [*outputs, *self._shared.steps(), *blocks_left]
@@ -131,7 +131,9 @@ class Planner:
         return placed | {output.path: output for output in desired.delivery.plugin_outputs}
 
     def _unaccepted(self) -> tuple[Problem, ...]:
-        """Only now are all warnings known, unless an error or a source that is offline has hidden some."""
+        """Return the plan's problems, and warn of unused `accept` entries unless an error or an offline source has
+        hidden some warnings.
+        """
         desired = self._desired
         problems = list(self._problems)
         everything = [*desired.all_problems, *problems]
@@ -140,7 +142,10 @@ class Planner:
         return desired.unaccepted(problems)
 
     def _target_folders(self) -> set[str]:
-        """Also those beside any agent file: output travels along when its folder is moved."""
+        """List the folders that may hold output.
+
+        Those beside any agent file count, because output moves with its folder.
+        """
         root = self._workspace.root
         folders = {parent(path) for path in (*self._in_targets, *self._listed)}
         for scope in self._project.agent_folders:
@@ -190,7 +195,7 @@ class Planner:
         return self._rescuing(Step(path, found.files, Tree(), "output", target=target, data=found.data))
 
     def _rescuing(self, step: Step) -> Step:
-        """With a place for whatever the step would otherwise destroy."""
+        """Give a step a place for whatever it would otherwise destroy."""
         cause: Cause
         if step.before.without_litter() and self._ownership.is_edited(step.path, step.before, step.after.hashes()):
             cause = "conflict" if self._is_conflicted(step) else "edit"
@@ -226,7 +231,7 @@ class Planner:
         return self._project.config.keep_of(output.key.source if output.key else output.source)
 
     def _block_steps(self) -> tuple[list[Step], list[Step]]:
-        """Those for folders that get output, and those for folders that lose all of it."""
+        """Return the block steps for folders that get output, and those for folders that lose all of it."""
         members = defaultdict(list)
         for path, output in self._listed.items():
             members[parent(path)].append(output)
@@ -290,7 +295,10 @@ class Planner:
         return patches
 
     def _rescued_bases(self, steps: Sequence[Step]) -> dict[str, EditOrigin]:
-        """Without its base, an edit that `update` rescues could not be told from the undoing of upstream's changes."""
+        """Remember the version that each rescued edit started from.
+
+        Without it, an edit could not be told from the undoing of upstream's changes.
+        """
         bases = dict(self._previous.rescued)
         rescues = [step for step in steps if step.rescue]
         if rescues:
@@ -302,7 +310,7 @@ class Planner:
         return bases
 
     def _ignore_step(self, folder: str, names: list[str], known: list[str], committed: list[Output]) -> Iterator[Step]:
-        """Of output that is committed, only the runtime data is ignored."""
+        """Plan a folder's `.gitignore`. In output that is committed, only the runtime data is ignored."""
         path = f"{folder}/{blocks.IGNORE}"
         old = blocks.without_data_rules(self._workspace.read_tracked(path))
         listing = blocks.with_block(blocks.IGNORE, old, names, known)

@@ -28,7 +28,7 @@ class RuntimeRules(NamedTuple):
     shipped: Collection[str]
     """The files that were generated there, or are to be."""
     rules: Sequence[str]
-    """Besides those that hold everywhere."""
+    """The folder's own patterns, besides those that hold everywhere."""
 
     def find(self, path: str | Path, scanner: Callable[[str | Path, Skip], Hashes] = scan) -> FoundFiles:
         patterns = Patterns((*self.rules, *_ALWAYS))
@@ -55,7 +55,7 @@ class RuntimeRules(NamedTuple):
 
 
 def own_rules(files: Tree) -> list[str]:
-    """Those of each `.gitignore` among the files."""
+    """Collect the patterns of each `.gitignore` among the files."""
     rules = []
     for path in sorted(files, key=len):
         if basename(path) == ".gitignore":
@@ -65,7 +65,7 @@ def own_rules(files: Tree) -> list[str]:
 
 
 def ignore_rules(name: str, shipped: Collection[str], keep: Sequence[str]) -> list[str]:
-    """For the `.gitignore` beside a committed folder: hide its runtime data, and none of its own files."""
+    """Return the rules that hide a committed folder's runtime data, and none of its own files."""
     lines = (*keep, *_ALWAYS)
     return [*from_above(name, lines), *_exceptions(name, shipped, Patterns(lines))]
 

@@ -19,7 +19,7 @@ class _Copy(NamedTuple):
 
 
 def stage(root: Path, steps: Mapping[Path, Step]) -> None:
-    """Each step's tree at the path given for it. A file is read and hashed once, however many targets get it."""
+    """Write each step's tree at the path given for it. A file is read and hashed once, however many targets get it."""
     copies: dict[File, list[_Copy]] = defaultdict(list)
     for staged, step in steps.items():
         for name, file in step.after.items():

@@ -28,7 +28,7 @@ class OriginalLayout(NamedTuple):
     empty: tuple[str, ...] = ()
     """The containers that were there with nothing in them. The empty path is the file itself."""
     blank: str | None = None
-    """Its text, if there was only white space."""
+    """The file's text, if it held only white space."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,17 @@ class State:
     """The scope that the package was built for."""
     written: Mapping[str, Hashes] = field(default_factory=dict)
     commits: Mapping[str, str] = field(default_factory=dict)
-    """That each component was built from, by key."""
+    """The commit that each component was built from, by key."""
     patches: Mapping[str, str] = field(default_factory=dict)
-    """That they were built with, as Latin-1, which stands for any bytes. The file may since have changed."""
+    """The patch that each component was built with, as Latin-1, which stands for any bytes.
+
+    The file may since have changed.
+    """
     rescued: Mapping[str, EditOrigin] = field(default_factory=dict)
     runtime: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The rules for runtime data, of each written path that has some of its own."""
     entries: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """Ours in the clients' files, as in the lock."""
+    """The hashes of our entries in the clients' files, as the lock has them."""
     found: Mapping[str, OriginalLayout] = field(default_factory=dict)
 
     def render(self) -> bytes:

@@ -22,7 +22,7 @@ class Step:
     target: str | None = None
     """The folder of the target that it belongs to, within a scope."""
     rescue: str | None = None
-    """Where what was found goes, if something would be lost with it."""
+    """The place for what was found at the path, if something would be lost with it."""
     cause: Cause = "edit"
     data: tuple[str, ...] = ()
     """Runtime data in the folder, which `before` leaves out. It moves into the new folder, if there is one."""

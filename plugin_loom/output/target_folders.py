@@ -29,7 +29,7 @@ class _HandWritten(NamedTuple):
 def place(
     workspace: Workspace, project: Project, outputs: Iterable[Output], problems: list[Problem]
 ) -> dict[str, Output]:
-    """The targets' outputs by real path, so that a folder which links to another is written once."""
+    """Return the targets' outputs by real path, so that a folder which links to another is written once."""
     by_folder = defaultdict(list)
     for output in outputs:
         by_folder[parent(output.path)].append(output)
@@ -87,7 +87,7 @@ def clash(path: str, output: Output) -> Problem:
         "if someone wrote it, rename it, or select the other under an alias"
     )
     message = f"`{path}` was not written by plugin-loom, and has the name of `{output.key}`"
-    return error("name-clash", message, Place(path), hint)
+    return error("name-clash", message, Place(path), hint).about(output.key)
 
 
 def clashes(
@@ -113,7 +113,7 @@ def clashes(
 def _hand_written(
     workspace: Workspace, project: Project, wanted: Mapping[str, Output], ours: Collection[str]
 ) -> Iterator[_HandWritten]:
-    """Each once for every name that it goes by."""
+    """Yield each hand-written skill once for every name that it goes by."""
     for path, scope in sorted(_skill_folders(workspace, project, wanted).items()):
         if path in wanted or path in ours or not (workspace.root / path).is_dir():
             continue
@@ -128,7 +128,7 @@ def _hand_written(
 
 
 def _skill_folders(workspace: Workspace, project: Project, wanted: Mapping[str, Output]) -> dict[str, str]:
-    """What lies in the targets' folders, and the skills that git knows in any client's, with the scope of each."""
+    """List what lies in the targets' folders, and git's skills in any client's folder, each with its scope."""
     if not wanted:
         return {}
     found = {}

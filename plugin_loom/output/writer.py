@@ -27,7 +27,7 @@ _USED = "used-"
 
 
 def apply(root: Path, steps: Sequence[Step]) -> int:
-    """Gives a time, by the file system's clock, at which all was staged and nothing was yet in place."""
+    """Apply the steps: all of them, or none. Return the time at which staging ended, by the file system's clock."""
     if not steps:
         return 0
     moves = [Move.of(step) for step in steps]
@@ -144,7 +144,7 @@ def _close_staging(root: Path) -> None:
 
 
 def _places(root: Path, number: int, move: Move) -> tuple[Path, Path]:
-    """Where the new version waits, and where the old one goes."""
+    """Return where the new version waits, and where the old one goes."""
     staging = unlimited(root / STAGING)
     aside = staging / f"old-{number}"
     if move.rescue:
@@ -155,7 +155,7 @@ def _places(root: Path, number: int, move: Move) -> tuple[Path, Path]:
 
 
 def _make(root: Path, number: int, move: Move, undo: Undo) -> None:
-    """Each way back is noted before its change is made, as Ctrl-C can come between any two lines."""
+    """Make one move. Each way back is noted before its change is made, as Ctrl-C can come between any two lines."""
     path = root / move.path
     staged, aside = _places(root, number, move)
     if staged.is_file() and path.is_file() and not move.rescue:
@@ -226,7 +226,10 @@ def _rescue_data(root: Path) -> list[str]:
 
 
 def _carry_data(root: Path, number: int, move: Move, undo: Undo) -> None:
-    """From the old folder into the new one. What a running skill has written there since is not replaced."""
+    """Move the runtime data from the old folder into the new one.
+
+    What a running skill has written there since is not replaced.
+    """
     path = root / move.path
     _, aside = _places(root, number, move)
     if not move.carries_data or not os.path.lexists(aside):

@@ -54,14 +54,14 @@ def compare(old: Tree, new: Tree, prefix: str = "") -> Iterator[FileDiff]:
 
 
 def unknown_change(path: str, old: File, new: File | None) -> FileDiff:
-    """For a file whose earlier content is known only by its hash."""
+    """Describe the change to a file whose earlier content is known only by its hash."""
     old_name, new_name = _names(path, old, new)
     text = _header(path, old, new) + f"Files {old_name} and {new_name} differ\n"
     return FileDiff(path, old, new, text, added=0, removed=0)
 
 
 def as_edited(old: Tree, edited: Tree) -> Tree:
-    """An edited tree in which text files have their old line ends: an editor's habit is not a change."""
+    """Return an edited tree in which text files have their old line ends: an editor's habit is not a change."""
     result = Tree(edited)
     for path in changed_paths(old, edited):
         if path not in old or path not in edited:
@@ -74,7 +74,7 @@ def as_edited(old: Tree, edited: Tree) -> Tree:
 
 
 def make_patch(old: Tree, new: Tree) -> bytes:
-    """A patch with LF line ends that turns `old` into `as_edited(old, new)`."""
+    """Make a patch with LF line ends that turns `old` into `as_edited(old, new)`."""
     new = as_edited(old, new)
     paths = changed_paths(old, new)
     sections = []
@@ -100,7 +100,7 @@ def _compare_file(path: str, old: File | None, new: File | None) -> FileDiff:
 
 
 def _section(path: str, old: File | None, new: File | None) -> str:
-    """One file's part of a patch."""
+    """Write one file's part of a patch."""
     was = _read(old)
     now = _read(new)
     header = _header(path, old, new)
@@ -138,7 +138,7 @@ def _unambiguous_hunks(old: str, new: str) -> list[str]:
 
 
 def _quoted_by(hunks: list[str], old: str) -> Iterator[str]:
-    """The part of the old text that each hunk covers."""
+    """Return the part of the old text that each hunk covers."""
     lines = lines_of(old)
     for line in hunks:
         header = re.match(r"@@ -(\d+),?(\d*)", line)

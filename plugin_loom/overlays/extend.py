@@ -8,7 +8,7 @@ HEADING = "## Project overlay"
 
 
 def extend(upstream: Tree, overlay: Tree, main_file: str, subject: str) -> Tree:
-    """The overlay's main file goes below upstream's, and its other files beside upstream's."""
+    """Put the overlay's main file below upstream's, and its other files beside upstream's."""
     original = decode_for(f"the {main_file} of {subject}", upstream[main_file].read())
     addition = decode_for(f"the {main_file} in the overlay of {subject}", overlay[main_file].read())
     addition = _without_frontmatter(addition).strip("\n")

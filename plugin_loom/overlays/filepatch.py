@@ -11,7 +11,7 @@ _REMAKE = "make it with `plugin-loom override patch`, `git diff --binary` or `di
 @dataclass(frozen=True)
 class Hunk:
     line: int
-    """Where its header stands in the patch."""
+    """The line of the patch on which the hunk's header stands."""
     start: int
     old: tuple[str, ...]
     growth: int
@@ -46,7 +46,7 @@ class FilePatch:
     binary_size: int
     executable: bool | None
     move: str | None
-    """`rename` or `copy`."""
+    """This is `rename` or `copy` if the file comes from another path."""
     crlf: bool
 
     @property

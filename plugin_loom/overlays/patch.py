@@ -62,7 +62,7 @@ def _check_paths(tree: Tree, changes: list[FilePatch], leaving: set[str | None],
 
 
 def _originals(tree: Tree, changes: list[FilePatch]) -> list[bytes]:
-    """What each change starts from. A file is read once, however often it is copied."""
+    """Return what each change starts from. A file is read once, however often it is copied."""
     paths = {change.old for change in changes if change.old}
     contents = {path: tree[path].read() for path in paths}
     originals = [contents[change.old] if change.old else b"" for change in changes]
@@ -126,7 +126,7 @@ def _hunks(change: FilePatch) -> Iterator[str]:
 
 
 def _as_modification(binary: str) -> str:
-    """To git, an added or deleted file is one that is empty before or after."""
+    """Rewrite a binary hunk as a change, in which an added or deleted file is empty before or after."""
     index, _, rest = binary.partition("\n")
     without_mode = index[:_INDEX_LENGTH]
     return f"{without_mode.replace(NO_BLOB, _EMPTY_BLOB)}\n{rest}"
@@ -139,7 +139,7 @@ def _lines(content: bytes) -> list[str]:
 
 
 def _places(wanted: Sequence[str], lines: Sequence[str]) -> int:
-    """In how many places some lines stand in a file, counting no further than two."""
+    """Count the places in which some lines stand in a file, and stop at two."""
     needle = "\n".join(["", *wanted, ""])
     text = "\n".join(["", *lines, ""])
     first = text.find(needle)

@@ -25,7 +25,10 @@ _EPOCH = re.compile(r"19(69-12-31|70-01-01)|.* 19(69|70)$")
 
 
 def read_patch(data: bytes, tree: Tree, origins: tuple[str, ...]) -> list[FilePatch]:
-    """The changes in a patch, with paths from the skill. `origins` are the skill's paths from its source's roots."""
+    """Read the changes in a patch, with paths from the skill.
+
+    `origins` are the skill's paths from its source's roots.
+    """
     lines = _lines(data)
     parsed = _parse(lines)
     check_count(len(parsed), "the patch")
@@ -185,7 +188,7 @@ def _refuse_strays(changes: list[FilePatch], lines: list[str]) -> None:
 
 
 def _names_a_file(lines: list[str], index: int) -> bool:
-    """Whether a line is one of a `---` and `+++` pair."""
+    """Return whether a line is one of a `---` and `+++` pair."""
     if lines[index].startswith("--- "):
         return index + 1 < len(lines) and lines[index + 1].startswith("+++ ")
     if lines[index].startswith("+++ "):

@@ -43,7 +43,10 @@ def unquote(name: str) -> str:
 
 
 def label_depths(names: list[tuple[str, str]]) -> tuple[int, ...]:
-    """How many folders at the start of each path may be a label, such as `a` or `old`. The likeliest comes first."""
+    """Return how many folders at the start of each path may be a label, such as `a` or `old`.
+
+    The likeliest comes first.
+    """
     pairs = [(old.split("/"), new.split("/")) for old, new in names if NO_FILE not in (old, new)]
     if pairs:
         is_labelled = all(old[0] != new[0] for old, new in pairs)

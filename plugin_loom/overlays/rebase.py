@@ -25,7 +25,7 @@ class _Versions(NamedTuple):
 class Merge:
     tree: Tree
     conflicts: tuple[str, ...]
-    """Files of `tree` that hold conflict markers."""
+    """The files of `tree` that hold conflict markers."""
     ours: Tree
 
 
@@ -55,7 +55,7 @@ def merge(git: Git, base: Tree, ours: Tree, theirs: Tree, *, subject: str) -> Me
 
 
 def marked(resolved: Tree, *sides: Tree) -> list[str]:
-    """Files that still have conflict markers: more of them than any side has, as a skill about git may quote some."""
+    """List the files that have more conflict markers than any side had. A skill about git may quote some."""
     paths = []
     for path, file in sorted(resolved.items()):
         quoted = max(_count_markers(side.get(path)) for side in sides)
@@ -69,7 +69,7 @@ def _count_markers(file: File | None) -> int:
 
 
 def _fate(old: File, base: Tree, theirs: Tree) -> str:
-    """What upstream did with a file that it no longer has."""
+    """Say what upstream did with a file that it no longer has."""
     for path, file in theirs.items():
         if path not in base and file.digest == old.digest:
             return f"renamed to `{path}`"
@@ -82,7 +82,7 @@ def _content(file: File) -> bytes:
 
 
 def _merge_file(git: Git, subject: str, path: str, versions: _Versions) -> tuple[bytes, bool]:
-    """The content, and whether it is free of conflicts."""
+    """Return the content, and whether it is free of conflicts."""
     old, mine, new = versions
     if mine == old:
         return new, True

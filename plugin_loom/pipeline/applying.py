@@ -104,6 +104,6 @@ def _summary(plan: Plan) -> Summary:
 
 
 def count_by_noun(components: Iterable[Component]) -> list[tuple[str, int]]:
-    """With nothing at all, there are no skills."""
+    """Count components by kind. If there are none at all, the count is of no skills."""
     counts = Counter(component.kind for component in components)
     return [(kind.noun, counts[kind]) for kind in KINDS if counts[kind]] or [(SKILL.noun, 0)]

@@ -70,7 +70,7 @@ def _with_counts(checked: Checked, desired: DesiredOutput) -> Checked:
 
 
 def _follows_from_files(session: Session, plan: Plan) -> bool:
-    """No stamp vouches for what a sparse checkout has only in git's index."""
+    """Return True if a stamp can vouch for the result. It cannot for what a sparse checkout has only in git's index."""
     return can_be_stamped(session, plan) and not plan.desired.project.files.not_checked_out
 
 

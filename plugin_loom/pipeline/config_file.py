@@ -6,8 +6,8 @@ from functools import lru_cache, partial
 from plugin_loom.base.errors import failure
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.syntax import splice
 from plugin_loom.clients.known import known_clients
+from plugin_loom.project import splice
 from plugin_loom.project.config import Config
 from plugin_loom.project.config_reader import combined, read_layer
 from plugin_loom.project.layer import Layer

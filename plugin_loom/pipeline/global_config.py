@@ -20,7 +20,7 @@ _NO_SCOPES = "what is global applies in every folder"
 
 
 def global_root() -> MountedRoot:
-    """The config's folder, with all that is generated mounted from elsewhere, so that it can be under dotfiles."""
+    """Return the config's folder. All that is generated is mounted from elsewhere, to keep it out of dotfiles."""
     config = config_folder()
     state = state_folder()
     folders = known_user_folders()

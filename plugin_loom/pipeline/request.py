@@ -30,7 +30,7 @@ class Request:
     dry_run: bool = False
     observer: Observer = field(default_factory=Observer)
     is_global: bool = False
-    """On the user's own config, wherever the command runs."""
+    """Whether the command works on the user's own config, wherever it runs."""
 
 
 class Outcome(NamedTuple):
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
 
 
 def locate_for(request: Request, default_root: Path | None = None) -> tuple[Path, str]:
-    """The root that a command works on, and the working folder from it."""
+    """Return the root that a command works on, and the working folder from it."""
     if request.is_global:
         if request.project_root:
             raise failure(USAGE, "`--global` and `--project-root` exclude each other")
@@ -72,7 +72,7 @@ def file_errors(root: Path | None = None) -> Iterator[None]:
 
 
 def _path_of(failed: OSError, root: Path | None) -> str | None:
-    """Of the two paths of a rename, the one that means something to a user."""
+    """Return the path of a failure. Of the two paths of a rename, choose the one that means something to a user."""
     shown = None
     for name in (failed.filename, failed.filename2):
         if not isinstance(name, str | Path):

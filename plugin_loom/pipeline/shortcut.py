@@ -28,7 +28,7 @@ class Summary(NamedTuple):
 
 
 class Checked(NamedTuple):
-    """What `check` says."""
+    """The result of `check`."""
 
     ok: bool
     problems: tuple[Problem, ...]
@@ -50,7 +50,7 @@ def render_sync(root: Path, stamp: Stamp, summary: Summary, scopes: Collection[s
 
 
 def unchanged(root: Path, folder: str) -> Summary | None:
-    """The last sync's summary, if a sync in `folder` would come to the same result and find it in place."""
+    """Return the last sync's summary, if a sync in `folder` would come to the same result and find it in place."""
     result = recall(root, root / STAMP)
     if result is None:
         return None
@@ -62,7 +62,10 @@ def unchanged(root: Path, folder: str) -> Summary | None:
 
 
 def note_pass(root: Path, folder: str, stamp: Stamp, checked: Checked) -> None:
-    """In the cache, as `check` writes nothing to the project. It only saves time, so failing to is no failure."""
+    """Remember a pass in the cache, because `check` writes nothing to the project.
+
+    It only saves time, so failing to is no failure.
+    """
     file = _pass_mark(root)
     with suppress(OSError):
         if file:
@@ -70,7 +73,7 @@ def note_pass(root: Path, folder: str, stamp: Stamp, checked: Checked) -> None:
 
 
 def passed_before(root: Path, folder: str) -> Checked | None:
-    """What `check` said on this machine of a project that is, byte for byte, as it is now."""
+    """Return what `check` said on this machine of a project that is, byte for byte, as it is now."""
     file = _pass_mark(root)
     result = recall(root, file) if file else None
     if result is None or result["folder"] != folder:

@@ -37,11 +37,11 @@ class Watched(NamedTuple):
 
 class Stamp(NamedTuple):
     seen: Mapping[str, str]
-    """How each input looked."""
+    """How each input looked when the command read it."""
     ignores: Mapping[str, bool]
     files: RepositoryFiles
     folders: Collection[str]
-    """Those whose real path matters, as a new link would send the output elsewhere."""
+    """The folders whose real path matters, because a new link would send the output elsewhere."""
     outputs: Mapping[str, Watched]
     modes: bool
     is_exact: bool = False
@@ -94,7 +94,7 @@ class _Row(NamedTuple):
 
 
 def recall(root: Path, file: Path) -> Any:
-    """The result that a stamp has, or None unless the project is still as the stamp says."""
+    """Return the result that a stamp has, or None unless the project is still as the stamp says."""
     stamp = load_own(file)
     if not isinstance(stamp, dict) or stamp.get("version") != fingerprint():
         return None
@@ -139,13 +139,16 @@ def _repository_holds(root: Path, stamp: dict[str, Any]) -> bool:
 
 
 def _place(root: Path, folder: str) -> str | None:
-    """Where what is written to a folder would land. None if a file is in the way."""
+    """Return where a write to a folder would land, or None if a file is in the way. None if a file is in the way."""
     is_blocked = any(os.path.isfile(root / step) for step in lineage(folder))
     return None if is_blocked else real(root, folder)
 
 
 def _links(root: Path, paths: Collection[str]) -> dict[str, str | None]:
-    """Where the inputs lead that are links. They are read through them, which does not show that."""
+    """Return where each input that is a link leads.
+
+    Reading through a link does not show that. They are read through them, which does not show that.
+    """
     return {path: real(root, path) for path in paths if is_link(root / path)}
 
 

@@ -13,11 +13,11 @@ from plugin_loom.pipeline.stamp import Stamp, Watched
 from plugin_loom.project.workspace import Workspace
 
 _COARSEST_CLOCK = 2 * 10**9
-"""In nanoseconds: by how much the time that a file system gives a change can lag."""
+"""The most nanoseconds by which the time that a file system gives a change can lag."""
 
 
 def moment_past(root: Path) -> int:
-    """The latest time that is surely over, also by the file system's clock."""
+    """Return the latest time that is surely over, also by the file system's clock."""
     moment = time.time_ns() - _COARSEST_CLOCK
     with suppress(OSError):
         moment = max(moment, os.lstat(root / STAMP).st_ctime_ns)
@@ -32,7 +32,10 @@ def stamp_as_found(workspace: Workspace, plan: Plan) -> Stamp:
 
 
 def stamp_as_left(workspace: Workspace, plan: Plan, *, began: int, staged: int) -> Stamp:
-    """The output that was in place was read after the time `began`. The rest was written before `staged`."""
+    """Stamp the project as the plan left it.
+
+    Output that was in place was read after the time `began`. The rest was written before `staged`.
+    """
     root = workspace.root
     written = {step.path for step in plan.steps}
     outputs = {}

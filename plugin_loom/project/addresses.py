@@ -28,7 +28,7 @@ class _Address:
     """Over SSH, a path leads from the home folder of the user."""
     host: str
     port: int | None
-    """None for the scheme's own."""
+    """The port, or None for the scheme's default."""
     path: str
 
 

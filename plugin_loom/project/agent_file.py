@@ -145,7 +145,7 @@ class _ItemReader:
 
 
 def _first_line(item: "SyntaxTreeNode") -> tuple[str, bool]:
-    """An item's first line without a ticked box or a link's brackets, and whether it had those."""
+    """Return an item's first line without a ticked box or a link's brackets, and whether it had those."""
     first = COMMENT.sub("", _content(item.children[0])).strip().partition("\n")[0]
     wrapper = _BOX_OR_LINK.match(first)
     if wrapper:
@@ -154,7 +154,7 @@ def _first_line(item: "SyntaxTreeNode") -> tuple[str, bool]:
 
 
 def _unlisted(paragraph: "SyntaxTreeNode", file: str) -> Iterator[Activation]:
-    """Lines that hold only references, such as `Enable catalogs: acme/qa, acme/web`."""
+    """Find the lines that hold only references, such as `Enable catalogs: acme/qa, acme/web`."""
     lines = COMMENT.sub("", _content(paragraph)).split("\n")
     for number, line in enumerate(lines, _rows(paragraph).start + 1):
         rest = line.partition(":")[2] if _INTRODUCTION.match(line) else line
@@ -164,7 +164,7 @@ def _unlisted(paragraph: "SyntaxTreeNode", file: str) -> Iterator[Activation]:
 
 
 def _resembles(typed: str, sources: Collection[str]) -> bool:
-    """Tells a mistyped `acem/qa: for tests` from a note such as `docs/style.md: read it first`."""
+    """Tell a mistyped `acem/qa: for tests` from a note such as `docs/style.md: read it first`."""
     return typed in sources or any(sorted(typed.lower()) == sorted(source.lower()) for source in sources)
 
 
@@ -184,5 +184,5 @@ def _when(item: "SyntaxTreeNode", lines: list[str], rest: str) -> tuple[str | No
 
 
 def markdown_lines(text: str) -> list[str]:
-    """Lines with their ends. To Markdown, a carriage return alone ends one too."""
+    """Split a text into lines that keep their ends. To Markdown, a carriage return alone ends one too."""
     return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)

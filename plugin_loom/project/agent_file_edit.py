@@ -77,7 +77,7 @@ def _replacing_when(lines: list[str], item: Activation, when: str) -> _Change:
 
 
 def _adding_when(lines: list[str], item: Activation, when: str) -> _Change:
-    """Below the item's own text, however many lines that has."""
+    """Add a "When" line below the item's own text, however many lines that has."""
     row = item.rows.start + 1
     while row < item.rows.stop and lines[row].strip() and not _MARKER.match(lines[row]):
         row += 1
@@ -91,7 +91,7 @@ def _adding_item(lines: list[str], last: Activation, catalog: str, when: str) ->
 
 
 def _starting_list(lines: list[str], section: Section, item: list[str]) -> _Change:
-    """At the end of the section, which is made if there is none."""
+    """Start a list at the end of the section. The section is made if there is none."""
     row = len(lines) if section.end is None else _before_blanks(lines, section.end)
     above = lines[row - 1].strip() if row else ""
     new = []

@@ -56,7 +56,7 @@ class AuthoredFolder:
         return tree
 
     def _visible_to_git(self, main_file: str) -> set[str] | None:
-        """None if git ignores the whole folder, which `read_project` warns of instead."""
+        """Return the paths in the folder that git sees, or None if git ignores the whole folder."""
         if join(self._folder, main_file) not in self._files.present:
             return None
         inside = [path for path in map(composed, self._files.present) if is_within(path, composed(self._folder))]

@@ -15,7 +15,7 @@ from plugin_loom.project.remote import is_url
 from plugin_loom.project.source import ServerKeys, Source
 
 BASE_PREFIX = "base:"
-"""Before a base's name. No source's id has a colon."""
+"""The prefix of a base's name. No source's id has a colon."""
 
 
 @dataclass(frozen=True)
@@ -25,17 +25,17 @@ class BaseFiles:
     path: str
     text: str
     overlays: Mapping[str, Tree]
-    """By the override's key."""
+    """The files of each overlay, by the override's key."""
 
 
 @dataclass(frozen=True)
 class Base:
     source: Source
-    """Its line under `extends`, which is pinned and moved as a source is."""
+    """The base's line under `extends`, which is pinned and moved as a source is."""
     pin: Pin
     files: BaseFiles
     pins: Mapping[str, Pin] = field(default_factory=dict)
-    """Those of its own lock."""
+    """The pins in the base's own lock."""
     unverified: bool = False
     """Whether it is offline and not in the cache, and so is taken from the project's lock."""
 
@@ -45,11 +45,11 @@ class Base:
 
     @property
     def file(self) -> str:
-        """Its config, as messages name it."""
+        """The path of the base's config, as messages name it."""
         return f"{self.id}/{self.files.path}"
 
     def inner(self, path: str) -> str:
-        """A path that its config gives, from the top of its repository."""
+        """Return a path that its config gives, from the top of its repository."""
         return join(parent(self.files.path), path)
 
     def repo_for(self, repo: str) -> str:
@@ -59,7 +59,7 @@ class Base:
         return posixpath.normpath(posixpath.join(self.pin.repo, parent(self.files.path), repo))
 
     def lend(self, source: Source) -> Source:
-        """One of its sources, as a project gets it."""
+        """Return one of the base's sources as the project gets it."""
         source = replace(source, index=None, base=self.id)
         if source.folder:
             path = self.inner(join(source.folder, source.path))
@@ -83,7 +83,7 @@ def base_owned(what: str, at: Place, otherwise: str) -> PluginLoomError:
 
 
 def amended(earlier: Source, later: Source, written: Mapping[str, Any]) -> Source:
-    """The later entry wins for each key that is `written` in it, and lists add up."""
+    """Merge two entries for one source. The later one wins for each key that is `written` in it, and lists add up."""
     source = replace(earlier, index=later.index)
     if "repo" in written or "folder" in written:
         held = later.held if later.ref == earlier.ref else None
@@ -115,5 +115,5 @@ def amended(earlier: Source, later: Source, written: Mapping[str, Any]) -> Sourc
 
 
 def sparing(source: Source, file: str) -> Source:
-    """A `!` in one file does not take out what a later one selects."""
+    """Keep a `!` in an earlier file from taking out what `file` selects."""
     return replace(source, groups=tuple(replace(group, spares=(*group.spares, file)) for group in source.groups))

@@ -57,7 +57,7 @@ class Config:
 
     @cached_property
     def catalogs(self) -> Mapping[str, tuple[ConfigEntry, ...]]:
-        """By `source/catalog`."""
+        """The entries of each catalog, by `source/catalog`."""
         catalogs = {}
         for source in self.sources.values():
             for name, entries in source.catalogs.items():
@@ -74,7 +74,7 @@ class Config:
         return [source for source in self.sources.values() if source.repo]
 
     def pinned(self, only: str | None) -> list[Source]:
-        """The source or base that a command names, or else all whose pins it can move."""
+        """Return the source or base that a command names, or else all whose pins it can move."""
         bases = {base.id: base.source for base in self.bases}
         if only is None:
             return [*bases.values(), *(source for source in self.repositories if not source.held)]
@@ -90,12 +90,12 @@ class Config:
 
     @property
     def folders(self) -> list[str]:
-        """Those of the project that are sources."""
+        """The folders of the project that are sources."""
         return [source.folder for source in self.sources.values() if source.folder]
 
     @property
     def own_overrides(self) -> list[Override]:
-        """Those whose overlays are files of the project."""
+        """The overrides whose overlays are files of the project."""
         return [override for override in self.overrides.values() if override.files is None]
 
     def has_target(self, name: str) -> bool:
@@ -129,7 +129,7 @@ def parse_yaml(text: str) -> yamltree.Node:
 
 
 def refuse_known_causes(text: str) -> None:
-    """For a config that has failed: these give errors that point away from the cause."""
+    """Name the real cause of a config that has failed, where the parser's own error would point away from it."""
     for pattern, cause, hint in _CAUSES:
         found = re.search(pattern, text, re.MULTILINE)
         if found:

@@ -33,7 +33,7 @@ _NOTHING = Config({}, AGENT_FILE, {}, (), False, Budget(None, None, NOWHERE), ()
 
 
 def combined(layers: Sequence[Layer]) -> Config:
-    """The bases in order, then the project's own."""
+    """Combine the bases in order, then the project's own."""
     config = _NOTHING
     for layer in layers:
         config = _Reader(layer, config).config()
@@ -41,7 +41,10 @@ def combined(layers: Sequence[Layer]) -> Config:
 
 
 def read_layer(text: str, known_targets: Collection[str], *, is_validated: bool = False) -> Layer:
-    """A text that an earlier command has validated is not again: loading the validator is a fifth of a sync."""
+    """Read one config file.
+
+    A text that was validated before is not validated again, because the validator loads slowly.
+    """
     tree = parse_yaml(text)
     data = {} if tree.is_null else tree.data()
     violations: list[schema.Violation] = []
@@ -326,7 +329,7 @@ class _Reader:
 
 
 def _unknown_targets(targets: object, known: Collection[str]) -> Iterator[schema.Violation]:
-    """The schema does not list them, so that a client is added in one file."""
+    """Find targets that are not known. The schema does not list them, so that a client is added in one file."""
     for index, name in enumerate(targets if isinstance(targets, list) else []):
         if isinstance(name, str) and "/" not in name and name not in known:
             message = f"`targets[{index}]` cannot be `{name[:80]}`"

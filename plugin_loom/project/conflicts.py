@@ -9,7 +9,7 @@ _FENCE = re.compile(rb"^ {0,3}(?:```|~~~)", re.MULTILINE)
 
 
 def conflict_line(file: str, data: bytes) -> int | None:
-    """Where the first conflict starts. One in a code block of Markdown is taken for an example."""
+    """Return the line on which the first conflict starts. One in a code block of Markdown is taken for an example."""
     if b"<<<<<<<" not in data:
         return None
     for conflict in _CONFLICT.finditer(data):

@@ -18,7 +18,7 @@ class Group:
     catalog: str | None = None
     """The list that it stands in. None is `core`."""
     spares: tuple[str, ...] = ()
-    """For one in a base: the later files, whose entries it does not take out."""
+    """For a group in a base, these are the later config files, whose entries it does not take out."""
 
     @staticmethod
     def is_written_as(text: str) -> bool:

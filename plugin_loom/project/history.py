@@ -34,7 +34,7 @@ class PastCommit:
         return frozenset(path for path, found in self.entries.items() if found.mode == EXECUTABLE)
 
     def copy(self, paths: Collection[str], destination: Path) -> None:
-        """Those files and folders, and whatever in the project their links lead to."""
+        """Copy files and folders out of the commit, with whatever in the project their links lead to."""
         exact = set(paths)
         folders = exact - self.entries.keys()
         wanted = [path for path in self.entries if path in exact or is_within_any(path, folders)]

@@ -14,13 +14,13 @@ from plugin_loom.project.workspace import Workspace
 
 
 def scope_of(path: str) -> str | None:
-    """The subfolder in whose `local-skills` a path lies."""
+    """Return the subfolder in whose `local-skills` a path lies."""
     folder, found, _ = path.partition(f"/{LOCAL_SKILLS}/")
     return folder if found else None
 
 
 def find_local_skills(workspace: Workspace, scope: str, problems: list[Problem]) -> dict[Key, str]:
-    """The folder of each that is for that scope."""
+    """Return the folder of each local skill of a scope."""
     found = {}
     inner = [parent(file) for file in (*workspace.edits, *workspace.not_checked_out) if basename(file) == SKILL_FILE]
     unseen = {basename(folder) for folder in inner if parent(folder) == join(scope, LOCAL_SKILLS)}

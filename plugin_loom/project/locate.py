@@ -13,12 +13,15 @@ def nearest(start: Path, name: str) -> Path | None:
 
 
 def path_in_repository(root: Path) -> str:
-    """From the top of the git repository around it, if there is one."""
+    """Return the project's path from the top of the git repository around it, if there is one."""
     return root.relative_to(nearest(root, ".git") or root).as_posix()
 
 
 def find_root(start: Path) -> Path | None:
-    """A skill or a server may ship a config of its own, so a copy under `.plugin-loom/` is not a project."""
+    """Find the project at or above a folder.
+
+    A config under `.plugin-loom/` is part of a skill or server, and no project.
+    """
     inside = next((folder for folder in reversed(start.parents) if folder.name == HOME), None)
     return nearest(inside or start, CONFIG)
 
@@ -30,7 +33,10 @@ def _own_repository(start: Path, root: Path) -> Path:
 
 
 def locate(project_root: Path | None, cwd: Path | None, default_root: Path | None = None) -> tuple[Path, str]:
-    """The real path of the root, and the working folder from it. `default_root` is where a new project would go."""
+    """Return the real path of the root, and the working folder from it.
+
+    `default_root` is where a new project would go.
+    """
     if project_root and cwd and not cwd.is_dir():
         cwd = project_root / cwd
     for given in (project_root, cwd):
@@ -57,7 +63,10 @@ def _path_in(file: Path) -> str:
 
 
 def in_main_worktree(root: Path) -> Path | None:
-    """The same folder there. None unless `root` is in a linked worktree, whose `.git` is a file."""
+    """Return the same folder in the main worktree.
+
+    None unless `root` is in a linked worktree, whose `.git` is a file.
+    """
     top = nearest(root, ".git")
     if top is None or not (top / ".git").is_file():
         return None

@@ -27,7 +27,7 @@ class Personal:
 
 def read_personal(text: str | None) -> Personal:
     try:
-        tree = yamltree.parse((text or ""))
+        tree = yamltree.parse(text or "")
     except yamltree.YamlError as bad:
         raise _invalid(f"it is not valid YAML: {bad.reason()}", bad.line) from None
     data = {} if tree.is_null else tree.data()

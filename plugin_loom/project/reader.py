@@ -31,9 +31,9 @@ class KnownOutput:
     """What is known of the output before the project is read."""
 
     client_folders: Collection[str]
-    """Where clients look within a scope. No scope lies in one."""
+    """The folders in which clients look within a scope. No scope lies in one."""
     locked_scopes: Mapping[str, Selection]
-    """These stand in for agent files that are not checked out."""
+    """The lock's scopes, which stand in for agent files that are not checked out."""
     locked_paths: Collection[str]
 
 
@@ -77,7 +77,7 @@ class ProjectReader:
         return Project(self._config, self._files, scopes, tuple(agent_files), local_skills, tuple(self._problems))
 
     def _folders_with_skills(self) -> list[str]:
-        """The root, and each subfolder that has `local-skills`."""
+        """Return the root, and each subfolder that has `local-skills`."""
         paths = [*self._files.present, *self._files.not_checked_out, *self._workspace.edits]
         folders = set(filter(None, map(scope_of, paths)))
         return [".", *sorted(filter(self._can_be_scope, folders))]
@@ -106,14 +106,14 @@ class ProjectReader:
         return hidden
 
     def _without_hidden(self, local_skills: Mapping[Key, str], hidden: Collection[str]) -> dict[Key, str]:
-        """The lock must be the same in every clone."""
+        """Leave out the local skills that git ignores, because the lock must be the same in every clone."""
         for index, problem in enumerate(self._problems):
             if problem.file in hidden and f"/{LOCAL_SKILLS}/" in f"/{problem.file}":
                 self._problems[index] = replace(problem, message=f"{problem.message}, and the skill is left out")
         return {key: folder for key, folder in local_skills.items() if f"{folder}/{SKILL_FILE}" not in hidden}
 
     def _long_agent_files(self, folders: Collection[str]) -> Iterator[Problem]:
-        """Each folder at which the files from the root down first add up to more than Codex reads."""
+        """Warn of each folder at which the agent files from the root down first add up to more than Codex reads."""
         sizes = {}
         for folder in folders:
             file = self._workspace.root / folder / AGENT_FILE

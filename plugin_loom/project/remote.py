@@ -14,7 +14,7 @@ _BAD_REF = re.compile(r"^[-+/.]|[\s\x00-\x1f\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]\
 
 
 def is_url(repo: str) -> bool:
-    """By git's rule: a colon before any slash, unless it follows a Windows drive letter."""
+    """Tell a URL from a path as git does: a URL has a colon before any slash, and no Windows drive letter."""
     return bool(re.match(r"[^/\\]{2,}:|[^/\\]:[^/\\]", repo))
 
 

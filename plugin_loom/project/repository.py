@@ -36,9 +36,9 @@ class RepositoryFiles(NamedTuple):
     present: frozenset[str]
     tracked: frozenset[str] = frozenset()
     not_checked_out: frozenset[str] = frozenset()
-    """By a sparse checkout."""
+    """The files that a sparse checkout leaves out."""
     executable: frozenset[str] = frozenset()
-    """By the index."""
+    """The files that git's index marks as executable."""
 
     def named(self, name: str) -> list[str]:
         return sorted(path for path in self.present | self.not_checked_out if basename(path) == name)
@@ -65,7 +65,10 @@ def list_files(root: Path, query: FileQuery) -> RepositoryFiles:
 
 
 def working_files(folder: Path) -> dict[str, str]:
-    """All in a folder that git tracks or would track, each with its mode in the index. Outside git, every file."""
+    """List the files in a folder that git tracks or would track, each with its mode in the index.
+
+    Outside git, every file.
+    """
     rows = _rows(folder, ())
     if rows or (rows is not None and not _is_wholly_ignored(folder)):
         return {path.rstrip("/"): row.mode for path, row in rows.items()}
@@ -78,7 +81,7 @@ def working_files(folder: Path) -> dict[str, str]:
 
 
 def has_modes(root: Path) -> bool:
-    """Whether the file system keeps the executable bit."""
+    """Return whether the file system keeps the executable bit."""
     if os.name == "nt":
         return False
     setting = _git(root, "config", "--bool", "core.fileMode") or ""
@@ -86,7 +89,7 @@ def has_modes(root: Path) -> bool:
 
 
 def git_folder(root: Path) -> tuple[Path, str] | None:
-    """Where git keeps the project's commits, and what stands before the project's paths in them."""
+    """Return where git keeps the project's commits, and the prefix of the project's paths in them."""
     answer = _git(root, "rev-parse", "--absolute-git-dir", "--show-prefix")
     if answer is None:
         return None
@@ -100,12 +103,12 @@ def ignored(root: Path, paths: Iterable[str]) -> list[str]:
 
 
 def indexed(root: Path, path: str) -> bytes:
-    """A tracked file as git has it."""
+    """Return a tracked file as git has it."""
     return os.fsencode(_git(root, "cat-file", "blob", f":./{path}") or "")
 
 
 def paths_if_applies(root: Path, patch: Path) -> list[str]:
-    """The files that a patch changes, or none if it does not fit the working tree."""
+    """Return the files that a patch changes, or none if it does not fit the working tree."""
     with expecting("git-failed"):
         rows = _git(root, "apply", "--check", "--numstat", "-z", "--whitespace=nowarn", str(patch)) or ""
         return [row.split("\t", 2)[-1] for row in rows.split("\0") if row]
@@ -113,7 +116,7 @@ def paths_if_applies(root: Path, patch: Path) -> list[str]:
 
 
 def lock_beside(root: Path, path: str) -> bytes | None:
-    """The lock of the commit that last changed a file, on this branch or on one that is being merged."""
+    """Return the lock of the commit that last changed a file, on this branch or on one that is being merged."""
     tips = ("HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
     commit = _git(root, "rev-list", "-1", "--ignore-missing", *tips, "--", f":(literal){path}")
     if not commit:
@@ -145,7 +148,7 @@ def _rows(root: Path, patterns: Iterable[str]) -> dict[str, _Row] | None:
 
 
 def _is_wholly_ignored(root: Path) -> bool:
-    """As a project is in a folder that the repository around it ignores."""
+    """Return True if the project is in a folder that the repository around it ignores."""
     return ignored(root, [AGENT_FILE, CONFIG]) == [AGENT_FILE, CONFIG]
 
 

@@ -43,14 +43,14 @@ class Project:
     agent_folders: tuple[str, ...]
     """Each folder with an agent file of this project, whether or not that makes it a scope."""
     local_skills: Mapping[Key, str]
-    """The folder of each."""
+    """The folder of each local skill."""
     problems: tuple[Problem, ...]
     disabled: frozenset[Key] = frozenset()
-    """For this checkout only."""
+    """The components that are switched off for this checkout only."""
 
     @property
     def keys(self) -> list[Key]:
-        """All that the config mentions, and the local skills."""
+        """The components that the config mentions, and the local skills."""
         return [*self.config.selected, *self.local_skills]
 
     def chain(self, folder: str) -> list[Scope]:
@@ -66,7 +66,7 @@ class Project:
         return Selection(tuple(sorted(scope.catalogs)), tuple(sorted(keys)))
 
     def reasons(self, key: Key, scopes: Iterable[Scope]) -> list[Reason]:
-        """Each line by which one of the scopes itself switches a component on."""
+        """Return each line by which one of the scopes itself switches a component on."""
         return [reason for scope in scopes for other, reason in self._switched_on(scope) if other == key]
 
     def agent_file(self, folder: str) -> str:

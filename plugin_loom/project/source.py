@@ -45,7 +45,7 @@ class Remote:
 
     repo: str
     label: str
-    """What messages call it."""
+    """The repository's name in messages."""
     policy: Sequence[PolicyRule]
 
 
@@ -53,11 +53,11 @@ class Remote:
 class Source:
     id: str
     repo: str
-    """Empty for a folder of the project, and for a source that only declares servers."""
+    """The repository is empty for a folder of the project, and for a source that only declares servers."""
     ref: str | None
     path: str = ""
     core: tuple[ConfigEntry, ...] = ()
-    """Those in the project's own `core`, then those in the source's."""
+    """The entries of the project's own `core`, and then those of the source's."""
     catalogs: Mapping[str, tuple[ConfigEntry, ...]] = field(default_factory=dict)
     aliases: Mapping[Key, Alias] = field(default_factory=dict)
     allow_hidden_text: bool = False
@@ -70,11 +70,11 @@ class Source:
     matched: Mapping[str, tuple[Key, ...]] = field(default_factory=dict)
     """What each group stood for."""
     problems: tuple[Problem, ...] = ()
-    """With its groups."""
+    """The problems that expanding its groups found."""
     folder: str = ""
-    """In place of `repo`, from the project root."""
+    """The folder that stands in place of `repo`, as a path from the project root."""
     index: int | None = None
-    """Of its entry in the project's config, if it has one."""
+    """The index of its entry in the project's config, if it has one."""
     base: str | None = None
     """The first that declares it."""
     held: str | None = None
@@ -93,7 +93,7 @@ class Source:
 
     @cached_property
     def selected(self) -> Mapping[Key, Place]:
-        """All that a `core` or a catalog mentions, with its first mention."""
+        """Each component that a `core` or a catalog mentions, with the place of its first mention."""
         places: dict[Key, Place] = {}
         for entries in (self.core, *self.catalogs.values()):
             for entry in entries:
@@ -101,7 +101,10 @@ class Source:
         return places
 
     def allows(self, server: Key, variable: str) -> bool:
-        """Whether a server may be given a variable. What the config itself writes into an entry needs no leave."""
+        """Return whether a server may be given a variable.
+
+        What the config itself writes into an entry needs no leave.
+        """
         settings = self.settings.get(server)
         return variable in self.allow_env or (settings is not None and variable in variables_in(settings.values))
 
@@ -114,7 +117,7 @@ class Override:
     path: str
     reason: str | None
     files: Tree | None = field(default=None, compare=False)
-    """Only for one that a base declares, whose `path` is not in the project."""
+    """The overlay's files, if a base declares it. Its `path` is then not in the project."""
 
     @property
     def needed_file(self) -> str:

@@ -23,7 +23,7 @@ _COMMENT_LINES = re.compile(r"(?:^[ \t]*#.*\n)*\Z", re.MULTILINE)
 class _Edit:
     path: Path
     value: Value | None
-    """None takes out."""
+    """The new value, or None to remove the old one."""
     change: Callable[[Any], object]
     """Does to the parsed data what `write` should do to the text."""
     write: "Callable[[_Splicer, Node], str]"
@@ -61,7 +61,7 @@ def insert_sorted(text: str, path: Path, names: Iterable[str]) -> str:
 
 
 def _sorted_place(node: Node | None, name: str) -> int | None:
-    """The item of a block list that `name` goes before, if any."""
+    """Return the item of a block list that `name` goes before, if any."""
     if node is None or node.style != "block" or not isinstance(node.value, list):
         return None
     for index, item in enumerate(node.value):
@@ -173,7 +173,7 @@ class _Splicer:
         self.newline = newline_of(text)
 
     def insert_items(self, node: Node, index: int, names: list[str]) -> str:
-        """Above an item of a block list, and above the comments that introduce it."""
+        """Insert names above an item of a block list, and above the comments that introduce it."""
         dash = self.dash_before(node.written[index].start)
         lines = [" " * self.column(dash) + f"- {scalar(name)}" for name in names]
         if index:
@@ -219,7 +219,7 @@ class _Splicer:
         return self.splice(start, self.end(node), written + self.header_comment(node))
 
     def header_comment(self, node: Node) -> str:
-        """The one comment that can stand within a scalar: after its `|` or `>`."""
+        """Return the one comment that can stand within a scalar: after its `|` or `>`."""
         if node.style not in ("|", ">") or node.alias:
             return ""
         found = re.search(r"[ \t]+#[^\r\n]*", self.text[node.start : self.line_end(node.start)])
@@ -281,7 +281,7 @@ class _Splicer:
         return self.splice(start, end, "".join(kept))
 
     def kept_comments(self, node: Node, start: int, end: int) -> str:
-        """The comments in a stretch that goes from within a line, on lines of their own."""
+        """Return the comments in a stretch that goes from within a line, on lines of their own."""
         lines = [f"  {comment}{self.newline}" for comment in self.comments(node, start, end)]
         return self.newline + "".join(lines) if lines else ""
 
@@ -299,7 +299,10 @@ class _Splicer:
         return [(first.start, self.end(last)) for first, last in pairs]
 
     def insert_lines(self, after: int, lines: list[str], column: int | None = None) -> str:
-        """Below the line that holds `after`, and below comments indented past `column`, which belong to that line."""
+        """Insert lines below the line that holds `after`.
+
+        Comments that are indented past `column` belong to that line.
+        """
         position = self.line_end(after)
         if column is not None:
             comments = re.compile(rf"( {{{column + 1},}}#.*\n)*").match(self.text, position)

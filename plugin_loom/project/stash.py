@@ -15,11 +15,14 @@ from plugin_loom.project.reader import authored_paths
 from plugin_loom.project.repository import paths_if_applies
 
 _LONGEST_RUN = 3600
-"""In seconds. Patches are never deleted, and process ids come round again."""
+"""The most seconds that a run of pre-commit is taken to last.
+
+Patches are never deleted, and process ids come round again.
+"""
 
 
 def has_stashed_edits(root: Path, config: Config) -> bool:
-    """To any of the files that a sync reads."""
+    """Return True if pre-commit has put aside edits to any of the files that a sync reads."""
     if os.environ.get("PRE_COMMIT") != "1":
         return False
     inputs = [AGENT_FILE, CONFIG, LOCK, HOME, *authored_paths(config)]

@@ -21,13 +21,13 @@ def folder_in(variable: str) -> Path | None:
 
 
 def config_folder() -> Path:
-    """For what the user writes and would take to another machine."""
+    """Return the folder for what the user writes and would take to another machine."""
     on_windows = folder_in("APPDATA") if os.name == "nt" else None
     return (folder_in("XDG_CONFIG_HOME") or on_windows or home_folder() / ".config") / _NAME
 
 
 def state_folder() -> Path:
-    """For all that a project keeps out of git: the cache, the package, rescued edits and links."""
+    """Return the folder for what a project keeps out of git: the cache, the package, rescued edits and links."""
     on_windows = folder_in("LOCALAPPDATA") if os.name == "nt" else None
     return (folder_in("XDG_STATE_HOME") or on_windows or home_folder() / ".local" / "state") / _NAME
 

@@ -24,7 +24,7 @@ class Workspace:
         self.seen: dict[str, str] = {}
         """How each path looked when it was first read: all that the command's result depends on."""
         self.ignores: dict[str, bool] = {}
-        """And whether git ignored each path that it was asked about."""
+        """Whether git ignored each path that it was asked about."""
 
     @cached_property
     def has_modes(self) -> bool:
@@ -42,7 +42,7 @@ class Workspace:
         return self._listed
 
     def watch(self, path: str) -> bool:
-        """Whether anything is there."""
+        """Return whether anything is there."""
         if path not in self.seen:
             self.seen[path] = observe(self.root / path)
         return bool(self.seen[path])
@@ -67,7 +67,7 @@ class Workspace:
         return where.read_bytes() if exists else None
 
     def read_tracked(self, path: str) -> bytes | None:
-        """Also where a sparse checkout leaves it out."""
+        """Read a file, even if a sparse checkout leaves it out."""
         data = self.read(path)
         if data is None and path in self.not_checked_out:
             return indexed(self.root, path)

@@ -18,7 +18,7 @@ def is_scalar(value: Value) -> bool:
 
 
 def as_read(value: Value) -> Any:
-    """What our parser gives back for a value: every scalar is text."""
+    """Return what our parser gives back for a value: every scalar is text."""
     if isinstance(value, dict):
         return {key: as_read(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -37,14 +37,17 @@ def flow(value: Value) -> str:
 
 
 def inside(value: list[Any] | dict[str, Any]) -> str:
-    """What stands between a flow collection's brackets."""
+    """Return what stands between a flow collection's brackets."""
     if isinstance(value, dict):
         return ", ".join(f"{scalar(key, flow=True)}: {flow(item)}" for key, item in value.items())
     return ", ".join(map(flow, value))
 
 
 def inline(value: Value) -> str | None:
-    """Scalars and short lists of them go on their key's line."""
+    """Write a scalar or a short list of scalars for its key's line.
+
+    Return None for a value that needs lines of its own.
+    """
     if isinstance(value, str):
         return scalar(value)
     if isinstance(value, int) or not value:

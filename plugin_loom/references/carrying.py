@@ -39,7 +39,7 @@ class Rewritten:
 class _Target(NamedTuple):
     reference: Reference
     path: str
-    """In the source, with links followed."""
+    """The path in the source, with links followed."""
     start: str
     """The folder of the source that the reference leads from."""
 
@@ -64,7 +64,7 @@ class Carrier:
         """What the last level named, and the next one reads."""
 
     def advance(self) -> None:
-        """Read one level."""
+        """Read the files that the last level named, and note what they name in turn."""
         self._unread |= self._load({path: blob for path, blob in self.wanted.items() if path.endswith(".md")})
         self.wanted = {}
         while self._unread:
@@ -99,7 +99,7 @@ class Carrier:
         return Rewritten(files, frozenset(mentions.found), rewrites | mentions.rewrites)
 
     def _own_paths(self) -> dict[str, str]:
-        """The component's files, by the paths that they have or would have in the source."""
+        """Return the component's files, by the paths that they have or would have in the source."""
         if self._home is not None:
             return {join(self._home, inner): inner for inner in self._draft.files}
         location = self._snapshot.follow(self._draft.location)
@@ -118,7 +118,7 @@ class Carrier:
                 yield target
 
     def _follow(self, path: str, reference: Reference) -> _Target | None:
-        """None for a path that names nothing in the source, such as an example."""
+        """Find what a reference names. Return None for a path that names nothing in the source, such as an example."""
         starts = self._starts(path, reference)
         for start in starts:
             found = self._snapshot.real_path(posixpath.normpath(join(start, reference.path)))
@@ -147,7 +147,7 @@ class Carrier:
         return [folder] if reference.is_link else [folder, *skills[-1:]]
 
     def _works_as_written(self, target: _Target) -> bool:
-        """For a reference from the skill's own files."""
+        """Return True if a reference from the skill's own files needs no rewriting."""
         if target.reference.is_from_plugin or self._home is None:
             return False
         from_top = posixpath.relpath(target.start or ".", self._home or ".")
@@ -183,7 +183,7 @@ class Carrier:
         return self._snapshot.load(objects, self._draft.location)
 
     def _installed(self, path: str) -> str:
-        """Where a path of the source is within the component."""
+        """Return where a path of the source lies within the component."""
         if path in self._own:
             return self._own[path]
         if self._is_at_home(path):
@@ -211,7 +211,7 @@ class Carrier:
 
 
 def prefetch_levels(snapshot: Snapshot, carriers: list[Carrier]) -> None:
-    """One fetch for each level of references, however many components there are."""
+    """Fetch each level of references in one request, however many components there are."""
     while carriers:
         advanced = []
         for carrier in carriers:

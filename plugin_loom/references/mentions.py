@@ -16,7 +16,7 @@ _TOOL = re.compile(r"mcp__[\w-]+")
 
 
 def _members_by_name(kinds: Sequence[Kind], snapshot: Snapshot, plugin: Plugin) -> dict[str, tuple[Kind, str]]:
-    """By the names that Claude Code gives them, which come from their paths."""
+    """List a plugin's members by the names that Claude Code gives them, which come from their paths."""
     members: dict[str, tuple[Kind, str]] = {}
     for kind in kinds:
         if kind.comes_with_plugin:
@@ -28,7 +28,7 @@ def _members_by_name(kinds: Sequence[Kind], snapshot: Snapshot, plugin: Plugin) 
 
 
 class _Members:
-    """Those of each plugin of a snapshot, worked out once."""
+    """The members of each plugin of a snapshot, worked out once."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -45,7 +45,7 @@ class _Members:
 
 
 class Mentions:
-    """Finds them in the texts of one component, and gives each the name that it has here."""
+    """Finds the components that one component's texts name, and gives each its name in the project."""
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft

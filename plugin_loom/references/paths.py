@@ -52,12 +52,15 @@ class Reference:
 
 
 def _may_lead_outside(text: str) -> bool:
-    """A quick test, which most files and lines fail."""
+    """Test quickly whether a text can hold an outward reference. Most files and lines cannot."""
     return "../" in text or "PLUGIN_ROOT" in text
 
 
 def outward_references_in(text: str) -> Iterator[Reference]:
-    """Those that lead up, or from the plugin's root. Only the few lines that may have one are searched."""
+    """Find the references that lead up, or from the plugin's root.
+
+    Only the few lines that may have one are searched.
+    """
     if not _may_lead_outside(text):
         return
     start = 0

@@ -21,7 +21,7 @@ PATH_NOTE = (
 
 
 def rewrite_for_plugin_folder(draft: Draft) -> Rewritten:
-    """The plugin's files, if it names any, are among the result's below `CARRIED`."""
+    """Lead a subagent's paths to its plugin's files. The result holds those files below `CARRIED`."""
     snapshot = draft.source
     (main_file,) = draft.files
     original = decode_for(draft.key.subject, draft.files[main_file].read())
@@ -46,7 +46,7 @@ def rewrite_for_plugin_folder(draft: Draft) -> Rewritten:
 
 
 def _target(draft: Draft, folder: str, reference: Reference) -> str | None:
-    """What a reference names within the plugin."""
+    """Return what a reference names within the plugin."""
     if reference.is_from_plugin:
         start = folder
     elif reference.leads_up and not reference.variable:

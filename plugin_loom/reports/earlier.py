@@ -33,7 +33,10 @@ _UNBUILDABLE = (
 
 
 def earlier_files(session: Session, key: Key, base: EditOrigin, copies: Iterable[Tree]) -> Tree:
-    """Each file is looked for by its hash when it is read: in `copies`, then by building the old commit again."""
+    """Return an earlier version's files.
+
+    Each is looked for by its hash when it is read: in `copies`, and then by building the old commit again.
+    """
     trees = itertools.chain(copies, _built_again(session, key, base))
     by_digest: dict[str, File] = {}
 
@@ -51,7 +54,7 @@ def earlier_files(session: Session, key: Key, base: EditOrigin, copies: Iterable
 
 
 def _built_again(session: Session, key: Key, base: EditOrigin) -> Iterator[Tree]:
-    """As upstream had it, with the patch of that time, and with today's overlay."""
+    """Build the old commit in three ways: as upstream had it, with the patch of that time, and with today's overlay."""
     if key.source is None or not is_commit(base.commit):
         return
     lock = session.stored.lock

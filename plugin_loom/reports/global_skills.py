@@ -17,12 +17,12 @@ class GlobalSkill:
     key: Key
     chars: int
 
-    def has_name_of(self, other: Key) -> bool:
-        return (self.key.kind.namespace, self.key.name) == (other.kind.namespace, other.name)
-
 
 def global_skills(session: Session) -> list[GlobalSkill]:
-    """As the global lock has them, so nothing is fetched. They never make a project's command fail."""
+    """List the user's global skills from the global lock, so that nothing is fetched.
+
+    They never make a project's command fail.
+    """
     if session.request.is_global:
         return []
     workspace = Workspace(global_root())

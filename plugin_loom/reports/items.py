@@ -25,7 +25,7 @@ class Item:
     cost: Cost | None = None
     files: tuple[str, ...] = ()
     targets: tuple[str, ...] | None = None
-    """Those that it reaches."""
+    """The targets that the component reaches."""
 
 
 def items_for(session: Session, desired: DesiredOutput, keys: Sequence[Key]) -> list[Item]:
@@ -66,7 +66,7 @@ def _of_candidate(item: Item, candidate: Candidate) -> Item:
 
 
 def _as_upstream_has_them(session: Session, desired: DesiredOutput, keys: list[Key]) -> dict[Key, Candidate]:
-    """Those that no scope activates are not built, so their cost is that of upstream's text."""
+    """Describe the components that no scope activates. They are not built, so their cost is that of upstream's text."""
     found = {}
     for source in desired.project.config.sources.values():
         own = [key for key in keys if key.source == source.id]

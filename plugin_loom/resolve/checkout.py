@@ -39,7 +39,7 @@ class Team:
 
 
 def with_link_hints(resolution: Resolution, project: Project, personal: Personal) -> Resolution:
-    """For someone who selects a skill that only their working copy has."""
+    """Add a hint for someone who selects a skill that only their working copy has."""
     linked = [source for source in project.config.repositories if source.id in personal.links]
     lines = {at for source in linked for at in source.selected.values()}
     detail = "the lock follows the pin; a skill that only the linked working copy has is active without being selected"
@@ -60,7 +60,7 @@ class CheckoutResolver:
         self._pins = pins.linked(links)
         self._problems: list[Problem] = []
         self.notes: list[str] = []
-        """What is in force."""
+        """Sentences that describe the links and choices in force."""
 
     def resolve(self, forms: list[Form]) -> tuple[Project, Resolution]:
         team = self._team

@@ -44,7 +44,7 @@ class ResolveContext:
     pins: Pins
     forms: Sequence[Form]
     active: Mapping[Key, frozenset[str]]
-    """With the scopes that add each."""
+    """Each active component, with the scopes that add it."""
     overlays: Mapping[Key, Overlay]
 
     def has_unreadable_overlay(self, key: Key) -> bool:
@@ -101,7 +101,7 @@ class _FromFiles:
                     self._build(key)
 
     def _find_all(self) -> dict[Key, str]:
-        """Those that no scope activates too, so that a typo shows before somebody enables it."""
+        """Locate every component that the config mentions. Inactive ones count too, so that a typo shows early."""
         mentions = {key: override.at for key, override in self._overrides.items()}
         mentions |= self._source.selected
         mentions |= {key: alias.at for key, alias in self._source.aliases.items()}
@@ -115,7 +115,7 @@ class _FromFiles:
             except PluginLoomError as failed:
                 if failed.code in _UNREACHABLE:
                     raise
-                self._result.problems += self._explained(key, failed).problems
+                self._result.problems += [problem.about(key) for problem in self._explained(key, failed).problems]
         return locations
 
     def _explained(self, key: Key, failed: PluginLoomError) -> PluginLoomError:
@@ -175,7 +175,7 @@ class _FromFiles:
         self._result.problems.append(warning("override-inactive", message, override.at, hint).about(key))
 
     def _prefetch(self, locations: Mapping[Key, str]) -> None:
-        """The files in one request, with the manifests that their text may need, then what they refer to."""
+        """Fetch the files in one request, with the manifests that their text may need, then what they refer to."""
         pinned = self._pinned
         snapshot = pinned.snapshot
         manifests = snapshot.index(manifest_paths) if locations and not pinned.cache.offline else []
@@ -198,7 +198,7 @@ class _FromFiles:
 
 
 def _from_lock(context: ResolveContext, pinned: PinnedSource) -> SourceResult:
-    """Offline and without the source, what the lock records holds for as long as its inputs do."""
+    """Take a source that is offline and not in the cache from the lock. A record holds for as long as its inputs do."""
     result = SourceResult(pinned.source.id, pinned.pin, problems=list(pinned.source.problems), unverified=True)
     lock = context.pins.stored.lock
     for key in sorted(pinned.source.selected):

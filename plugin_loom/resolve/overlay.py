@@ -53,7 +53,7 @@ def _read_patch(workspace: Workspace, path: str, subject: str) -> Tree:
 
 
 def overlaid(pinned: PinnedSource, key: Key, overlay: Overlay | None) -> Tree:
-    """A component's files before its frontmatter is repaired."""
+    """Return a component's files before its frontmatter is repaired."""
     if overlay and overlay.override.mode == "replace":
         return overlay.files
     upstream = pinned.upstream(key)

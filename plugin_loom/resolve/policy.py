@@ -74,7 +74,10 @@ def _denied(rule: PolicyRule, config: Config, resolution: Resolution) -> Iterato
 
 
 def _abilities(component: Component, *, is_readable: bool) -> Iterator[tuple[str, str]]:
-    """Each with the word that denies it. Of what is known only from the lock, just the modes can be judged."""
+    """Yield what a component can do, each with the word that denies it.
+
+    Of what is known only from the lock, just the modes can be judged.
+    """
     key = component.key
     programs = sorted(path for path, file in component.files.items() if file.executable)
     if programs:
@@ -104,7 +107,10 @@ def _branches(rule: PolicyRule, config: Config, pins: Pins) -> Iterator[Problem]
 
 
 def _follows_branch(source: Source, pins: Pins) -> bool:
-    """Only the remote knows what a plain name is, so offline it passes."""
+    """Return True if a source's ref is a branch.
+
+    Only the remote knows what a plain name is, so offline such a name passes.
+    """
     ref = source.ref or "HEAD"
     if ref == "HEAD" or ref.startswith("refs/"):
         return not ref.startswith(TAGS)

@@ -62,7 +62,7 @@ def resolve_project(workspace: Workspace, project: Project, pins: Pins, forms: S
 
 
 def with_groups_expanded(project: Project, pins: Pins) -> Project:
-    """The project with what each `plugin:` and each pattern stands for in its place."""
+    """Return the project with what each `plugin:` and each pattern stands for in its place."""
 
     def expand(source: Source) -> Source:
         # A source that cannot be pinned says so when it is resolved.

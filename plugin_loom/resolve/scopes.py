@@ -46,7 +46,7 @@ def _by_name(components: Iterable[Component]) -> tuple[Component, ...]:
 def _new_names(
     inherited: Iterable[Component], own: Iterable[Component]
 ) -> tuple[list[Component], list[tuple[Component, Component]]]:
-    """Those of a scope's own that bring a new name, and each pair that has one name and different content."""
+    """Return a scope's own components that bring a new name, and each pair that has one name and different content."""
     taken = {(component.kind.namespace, component.name): component for component in inherited}
     added = []
     rivals = []
@@ -70,7 +70,9 @@ def _duplicate(project: Project, scope: Scope, first: Component, second: Compone
     both = f"{_label(first.key)} and {_label(second.key)}"
     message = f"{describe_scope(scope.path)} has two {kind.noun}s named `{first.name}`: {both}"
     hint = _alias_hint(second.key if second.key.source else first.key)
-    return error(kind.duplicate, message, _place(project, scope.path, second.key), hint, details=details)
+    return error(kind.duplicate, message, _place(project, scope.path, second.key), hint, details=details).about(
+        second.key
+    )
 
 
 def _alias_hint(key: Key) -> str:
@@ -101,7 +103,7 @@ def _inactive_siblings(project: Project, contents: ScopeContents) -> Iterator[Pr
 
 
 def is_over(budget: Budget, contents: ScopeContents) -> bool:
-    """Against the default too."""
+    """Return True if a scope is over the project's budget, or else over the default one."""
     return contents.chars > (budget.chars or DEFAULT_BUDGET) or _has_too_many_skills(budget, contents)
 
 
@@ -110,7 +112,7 @@ def _has_too_many_skills(budget: Budget, contents: ScopeContents) -> bool:
 
 
 def _cost_warnings(budget: Budget, scope: Scope, contents: ScopeContents, above: ScopeContents | None) -> list[Problem]:
-    """Warnings all: `check` makes errors of those over a budget that the project set."""
+    """Warn of a scope's context cost. `check` turns the warnings about a budget that the project set into errors."""
     chars = contents.chars
     inherited_chars = above.chars if above else 0
     excesses = []
@@ -150,7 +152,7 @@ def _missing_dependencies(project: Project, contents: ScopeContents) -> Iterator
 
 
 def scopes_adding(selections: Mapping[str, Selection]) -> dict[Key, frozenset[str]]:
-    """For each active component, the scopes that have it and do not inherit it."""
+    """Return, for each active component, the scopes that have it and do not inherit it."""
     selected = {path: set(selection.keys) for path, selection in selections.items()}
     adding = defaultdict(set)
     for path, keys in selected.items():
@@ -161,6 +163,9 @@ def scopes_adding(selections: Mapping[str, Selection]) -> dict[Key, frozenset[st
 
 
 def naming_of(locations: Mapping[Key, str], active: Mapping[Key, frozenset[str]]) -> Naming:
-    """Of two names for one component, the first counts."""
+    """Collect the names that a source's components have in the project.
+
+    If a component has two names, the first counts.
+    """
     keys = {(key.kind, locations[key]): key for key in sorted(locations, reverse=True) if key in active}
     return Naming(keys, active, KINDS)

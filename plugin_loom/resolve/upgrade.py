@@ -17,7 +17,7 @@ from plugin_loom.sources.pinned import PinnedSource, Pins
 
 
 def rebased(pinned: PinnedSource, pins: Pins, overlay: Overlay) -> Merge | None:
-    """None if no other commit that the patch fits is known."""
+    """Merge a patch onto the pin. Return None if no other commit that the patch fits is known."""
     key = overlay.override.key
     for earlier in _earlier_versions(pinned, pins, overlay):
         if earlier.look_for(key) is None:

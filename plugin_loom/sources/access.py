@@ -64,7 +64,10 @@ def _quoted(text: str) -> str:
 
 
 def _ssh_in_batch_mode(settings: GitConfig) -> dict[str, str]:
-    """The user's ssh, told to fail where it would ask. A program whose options we do not know is left as it is."""
+    """Return the user's ssh, told to fail where it would ask.
+
+    A program whose options we do not know is left as it is.
+    """
     command = os.environ.get("GIT_SSH_COMMAND") or settings.get("core.sshcommand")
     command = command or shlex.quote(os.environ.get("GIT_SSH") or "ssh")
     program = _PROGRAM.findall(command)[0].strip("\"'")

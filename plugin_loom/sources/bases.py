@@ -118,7 +118,7 @@ def read_validated_lock(data: bytes | None, validated: Validated) -> StoredLock:
 
 
 def declared_bases(own: Layer, root: Path) -> list[Source]:
-    """The lines under `extends`."""
+    """Return the lines under `extends`."""
     sources: dict[str, Source] = {}
     for index, data in enumerate(own.data.get("extends") or []):
         at = own.at("extends", index, "repo")
@@ -140,7 +140,7 @@ def _path_of(own: Layer, source: Source) -> str:
 
 
 def _read_overlay(snapshot: Snapshot, base: Base, key: str, override: Mapping[str, Any], at: Place) -> Tree:
-    """As the same files would be read in a project."""
+    """Read a base's overlay as the same files would be read in a project."""
     path = base.inner(clean_path(override["path"]) or override["path"])
     needed = path
     if override["mode"] != "patch":

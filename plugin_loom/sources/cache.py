@@ -76,7 +76,7 @@ class Cache:
         return self.refs(remote, everything=True).default_branch
 
     def revision(self, remote: Remote, ref: str | None) -> Revision:
-        """Where a ref points now."""
+        """Find out where a ref points now."""
         if ref and is_commit(ref):
             return Revision(ref.lower(), "commit")
         name = ref or "HEAD"
@@ -101,7 +101,7 @@ class Cache:
         return self._snapshots[pin, remote.label]
 
     def _entries(self, remote: Remote, commit: str) -> Mapping[str, GitObject]:
-        """Every path in a commit."""
+        """List every path in a commit."""
         fetch = partial(self._store(remote).tree, commit, self._tips.get((remote.repo, commit)))
         return self._answers.get((remote.repo, "tree", commit), fetch)
 

@@ -23,7 +23,7 @@ Members = dict[Key, str | None]
 
 
 def expanded(source: Source, members_of: Callable[[Group], Members]) -> Source:
-    """The source with each group's members as entries of their own. A group that fails leaves a problem."""
+    """Return the source with each group's members as entries of their own. A group that fails leaves a problem."""
     problems: list[Problem] = []
     members: dict[Group, Members] = {}
     for group in source.groups:
@@ -148,7 +148,7 @@ class MemberFinder:
 
 
 def plugin_members(snapshot: Snapshot, plugin: Plugin) -> list[tuple[str, Candidate]]:
-    """What `plugin:` selects, each with the name that it gets."""
+    """Return what `plugin:` selects, each with the name that it gets."""
     found = [(kind, place) for kind in KINDS if kind.comes_with_plugin for place in kind.members(snapshot, plugin)]
     snapshot.prefetch(kind.main_path(location) for kind, location in found)
     candidates = [kind.describe(snapshot, location) for kind, location in found]
@@ -165,7 +165,7 @@ def plugin_members(snapshot: Snapshot, plugin: Plugin) -> list[tuple[str, Candid
 
 
 def members_in_lock(lock: Lock, source: Source, group: Group) -> Members:
-    """Offline and without the source."""
+    """Take a group's members from the lock, because the source is offline and not in the cache."""
     keys = lock.groups.get(f"{source.id}/{group.text}")
     if keys is None:
         message = f"source `{source.id}` is not in the cache, and the lock does not say what `{group.text}` stands for"
@@ -175,7 +175,7 @@ def members_in_lock(lock: Lock, source: Source, group: Group) -> Members:
 
 
 def as_path(location: str) -> str:
-    """Spelled so that it cannot be taken for a name."""
+    """Spell a location so that it cannot be taken for a name."""
     if not location:
         return "."
     return location if "/" in location else f"./{location}"

@@ -26,21 +26,24 @@ _FILE = re.compile(r"((un)?licen[cs]e|copying)(-(mit|apache|bsd)[\w-]*)?(\.(md|t
 @dataclass(frozen=True)
 class Licence:
     expression: str | None = None
-    """In SPDX's spelling, or None if it is unknown."""
+    """The licence in SPDX's spelling, or None if it is unknown."""
     file: str | None = None
-    """That says so, from the top of the repository. None if nothing speaks of a licence."""
+    """The file that states the licence, from the top of the repository. It is None if nothing speaks of a licence."""
 
     def __str__(self) -> str:
         return self.expression or "unknown"
 
 
 def licence_of(pinned: PinnedSource, key: Key) -> Licence:
-    """As upstream has it: an overlay does not change a licence. This may have to fetch."""
+    """Find a component's licence as upstream has it, because an overlay does not change a licence.
+
+    This may have to fetch.
+    """
     return licence_at(pinned, key.kind, pinned.find(key))
 
 
 def licences_of(pinned: PinnedSource, locations: Mapping[Key, str]) -> dict[Key, Licence]:
-    """For many, with one request."""
+    """Find the licences of many components with one request."""
     if not pinned.pin.repo and not pinned.on_disk:
         return dict.fromkeys(locations, Licence())
     snapshot = pinned.snapshot
@@ -55,7 +58,7 @@ def licences_of(pinned: PinnedSource, locations: Mapping[Key, str]) -> dict[Key,
 
 
 def licences_to_show(pinned: PinnedSource, keys: list[Key]) -> dict[Key, Licence]:
-    """Empty if the source is out of reach and the cache lacks what it takes."""
+    """Find the licences of components, or none if the source is out of reach and the cache lacks the files."""
     with expecting(*GONE):
         return licences_of(pinned, {key: pinned.find(key) for key in keys})
     return {}
@@ -68,7 +71,7 @@ def licence_at(pinned: PinnedSource, kind: Kind, location: str) -> Licence:
 
 
 def _statements(pinned: PinnedSource, kind: Kind, location: str) -> Iterator[Licence | None]:
-    """From the nearest to the farthest."""
+    """Yield what each place says about the licence, from the nearest place to the farthest."""
     snapshot = pinned.snapshot
     own = _folder_of(snapshot, kind, location)
     if kind.is_document:
@@ -88,7 +91,7 @@ def _statements(pinned: PinnedSource, kind: Kind, location: str) -> Iterator[Lic
 
 
 def _stated(snapshot: Snapshot, text: str | None, file: str, folder: str) -> Licence | None:
-    """Text that is no expression most often points at a file beside it."""
+    """Read a `license` field. A text that is no expression most often points at a file beside it."""
     if not text or not text.strip():
         return None
     said = Licence(spdx.normalised(text.strip()), snapshot.origins(file)[0])
@@ -118,7 +121,10 @@ def _files_in(snapshot: Snapshot, folder: str) -> list[str]:
 
 
 def _file_finder(snapshot: Snapshot) -> Callable[[str], list[str]]:
-    """Each folder is searched once, as the root is above every component."""
+    """Make a function that lists a folder's licence files.
+
+    It remembers its answers, because the root is above every component.
+    """
 
     @cache
     def files_in(folder: str) -> list[str]:

@@ -51,7 +51,7 @@ def github(owner_and_repo: str) -> str:
 
 
 def read_link(url: str) -> WebLink | None:
-    """None for what is no page that we know, and so may be the repository's own URL."""
+    """Read a link to a web page. Return None for a page that we do not know, which may be the repository's own URL."""
     page, _, query = url.partition("#")[0].partition("?")
     page = page.rstrip("/")
     if page.endswith(".git"):

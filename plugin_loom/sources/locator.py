@@ -28,9 +28,9 @@ class Locator:
     repo: str
     ref: str | None = None
     ref_and_path: str | None = None
-    """From a browser link, which does not say where the ref ends and the path begins."""
+    """The tail of a browser link, which does not say where the ref ends and the path begins."""
     folder: str = ""
-    """Where the skills are, if that is known without asking for the refs."""
+    """The folder that holds the skills, if that is known without asking for the refs."""
     skill: str | None = None
     skill_or_ref: str | None = None
     """What follows `@`. Only the repository can tell which it is."""
@@ -38,7 +38,7 @@ class Locator:
     """Then `repo` is a folder of the project, and no repository."""
 
     def split(self, refs: Iterable[str]) -> tuple[str, str]:
-        """The longest ref that matches, and the folder after it. With no match, it starts with a commit."""
+        """Return the longest ref that matches, and the folder after it. With no match, it starts with a commit."""
         both = self.ref_and_path or ""
         matching = [name for name in refs if f"{both}/".startswith(f"{name}/")]
         ref = max(matching, key=len, default=both.partition("/")[0])
@@ -46,7 +46,7 @@ class Locator:
 
 
 def parse_locator(typed: str, start: Path, root: Path) -> Locator:
-    """A local path is typed from `start`, and written from the project `root`."""
+    """Read what was typed after `add`. A local path is typed from `start`, and written from the project `root`."""
     typed = typed.strip()
     raise_errors(check_repo(typed))
     if os.path.exists(start / typed):
@@ -75,7 +75,7 @@ def parse_locator(typed: str, start: Path, root: Path) -> Locator:
 
 
 def plain_folder(root: Path, local: Path) -> str | None:
-    """The path from the root, if it is a folder below that and no repository."""
+    """Return the path from the root, if it is a folder below that and no repository."""
     inside = real(root, str(local.absolute()))
     # The global root reaches the whole home folder, which does not travel with its config.
     if inside and inside != "." and not inside.startswith(("~", "$")) and local.is_dir() and not _is_repository(local):

@@ -18,7 +18,7 @@ STORES = f"{CACHE}/git"
 
 
 def cache_folder(root: Path) -> Path | None:
-    """None if a link leads it out of place."""
+    """Return the folder of the cache, or None if a link leads it out of place."""
     elsewhere = os.environ.get(ELSEWHERE)
     if elsewhere:
         return Path(elsewhere).expanduser().absolute() / "git"
@@ -26,7 +26,7 @@ def cache_folder(root: Path) -> Path | None:
 
 
 def mark(cache: Path | None, kind: str, subject: bytes) -> Path | None:
-    """None while there is no cache."""
+    """Return the path of a mark, or None while there is no cache."""
     if cache is None or not (cache / ".gitignore").is_file():
         return None
     made = (cache / ".gitignore").lstat()

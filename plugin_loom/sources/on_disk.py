@@ -55,7 +55,7 @@ class _Files:
 
 
 def project_folder(workspace: Workspace, source: str, pin: Pin) -> Snapshot:
-    """The pin's subfolder, from the project root."""
+    """Make a snapshot of the pin's subfolder, which leads from the project root."""
     folder = pin.subfolder
     where = real(workspace.root, folder)
     if where is None:
@@ -99,7 +99,7 @@ def _entries(folder: Path, files: _Files, watch: Callable[[str], None] = lambda 
 
 
 def _mode(path: Path, indexed: str, *, modes: bool) -> str | None:
-    """As git would record it. None for what is deleted, or is no file."""
+    """Return a path's mode as git would record it, or None if the path is deleted or is no file."""
     if not os.path.lexists(path):
         return None
     found = path.lstat().st_mode
@@ -140,6 +140,9 @@ class _MemoryBlobs:
 
 
 def declared_servers(source: Source, pin: Pin) -> Snapshot:
-    """For a source that only declares servers. As a file, they are found and read like those of any other."""
+    """Make a snapshot for a source that only declares servers.
+
+    As a file, they are found and read like those of any other.
+    """
     data = schema.dump_json({"mcpServers": {key.name: entry.values for key, entry in source.settings.items()}})
     return Snapshot(source.id, pin, {OWN_FILE: GitObject("100644", sha256(data))}, _MemoryBlobs([data]))

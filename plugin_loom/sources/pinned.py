@@ -33,7 +33,7 @@ class PinnedSource:
     pin: Pin
     aliases: Mapping[Key, str]
     on_disk: Callable[[], Snapshot] | None = None
-    """For a folder of the project or a linked working copy, which stands in for a commit."""
+    """A function that reads a folder of the project or a linked working copy, which stands in for a commit."""
 
     @cached_property
     def snapshot(self) -> Snapshot:
@@ -60,7 +60,7 @@ class PinnedSource:
         return self._locations[key]
 
     def look_for(self, key: Key) -> str | None:
-        """Its location, or None if its name means nothing here, or more than one thing."""
+        """Return a component's location, or None if its name means nothing here, or more than one thing."""
         with expecting(key.kind.unknown, key.kind.ambiguous):
             return self.find(key)
         return None
@@ -69,7 +69,7 @@ class PinnedSource:
         return key.kind.upstream(self.snapshot, self.find(key))
 
     def prefetch(self, locations: Mapping[Key, str], paths: Iterable[str] = ()) -> None:
-        """The files of several components, and any others, in one request."""
+        """Fetch the files of several components, and any others, in one request."""
         objects = list(filter(None, map(self.snapshot.file, paths)))
         for key, location in locations.items():
             # One whose files cannot be listed says so when it is read.
@@ -101,7 +101,7 @@ class Pins:
         self._project_folder = lru_cache(None)(partial(project_folder, workspace))
         self._working_copy = lru_cache(None)(working_copy)
         self._warnings = warnings
-        """These are about the choice of a commit, and so hold only for the command that makes it."""
+        """These warnings are about the choice of a commit, and so hold only for the command that makes it."""
 
     def of(self, source: Source) -> PinnedSource:
         return self.at(source, self._commit(source))
@@ -112,7 +112,7 @@ class Pins:
         return pins
 
     def at(self, source: Source, commit: str) -> PinnedSource:
-        """With its groups expanded as they are at that commit."""
+        """Return a source at a commit, with its groups expanded as they are at that commit."""
         aliases = {key: alias.target for key, alias in source.aliases.items()}
         pin = source.pin(commit)
         on_disk = None
@@ -130,7 +130,9 @@ class Pins:
         return self.at(result, commit)
 
     def _commit(self, source: Source) -> str:
-        """Where a base holds it, or the command moves it, or the lock has it, or else where its ref points now."""
+        """Return the commit that a base holds, that the command moves to, that the lock has, or else that the ref
+        points at.
+        """
         if not source.repo or source.id in self.links:
             return ""
         if source.held:
@@ -156,7 +158,10 @@ class Pins:
     def as_locked(
         self, source_id: str, lock: Lock, policy: Sequence[PolicyRule], commit: str | None = None
     ) -> PinnedSource | None:
-        """A source as a lock has it, with the aliases of that time, if that can still be had. The config need not."""
+        """Return a source as a lock has it, with the aliases of that time, if that can still be had.
+
+        The config need not.
+        """
         pin = lock.pins.get(source_id)
         if pin is None:
             return None

@@ -20,11 +20,11 @@ from plugin_loom.sources.store import store_name, tidy
 @dataclass(frozen=True)
 class Pruned:
     repositories: int
-    """Those that went whole."""
+    """The number of repositories that were removed whole."""
     objects: int
-    """Of other commits, in the repositories that stay."""
+    """The number of objects that were removed from the repositories that stay."""
     freed: int
-    """In bytes. A dry run counts only the repositories that would go whole."""
+    """The bytes that were freed. A dry run counts only the repositories that would go whole."""
 
 
 def prune(cache: Cache, pins: Iterable[Pin], *, dry_run: bool) -> Pruned:

@@ -15,7 +15,7 @@ _VERSION = re.compile(
 
 @dataclass(frozen=True)
 class Revision:
-    """Where a requested ref points now. A pin is what the lock keeps of it."""
+    """The commit that a requested ref points at now. A pin is what the lock keeps of it."""
 
     commit: str
     kind: Literal["tag", "branch", "commit"]
@@ -39,7 +39,7 @@ class Refs:
         return [name.removeprefix(prefix) for name in self.ids if name.startswith(prefix) and not name.endswith("^{}")]
 
     def find(self, ref: str | None) -> Revision | None:
-        """By exact name. As in git, a tag comes before a branch."""
+        """Find a ref by its exact name. As in git, a tag comes before a branch."""
         ref = ref or "HEAD"
         for name in (ref, f"refs/{ref}", TAGS + ref, HEADS + ref):
             if name in self.ids:
@@ -50,7 +50,7 @@ class Refs:
         return None
 
     def newest_tag(self, ref: str | None) -> str | None:
-        """The highest release in the style of the tag `ref`, or in the style `v1.2.3` for a branch or a commit."""
+        """Return the highest release in the style of the tag `ref`, or like `v1.2.3` for a branch or a commit."""
         tag = (ref or "").removeprefix(TAGS)
         own = _VERSION.fullmatch(tag) if TAGS + tag in self.ids else None
         styles = [_style(own)] if own else [("v", "."), ("", ".")]
@@ -63,7 +63,7 @@ class Refs:
 
 
 def _style(version: re.Match[str]) -> tuple[str, str]:
-    """The prefix, and what separates the numbers: neither `v2` nor `20240222` follows `v1.9.0`."""
+    """Return the prefix, and what separates the numbers: neither `v2` nor `20240222` follows `v1.9.0`."""
     return version["prefix"], re.sub(r"\d", "", version["number"])[:1]
 
 

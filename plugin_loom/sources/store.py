@@ -109,7 +109,10 @@ class Store:
             return entries
 
     def expand(self, short: str) -> str | None:
-        """The commit that an abbreviation stands for. No server looks one up, so this takes the whole history."""
+        """Return the commit that an abbreviation stands for.
+
+        No server looks one up, so this takes the whole history.
+        """
         with self._guard, self._writing():
             self._first_accepted(*_WHOLE_HISTORY)
             done = self._git.run(self._folder, ["rev-parse", "--verify", "--quiet", f"{short}^{{commit}}"])
@@ -246,7 +249,10 @@ class Store:
 
     @contextmanager
     def _writing(self) -> Iterator[bool]:
-        """One process fetches at a time. Yields whether another one did, and so may have brought what we want."""
+        """Lock the store, so that one process fetches at a time.
+
+        Yield whether another process did, and so may have brought what we want.
+        """
         waited = False
 
         def wait() -> None:
@@ -265,7 +271,7 @@ class Store:
 
 
 def _next_blob(answer: IO[bytes], blob: str) -> bytes | None:
-    """From the output of `cat-file --batch`, if it has the hash that it should."""
+    """Read a blob from the output of `cat-file --batch`. Return None unless it has the hash that it should."""
     header = re.fullmatch(rb"\w{40} (blob (\d+))\n", answer.readline())
     if not header:
         return None
@@ -288,7 +294,10 @@ def tidy(store: Path) -> None:
 
 
 def _strays(store: Path) -> Iterator[Path]:
-    """What is damaged, or is not ours. A cache can arrive with a clone, holding links and files that steer git."""
+    """Return what is damaged, or is not ours.
+
+    A cache can arrive with a clone, holding links and files that steer git.
+    """
     pending = [store]
     while pending:
         path = pending.pop()

@@ -17,9 +17,9 @@ from plugin_loom.sources import access
 REFUSED = "fetch-refused"
 INCOMING = "incoming-"
 PATIENCE = 120.0
-"""Seconds that git may be silent when nobody is there to interrupt it. It has a limit of its own only for HTTP."""
+"""The seconds that git may be silent when nobody is there to interrupt it. It has a limit of its own only for HTTP."""
 PAUSES = (0.5, 2.0)
-"""Seconds before each further try, when a server says that it is busy or broken."""
+"""The seconds to wait before each further try, when a server says that it is busy or broken."""
 
 # Not `origin`, to which a user's own config may give a URL or refspecs.
 _REMOTE = "plugin-loom"

@@ -48,7 +48,7 @@ ENTRY = {"command": 'say "hi"\n\x1b\x7f\u2028 # é😀', "args": ["${X}", "'''"]
 
 
 def spellings(text):
-    return [text, "\ufeff" + text.replace("\n", "\r\n")]
+    return [text, text.replace("\n", "\r\n")]
 
 
 FILES = [(jsonedit, saved) for text in JSON_FILES for saved in spellings(text)]
@@ -59,7 +59,7 @@ each_file = pytest.mark.parametrize(("editor", "text"), FILES, ids=range(len(FIL
 def data_of(editor, text):
     """TOML is held against another parser, which knows only TOML 1.0."""
     if editor is tomledit:
-        assert editor.read(text) == tomllib.loads(text.removeprefix("\ufeff"))
+        assert editor.read(text) == tomllib.loads(text)
     return editor.read(text)
 
 

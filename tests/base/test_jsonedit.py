@@ -25,7 +25,7 @@ def test_the_comments_around_a_removed_key_stay_on_their_lines():
     assert remove(text, ("b",)) == '{\n  "a": 1, // one\n  // Two.\n  // two\n  "c": 3\n}\n'
 
 
-@pytest.mark.parametrize("text", ["", " \n", "\ufeff", "// Nothing.", "/* Nothing. */\n"])
+@pytest.mark.parametrize("text", ["", " \n", "// Nothing.", "/* Nothing. */\n"])
 def test_text_with_no_value_is_an_empty_object(text):
     assert read(text) == {}
     assert remove(text, ("a",)) == text

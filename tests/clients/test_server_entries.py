@@ -75,10 +75,9 @@ def test_a_server_that_reaches_no_client_warns(project):
     assert own(project, {"docs": {"url": URL}}, "targets: [agents]").problems("sync") == ["no-client"]
 
 
-def test_version_1_keeps_servers_from_its_first_targets_and_says_so(project):
-    said = own(project, {"db": {"command": "x"}}, "targets: [claude, gemini, loom, codex]", version=1).ok("sync").err
-    assert "servers reach claude, gemini, loom once the config has `version: 2`" in said
-    assert list(project.lock["entries"]) == [".codex/config.toml"]
+def test_version_1_gives_servers_to_every_target(project):
+    own(project, {"db": {"command": "x"}}, "targets: [claude, gemini, loom]", version=1).ok("sync")
+    assert list(project.lock["entries"]) == [".gemini/settings.json", ".loom/loom.toml", ".mcp.json"]
 
 
 def test_a_scope_gets_what_its_client_does_not_inherit(acme, project):

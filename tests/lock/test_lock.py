@@ -180,14 +180,14 @@ def test_a_version_1_lock_is_upgraded_with_its_pins(acme, project):
     project.write({LOCK: json.dumps({"version": 1, "sources": sources, "generatedAt": "then"})})
     assert "version 1" in project.fails("check")
     project.ok("sync")
-    assert (project.lock["version"], pin(project)) == (2, old)
+    assert (project.lock["version"], pin(project)) == (3, old)
     assert project.woven("review") == skill("review")
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"version": 3}', "upgrade plugin-loom"),
+        ('{"version": 4}', "upgrade plugin-loom"),
         ("", "is damaged"),
         ("[]", "is damaged"),
         ('{"version": 2}', "is damaged"),

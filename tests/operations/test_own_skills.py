@@ -134,12 +134,11 @@ def test_local_skill_in_a_subfolder_counts_for_duplicates_and_the_budget(own):
     assert own.codes() == ["over-budget"]
 
 
-def test_version_1_ignores_local_skills_in_a_subfolder(project):
+def test_version_1_has_local_skills_in_a_subfolder_too(project):
     project.configure(TARGETS)
     project.write({f"api/{LOCAL}/seed/SKILL.md": skill("seed")})
     project.ok("sync")
-    assert list(project.lock["scopes"]) == ["."]
-    assert "version: 2" in project.fails("new", "other", "--description", "Other.", "--path", "api")
+    assert list(project.lock["scopes"]) == [".", "api"]
 
 
 def test_sparse_checkout_keeps_the_lock_of_a_folder_that_it_leaves_out(own):

@@ -71,9 +71,6 @@ def test_shared_ignore_file_of_the_project_does_not_change(team, work):
     team.write({".plugin-loom/.gitignore": "*.tmp\n"})
     team.ok("sync")
     team.commit()
-    if "version: 1" in team.read("plugin-loom.yaml"):
-        assert ".git/info/exclude" in team.fails("link", "acme", "../work")
-        team.write({".git/info/exclude": "**/.plugin-loom/personal.yaml\n"})
     team.ok("link", "acme", "../work")
     assert team.git("status", "--porcelain") == ""
 
@@ -182,7 +179,7 @@ def test_refused_where_it_would_reach_the_team(team, work):
     assert "commitTargets" in team.fails("disable", "acme/review", "--personal")
 
 
-def test_sync_with_a_link_leaves_the_cache_alone_until_more_than_the_working_copy_changes(team, acme, work):
+def test_sync_with_a_link_follows_the_working_copy_and_needs_no_network(team, acme, work):
     acme.commit({"skills/testing/SKILL.md": skill("testing", description="Long. " * 200)}, tag="v2.0.0")
     team.edit("plugin-loom.yaml", "targets:", "  - {id: other, repo: ../acme, ref: v2.0.0, core: [testing]}\ntargets:")
     team.edit("plugin-loom.yaml", "[review, testing]", "[review]")
@@ -190,8 +187,7 @@ def test_sync_with_a_link_leaves_the_cache_alone_until_more_than_the_working_cop
     first = team.ok("link", "acme", "../work", "--json").json
     assert [problem["code"] for problem in first["problems"]] == ["description-long"]
     work.write({"skills/review/SKILL.md": skill("review", "Edited."), **skills("draft")})
-    again = team.ok("sync", "--json", "--verbose")
-    assert "+ git" not in again.err
+    again = team.ok("sync", "--json", "--offline")
     assert again.json["problems"] == first["problems"]
     assert team.names(".agents/skills") == ["draft", "review", "testing"]
     assert "Edited." in team.read(COPY)

@@ -109,13 +109,11 @@ def test_git_never_sees_it_in_committed_output_even_in_a_clone_that_never_synced
     assert clone.codes("--strict") == []
 
 
-def test_under_version_1_a_sync_hides_it_and_changes_no_tracked_file(acme, project):
+def test_under_version_1_git_does_not_see_it_either(acme, project):
     project.use(rest="targets: [claude]\ncommitTargets: true")
     project.ok("sync")
     project.commit()
     project.write({f"{REVIEW}/.env": "KEY=1\n"})
-    assert project.codes() == ["data-visible"]
-    project.ok("sync")
     assert project.git("status", "--porcelain") == ""
     assert project.codes() == []
 

@@ -184,7 +184,7 @@ def test_a_patch_that_does_not_fit_names_file_and_hunk(patch, files, line, reaso
         (NAMES + HUNK + "Only in new: x.md\n", "names a file without its content (line 8)"),
         (NAMES + HUNK + "Binary files a/x and b/x differ\n", "names a binary file without its content (line 8)"),
         ((NAMES + HUNK).replace("\n", "\r"), "bare carriage returns"),
-        ((NAMES + HUNK).encode("utf-16"), "is UTF-16"),
+        ((NAMES + HUNK).encode("utf-16"), "is not UTF-8"),
         (b"--- /dev/null\n+++ b/\xe9\n@@ -0,0 +1 @@\n+x\n", "a file name that is not UTF-8"),
     ],
 )

@@ -8,6 +8,7 @@ from gitserver import GitServer
 from kit import PACKAGE, Project, command, posix_only, skill
 
 from plugin_loom.base.locking import locked
+from plugin_loom.base.observer import Observer
 
 
 def launch(project, *arguments):
@@ -51,7 +52,7 @@ def test_a_command_that_waits_for_another_says_so(acme, project, verb):
     project.use()
     project.ok("sync")
     shutil.rmtree(project.path / PACKAGE)
-    with locked(project.path, lambda: None):
+    with locked(project.path, Observer(), lambda: None):
         wait_for(process := launch(project, verb, "--quiet"), "waiting for another plugin-loom command in this project")
         assert not project.exists(PACKAGE)
     finish(process)
@@ -94,3 +95,12 @@ def test_a_file_system_without_locks_still_works(acme, project, monkeypatch):
     project.use()
     project.ok("sync")
     assert project.woven("review") == skill("review")
+
+
+def test_a_file_system_without_locks_is_named_once(acme, project, monkeypatch):
+    def refuse(descriptor, *, shared):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("plugin_loom.base.locking._take", refuse)
+    project.use()
+    assert project.ok("sync", "--quiet").err.count("this file system has no locks") == 1

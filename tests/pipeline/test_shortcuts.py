@@ -1,4 +1,4 @@
-"""The shortcuts of `sync` and `check` give what the whole trip gives, whatever has changed."""
+"""The shortcuts of `sync` and `check` give what the full run gives, whatever has changed."""
 
 import json
 import os
@@ -11,6 +11,7 @@ import pytest
 from kit import PACKAGE, Executable, Link, enabling, posix_only, skill
 
 from plugin_loom.base import disk
+from plugin_loom.base.version import fingerprint
 from plugin_loom.pipeline import stamp
 from plugin_loom.pipeline.shortcut import passed_before, unchanged
 
@@ -215,3 +216,31 @@ def test_an_edit_that_keeps_size_and_time_is_seen(project, hashed):
 def test_output_that_was_only_touched_is_read_and_found_in_order(project, hashed):
     (project.path / REVIEW / "SKILL.md").touch()
     assert unchanged(project.path.resolve(), ".")
+
+
+@posix_only
+def test_a_mode_that_changed_while_git_ignored_modes_is_found_once_it_does_not(acme, project):
+    project.use(rest="targets: [claude]")
+    project.git("config", "core.fileMode", "false")
+    project.ok("sync")
+    (project.path / REVIEW / "SKILL.md").chmod(0o755)
+    project.git("config", "core.fileMode", "true")
+    assert project.problems("sync") == ["rescued"]
+
+
+def test_a_pass_is_forgotten_when_a_dependency_is_upgraded(acme, project, tmp_path, monkeypatch):
+    packages = tmp_path / "packages"
+    (packages / "parser-1.0.dist-info").mkdir(parents=True)
+    monkeypatch.syspath_prepend(packages)
+    fingerprint.cache_clear()
+    project.use()
+    project.ok("sync")
+    project.ok("check")
+    assert passed_before(project.path, ".")
+
+    (packages / "parser-1.0.dist-info").rename(packages / "parser-2.0.dist-info")
+    fingerprint.cache_clear()
+
+    assert passed_before(project.path, ".") is None
+    assert unchanged(project.path, ".") is None
+    fingerprint.cache_clear()

@@ -45,7 +45,6 @@ def test_a_fault_in_what_is_selected_stops_sync(acme, project, source, files, co
     [
         ("review", {f"{REVIEW}/SKILL.md": skill("review", description="x" * 1025)}, "description-long"),
         ("review", {f"{REVIEW}/a": "version https://git-lfs.github.com/spec/v1\noid sha256:0\n"}, "lfs-pointer"),
-        ("review", {f"{REVIEW}/a.md": "[Tests](../testing/SKILL.md)"}, "sibling-inactive"),
         ("review", manifest(colour="red"), "manifest-field"),
         ("review", {"plugin-loom.catalogs.yaml": ""}, "source-catalogs"),
         ("mcp:a", manifest() | mcp(a=stdio("npx", "${TOKEN}")), "server-variable"),

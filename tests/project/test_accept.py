@@ -63,7 +63,6 @@ def test_optional_fields_are_held_to_the_specification(project, extra, expected)
     project.write({".plugin-loom/local-skills/own/SKILL.md": skill("own", extra=extra)})
     project.ok("sync")
     assert keys(project) == expected
-    project.ok("check", "--strict")
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,6 @@ def disable(text, catalog="acme/qa"):
         (HEAD + QA).replace("\n", "\r"),
         (HEAD + QA).replace("\n", "  \n"),
         (HEAD + QA).rstrip(),
-        "\ufeff" + HEAD + QA,
         "# PLUGIN LOOM\n" + QA,
         "###### plugin-loom: ######\n" + QA,
         "## 🧵 __Plugin Loom__ <!-- ours -->\n" + QA,
@@ -119,7 +118,7 @@ def test_an_item_that_names_no_catalog_is_an_error(acme, project, item):
     [
         ("# App\n", f"# App\n\n{HEAD}{UI}"),
         ("# App\n\n", f"# App\n\n{HEAD}{UI}"),
-        ("\ufeff# App\n\nText", f"\ufeff# App\n\nText\n\n{HEAD}{UI}"),
+        ("# App\n\nText", f"# App\n\nText\n\n{HEAD}{UI}"),
         ("## Plugin Loom\n## Next\n", f"{HEAD}{UI}\n## Next\n"),
         (f"{HEAD}{QA}\nProse.\n\n## Next\n", f"{HEAD}{QA}{UI}\nProse.\n\n## Next\n"),
         (f"{HEAD}* acme/qa\n", f"{HEAD}* acme/qa\n* acme/ui\n  - When to include: Pages.\n"),
@@ -134,9 +133,13 @@ def test_enable_writes_the_form_and_keeps_the_rest(before, after, newline):
     assert enable(before.replace("\n", newline)) == after.replace("\n", newline)
 
 
-@pytest.mark.parametrize("empty", ["", "\ufeff"])
-def test_enable_fills_an_empty_file(empty):
-    assert enable(empty) == empty + HEAD + UI
+@pytest.mark.parametrize("bom", ["", "\ufeff"])
+def test_enable_fills_an_empty_file_and_keeps_its_bom(acme, project, bom):
+    project.use("catalogs: {ui: [testing]}")
+    project.write({"AGENTS.md": bom})
+    project.ok("enable", "acme/ui", "--when", "Pages.")
+    assert project.read("AGENTS.md") == bom + HEAD + UI
+    assert project.effective() == ["testing"]
 
 
 @pytest.mark.parametrize(
@@ -178,12 +181,17 @@ def test_a_symlinked_agent_file_stays_a_symlink(acme, project):
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
-def test_an_agent_file_must_be_utf8_only_if_it_has_a_section(acme, project, encoding):
+def test_an_agent_file_that_is_not_utf8_is_refused_with_that_cause(acme, project, encoding):
     project.use("catalogs: {qa: [testing]}")
-    project.write({"AGENTS.md": "# Équipe\n".encode(encoding)})
-    project.ok("sync")
     project.write({"AGENTS.md": f"# Équipe\n{HEAD}{QA}".encode(encoding)})
     assert "`AGENTS.md` is not UTF-8 text\n  at AGENTS.md:1\n" in project.fails("sync")
+
+
+def test_a_stray_byte_does_not_matter_in_an_agent_file_that_has_no_section(acme, project):
+    project.use()
+    project.write({"AGENTS.md": "# Équipe\n".encode("latin-1")})
+    project.ok("sync")
+    assert project.effective() == ["review"]
 
 
 pieces = [
@@ -232,14 +240,12 @@ def agent_files(draw):
         when = draw(whens)
         section += f"{marker}{name}\n{when and ' ' * len(marker) + when}{draw(prose)}"
     text = draw(prose) + draw(st.sampled_from([section, section, ""])) + draw(st.sampled_from(["", "\n# Next\n"]))
-    return draw(st.sampled_from(["", "\ufeff"])) + (text + draw(prose)).replace(
-        "\n", draw(st.sampled_from(["\n", "\r\n"]))
-    )
+    return (text + draw(prose)).replace("\n", draw(st.sampled_from(["\n", "\r\n"])))
 
 
 def others(text):
     ours = ("acme/qa", "When", "Plugin Loom", "Enable catalogs:")
-    return [line for line in text.splitlines(True) if line.strip("\ufeff\r\n") and not any(w in line for w in ours)]
+    return [line for line in text.splitlines(True) if line.strip("\r\n") and not any(w in line for w in ours)]
 
 
 @settings(max_examples=200)

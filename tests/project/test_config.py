@@ -72,7 +72,6 @@ def test_anchors_aliases_and_merges_work():
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", "  \n"),
-        "\ufeff" + CLEAN,
         CLEAN.rstrip(),
         CLEAN.replace("# Équipe 😀", "---") + "...\n",
         CLEAN.replace("../acme", '"../acme"').replace("version: 1", "'version': '1'"),
@@ -234,3 +233,11 @@ def test_the_hint_for_a_value_of_the_wrong_shape_is_one_that_works(text):
         holder = holder[int(step) if step.isdigit() else step]
     holder[int(last) if last.isdigit() else last] = yaml.safe_load(problem.hint.split("`")[1])
     assert read_config(yaml.safe_dump({"version": 2, **data})).problems == ()
+
+
+def test_a_config_keeps_its_bom_through_an_edit(acme, project):
+    project.use()
+    project.write({"plugin-loom.yaml": "\ufeff" + project.read("plugin-loom.yaml")})
+    project.ok("add", "acme", "--skill", "testing", "--yes")
+    assert project.read("plugin-loom.yaml").startswith("\ufeffversion")
+    assert project.effective() == ["review", "testing"]

@@ -113,9 +113,9 @@ def test_without_an_executable_bit_the_index_has_it(project):
     clone.ok("check")
 
 
-def test_a_link_to_a_sibling_that_is_not_active_warns(acme, project):
-    acme.commit({"skills/review/SKILL.md": skill("review", "[a](../testing/SKILL.md) [b](../nowhere/x)")}, tag="v1.0.0")
+def test_a_local_skills_link_to_a_sibling_that_is_not_active_warns(acme, project):
     project.use()
+    project.write({".plugin-loom/local-skills/own/SKILL.md": skill("own", "[a](../testing/SKILL.md)")})
     project.ok("sync")
     assert project.codes() == ["sibling-inactive"]
     project.use("core: [review, testing]")

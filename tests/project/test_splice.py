@@ -11,7 +11,7 @@ ENTRY = {"mode": "patch", "path": "p"}
 SPELLINGS = {
     "plain": lambda text: text,
     "crlf": lambda text: text.replace("\n", "\r\n"),
-    "bom and accents": lambda text: f"\ufeff# é 😀\n{text}",
+    "accents": lambda text: f"# é 😀\n{text}",
 }
 spelled = pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
 
@@ -159,7 +159,7 @@ def test_an_edit_changes_only_its_target(text, value, choices):
         edited = splice.remove(text, here)
         del data["sources"][index]
     assert filled(yaml.safe_load(edited)) == filled(data)
-    assert filled(parse_yaml(edited.lstrip("\ufeff")).data()) == filled(data)
+    assert filled(parse_yaml(edited).data()) == filled(data)
     assert all(f"# note{number}." in edited for number in range(60) if f"# note{number}." in text)
     assert not adds or is_subsequence(text, edited)
     assert "\r\n" not in text or "\n" not in edited.replace("\r\n", "")

@@ -248,6 +248,16 @@ def make_unfinished(recorder):
 
 
 def make(recorder):
+    make_plain(recorder, 1, "review")
     make_synced(recorder)
     make_variants(recorder)
     make_unfinished(recorder)
+
+
+def make_plain(recorder, version, name):
+    """Record a project that has only plain skills, whose output no later release has a reason to change."""
+    recorder.open(None)
+    source = f"{{id: acme, repo: ../acme, ref: v1.0.0, core: [{name}]}}"
+    replay.write(recorder.project, {CONFIG: f"version: {version}\nsources: [{source}]\ntargets: [agents, claude]\n"})
+    recorder.run("sync")
+    recorder.save("plain", None)

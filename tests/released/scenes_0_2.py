@@ -5,7 +5,7 @@ import shutil
 
 from released import replay
 from released.replay import CONFIG, STAGING, STAMP
-from released.scenes_0_1 import KILL, enabling, skill
+from released.scenes_0_1 import KILL, enabling, make_plain, skill
 
 
 def hooks(command):
@@ -165,6 +165,7 @@ def make(recorder):
     recorder.save("killed", "synced")
 
     make_stored(recorder)
+    make_plain(recorder, 2, "design")
 
 
 def make_stored(recorder):

@@ -106,3 +106,33 @@ def test_the_global_set_is_upgraded_by_one_sync(restore, monkeypatch):
     assert user.names(".claude/skills") == ["kit-ship", "review"]
     assert user.names(".codex/agents") == ["kit-critic.toml"]
     user.ok("check", "--global")
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_project_whose_output_does_not_change_keeps_its_lock_and_passes_check(restore, release):
+    project = restore(release, "plain")
+    project.ok("check", "--strict")
+    project.ok("sync")
+    assert project.git("status", "--porcelain") == ""
+    assert project.lock["version"] == 2
+
+
+def test_all_that_stops_an_upgrade_is_reported_together(restore):
+    project = restore("0.2.0", "synced")
+    project.edit(CONFIG, "    allowEnv: [TOKEN]\n", "")
+    project.edit(CONFIG, "targets: [", "targets: [kiro, ")
+    project.write({".kiro/settings/mcp.json": '{"mcpServers": {"db": {"command": "ours"}}}'})
+    assert {"variable-not-allowed", "name-clash"} <= set(project.problems("sync"))
+    project.fails("sync")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the recorded journal has executable bits")
+@pytest.mark.parametrize("release", RELEASES)
+def test_an_unfinished_journal_is_finished(restore, release):
+    project = restore(release, "killed")
+    assert "interrupted" in project.codes()
+    assert "interrupted" in project.problems("sync")
+    assert not project.exists(replay.STAGING)
+    if release == "0.1.0":
+        assert any("Draw in our colours." in file for file in replay.read(project.path / RESCUED).values())
+    project.ok("check")

@@ -30,7 +30,9 @@ def open_store(acme, tmp_path):
 
     def open_store():
         opened.append(
-            Store(Git(Observer()), tmp_path / "store", str(acme.path), "acme", offline=False, room=stores.Room())
+            Store(
+                Git(Observer()), tmp_path / "store", str(acme.path), "acme", offline=False, room=stores.MemoryBudget()
+            )
         )
         return opened[-1]
 

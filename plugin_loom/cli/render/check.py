@@ -48,7 +48,7 @@ def _show_verdict(terminal: Terminal, checked: Checked) -> None:
 
 
 def _annotation(problem: Problem, root: str) -> str:
-    """A workflow command of GitHub Actions."""
+    """Return a workflow command of GitHub Actions."""
     fields = {"file": problem.file and join(root, problem.file), "line": problem.line, "title": problem.code}
     properties = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in fields.items() if value)
     lines = [problem.message, *problem.details]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def count_listed(kinds: Iterable["Kind"]) -> str:
-    """Takes the kind of each component. Servers and hooks are in no listing."""
+    """Count components by their kinds. Servers and hooks are in no listing."""
     return count_nouns(kind.noun for kind in kinds if kind.is_listed)
 
 

@@ -56,7 +56,7 @@ def _show_lines(terminal: Terminal, lines: Iterable[str], *, without_margin: boo
 
 
 def _by_word(lines: list[str]) -> Iterator[list[Part]]:
-    """With git's marks, `[-old-]` and `{+new+}`, so that it reads without colour too."""
+    """Mark the changed words as git does, with `[-old-]` and `{+new+}`, so that the diff reads without colour too."""
     row: list[Part] = []
     for text, marks, style in _pieces(_words(lines, "-"), _words(lines, "+")):
         for index, piece in enumerate(re.split(r"\r?\n", text)):
@@ -74,7 +74,7 @@ def _words(lines: list[str], sign: str) -> list[str]:
 
 
 def _pieces(old: list[str], new: list[str]) -> Iterator[tuple[str, str, str]]:
-    """Each stretch of text, with its marks and its style."""
+    """Yield each stretch of text, with its marks and its style."""
     matcher = SequenceMatcher(None, old, new, autojunk=len(old) > _MANY_WORDS)
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         now = "".join(new[new_start:new_end])

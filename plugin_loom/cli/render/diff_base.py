@@ -14,7 +14,7 @@ from plugin_loom.operations.diff.base import Compared, FolderChange
 from plugin_loom.overlays.diff import FileDiff
 
 MAX_COMMENT = 60_000
-"""In bytes. GitHub refuses a comment of over 65,536 characters."""
+"""The most bytes that a comment may have. GitHub refuses a comment of over 65,536 characters."""
 MAX_FILE_LINES = 200
 _ROOM_FOR_THE_END = 300
 _WORDS = {"added": "new", "removed": "gone", "changed": "changed"}
@@ -53,7 +53,7 @@ def _cost(folder: FolderChange) -> str:
 
 
 def markdown(compared: Compared) -> list[str]:
-    """What can run is never the part that is cut in favour of the rest."""
+    """Write the comparison as Markdown. What can run is never cut in favour of the rest."""
     room = _Room()
     title = room.take([f"## What agents get, compared with {code_span(compared.commit[:12])}", ""])
     if not compared.changed:
@@ -77,7 +77,7 @@ class _Room:
         self.has_cut = False
 
     def take(self, lines: list[str]) -> list[str]:
-        """All of them, or none."""
+        """Return all of the lines if there is room for them, and otherwise none."""
         # The terminal spells out one character of `##[` and of `::`, which a CI runner would obey.
         cleaned = list(map(clean, lines))
         size = sum(len(line.encode()) + 1 + 3 * (line.count("##") + line.count("::")) for line in cleaned)

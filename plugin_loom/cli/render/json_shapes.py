@@ -66,7 +66,7 @@ def checked_json(checked: Checked) -> Shape:
 
 
 def sections_json(values: Iterable[tuple[Kind, _T]]) -> dict[str, list[_T]]:
-    """A list for every kind, under `skills`, `servers` and so on."""
+    """Return a list for every kind, under `skills`, `servers` and so on."""
     from plugin_loom.kinds.known import KINDS
 
     sections: dict[str, list[_T]] = {kind.section: [] for kind in KINDS}

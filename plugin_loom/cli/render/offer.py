@@ -69,7 +69,7 @@ def pick_skills(terminal: Terminal, skills: Sequence[Candidate]) -> list[Candida
 
 
 def _labels(candidates: Sequence[Candidate]) -> list[str]:
-    """What `add` takes for each: the name, or the path where the name is ambiguous."""
+    """Return what `add` takes for each: the name, or the path where the name is ambiguous."""
     namesakes = Counter((candidate.kind, candidate.name) for candidate in candidates)
     labels = []
     for candidate in candidates:

@@ -86,7 +86,10 @@ def difference_line(difference: "Difference") -> list[Part]:
 
 
 def step_lines(steps: "Sequence[Step]", *, each: bool, planned: bool) -> Iterator[str]:
-    """Files that people see in git one by one, and generated ones by folder."""
+    """Describe the steps.
+
+    Files that people see in git get a line each, and generated files get a line for each folder.
+    """
     folders: dict[str, Counter[str]] = defaultdict(Counter)
     for step in steps:
         if step.role == "output" and not each:

@@ -13,7 +13,9 @@ _ROOM_FOR_TEXT = 36
 
 
 def table(terminal: Terminal, headings: Sequence[str], rows: Iterable[Sequence[str]], *, cut: bool = False) -> None:
-    """A heading that starts with `>` is of numbers. The last column wraps, or with `cut` is shortened.
+    """Print a table.
+
+    A heading that starts with `>` is over a column of numbers. The last column wraps, or with `cut` is shortened.
 
     A first cell that is too wide has a line of its own, above the rest of its row.
     """

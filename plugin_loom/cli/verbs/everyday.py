@@ -74,12 +74,11 @@ def _add(
     from plugin_loom.cli.prompts import Prompter
     from plugin_loom.cli.render.offer import show_offer
     from plugin_loom.operations.add import add, browse
-    from plugin_loom.operations.add.options import AddOptions
-    from plugin_loom.operations.add.own_server import ServerOptions
+    from plugin_loom.operations.add.options import AddOptions, ServerOptions
 
     needs_source = skills or plugins or subagents or commands or everything or only_list or ref or source_id
     source, server_command = _source_and_command(words or [], after_dashes if servers and not needs_source else 0)
-    wanted = AddOptions(
+    options = AddOptions(
         source,
         ref=ref,
         source_id=source_id,
@@ -101,10 +100,10 @@ def _add(
     )
     if only_list or list_plugins:
         every_kind = list_plugins or terminal.is_screen or terminal.as_json
-        show_offer(terminal, browse(request, wanted, every_kind=every_kind))
+        show_offer(terminal, browse(request, options, every_kind=every_kind))
         return
     prompter = Prompter(terminal, yes=yes, dry_run=request.dry_run)
-    show_outcome(terminal, request, add(request, wanted, prompter))
+    show_outcome(terminal, request, add(request, options, prompter))
 
 
 @command(verbs, "sync", writes=True)

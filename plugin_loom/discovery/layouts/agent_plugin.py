@@ -18,7 +18,7 @@ _DECLARATION = r"https://agent-plugins\.org/schemas/([^/\s\"]+)/"
 @dataclass(frozen=True)
 class Manifest:
     version: str | None
-    """Of the specification, or None for a source that is not an Agent Plugin."""
+    """The version of the specification, or None for a source that is not an Agent Plugin."""
     warnings: tuple[Problem, ...]
 
 
@@ -27,7 +27,7 @@ def schema_url(kind: str, version: str = SUPPORTED[0]) -> str:
 
 
 def declared_version(document: object) -> str | None:
-    """The version of the specification that a document says it follows."""
+    """Return the version of the specification that a document says it follows."""
     if not isinstance(document, dict):
         return None
     declared = re.match(_DECLARATION, str(document.get("$schema")))

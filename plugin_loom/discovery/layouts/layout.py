@@ -11,4 +11,4 @@ class Layout:
     lists_components: bool = True
     """Whether the manifest can say where the plugin's components lie."""
     recognises: Callable[[object], object] | None = None
-    """Tells a manifest from another program's file of the same name, where that can happen."""
+    """A test that tells a manifest from another program's file of the same name, where that can happen."""

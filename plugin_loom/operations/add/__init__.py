@@ -1,107 +1,104 @@
-"""`add`."""
+"""`add`: check the options, open the source, select, edit the config, and plan."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Protocol
 
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
 from plugin_loom.base.filenames import SKILLS_CLI_LOCK
 from plugin_loom.components.component import Candidate
 from plugin_loom.content import names
-from plugin_loom.editing.activation import activate
 from plugin_loom.editing.new_config import ensure_config, new_root
-from plugin_loom.editing.offer import Offer, offer_of, open_source
-from plugin_loom.editing.proposal import Addition, Proposal, confirmed
+from plugin_loom.editing.offer import Offer, OpenSource, offer_of, open_source
+from plugin_loom.editing.proposal import Proposal, confirmed
 from plugin_loom.editing.selecting import SelectedComponent
 from plugin_loom.editing.sources import SourceRequest
-from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.known import KINDS, parse_key
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
-from plugin_loom.operations.add.options import AddOptions, check_usage
-from plugin_loom.operations.add.own_server import OWN_SOURCE
-from plugin_loom.operations.add.select import Choices, choices_for
-from plugin_loom.operations.add.unusable import Unusable, unusable_among
+from plugin_loom.operations.add.edit_config import OWN_SOURCE, Edited, declare_server, edit_config
+from plugin_loom.operations.add.options import AddOptions, as_meant, check_options
+from plugin_loom.operations.add.select import select_components
+from plugin_loom.operations.add.unusable import command_for, unusable_among
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.output.plan import Plan
 from plugin_loom.pipeline.applying import make_plan
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
-from plugin_loom.pipeline.resolving import read_project, resolve
+from plugin_loom.pipeline.resolving import resolve
 from plugin_loom.pipeline.session import Session, start
 
 
 class Asker(Protocol):
-    """Each of these but `choose_targets` raises if the answer is no, or nobody can be asked."""
+    """The questions that `add` asks.
+
+    Each method but `choose_targets` raises if the answer is no, or nobody can be asked.
+    """
 
     def choose_targets(self, installed: Sequence[str]) -> Sequence[str]: ...
 
     def choose(self, offer: Offer) -> Sequence[Candidate]: ...
 
-    def go_on_without(self, unusable: Unusable) -> None: ...
+    def go_on_without(self, unusable: Mapping[SelectedComponent, Sequence[Problem]], command: str) -> None: ...
 
     def confirm(self, proposal: Proposal) -> None: ...
 
 
-def browse(request: Request, wanted: AddOptions, *, every_kind: bool) -> Offer:
-    if wanted.source is None:
+def browse(request: Request, options: AddOptions, *, every_kind: bool) -> Offer:
+    if options.source is None:
         raise failure(USAGE, "`--list` needs a SOURCE")
     with start(request, default_root=new_root(request)) as session:
         ensure_config(session)
         # Only looking, so it does not matter that the source's usual id may be taken.
-        typed = SourceRequest(wanted.source, wanted.ref, wanted.source_id, may_number_id=True)
+        typed = SourceRequest(options.source, options.ref, options.source_id, may_number_id=True)
         return offer_of(open_source(session, typed), KINDS if every_kind else (SKILL, SERVER))
 
 
-def add(request: Request, wanted: AddOptions, asker: Asker) -> Outcome:
-    check_usage(wanted)
-    with start(request, writes=True, default_root=new_root(request)) as session, _blaming_options(wanted):
-        ensure_config(session, wanted.targets, asker.choose_targets)
-        choices = choices_for(session, wanted, asker.choose)
-        edits = dict(session.workspace.edits)
-        notices = list(session.notices)
-        attempt = _attempt(session, choices)
-        unusable = unusable_among(session, choices, attempt.desired.for_team.resolution.components)
-        if unusable:
-            asker.go_on_without(unusable)
-            session.workspace.edits = edits
-            session.notices = notices
-            attempt = _attempt(session, choices.without(unusable.choices))
-        proposal = Proposal(_plan(session, attempt), attempt.additions)
-        return confirmed(session, proposal, asker.confirm)
+def add(request: Request, options: AddOptions, asker: Asker) -> Outcome:
+    check_options(options)
+    with start(request, writes=True, default_root=new_root(request)) as session, _blaming_options(options):
+        ensure_config(session, options.targets, asker.choose_targets)
+        options = as_meant(session, options)
+        known_sources = set(session.config_file.load().sources)
+        opened = _open(session, options)
+        is_new_source = opened.pinned.source.id not in known_sources
+        selection = select_components(session, opened, options, asker.choose)
+
+        with session.tentatively() as undo:
+            edited = edit_config(session, selection, options, is_new_source=is_new_source)
+            desired = resolve(session)
+            unusable = unusable_among(session, selection, desired.for_team.resolution.components)
+            if unusable:
+                selection = selection.without(list(unusable))
+                asker.go_on_without(unusable, command_for(selection, options))
+                undo()
+                edited = edit_config(session, selection, options, is_new_source=is_new_source)
+                desired = resolve(session)
+
+        return confirmed(session, Proposal(_plan(session, edited, desired), edited.additions), asker.confirm)
 
 
-@dataclass(frozen=True)
-class _Attempt:
-    """The project with the choices in its config."""
-
-    additions: Sequence[Addition]
-    scope: str | None
-    desired: DesiredOutput
+def _open(session: Session, options: AddOptions) -> OpenSource:
+    if options.source is None:
+        return OpenSource(declare_server(session, options.servers[0], options.server))
+    return open_source(session, SourceRequest(options.source, options.ref, options.source_id))
 
 
-def _attempt(session: Session, choices: Choices) -> _Attempt:
-    additions = choices.write(session)
-    scope = None
-    for source in dict.fromkeys(addition.source for addition in additions):
-        scope = _enable_catalog(session, source, choices.wanted)
-    return _Attempt(additions, scope, resolve(session))
-
-
-def _plan(session: Session, attempt: _Attempt) -> Plan:
+def _plan(session: Session, edited: Edited, desired: DesiredOutput) -> Plan:
     try:
-        return make_plan(session, attempt.scope, attempt.desired)
+        return make_plan(session, edited.scope, desired)
     except PluginLoomError as failed:
-        choices = [choice for addition in attempt.additions for choice in addition.choices]
+        choices = [choice for addition in edited.additions for choice in addition.choices]
         raise PluginLoomError(*(_with_way_out(session, problem, choices) for problem in failed.problems)) from None
 
 
 @contextmanager
-def _blaming_options(wanted: AddOptions) -> Iterator[None]:
+def _blaming_options(options: AddOptions) -> Iterator[None]:
     """A server that the options describe is not in the config yet, so it cannot be mended there."""
 
     def reworded(problem: Problem) -> Problem:
-        if problem.code != "server-invalid" or not problem.message.endswith(f"server `{wanted.servers[0]}`"):
+        if problem.code != "server-invalid" or parse_key(problem.key or "").name != options.servers[0]:
             return problem
         hint = "nothing was written; correct the server's options and run this again"
         return replace(problem, file=None, line=None, hint=hint)
@@ -109,26 +106,14 @@ def _blaming_options(wanted: AddOptions) -> Iterator[None]:
     try:
         yield
     except PluginLoomError as failed:
-        if not wanted.server:
+        if not options.server:
             raise
         raise PluginLoomError(*map(reworded, failed.problems)) from None
 
 
-def _enable_catalog(session: Session, source: str, wanted: AddOptions) -> str | None:
-    """Gives the folder that `--path` names."""
-    if not wanted.catalog:
-        return None
-    catalog = f"{source}/{wanted.catalog}"
-    if wanted.when is not None:
-        folder = activate(session, catalog, wanted.when, wanted.path)
-        return folder if wanted.path else None
-    if not any(catalog in scope.catalogs for scope in read_project(session).scopes.values()):
-        session.notices.append(f"switch it on with `plugin-loom enable {catalog} --when TEXT --path DIR`")
-    return None
-
-
 def _with_way_out(session: Session, problem: Problem, choices: Sequence[SelectedComponent]) -> Problem:
-    clashing = [choice for choice in choices if f"`{choice.key}`" in problem.message]
+    subject = parse_key(problem.key or "")
+    clashing = [choice for choice in choices if choice.key.shares_name_with(subject)]
     if not clashing or problem.code not in (clashing[0].key.kind.duplicate, "name-clash"):
         return problem
     if problem.code == "name-clash" and (session.root / SKILLS_CLI_LOCK).exists():

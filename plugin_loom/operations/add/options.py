@@ -1,25 +1,69 @@
 """The options of `add`: whether they fit together, and how they are typed."""
 
-import shlex
+import os
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
-from plugin_loom.base.errors import failure
+from plugin_loom.base.errors import failure, some
+from plugin_loom.components.records import filled
+from plugin_loom.content.variables import literal_secrets
 from plugin_loom.editing.new_config import check_word
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
-from plugin_loom.operations.add.own_server import ServerOptions
 from plugin_loom.pipeline.request import USAGE
+from plugin_loom.pipeline.session import Session
+from plugin_loom.project.remote import is_url
+
+
+@dataclass(frozen=True)
+class ServerOptions:
+    url: str | None = None
+    headers: Sequence[str] = ()
+    env: Sequence[str] = ()
+    command: Sequence[str] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.url is not None or self.headers or self.env or self.command)
+
+    def entry(self) -> dict[str, Any]:
+        if (self.url is not None or self.headers) and (self.command or self.env):
+            raise failure(USAGE, "`--url` and `--header` do not go with a command and `--env`")
+        entry = filled(url=self.url, headers=_pairs("--header", self.headers))
+        if self.command:
+            entry |= filled(command=self.command[0], args=list(self.command[1:]))
+        entry |= filled(env=_pairs("--env", self.env))
+        secrets = literal_secrets(entry)
+        if secrets:
+            message = f"{some(secrets)} seems to hold a secret's value, which would be committed"
+            hint = (
+                "name a variable, in single quotes so that your shell leaves it alone: 'Authorization=Bearer ${TOKEN}'"
+            )
+            raise failure(USAGE, message, hint=hint)
+        return entry
+
+
+def _pairs(option: str, typed: Sequence[str]) -> dict[str, str]:
+    """`Name: value` is how people know a header."""
+    pairs = {}
+    for text in typed:
+        found = re.fullmatch(r"([^\s=:]+)(?:=|: *)(.*)", text, re.DOTALL)
+        if not found:
+            raise failure(USAGE, f"`{option}` takes NAME=VALUE")
+        pairs[found[1]] = found[2]
+    return pairs
 
 
 @dataclass(frozen=True)
 class AddOptions:
     source: str | None
-    """None for a server of the project's own."""
+    """The source as it was typed, or None for a server of the project's own."""
     ref: str | None = None
     source_id: str | None = None
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """By the option that gives them, such as `--skill`."""
+    """The typed names, by the option that gives them, such as `--skill`."""
     plugins: Sequence[str] = ()
     hooks: bool = False
     server: ServerOptions = field(default_factory=ServerOptions)
@@ -31,8 +75,8 @@ class AddOptions:
     targets: Sequence[str] = ()
 
     @property
-    def left_out(self) -> list[str]:
-        """With `--follow`, `--skill` takes `!NAME`."""
+    def exclusions(self) -> list[str]:
+        """The values of `--skill` that leave a skill out, as `!NAME` does with `--follow`."""
         return [name for name in self.names.get(SKILL.option, ()) if self.follows and name.startswith("!")]
 
     @property
@@ -40,44 +84,41 @@ class AddOptions:
         return [name.removeprefix(SERVER.prefix) for name in self.names.get(SERVER.option, ())]
 
 
-def check_usage(wanted: AddOptions) -> None:
-    if wanted.follows and not wanted.everything:
+def check_options(options: AddOptions) -> None:
+    if options.follows and not options.everything:
         raise failure(USAGE, "`--follow` needs `--all`")
-    skills = [name for name in wanted.names.get(SKILL.option, ()) if name not in wanted.left_out]
-    if wanted.everything and (skills or wanted.plugins):
+    skills = [name for name in options.names.get(SKILL.option, ()) if name not in options.exclusions]
+    if options.everything and (skills or options.plugins):
         raise failure(USAGE, "`--all` does not go with `--skill` or `--plugin`")
-    if wanted.hooks and not wanted.plugins:
+    if options.hooks and not options.plugins:
         raise failure(USAGE, "`--hooks` needs `--plugin`")
-    if wanted.server and len(wanted.servers) != 1:
+    if options.server and len(options.servers) != 1:
         raise failure(USAGE, "`--url`, `--header`, `--env` and a command need one `--mcp NAME`")
-    if wanted.source is None and not wanted.server:
+    if options.source is None and not options.server:
         hint = "give a SOURCE; for a server of your own, `--mcp NAME --url URL` or `--mcp NAME -- COMMAND`"
         raise failure(USAGE, "there is nothing to add", hint=hint)
-    others = [*wanted.plugins, *(name for names_given in wanted.names.values() for name in names_given)]
-    if wanted.source is None and (len(others) > 1 or wanted.everything or wanted.ref or wanted.source_id):
+    others = [*options.plugins, *(name for names_given in options.names.values() for name in names_given)]
+    if options.source is None and (len(others) > 1 or options.everything or options.ref or options.source_id):
         raise failure(USAGE, "a server of your own is added by itself, with no option that needs a SOURCE")
-    lacks_catalog = wanted.when is not None and not wanted.catalog
-    lacks_when = wanted.path is not None and wanted.when is None
+    lacks_catalog = options.when is not None and not options.catalog
+    lacks_when = options.path is not None and options.when is None
     if lacks_catalog or lacks_when:
         raise failure(USAGE, "`--path` needs `--when`, and `--when` needs `--catalog`")
-    check_word("--as", wanted.source_id)
-    check_word("--catalog", wanted.catalog)
+    check_word("--as", options.source_id)
+    check_word("--catalog", options.catalog)
 
 
-def command_for(wanted: AddOptions, options: Sequence[str]) -> str:
-    """The same `add`, with `options` in place of `--all`."""
-    words = ["plugin-loom", "add", str(wanted.source), *options]
-    for option, values in wanted.names.items():
-        for value in values:
-            words += [option, value]
-    single = {
-        "--ref": wanted.ref,
-        "--as": wanted.source_id,
-        "--catalog": wanted.catalog,
-        "--when": wanted.when,
-        "--path": wanted.path,
-    }
-    for option, given in single.items():
-        if given is not None:
-            words += [option, given]
-    return shlex.join([*words, "--yes"])
+def as_meant(session: Session, options: AddOptions) -> AddOptions:
+    """`--` may also stand before a SOURCE. One word after it is a command only if it is no source."""
+    command = options.server.command
+    if options.source is None and len(command) == 1 and not options.server.env and is_source(session, command[0]):
+        return replace(options, source=command[0], server=ServerOptions())
+    return options
+
+
+def is_source(session: Session, typed: str) -> bool:
+    """Return whether a word can only be meant as a source, and not as a program."""
+    path = (session.request.cwd or Path.cwd()) / os.path.expanduser(typed.partition("#")[0])
+    is_shorthand = bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+(#.+)?", typed)) and not path.exists()
+    source = session.config_file.load().sources.get(typed)
+    return bool(source and source.repo) or is_url(typed) or is_shorthand or ("/" in typed and path.is_dir())

@@ -1,41 +1,34 @@
 """The skills among many that cannot be built, so that they need not keep the rest out."""
 
+import shlex
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
 
 from plugin_loom.base.errors import NOWHERE, PluginLoomError, Problem
 from plugin_loom.components.component import Key
 from plugin_loom.editing.selecting import SelectedComponent
-from plugin_loom.operations.add.select import Choices
+from plugin_loom.kinds.skill import SKILL
+from plugin_loom.operations.add.options import AddOptions
+from plugin_loom.operations.add.select import AddSelection
 from plugin_loom.pipeline.session import Session
 from plugin_loom.resolve.build import Builder
+from plugin_loom.sources.expansion import as_path
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
 
-@dataclass(frozen=True)
-class Unusable:
-    choices: Sequence[SelectedComponent]
-    problems: Sequence[Problem]
-    command: str
-    """Adds the others."""
+def unusable_among(
+    session: Session, selection: AddSelection, built: Container[Key]
+) -> dict[SelectedComponent, Sequence[Problem]]:
+    """Find the offered skills that cannot be built. Those that the resolver has `built` are not built again.
 
-
-def unusable_among(session: Session, choices: Choices, built: Container[Key]) -> Unusable | None:
-    """What the resolver has `built` is not built again. None also if nothing would be left: the plan then says why."""
-    unbuilt = [choice for choice in choices.offered if choice.key not in built]
+    If no skill would be left, none is returned: the plan then says why.
+    """
+    unbuilt = [skill for skill in selection.offered if skill.key not in built]
     if not unbuilt:
-        return None
-    choices.pinned.prefetch({choice.key: choice.candidate.location for choice in unbuilt})
-    unusable = []
-    problems: list[Problem] = []
-    for choice in unbuilt:
-        faults = _faults_of(session, choices.pinned, choice)
-        if faults:
-            unusable.append(choice)
-            problems += faults
-    if len(unusable) in (0, len(choices.offered)):
-        return None
-    return Unusable(unusable, problems, choices.without(unusable).command)
+        return {}
+    selection.pinned.prefetch({skill.key: skill.candidate.location for skill in unbuilt})
+    faults = {skill: _faults_of(session, selection.pinned, skill) for skill in unbuilt}
+    unusable = {skill: problems for skill, problems in faults.items() if problems}
+    return unusable if len(unusable) < len(selection.offered) else {}
 
 
 def _faults_of(session: Session, pinned: PinnedSource, choice: SelectedComponent) -> Sequence[Problem]:
@@ -49,3 +42,30 @@ def _faults_of(session: Session, pinned: PinnedSource, choice: SelectedComponent
             raise
         return failed.problems
     return ()
+
+
+def command_for(selection: AddSelection, options: AddOptions) -> str:
+    """Spell the `add` that makes this selection and asks nothing."""
+    words = ["plugin-loom", "add", str(options.source)]
+    if options.follows:
+        words += ["--all", "--follow"]
+    else:
+        for skill in selection.offered:
+            is_found_by_name = selection.pinned.look_for(skill.key) == skill.candidate.location
+            alias = "" if is_found_by_name else f"={as_path(skill.candidate.location)}"
+            words += [SKILL.option, skill.key.name + alias]
+    names = {**options.names, SKILL.option: selection.exclusions} if options.follows else options.names
+    for option, values in names.items():
+        for value in values:
+            words += [option, value]
+    single = {
+        "--ref": options.ref,
+        "--as": options.source_id,
+        "--catalog": options.catalog,
+        "--when": options.when,
+        "--path": options.path,
+    }
+    for option, given in single.items():
+        if given is not None:
+            words += [option, given]
+    return shlex.join([*words, "--yes"])

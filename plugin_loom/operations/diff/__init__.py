@@ -70,7 +70,7 @@ def _in_lock(session: Session, plan: Plan, key: Key) -> Iterator[FileDiff]:
 
 
 def _not_yet_shown(steps: list[Step], shown: set[str]) -> Iterator[Step]:
-    """One step for each name, and one for each different hand edit."""
+    """Yield one step for each name, and one for each different hand edit."""
     for step in sorted(steps, key=lambda step: not step.before):
         if step.role == "shared":
             yield step

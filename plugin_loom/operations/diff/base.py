@@ -39,7 +39,7 @@ class Compared:
     ref: str
     commit: str
     settings: tuple[Difference, ...]
-    """Of sources, targets, policy and what each source is allowed."""
+    """The changes to sources, targets, policy and what each source is allowed."""
     folders: tuple[FolderChange, ...]
     flags: tuple[Flag, ...]
     """What can run, and could not or ran differently before."""
@@ -60,9 +60,9 @@ class _Choice(NamedTuple):
 class _Side:
     lock: Lock
     scopes: Mapping[str, frozenset[Key]]
-    """All that each gets."""
+    """All the components that each scope gets."""
     settings: Mapping[_Choice, str] | None
-    """None if its config cannot be read."""
+    """The config's choices, or None if the config cannot be read."""
 
     def at(self, folder: str) -> frozenset[Key]:
         nearest_first = (self.scopes[path] for path in reversed(lineage(folder)) if path in self.scopes)
@@ -98,7 +98,7 @@ def _desired_side(desired: DesiredOutput) -> _Side:
 
 
 def _settings_of(config: Config) -> dict[_Choice, str]:
-    """Those that decide where components go and what they may be, and that the lock does not hold."""
+    """Collect the choices that decide where components go and what they may be. The lock does not hold these."""
     targets = sorted(str(target.name or target.path) for target in config.targets)
     settings = {_Choice("target", name): "" for name in targets}
     for name in POLICY_RULES:

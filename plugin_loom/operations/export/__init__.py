@@ -66,7 +66,7 @@ def _version(wanted: Mapping[str, Tree]) -> str:
 
 
 def _licenses(pinned: PinnedSource) -> Tree:
-    """From the top of the repository, and from the source's `path`, which wins."""
+    """Read the licence files at the top of the repository and in the source's `path`. Those in `path` win."""
     files = Tree()
     whole = replace(pinned, pin=replace(pinned.pin, subfolder=""))
     for snapshot in (whole.snapshot, pinned.snapshot):

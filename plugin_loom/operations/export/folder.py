@@ -26,12 +26,12 @@ from plugin_loom.project.reader import is_generated_place
 LICENSES = "licenses"
 _CONTAINERS = (*CONTAINERS, LICENSES)
 _SHARED = set(CONTAINERS) - {"skills", "servers"}
-"""These may also hold files of someone's own, such as a marketplace."""
+"""The folders that may also hold files of someone's own, such as a marketplace."""
 _MANIFESTS = (MANIFEST, "mcp.json", ".mcp.json")
 
 
 def content_digest(found: Hashes) -> str:
-    """Without modes, which a copy to another file system may lose."""
+    """Hash files without their modes, which a copy to another file system may lose."""
     return found.without_litter().without_modes().digest()
 
 
@@ -47,7 +47,7 @@ class ExportFolder:
                 raise failure("export-refused", message, hint="choose another")
 
     def write(self, wanted: Mapping[str, Tree]) -> bool:
-        """Gives whether anything differed."""
+        """Write the export, and return whether anything differed."""
         session = self._session
         folder = self._path
         if folder.exists() and (not folder.is_dir() or (folder / CONFIG).exists()):
@@ -72,7 +72,7 @@ class ExportFolder:
                     path.rmdir()
 
     def _steps(self, wanted: Mapping[str, Tree]) -> tuple[list[Step], list[Step]]:
-        """Those in the export, and those that first save its hand edits in the project."""
+        """Return the steps in the export, and the steps that first save its hand edits in the project."""
         written = self._written_before()
         self._refuse_links()
         steps = []

@@ -63,7 +63,7 @@ def _read(session: Session, tool: str | None) -> ImportedProject:
 
 
 def _import_all(session: Session, theirs: ImportedProject) -> tuple[list[Addition], list[Problem]]:
-    """What is added, by source, and a warning for each entry that is left alone."""
+    """Return what is added, by source, and a warning for each entry that is left alone."""
     additions: dict[str, Addition] = {}
     skipped = []
     for entry in theirs.entries:

@@ -46,7 +46,7 @@ _DEPLOYED: dict[Kind, re.Pattern[str]] = {
     SUBAGENT: re.compile(r"(\.\w+/agents/(\w[\w.-]*?)(?:\.agent)?\.md)"),
     COMMAND: re.compile(r"(\.\w+/(?:commands|prompts)/(\w[\w.-]*?)(?:\.prompt)?\.md)"),
 }
-"""Each gives the path of an installed copy, and its name."""
+"""Each pattern finds the path of an installed copy, and its name."""
 _IN_A_PACKAGE: dict[Kind, tuple[str, ...]] = {
     SUBAGENT: ("*{}.agent.md", "*agents/{}.md"),
     COMMAND: ("*{}.prompt.md", "*commands/{}.md"),
@@ -57,7 +57,7 @@ _TAKEN_OVER = (".agents/skills", ".claude/skills", ".claude/agents", ".claude/co
 
 @dataclass(frozen=True)
 class _Package:
-    """An entry of the lock."""
+    """An entry of APM's lock."""
 
     fields: Mapping[str, Any]
     url: str
@@ -114,7 +114,7 @@ def read_apm(session: Session) -> ImportedProject:
 
 
 def _own_package(lock: yamltree.Node, path: str) -> _Package:
-    """What the project itself has in `.apm`."""
+    """Return what the project itself has in `.apm`."""
     data = lock.data()
     fields = {key: data.get(f"local_{key}") for key in ("deployed_files", "deployed_file_hashes")}
     return _Package(fields | {"local_path": ".apm"}, "", Place(path, lock.line_of("local_deployed_files")))
@@ -169,7 +169,10 @@ def _not_in_lock(declared: list[tuple[Any, Place]], listed: list[dict[str, Any]]
 
 
 def _servers(config: yamltree.Node, lock: yamltree.Node, path: str) -> Iterator[Problem]:
-    """Their entries in the clients' files are APM's, and those are not ours to replace."""
+    """Name the servers that are not imported.
+
+    Their entries in the clients' files are APM's, and not ours to replace.
+    """
     servers = {_spelling(server): (server, at) for server, at in _declared(config, "mcp")}
     locked = lock.data().get("mcp_configs")
     if isinstance(locked, dict):
@@ -245,7 +248,7 @@ def _source(session: Session, package: _Package) -> PinnedSource:
 
 
 def _at_ref(session: Session, url: str, ref: str | None) -> PinnedSource | None:
-    """None for a version range, or a branch that is gone."""
+    """Add a source at a ref. Return None for a version range, or for a branch that is gone."""
     if check_ref(ref):
         return None
     with expecting("unknown-ref"), session.tentatively():

@@ -56,7 +56,7 @@ def _place(text: str, key: str) -> Place:
 
 
 def _take(session: Session, listed: str, marketplaces: Mapping[str, Any]) -> Addition:
-    """With its servers and hooks, as Claude Code runs those today."""
+    """Import one plugin with its servers and hooks, because Claude Code runs those today."""
     name, _, market = listed.rpartition("@")
     if not name:
         raise failure("import-invalid", "it is not written as PLUGIN@MARKETPLACE")

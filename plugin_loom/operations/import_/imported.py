@@ -19,7 +19,7 @@ class ImportedEntry:
     name: str
     at: Place
     take: Callable[[], Addition]
-    """Edits the config, and claims the installed copies once nothing can fail any more."""
+    """A function that edits the config. It claims the installed copies once nothing can fail any more."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class ImportedProject:
     """The clients that it installed for."""
     when_all: str
     when_some: str
-    """These two say what to do with the other tool's files afterwards."""
+    """`when_all` and `when_some` say what to do with the other tool's files, by how much was imported."""
     left: Sequence[Problem] = ()
     """What has no counterpart here."""
 
@@ -42,7 +42,7 @@ def not_imported(name: str, at: Place, why: str, hint: str | None = None, *, det
 def require_free_name(session: Session, key: Key) -> None:
     project = expanded_project(session)
     for other in [*(entry.key for entry in project.config.core), *project.local_skills]:
-        if other != key and (other.kind.namespace, other.name) == (key.kind.namespace, key.name):
+        if other != key and other.shares_name_with(key):
             raise failure(key.kind.duplicate, f"{other.subject} has that name already")
 
 

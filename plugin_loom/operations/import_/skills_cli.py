@@ -105,7 +105,7 @@ def _their_folders(session: Session) -> list[str]:
 
 
 def _locate(session: Session, pinned: PinnedSource, listed: str, path: str | None) -> str:
-    """At the path that the lock has or, if upstream has moved it, by its name."""
+    """Find a skill at the path that the lock has or, if upstream has moved it, by its name."""
     name = names.slug(listed)
     if path:
         with expecting(SKILL.unknown):

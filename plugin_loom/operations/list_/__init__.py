@@ -39,7 +39,7 @@ class Inventory:
     targets: tuple[str, ...]
     notes: tuple[str, ...]
     licences: Mapping[Key, str]
-    """Those that are known."""
+    """The licences that are known."""
     bases: Mapping[str, Pin]
 
 

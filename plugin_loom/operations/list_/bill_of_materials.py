@@ -23,7 +23,7 @@ class BillOfMaterials:
     licences: Mapping[Key, str]
     overrides: Mapping[Key, Override]
     scopes: Mapping[Key, list[str]]
-    """Those that switch each on."""
+    """The scopes that switch each component on."""
     hashes: Mapping[Key, Mapping[str, str]]
     """The SHA-256 of each file."""
     warnings: tuple[Problem, ...]

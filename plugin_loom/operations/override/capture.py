@@ -48,7 +48,7 @@ class Capture:
         self._overrules_patch = False
 
     def edits(self, origin: Path | None) -> Captured:
-        """Those in `origin`, or else in the generated copies. The command takes those copies over."""
+        """Capture the edits in `origin`, or else those in the generated copies. The command takes those copies over."""
         session = self._session
         copies = [step.path for step in self._plan.steps if step.is_edited and self._is_copy(step)]
         if not origin and not copies:
@@ -93,7 +93,10 @@ class Capture:
         return copy.relative_to(root).as_posix() if copy.is_relative_to(root) else str(copy)
 
     def _edited_version(self, path: str) -> Tree:
-        """The component as it is now, with the edits at `path`. Those may have been made to an earlier version."""
+        """Return the component as it is now, with the edits at `path`.
+
+        Those may have been made to an earlier version.
+        """
         base = self._plan.ownership.base(path, self._key)
         if base is None:
             return self._compared_with_pin(path)
@@ -105,7 +108,10 @@ class Capture:
         raise failure("edit-conflict", message, hint=f"{saved}; make it again in a generated copy, and capture that")
 
     def _compared_with_pin(self, path: str) -> Tree:
-        """For a folder of unknown descent. Where it disagrees with the patch, it wins."""
+        """Take the edits from a folder whose starting version is not known.
+
+        Where it disagrees with the patch, the folder wins.
+        """
         message = (
             f"which version `{path}` started from is not known, so all its differences from the pin count as yours"
         )

@@ -51,7 +51,7 @@ def _undone(
 
 
 def _origins(original: list[str], generated: list[str]) -> tuple[list[str], list[str]]:
-    """For each generated line, the text that it stands for, and the text that was left out above it."""
+    """Return, for each generated line, the text that it stands for and the text that was left out above it."""
     stands_for = [""] * len(generated)
     dropped_before = [""] * (len(generated) + 1)
     for _, start, end, new_start, new_end in SequenceMatcher(None, original, generated, False).get_opcodes():

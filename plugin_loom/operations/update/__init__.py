@@ -137,5 +137,5 @@ def _bases(session: Session, move: UpdateOptions) -> list[Source]:
 
 
 def _to_rebase(session: Session, move: UpdateOptions) -> list[Source]:
-    """A base takes its sources along."""
+    """Return the sources whose patches to rebase. A base that moves takes its sources along."""
     return session.config_file.load().repositories if _bases(session, move) else _sources(session, move)

@@ -18,7 +18,10 @@ from plugin_loom.sources.pinned import GONE
 
 
 def review_base(session: Session, plan: Plan, base: Base) -> Review | None:
-    """None if its pin stays. The text that changes because a source moves is in the review of that source."""
+    """Review a base, or return None if its pin stays.
+
+    The text that changes because a source moves is in the review of that source.
+    """
     old_lock = session.stored.lock
     new_lock = plan.desired.lock
     old_pin = old_lock.pins.get(base.id)
@@ -62,7 +65,7 @@ def _rule_in(files: BaseFiles, rule: str) -> str | None:
 
 
 def _own_files(session: Session, lock: Lock, base: Base, old: BaseFiles) -> Iterator[FileDiff]:
-    """Its config, and its overlays: by their hashes if the old commit can no longer be had."""
+    """Compare a base's config and overlays. Only the hashes are compared if the old commit can no longer be fetched."""
     yield from compare(_config_of(old), _config_of(base.files))
     pin = lock.pins.get(base.id)
     if pin and pin.repo == base.pin.repo:

@@ -53,7 +53,7 @@ def rebase_patches(session: Session, sources: list[Source]) -> list[Step]:
 
 
 class _Rebase:
-    """Of one patch. A conflict waits in a folder, with a note beside it of what it was begun for."""
+    """Rebases one patch. A conflict waits in a folder, with a note beside it of what it was begun for."""
 
     def __init__(self, session: Session, source: Source, override: Override) -> None:
         self.override = override
@@ -99,7 +99,7 @@ class _Rebase:
         save_patch(session, self._key, make_patch(upstream, tree))
 
     def _merged(self, pinned: PinnedSource, overlay: Overlay) -> Merge | None:
-        """None if the patch applies as it is."""
+        """Merge the patch onto the new pin, or return None if it applies as it is."""
         try:
             overlaid(pinned, self._key, overlay)
         except PluginLoomError as failed:

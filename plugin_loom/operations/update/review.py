@@ -35,7 +35,7 @@ class Review:
     """Skills that are new upstream, and `vanished` those that are gone there, among the ones not selected."""
     vanished: tuple[str, ...]
     files: tuple[FileDiff, ...] = ()
-    """For a base: its config and its overlays."""
+    """The changes to a base's config and overlays."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class _Side:
 
 
 def review(session: Session, plan: Plan, source: Source) -> Review | None:
-    """None if the source's pin stays."""
+    """Review a source, or return None if its pin stays."""
     old_lock = session.stored.lock
     new_lock = plan.desired.lock
     old_pin = old_lock.pins.get(source.id)

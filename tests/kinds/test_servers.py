@@ -115,7 +115,7 @@ def test_the_package_holds_the_servers_of_its_scope(acme, project):
     publish(acme, browser=stdio("./bin/serve"), search=remote())
     project.use("catalogs: {qa: ['mcp:browser']}", "core: ['acme/mcp:search']\ntargets: [claude]")
     project.write({"tests/AGENTS.md": enabling("acme/qa")})
-    assert f"--plugin-dir {PACKAGE}" in project.ok("sync").err
+    project.ok("sync")
     lock, at_root = project.lock, project.snapshot(PACKAGE)
     assert list(entries(project)) == ["search"]
     project.ok("sync", cwd="tests")
@@ -213,20 +213,17 @@ def test_a_server_keeps_whatever_name_its_plugin_gives_it(acme, project, name):
 
 
 @pytest.mark.parametrize(
-    ("entry", "variable", "left_out"),
+    "entry",
     [
-        (remote(headers={"Authorization": "Bearer ${TOKEN}"}), "${TOKEN}", True),
-        (remote("https://example.invalid/${PLUGIN_ROOT}"), "${PLUGIN_ROOT}", True),
-        (stdio("serve", env={"KEY": "${TOKEN:-none}"}), "${TOKEN:-none}", True),
-        (stdio("serve", "$TOKEN"), "$TOKEN", False),
+        remote(headers={"Authorization": "Bearer ${TOKEN}"}),
+        stdio("serve", env={"KEY": "${TOKEN:-none}"}),
+        stdio("serve", "$TOKEN"),
     ],
 )
-def test_text_that_a_client_would_fill_in_from_the_environment_warns(acme, project, entry, variable, left_out):
+def test_text_that_a_client_would_fill_in_from_the_environment_needs_allow_env(acme, project, entry):
     publish(acme, probe=entry)
     project.use("core: ['mcp:probe']", "targets: [claude]")
-    assert f"warning: server `acme/mcp:probe` mentions `{variable}`" in project.ok("sync").err
-    assert entries(project) == {"probe": entry}
-    assert ("probe" not in entries(project, ".mcp.json")) == left_out
+    assert "`allowEnv: [TOKEN]`" in project.fails("sync")
 
 
 def test_such_text_warns_without_the_claude_target_too(acme, project):

@@ -34,7 +34,6 @@ def test_valid_frontmatter_is_left_alone(fields, description, newline):
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ("\ufeff---\nname: review\n", "---\nname: review\n"),
         ("\n\n---  \nname: review\n", "---  \nname: review\n"),
         ("---\nname: Code Review # ours\nx: y\n", "---\nname: review # ours\nx: y\n"),
         ("---\nname: 'Other'# ours\n", "---\nname: review # ours\n"),

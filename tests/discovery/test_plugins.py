@@ -45,11 +45,11 @@ def test_a_plugin_brings_its_skills_commands_and_subagents_and_nothing_that_runs
     assert project.snapshot() == before
 
 
-def test_the_preview_puts_what_can_run_first_and_shows_the_new_version(kit, project):
+def test_the_preview_puts_what_can_run_first_and_add_leaves_the_version(kit, project):
     project.use()
     said = project.ok("add", "acme", "--plugin", "kit", "--hooks", "--mcp", "api", "--yes").err
-    assert said.index("`version: 2`") < said.index("Hooks    kit: Stop: echo done") < said.index("Skill    plan")
-    assert project.read("plugin-loom.yaml").startswith("version: 2")
+    assert said.index("Hooks    kit: Stop: echo done") < said.index("Skill    plan")
+    assert project.read("plugin-loom.yaml").startswith("version: 1")
 
 
 def test_the_old_flags_leave_the_version_alone(kit, project):

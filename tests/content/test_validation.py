@@ -125,7 +125,6 @@ def test_local_skills_are_validated_too(project, text, message):
     [
         ({"SKILL.md": skill("review", description="é" * 1025)}, "description-long"),
         ({"a.png": "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"}, "lfs-pointer"),
-        ({"docs/a.md": "See [tests](../../testing/SKILL.md#top)."}, "sibling"),
     ],
 )
 def test_what_may_disappoint_warns(acme, project, files, code):

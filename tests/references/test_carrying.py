@@ -97,12 +97,12 @@ def test_a_sibling_is_carried_unless_it_always_lands_beside(using, project, sour
     project.ok("check", "--strict")
 
 
-def test_version_1_leaves_references_and_warns_without_failing_strict(using):
+def test_the_version_of_the_config_changes_neither_the_lock_nor_the_output(using):
     project = using("`../../tools/INDEX.md`")
-    project.edit("plugin-loom.yaml", "version: 2", "version: 1")
     project.ok("sync")
-    assert (carried(project), project.codes()) == ([], ["outside-reference"])
-    project.ok("check", "--strict")
+    project.edit("plugin-loom.yaml", "version: 2", "version: 1")
+    assert project.ok("sync", "--locked", "--json").json["writes"] == []
+    assert carried(project)
 
 
 def test_carried_files_are_held_to_a_skills_rules(acme, project):
