@@ -183,7 +183,8 @@ class Snapshot:
     def _children(self) -> Mapping[str, list[str]]:
         children = defaultdict(list)
         for path in self.entries:
-            children[dirname(path)].append(path)
+            # Git allows a name with a slash in it. `dirname` would make `a//b` a child of `a`.
+            children[path.rpartition("/")[0]].append(path)
         return children
 
     def _leads_to(self, path: str) -> GitObject | None:
