@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any
 
 from plugin_loom import model
-from plugin_loom.base.errors import Problem
+from plugin_loom.base.errors import Problem, notes_in, without_notes
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Component, Kind
 from plugin_loom.kinds.command import COMMAND
@@ -92,6 +92,8 @@ class Loaded:
     """The commands, each as the skill that it is installed as."""
     subagents: tuple[Subagent, ...] = ()
     hooks: tuple[Hooks, ...] = ()
+    notes: tuple[Problem, ...] = ()
+    """The limits of the project's clients, and the flaws of its sources."""
 
 
 def load(path: str | os.PathLike[str] = ".", *, offline: bool = False) -> Loaded:
@@ -109,7 +111,8 @@ def load(path: str | os.PathLike[str] = ".", *, offline: bool = False) -> Loaded
         return Loaded(
             scope=contents.path,
             catalogs=tuple(catalogs),
-            warnings=desired.problems,
+            warnings=tuple(without_notes(desired.problems)),
+            notes=tuple(notes_in(desired.problems)),
             **by_section,
         )
 

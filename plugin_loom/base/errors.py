@@ -27,7 +27,8 @@ class Problem:
     line: int | None = None
     hint: str | None = None
     details: tuple[str, ...] = ()
-    severity: Literal["error", "warning"] = "error"
+    severity: Literal["error", "warning", "note"] = "error"
+    """A warning is something that the team should change. A note is a limit or a flaw that the team cannot change."""
     key: str | None = None
     """The component, source or scope that the problem is about, as the config spells it."""
 
@@ -36,6 +37,9 @@ class Problem:
 
     def as_warning(self) -> "Problem":
         return replace(self, severity="warning")
+
+    def as_note(self) -> "Problem":
+        return replace(self, severity="note")
 
     def as_error(self) -> "Problem":
         return replace(self, severity="error")
@@ -77,6 +81,13 @@ def warning(
     return error(code, message, at, hint, details=details).as_warning()
 
 
+def note(
+    code: str, message: str, at: Place = NOWHERE, hint: str | None = None, *, details: Iterable[str] = ()
+) -> Problem:
+    """Make a note. Notes with one message are shown together, so name the component in `details` and not there."""
+    return error(code, message, at, hint, details=details).as_note()
+
+
 def failure(
     code: str, message: str, at: Place = NOWHERE, hint: str | None = None, *, details: Iterable[str] = ()
 ) -> PluginLoomError:
@@ -85,6 +96,14 @@ def failure(
 
 def errors_in(problems: Iterable[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.severity == "error"]
+
+
+def notes_in(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.severity == "note"]
+
+
+def without_notes(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.severity != "note"]
 
 
 def raise_errors(problems: Iterable[Problem]) -> None:

@@ -1,18 +1,20 @@
 """The entry point."""
 
+import errno
 import gc
 import itertools
 import os
 import signal
 import sys
 from functools import partial
+from io import TextIOWrapper
+from typing import Any, TextIO
 
 from plugin_loom.base.errors import error
 from plugin_loom.cli.exits import perform
 from plugin_loom.cli.render.check import run_check
 from plugin_loom.cli.render.json_shapes import failure_json
 from plugin_loom.cli.render.sync import run_sync
-from plugin_loom.cli.streams import GuardedStream
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import USAGE, Request
 
@@ -88,3 +90,36 @@ def _run_shortcut(verb: str, flags: set[str]) -> int:
 def _asks_for_json(arguments: list[str]) -> bool:
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     return "--json" in own or "--format=json" in own or ("--format", "json") in itertools.pairwise(own)
+
+
+class GuardedStream:
+    """A stream that may be closed, full, or a pipe that nobody reads. A command runs to its end all the same."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._stream = stream or open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
+        self.lost: OSError | None = None
+        """Why output that somebody wanted was not written."""
+        if isinstance(self._stream, TextIOWrapper):
+            self._stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+        except OSError as failed:
+            self._give_up(failed)
+        return len(text)
+
+    def flush(self) -> None:
+        try:
+            self._stream.flush()
+        except OSError as failed:
+            self._give_up(failed)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def _give_up(self, failed: OSError) -> None:
+        # Windows reports a pipe without a reader as an invalid argument.
+        if failed.errno not in (errno.EPIPE, errno.EINVAL):
+            self.lost = failed
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.observer import NO_LOCKS, Observer
+from plugin_loom.cli.grouping import grouped
 from plugin_loom.cli.wrapping import wrap
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ Part = str | tuple[str, str]
 
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
 _SHOWN_WHEN_QUIET = ("rescued", "interrupted", "not-imported", "tag-moved", "base-unknown", "stashed")
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _FOR_A_RUNNER = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
 
 
@@ -120,9 +122,8 @@ class Terminal(Observer):
             self.note(("note:", "bold cyan"), f" {note}")
 
     def problems(self, problems: Iterable[Problem]) -> None:
-        for problem in problems:
-            color = "red" if problem.severity == "error" else "yellow"
-            self.alert((f"{problem.severity}:", f"bold {color}"), f" {problem.message}")
+        for problem in grouped(problems):
+            self.alert((f"{problem.severity}:", f"bold {_COLOURS[problem.severity]}"), f" {problem.message}")
             if problem.file:
                 self.alert(("  at ", "dim"), problem.file + (f":{problem.line}" if problem.line else ""))
             for line in problem.details:

@@ -1,11 +1,11 @@
 """What a resolution comes to for the project's clients: generated files, entries in their own files, and gaps."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from plugin_loom.base import yamltree
-from plugin_loom.base.errors import NOWHERE, Place, Problem, error, some, warning
+from plugin_loom.base.errors import NOWHERE, Place, Problem, error, note, some, warning
 from plugin_loom.base.filenames import PLUGINS
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
@@ -94,7 +94,7 @@ class Delivery:
             for hooks in self._resolution.of(HOOKS):
                 if client.name in self.reach[hooks.key]:
                     at = self._selected_at(hooks.key)
-                    yield warning("hooks-below-root", gap, at, details=[hooks.key.subject]).about(hooks.key)
+                    yield note("hooks-below-root", gap, at, details=[hooks.key.subject]).about(hooks.key)
 
     def _selected_at(self, key: Key) -> Place:
         return self._config.sources[key.source].selected.get(key, NOWHERE) if key.source else NOWHERE
@@ -148,7 +148,7 @@ class Delivery:
             gaps = self._gaps[key]
             at = self._selected_at(key)
             if targets or key in self._refused or not self._targets.clients:
-                yield from (warning(_LIMIT, gap, at, details=[key.subject]).about(key) for gap in gaps)
+                yield from (note(_LIMIT, gap, at, details=[key.subject]).about(key) for gap in gaps)
                 continue
             takers = [name for name, client in known_clients().items() if client.takes(key.kind)]
             hint = f"the targets that take a {key.kind.noun} are {some(takers)}"
@@ -171,19 +171,3 @@ def variable_problems(source: Source, server: Component) -> Iterator[Problem]:
         line = f"allowEnv: [{', '.join(sorted({*source.allow_env, *forbidden}))}]"
         hint = f"if you trust it with that, put `{line}` on source `{source.id}`"
         yield error("variable-not-allowed", message, at, hint, details=[launch_line(server.config)])
-
-
-def each_limit_once(problems: Iterable[Problem]) -> tuple[Problem, ...]:
-    """Merge the warnings about each limit of a client into one, which lists the components that it concerns."""
-    others = []
-    limits = defaultdict(list)
-    for problem in problems:
-        if problem.code == _LIMIT:
-            limits[problem.message].append(problem)
-        else:
-            others.append(problem)
-    for first, *rest in limits.values():
-        details = tuple(line for problem in (first, *rest) for line in problem.details)
-        hint = f"once you have read this, list their keys under `accept: {{{_LIMIT}: [...]}}`"
-        others.append(replace(first, details=details, hint=hint))
-    return tuple(others)

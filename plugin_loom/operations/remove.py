@@ -121,9 +121,8 @@ def _drop_leftovers(session: Session, source_id: str, members: Sequence[Key]) ->
 
 def _drop_accepted(session: Session, source_id: str) -> None:
     """Drop the `accept` entries about what the source no longer selects, or about a source that has gone."""
-    about_source = {
-        entry.key for entry in session.config_file.load().accepted if entry.key.partition("/")[0] == source_id
-    }
+    own = [entry for entry in session.config_file.load().accepted if not is_inherited(entry.at)]
+    about_source = {entry.key for entry in own if entry.key.partition("/")[0] == source_id}
     if not about_source:
         return
     project = expanded_project(session)

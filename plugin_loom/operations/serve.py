@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from plugin_loom.base.errors import Problem
+from plugin_loom.base.errors import Problem, without_notes
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.components.component import Component
 from plugin_loom.pipeline.request import Request
@@ -32,7 +32,7 @@ def skills_to_serve(request: Request) -> Served:
         contents = desired.resolution.at(session.folder)
         skills = [_read(component) for kind in SKILL_KINDS for component in contents.of(kind)]
         skills.sort(key=lambda skill: skill.name)
-        return Served(tuple(skills), (*session.warnings, *desired.problems))
+        return Served(tuple(skills), (*session.warnings, *without_notes(desired.problems)))
 
 
 def _read(component: Component) -> ServedSkill:

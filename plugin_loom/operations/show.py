@@ -5,7 +5,17 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from plugin_loom.base.errors import NOWHERE, PluginLoomError, Problem, errors_in, expecting, failure, some, suggest
+from plugin_loom.base.errors import (
+    NOWHERE,
+    PluginLoomError,
+    Problem,
+    errors_in,
+    expecting,
+    failure,
+    notes_in,
+    some,
+    suggest,
+)
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import Tree
@@ -125,7 +135,8 @@ def _selected(session: Session, key: Key) -> Shown:
 
 
 def _active(session: Session, key: Key) -> Shown | None:
-    resolution = resolve(session).for_team.resolution
+    team = resolve(session).for_team
+    resolution = team.resolution
     if key not in resolution.components:
         errors = errors_in(resolution.problems)
         if key.source is None:
@@ -134,8 +145,9 @@ def _active(session: Session, key: Key) -> Shown | None:
             session.warnings.extend(problem.as_warning() for problem in errors)
         return None
     component = resolution.components[key]
+    notes = tuple(found for found in notes_in(team.problems) if found.key == str(key))
     scopes = tuple(resolution.scopes_selecting().get(key, ()))
-    shown = replace(_of_component(component), mode=component.inputs.mode, active_in=scopes)
+    shown = replace(_of_component(component), mode=component.inputs.mode, active_in=scopes, warnings=notes)
     if key.source is None:
         return shown
     pinned = session.pins.of(session.config_file.load().sources[key.source])

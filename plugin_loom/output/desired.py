@@ -7,7 +7,7 @@ from functools import partial
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.once import cached_property
 from plugin_loom.clients.client import Output
-from plugin_loom.clients.delivery import Delivery, each_limit_once
+from plugin_loom.clients.delivery import Delivery
 from plugin_loom.clients.package import Package, manifest_hashes, server_warnings
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.component import Key
@@ -45,7 +45,7 @@ class DesiredOutput:
 
     def unaccepted(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
         """Every problem that lasts passes here before anyone sees it."""
-        return each_limit_once(unaccepted(problems, self.project.config.accepted))
+        return unaccepted(problems, self.project.config.accepted, self.project.config.selected_by_file)
 
     @cached_property
     def all_problems(self) -> tuple[Problem, ...]:

@@ -8,7 +8,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from plugin_loom.base.disk import on_disk, scan, skipping
-from plugin_loom.base.errors import Place, Problem, errors_in, expecting, failure
+from plugin_loom.base.errors import Place, Problem, errors_in, expecting, failure, notes_in
 from plugin_loom.base.filenames import HOME, LOCK, PACKAGE, PLUGINS, STAMP, STATE
 from plugin_loom.base.paths import is_within, join, lineage, parent, real
 from plugin_loom.base.text import to_lf
@@ -53,6 +53,8 @@ class Plan:
     ownership: Ownership
     problems: tuple[Problem, ...]
     scanned: Mapping[str, ScannedOutput]
+    new_notes: tuple[Problem, ...]
+    """The notes that nobody has been shown yet."""
 
 
 class Planner:
@@ -93,15 +95,17 @@ class Planner:
         growing, shrinking = self._block_steps()
         shared = self._shared.steps()
         self._problems += self._shared.problems
+        problems = self._unaccepted()
+        notes = {_note_id(found): found for found in notes_in([*self._desired.problems, *problems])}
+        inputs = [*authored_steps(self._workspace), *self._lock_step()]
         steps = (
-            *authored_steps(self._workspace),
-            *self._lock_step(),
+            *inputs,
             *home_block(self._workspace),
             *growing,
             *outputs,
             *shared,
             *shrinking,
-            *self._state_step(package.scope.path, wanted, outputs),
+            *self._state_step(package.scope.path, wanted, outputs, sorted(notes)),
         )
         return Plan(
             desired=self._desired,
@@ -109,8 +113,9 @@ class Planner:
             steps=steps,
             outputs=wanted,
             ownership=self._ownership,
-            problems=self._unaccepted(),
+            problems=problems,
             scanned=self._scanned,
+            new_notes=self._new_notes(notes) if inputs else (),
         )
 
     def removal(self) -> tuple[list[Step], list[Problem]]:
@@ -140,6 +145,14 @@ class Planner:
         if not errors_in(everything) and not desired.resolution.unverified:
             problems += idle_entries(everything, self._project.config.accepted)
         return desired.unaccepted(problems)
+
+    def _new_notes(self, notes: Mapping[str, Problem]) -> tuple[Problem, ...]:
+        """In a checkout that was never synced, a note is new if its component differs from the lock's."""
+        if self._previous.package is not None:
+            return tuple(found for name, found in notes.items() if name not in self._previous.notes)
+        locked = self._stored.lock.components
+        same = {str(key) for key, component in self._desired.lock.components.items() if locked.get(key) == component}
+        return tuple(found for found in notes.values() if found.key not in same)
 
     def _target_folders(self) -> set[str]:
         """List the folders that may hold output.
@@ -260,7 +273,9 @@ class Planner:
             yield from self._ignore_step(folder, names, known, [])
             yield from block_step(self._workspace, f"{folder}/{blocks.ATTRIBUTES}", [], known)
 
-    def _state_step(self, scope: str, wanted: Mapping[str, Output], steps: Sequence[Step]) -> Iterator[Step]:
+    def _state_step(
+        self, scope: str, wanted: Mapping[str, Output], steps: Sequence[Step], notes: list[str]
+    ) -> Iterator[Step]:
         commits = {}
         for key, component in self._desired.resolution.components.items():
             if component.inputs.commit and key.kind.takes_overlays:
@@ -274,6 +289,7 @@ class Planner:
             runtime=self._runtime,
             entries=self._desired.lock.entries,
             found=self._shared.found,
+            notes=notes,
         )
         self._workspace.watch(STATE)
         found = scan(self._workspace.root / STATE)
@@ -319,3 +335,7 @@ class Planner:
             if WHOLE not in output.files:
                 rules += ignore_rules(basename(output.path), output.files, self._keep(output))
         return rules_step(self._workspace, path, blocks.with_data_rules(listing, rules))
+
+
+def _note_id(note: Problem) -> str:
+    return f"{note.code} {note.key} {note.message}"

@@ -50,6 +50,9 @@ class State:
     """The hashes of our entries in the clients' files, as the lock has them."""
     found: Mapping[str, OriginalLayout] = field(default_factory=dict)
 
+    notes: Sequence[str] = ()
+    """The notes that the project had at the last sync, each as its code, key and message."""
+
     def render(self) -> bytes:
         return dump({"version": _VERSION, **vars(self)})
 
@@ -68,6 +71,7 @@ def read_state(root: Path) -> State:
             runtime={path: list(map(str, rules)) for path, rules in document.get("runtime", {}).items()},
             entries={path: _texts(found) for path, found in document.get("entries", {}).items()},
             found={path: _as_found(*row) for path, row in document.get("found", {}).items()},
+            notes=list(map(str, document.get("notes", ()))),
         )
     except (AttributeError, LookupError, TypeError, ValueError):
         return State()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from plugin_loom.base.errors import errors_in, raise_errors
+from plugin_loom.base.errors import errors_in, raise_errors, without_notes
 from plugin_loom.base.filenames import LOCK, STAMP
 from plugin_loom.components.component import Component
 from plugin_loom.kinds.known import KINDS
@@ -58,7 +58,7 @@ def apply_plan(session: Session, plan: Plan, tidying: Sequence[Step] = ()) -> Ou
         session.notices.extend(windows_notes(desired.resolution, desired.delivery))
     return Outcome(
         summary,
-        warnings=(*session.warnings, *summary.warnings, *rescues),
+        warnings=(*session.warnings, *summary.warnings, *rescues, *plan.new_notes),
         differences=tuple(differences(session.stored.lock, desired.lock)),
         steps=plan.steps,
         notices=(*session.notices, *summary.notes),
@@ -98,7 +98,7 @@ def _summary(plan: Plan) -> Summary:
         counts=count_by_noun(desired.resolution.components.values() if targets else plan.scope.components),
         scopes=len(desired.resolution.scopes),
         targets=list(dict.fromkeys(targets)),
-        warnings=(*desired.problems, *plan.problems),
+        warnings=tuple(without_notes([*desired.problems, *plan.problems])),
         notes=desired.notes,
     )
 

@@ -5,7 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, count, error, errors_in, some
+from plugin_loom.base.errors import (
+    Place,
+    PluginLoomError,
+    Problem,
+    collecting,
+    count,
+    error,
+    errors_in,
+    some,
+    without_notes,
+)
 from plugin_loom.base.filenames import CONFIG, LOCK, PACKAGE, STAGING
 from plugin_loom.base.paths import join, parent
 from plugin_loom.clients.known import client_file_at
@@ -52,7 +62,9 @@ def find_problems(request: Request) -> Checked:
         problems += _ignored(session, plan)
         if not errors_in(problems) and not is_stashed and _follows_from_files(session, plan):
             stamp = stamp_as_found(session.workspace, plan)
-    checked = checked._replace(ok=not errors_in(problems), problems=tuple(problems), fails_strict=bool(problems))
+    checked = checked._replace(
+        ok=not errors_in(problems), problems=tuple(problems), fails_strict=bool(without_notes(problems))
+    )
     if stamp:
         note_pass(session.root, session.folder, stamp, checked)
     return checked

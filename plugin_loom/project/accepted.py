@@ -1,12 +1,19 @@
-"""`accept`: the warnings that a team has read."""
+"""`accept`: the warnings and notes that a team has read."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import Place, Problem, some, warning
+from plugin_loom.base.filenames import CONFIG
 
 EVERY_KEY = "*"
 _ERRORS_TO_CHECK = ("over-budget",)
+_NEVER_UNUSED = (
+    *("client-limit", "dependency-missing", "field-left-out", "hooks-below-root", "outside-reference"),
+    *("data-visible", "server-rewritten", "server-secret", "server-variable"),
+    *("lfs-pointer", "submodule"),
+)
+"""An entry for one of these may match nothing, because plugin-loom now repairs what an older release reported."""
 
 
 @dataclass(frozen=True)
@@ -21,14 +28,22 @@ class Accepted:
         return problem.code == self.code and self.key in (EVERY_KEY, problem.key)
 
 
-def unaccepted(problems: Iterable[Problem], accepted: Sequence[Accepted]) -> tuple[Problem, ...]:
-    return tuple(problem for problem in problems if not any(entry.covers(problem) for entry in accepted))
+def unaccepted(
+    problems: Iterable[Problem], accepted: Sequence[Accepted], selected_by_file: Mapping[str | None, Container[str]]
+) -> tuple[Problem, ...]:
+    """Drop the accepted problems. A base's entry holds only for what that base's own file selects."""
+
+    def holds(entry: Accepted, problem: Problem) -> bool:
+        is_in_reach = entry.at.file == CONFIG or problem.key in selected_by_file.get(entry.at.file, ())
+        return is_in_reach and entry.covers(problem)
+
+    return tuple(problem for problem in problems if not any(holds(entry, problem) for entry in accepted))
 
 
 def idle_entries(problems: Sequence[Problem], accepted: Sequence[Accepted]) -> Iterator[Problem]:
-    """`problems` are all that the project has, the accepted ones too."""
+    """Warn of the project's own entries that match none of its problems, the accepted ones included."""
     for entry in accepted:
-        if any(map(entry.covers, problems)):
+        if entry.at.file != CONFIG or entry.code in _NEVER_UNUSED or any(map(entry.covers, problems)):
             continue
         keys = {problem.key for problem in problems if problem.key and replace(entry, key=EVERY_KEY).covers(problem)}
         hint = f"that warning is given for {some(sorted(keys))}" if keys else "drop the entry, or mend its code"

@@ -1,6 +1,7 @@
 """plugin-loom.yaml as a value, and as YAML."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -67,6 +68,15 @@ class Config:
     @property
     def selected(self) -> list[Key]:
         return sorted(key for source in self.sources.values() for key in source.selected)
+
+    @cached_property
+    def selected_by_file(self) -> Mapping[str | None, set[str]]:
+        """The keys that each config file selects, with the ids of their sources."""
+        keys: dict[str | None, set[str]] = defaultdict(set)
+        for entries in (self.core, *self.catalogs.values()):
+            for entry in entries:
+                keys[entry.at.file] |= {str(entry.key), str(entry.key.source)}
+        return keys
 
     @property
     def repositories(self) -> list[Source]:

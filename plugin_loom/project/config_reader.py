@@ -146,7 +146,7 @@ class _Reader:
             commit_targets=bool(data.get("commitTargets")),
             budget=self.budget(data.get("budget") or {}),
             problems=(*earlier.problems, *self.problems),
-            accepted=tuple(self.accepted(data.get("accept") or {})),
+            accepted=(*earlier.accepted, *self.accepted(data.get("accept") or {})),
             bases=(*earlier.bases, *bases),
             policy=policy,
         )

@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from plugin_loom.base.gitconfig import GitConfig, GitConfigEntry
+from plugin_loom.base.git import GitConfig, GitConfigEntry
 
 HIDDEN_CONSOLE = sys.platform == "win32"
 """Whether ssh can still prompt once it is detached from our terminal."""

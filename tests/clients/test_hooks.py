@@ -112,7 +112,7 @@ def test_a_project_below_gits_root_is_told_which_clients_miss_its_hooks(hooked, 
     assert project.codes() == []
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     (project.path / ".git").rename(tmp_path / ".git")
-    problems = project.ok("check", "--json").json["problems"]
+    problems = project.ok("check", "--strict", "--json").json["problems"]
     assert [(problem["code"], problem["key"]) for problem in problems] == [("hooks-below-root", "acme/hooks:kit")] * 2
     assert [problem["message"].partition(", as ")[0] for problem in problems] == [
         "in claude, hooks run only when the client is started in the project's root",

@@ -9,8 +9,8 @@ from pathlib import Path
 from plugin_loom.kinds.known import KINDS
 
 TOP = Path(__file__).parents[2]
-SEVERITIES = {"error": "error", "failure": "error", "warning": "warning"}
-ROW = re.compile(r"^\| `([a-z0-9-]+)` \| (error|warning|both) \| \S.* \|$", re.MULTILINE)
+SEVERITIES = {"error": "error", "failure": "error", "warning": "warning", "note": "note"}
+ROW = re.compile(r"^\| `([a-z0-9-]+)` \| (error|warning|note|both) \| \S.* \|$", re.MULTILINE)
 
 
 def parsed(folder, pattern):
@@ -57,7 +57,7 @@ def raised():
         known = imported | constants(module)
         for statement in statements(module):
             for call in ast.walk(statement):
-                if isinstance(call, ast.Call) and name_of(call.func) in SEVERITIES and call.args:
+                if isinstance(call, ast.Call) and getattr(call.func, "id", None) in SEVERITIES and call.args:
                     for code in codes_of(call.args[0], statement, known):
                         found[code].add(SEVERITIES[name_of(call.func)])
     for kind in KINDS:

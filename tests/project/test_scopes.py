@@ -219,7 +219,9 @@ def test_a_catalog_under_a_mistyped_heading_warns(acme, project, heading):
 def test_a_catalog_that_was_meant_to_be_enabled_warns(acme, project, text, hint):
     project.use(CATALOGS)
     project.write({"AGENTS.md": f"## Plugin Loom\n\n{text}\n"})
-    assert f"so it is not enabled\n  at AGENTS.md:3\nhint: {hint}\n" in project.ok("sync").err
+    said = project.ok("sync").err
+    assert "so it is not enabled\n  at AGENTS.md:3\n" in said
+    assert f"{hint}\n" in said
     assert project.effective() == ["review"]
 
 

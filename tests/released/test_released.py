@@ -60,6 +60,7 @@ def restore(release, folder, tmp_path, monkeypatch):
             project.git("clean", "-qfdx")
         if name in CHANGED_SINCE_SYNC:
             replay.write(project.path, stored["files"])
+            project.commit()
         if not cached:
             monkeypatch.delenv("PLUGIN_LOOM_CACHE_DIR")
         return project
@@ -76,7 +77,7 @@ def as_released(found, recorded):
     kept = {}
     for key in recorded.keys() & found.keys():
         value, was = found[key], recorded[key]
-        if key in ("problems", "warnings") and error_codes(value) == error_codes(was):
+        if key in ("problems", "warnings") and has_errors_of(value, was):
             assert all(problem.keys() >= other.keys() for problem in value for other in was)
             value = was
         if key in ("notes", "writes") and isinstance(value, list):
@@ -86,6 +87,11 @@ def as_released(found, recorded):
             value = [file for file in value if file["path"] in {other["path"] for other in was}]
         kept[key] = as_released(value, was)
     return kept
+
+
+def has_errors_of(found, recorded):
+    """A command that failed may now have further errors."""
+    return error_codes(found) >= error_codes(recorded) and bool(error_codes(found)) == bool(error_codes(recorded))
 
 
 def error_codes(problems):

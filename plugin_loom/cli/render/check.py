@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from plugin_loom.base.errors import Problem, count, some
+from plugin_loom.base.errors import Problem, count, some, without_notes
 from plugin_loom.base.paths import join
 from plugin_loom.cli.render.counts import count_nouns
 from plugin_loom.cli.render.json_shapes import checked_json
@@ -19,13 +19,14 @@ def run_check(terminal: Terminal, request: Request, *, strict: bool, for_github:
     if terminal.as_json:
         terminal.json(checked_json(checked))
         return status
+    shown = checked.problems if terminal.verbose else without_notes(checked.problems)
     if for_github:
-        for problem in checked.problems:
+        for problem in shown:
             terminal.annotate(_annotation(problem, checked.root))
     elif strict:
-        terminal.problems(checked.problems)
+        terminal.problems(shown)
     else:
-        terminal.warnings(checked.problems)
+        terminal.warnings(shown)
     _show_verdict(terminal, checked)
     return status
 
@@ -38,7 +39,7 @@ def _show_verdict(terminal: Terminal, checked: Checked) -> None:
             f" offline, and not in the cache: {some(checked.unverified)}. Pins, overlays and output were held against"
             " the lock; skipped: reading the skills, applying the overlays, and the names that nothing enables",
         )
-    severities = Counter(problem.severity for problem in checked.problems)
+    severities = Counter(problem.severity for problem in without_notes(checked.problems))
     tally = [count(number, severity) for severity, number in sorted(severities.items())]
     if checked.ok:
         found = f"{count_nouns(checked.listed)} in {count(checked.scopes, 'scope')}"
@@ -55,7 +56,8 @@ def _annotation(problem: Problem, root: str) -> str:
     if problem.hint:
         lines.append(f"hint: {problem.hint}")
     text = _escaped("\n".join(lines))
-    return f"::{problem.severity} {properties}::{text}"
+    level = "notice" if problem.severity == "note" else problem.severity
+    return f"::{level} {properties}::{text}"
 
 
 def _escaped(text: str, special: str = "") -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 from plugin_loom.base.text import lines_of
-from plugin_loom.cli.render.json_shapes import Shape, changes_json, file_json, writes_json
+from plugin_loom.cli.render.json_shapes import Shape, changes_json, file_json, problems_json, writes_json
 from plugin_loom.cli.render.sync import difference_line, step_lines
 from plugin_loom.cli.terminal import Part, Terminal
 from plugin_loom.model import describe_scope
@@ -20,6 +20,7 @@ _MANY_WORDS = 2000
 
 
 def show_diff(terminal: Terminal, diffed: Diffed, *, by_word: bool) -> None:
+    terminal.warnings(diffed.new_notes)
     if terminal.as_json:
         terminal.json(_json(diffed))
         return
@@ -93,4 +94,5 @@ def _json(diffed: Diffed) -> Shape:
         "changes": changes_json(diffed.differences),
         "files": [file_json(file, with_text=True) for file in diffed.files],
         "writes": writes_json(diffed.steps),
+        "problems": problems_json(diffed.new_notes),
     }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from posixpath import basename
 
 from plugin_loom.base.disk import on_disk, skipping
-from plugin_loom.base.errors import PluginLoomError
+from plugin_loom.base.errors import PluginLoomError, Problem
 from plugin_loom.base.filenames import PACKAGE
 from plugin_loom.base.paths import is_litter, is_within
 from plugin_loom.base.trees import changed_paths
@@ -30,6 +30,7 @@ class Diffed:
     differences: tuple[Difference, ...]
     files: tuple[FileDiff, ...]
     steps: tuple[Step, ...]
+    new_notes: tuple[Problem, ...]
 
 
 def diff(request: Request, *, effective: bool) -> Diffed:
@@ -41,7 +42,7 @@ def diff(request: Request, *, effective: bool) -> Diffed:
             steps = [step for step in steps if is_within(step.path, PACKAGE)]
             for step in steps:
                 files += _on_disk(session, step, step.path.removeprefix(f"{PACKAGE}/"))
-            return Diffed(plan.scope.path, (), tuple(files), tuple(steps))
+            return Diffed(plan.scope.path, (), tuple(files), tuple(steps), plan.new_notes)
         # First the lock's changes, which cover every scope; then what else differs on disk.
         changes = differences(session.stored.lock, plan.desired.lock)
         keys = [change.key for change in changes if change.key]
@@ -49,7 +50,7 @@ def diff(request: Request, *, effective: bool) -> Diffed:
             files += _in_lock(session, plan, key)
         for step in _not_yet_shown(steps, {key.name for key in keys if key.kind in SKILL_KINDS}):
             files += _on_disk(session, step, step.path)
-        return Diffed(plan.scope.path, tuple(changes), tuple(files), tuple(steps))
+        return Diffed(plan.scope.path, tuple(changes), tuple(files), tuple(steps), plan.new_notes)
 
 
 def _in_lock(session: Session, plan: Plan, key: Key) -> Iterator[FileDiff]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from plugin_loom.base import schema
-from plugin_loom.base.errors import Problem, failure
+from plugin_loom.base.errors import Problem, failure, without_notes
 from plugin_loom.base.filenames import EXPORT_RECORD
 from plugin_loom.base.paths import is_safe
 from plugin_loom.base.trees import File, Hashes, Tree
@@ -52,7 +52,9 @@ def export(request: Request, destination: Path, name: str | None) -> Exported:
         version = _version(_files(desired.package(session.folder, name=name)) | licenses)
         wanted = _files(desired.package(session.folder, name=name, version=version)) | licenses
         changed = folder.write({EXPORT_RECORD: Tree.single(_record(sources, scope, wanted))} | wanted)
-        return Exported(destination.as_posix(), name, version, scope, changed, (*session.warnings, *desired.problems))
+        return Exported(
+            destination.as_posix(), name, version, scope, changed, (*session.warnings, *without_notes(desired.problems))
+        )
 
 
 def _files(package: Package) -> dict[str, Tree]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from plugin_loom.base.errors import Problem
+from plugin_loom.base.errors import Problem, notes_in
 from plugin_loom.components.component import Key
 from plugin_loom.model import Pin
 from plugin_loom.output.desired import DesiredOutput
@@ -52,11 +52,13 @@ def list_(request: Request, *, effective: bool, with_licences: bool = False) -> 
         sources = [_listed(desired, source) for source in desired.project.config.sources.values()]
         items = items_for(session, desired, keys)
         targets = tuple(dict.fromkeys(client.name for client in desired.targets.clients))
+        listed = set(map(str, keys))
+        notes = [found for found in notes_in(desired.problems) if found.key in listed]
         return Inventory(
             scope=scope.path,
             sources=tuple(sources),
             items=tuple(items),
-            warnings=tuple(session.warnings),
+            warnings=(*session.warnings, *notes),
             targets=targets,
             notes=desired.notes,
             licences=licences_for(session, desired.for_team, keys) if with_licences else {},
