@@ -5,10 +5,9 @@ from typing import Any
 from plugin_loom.clients.client import Client, Folder
 from plugin_loom.clients.connection import Connection, server_entries
 from plugin_loom.clients.entries import ClientFile
-from plugin_loom.clients.hookscripts import hook_entries
+from plugin_loom.clients.hooks.claudes_files import ClaudeHooks
 from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.records import filled
-from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.subagent import SUBAGENT
 
@@ -23,14 +22,6 @@ def _server(connection: Connection) -> dict[str, Any]:
 
 CLAUDE_SERVERS = ClientFile(".mcp.json", SERVER, server_entries("mcpServers", _server))
 CLAUDE_SUBAGENTS = Folder(".claude/agents", kinds=(SUBAGENT,), suffix=".md")
-CLAUDE_HOOKS = ClientFile(
-    # The one file that Claude Code and Copilot both read from any folder, if the project is at git's root.
-    ".claude/settings.local.json",
-    HOOKS,
-    hook_entries((), other_keys=("async", "if", "statusMessage")),
-    holds="every scope",
-    is_local=True,
-)
 
 _SKILLS = Folder(".claude/skills")
 
@@ -42,6 +33,7 @@ CLIENT = Client(
         UserFolder(_SKILLS, ".claude", "skills", moved_by="CLAUDE_CONFIG_DIR"),
         UserFolder(CLAUDE_SUBAGENTS, ".claude", "agents", moved_by="CLAUDE_CONFIG_DIR"),
     ),
-    files=(CLAUDE_SERVERS, CLAUDE_HOOKS),
+    files=(CLAUDE_SERVERS,),
     hooks_below_git_root="hooks run only when the client is started in the project's root",
+    hooks=ClaudeHooks(),
 )

@@ -7,9 +7,11 @@ from posixpath import basename
 from plugin_loom.base.errors import NOWHERE, Place
 from plugin_loom.base.trees import WHOLE, Tree
 from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.hooks.format import HookFormat
 from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.component import Component, Form, Key, Kind
 from plugin_loom.kinds.command import COMMAND
+from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.skill import SKILL
 
 SKILL_KINDS: tuple[Kind, ...] = (SKILL, COMMAND)
@@ -66,13 +68,20 @@ class Client:
     files: tuple[ClientFile, ...] = ()
     gaps: Callable[[Component], Iterable[str]] = lambda _: ()
     """What it cannot express of a component that it gets all the same."""
+    hooks: HookFormat | None = None
     hooks_below_git_root: str | None = None
     """What becomes of hooks in a project that is not at the top of its repository, if they do not run as usual."""
     program: str | None = None
     """What is on PATH where it is installed."""
 
     def takes(self, kind: Kind) -> bool:
+        if kind is HOOKS:
+            return self.hooks is not None
         return any(kind in folder.kinds for folder in self.folders) or any(kind is file.kind for file in self.files)
+
+    @property
+    def all_files(self) -> tuple[ClientFile, ...]:
+        return (*self.files, *self.hooks.files) if self.hooks else self.files
 
 
 @dataclass(frozen=True)

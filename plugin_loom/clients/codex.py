@@ -1,27 +1,19 @@
 """Codex. It fills in no variable within text, and has keys that name them instead."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client, Folder
 from plugin_loom.clients.connection import Connection, InexpressibleError, refuse_variables, server_entries
 from plugin_loom.clients.entries import ClientFile
-from plugin_loom.clients.hookscripts import hook_entries
+from plugin_loom.clients.hooks.own_files import CodexHooks
 from plugin_loom.clients.subagent_files import instructions
 from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.content.variables import VARIABLE
-from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.subagent import SUBAGENT
-
-_RENAMES = "codex.sed"
-_EVENTS = {
-    *("SessionStart", "SessionEnd", "UserPromptSubmit", "Stop", "SubagentStart", "SubagentStop"),
-    *("PreToolUse", "PostToolUse", "PermissionRequest", "PreCompact", "PostCompact"),
-}
 
 
 def _server(connection: Connection) -> dict[str, Any]:
@@ -78,11 +70,6 @@ def _subagent(subagent: Component) -> bytes:
     return "".join(lines).replace("\x7f", "\\u007f").encode()
 
 
-def _gaps(component: Component) -> Iterator[str]:
-    if component.kind is SUBAGENT and component.config:
-        yield "a subagent has every tool, as the client cannot limit them"
-
-
 _SUBAGENTS = Folder(".codex/agents", kinds=(SUBAGENT,), form=Form("codex", (SUBAGENT,), _subagent), suffix=".toml")
 
 CLIENT = Client(
@@ -90,14 +77,6 @@ CLIENT = Client(
     program="codex",
     folders=(SHARED_SKILLS, _SUBAGENTS),
     user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".codex", "agents", moved_by="CODEX_HOME")),
-    files=(
-        ClientFile(".codex/config.toml", SERVER, server_entries("mcp_servers", _server)),
-        ClientFile(
-            ".codex/hooks.json",
-            HOOKS,
-            hook_entries(_EVENTS, _RENAMES, other_keys=("statusMessage",)),
-            scripts={_RENAMES: "# Codex uses Claude Code's names.\n"},
-        ),
-    ),
-    gaps=_gaps,
+    files=(ClientFile(".codex/config.toml", SERVER, server_entries("mcp_servers", _server)),),
+    hooks=CodexHooks(),
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from plugin_loom.clients.entries import ClientEntry, Translate
-from plugin_loom.clients.launch import NOT_SYNCED, plugin_path, through_git
+from plugin_loom.clients.hooks.launcher import Launch, plugin_path, short_name, through_git
 from plugin_loom.components.component import Component
 from plugin_loom.components.records import filled
 from plugin_loom.content.variables import DATA_VARIABLE, PROJECT_VARIABLE, ROOT_VARIABLE, VARIABLE, texts_in
@@ -129,8 +129,13 @@ def _launched(server: Component, words: list[str], env: Mapping[str, str]) -> li
     command, *arguments = words
     assignments = [f"{name}={value}" for name, value in env.items()]
     words = [_from(top, folder), *assignments, "--", _from(top, command), *arguments]
-    plugin = "." if _is_own(server) else plugin_path(server)
-    return [*through_git("server", f"echo {NOT_SYNCED} >&2; exit 1"), plugin, *map(_with_stand_ins, words)]
+    return [*through_git(server_launch(server)), *map(_with_stand_ins, words)]
+
+
+def server_launch(server: Component) -> Launch:
+    """Return what the launcher knows of a server. The server's command is in its entry, where people can read it."""
+    name = short_name(f"{server.key.source}-{server.name}", "mcp")
+    return Launch(name, "server", "" if _is_own(server) else plugin_path(server), server.files)
 
 
 def _from(top: str, path: str) -> str:

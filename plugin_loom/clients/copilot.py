@@ -3,19 +3,14 @@
 from collections.abc import Iterator
 
 from plugin_loom.base.errors import some
-from plugin_loom.clients.claude import CLAUDE_HOOKS, CLAUDE_SERVERS, CLAUDE_SUBAGENTS
+from plugin_loom.clients.claude import CLAUDE_SERVERS, CLAUDE_SUBAGENTS
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client
+from plugin_loom.clients.hooks.claudes_files import CopilotHooks
 from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.component import Component
 from plugin_loom.content.variables import variables_in
-from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.subagent import SUBAGENT
-
-_EVENTS = {
-    *("SessionStart", "SessionEnd", "UserPromptSubmit", "Stop", "SubagentStart", "SubagentStop", "PreCompact"),
-    *("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "Notification"),
-}
 
 
 def _gaps(component: Component) -> Iterator[str]:
@@ -23,9 +18,6 @@ def _gaps(component: Component) -> Iterator[str]:
         yield "the client leaves `${GITHUB_TOKEN}` as text; name another variable under `servers`"
     if component.kind is SUBAGENT and component.config.get("disallowedTools"):
         yield f"a subagent is not known to be kept from {some(component.config['disallowedTools'])}"
-    if component.kind is HOOKS:
-        for event in sorted(component.config.keys() - _EVENTS):
-            yield f"the `{event}` hook does not run, as the client has no such event"
 
 
 CLIENT = Client(
@@ -33,7 +25,8 @@ CLIENT = Client(
     program="copilot",
     folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
     user_folders=(USER_SKILLS, UserFolder(CLAUDE_SUBAGENTS, ".copilot", "agents")),
-    files=(CLAUDE_SERVERS, CLAUDE_HOOKS),
+    files=(CLAUDE_SERVERS,),
     gaps=_gaps,
     hooks_below_git_root="no hook runs",
+    hooks=CopilotHooks(),
 )

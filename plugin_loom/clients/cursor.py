@@ -6,6 +6,7 @@ from plugin_loom.clients.claude import CLAUDE_SUBAGENTS
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client
 from plugin_loom.clients.connection import Connection, respelled_variables, server_entries
 from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.hooks.own_files import CursorHooks
 from plugin_loom.components.records import filled
 from plugin_loom.kinds.server import SERVER
 
@@ -24,4 +25,5 @@ CLIENT = Client(
     folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
     user_folders=(USER_SKILLS,),
     files=(ClientFile(".cursor/mcp.json", SERVER, server_entries("mcpServers", _server), holds="all"),),
+    hooks=CursorHooks(),
 )

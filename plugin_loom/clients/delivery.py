@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import NOWHERE, Place, Problem, error, note, some, warning
-from plugin_loom.base.filenames import PLUGINS
+from plugin_loom.base.filenames import LAUNCH, PLUGINS
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import Tree
 from plugin_loom.clients.client import Client, Folder, Output
 from plugin_loom.clients.connection import needs_launcher
 from plugin_loom.clients.entries import ClientEntry, ClientFile, value_digest
-from plugin_loom.clients.hookscripts import hook_scripts
+from plugin_loom.clients.hooks.delivery import HookDelivery
+from plugin_loom.clients.hooks.launches import with_overlays
 from plugin_loom.clients.known import known_clients
-from plugin_loom.clients.launch import COMMON_SCRIPT, LAUNCH, SERVER_SCRIPT, script_file
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.resolution import Resolution
@@ -46,7 +46,10 @@ class DesiredFile:
 
 
 class Delivery:
-    def __init__(self, targets: Targets, config: Config, resolution: Resolution) -> None:
+    def __init__(
+        self, targets: Targets, config: Config, resolution: Resolution, team: "Delivery | None" = None
+    ) -> None:
+        """With `team`, this is one checkout's delivery, and its hooks are those of the team's."""
         self._targets = targets
         self._config = config
         self._resolution = resolution
@@ -56,30 +59,31 @@ class Delivery:
         self.reach: dict[Key, list[str]] = {key: [] for key in resolution.components}
         """The targets that each component reaches."""
         self.problems: list[Problem] = []
-        self._scripts = Tree()
+        self._team = team
+        self.hooks = HookDelivery(targets.clients, config, resolution)
         self._refused: set[Key] = set()
         self._gaps: dict[Key, list[str]] = defaultdict(list)
         for client in targets.clients:
             self._deliver_to(client)
+        for server in resolution.of(SERVER):
+            if self.reach[server.key] and needs_launcher(server):
+                self.hooks.add_server(server)
+        self.problems += self.hooks.problems()
+        self.hooks = team.hooks if team else self.hooks
+        for key, placed in self.hooks.entries:
+            self._put(placed.scope, placed.file, placed.entry, key)
         self.problems += self._gap_warnings()
 
     @cached_property
     def plugin_outputs(self) -> list[Output]:
         """The files that the delivered servers, hooks and subagents need, and the scripts that start them."""
         by_source: dict[str, Tree] = defaultdict(Tree)
-        scripts = Tree(self._scripts)
+        documents = list((self._team or self)._resolution.components.values())
         for key, component in self._resolution.components.items():
-            if not self.reach[key]:
-                continue
-            files = key.kind.plugin_files(component)
-            if files:
-                by_source[str(key.source)].update(files)
-            if key.kind is SERVER and needs_launcher(component):
-                scripts.update(COMMON_SCRIPT | SERVER_SCRIPT)
-            if key.kind is HOOKS:
-                scripts.update(COMMON_SCRIPT | hook_scripts(component, self._scopes_adding(key)))
+            if self.reach[key]:
+                by_source[str(key.source)].update(with_overlays(component, documents))
         outputs = [Output(f"{PLUGINS}/{name}", files, source=name) for name, files in by_source.items()]
-        outputs.append(Output(LAUNCH, scripts))
+        outputs.append(Output(LAUNCH, self.hooks.launch_folder()))
         return [replace(output, folder=PLUGIN_FOLDER) for output in outputs if output.files]
 
     def limits_below_git_root(self) -> Iterator[Problem]:
@@ -99,9 +103,6 @@ class Delivery:
     def _selected_at(self, key: Key) -> Place:
         return self._config.sources[key.source].selected.get(key, NOWHERE) if key.source else NOWHERE
 
-    def _scopes_adding(self, key: Key) -> list[str]:
-        return [path for path, scope in self._resolution.scopes.items() if any(key == new.key for new in scope.added)]
-
     def _deliver_to(self, client: Client) -> None:
         gaps: dict[Key, list[str]] = defaultdict(list)
         kinds = {kind for folder in client.folders for kind in folder.kinds}
@@ -115,6 +116,8 @@ class Delivery:
             }
             reached |= {key for key, entries in settings.items() if entries}
             self._place(file, settings)
+        if client.hooks:
+            reached |= self.hooks.deliver(client.hooks, reached, gaps)
         for key in reached:
             self.reach[key].append(client.name)
             gaps[key] += client.gaps(self._resolution.components[key])
@@ -123,16 +126,15 @@ class Delivery:
 
     def _place(self, file: ClientFile, settings: Mapping[Key, list[ClientEntry]]) -> None:
         for scope in self._resolution.scopes.values():
-            home = "." if file.holds == "every scope" else scope.path
             held = scope.components if file.holds == "all" else scope.added
             for component in held:
                 for setting in settings.get(component.key, ()):
-                    empty = DesiredFile(home, file.is_local, file.new_text)
-                    wanted = self.files.setdefault(join(home, file.path), empty)
-                    wanted.settings[setting.id] = setting
-                    wanted.keys[setting.id] = component.key
-        if any(settings.values()):
-            self._scripts.update({name: script_file(text) for name, text in file.scripts.items()})
+                    self._put(scope.path, file, setting, component.key)
+
+    def _put(self, scope: str, file: ClientFile, entry: ClientEntry, key: Key) -> None:
+        wanted = self.files.setdefault(join(scope, file.path), DesiredFile(scope, file.is_local, file.new_text))
+        wanted.settings[entry.id] = entry
+        wanted.keys[entry.id] = key
 
     def _may_be_written(self, component: Component) -> bool:
         key = component.key

@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from plugin_loom.base.trees import sha256
 from plugin_loom.components.component import Component, Kind
 
+_LAUNCH_NAME = re.compile(r"\.plugin-loom/run\b.* ([\w.-]+) [0-9a-f]{10}\b")
 _SCRIPT_NAME = re.compile(r"\.launch/([\w.-]+)\.sh")
+"""The entries of release 0.2.0 name a script, and must be found in order to be replaced."""
 
 
 @dataclass(frozen=True)
@@ -44,15 +46,14 @@ class ClientFile:
 
     path: str
     kind: Kind
-    translate: Translate
-    holds: Literal["added", "all", "every scope"] = "added"
-    """A client that reads the files above needs what a scope adds. With `every scope`, only the root has the file."""
+    translate: Translate = lambda _component, _gaps: ()
+    """A file of hooks has none, as the client's `HookFormat` makes its entries."""
+    holds: Literal["added", "all"] = "added"
+    """A client that reads the files above needs what a scope adds."""
     is_local: bool = False
     """Whether the client keeps the file out of git."""
     new_text: str = ""
     """What a new file starts with."""
-    scripts: Mapping[str, str] = field(default_factory=dict)
-    """The files that its entries need beside the launch scripts."""
 
 
 def value_digest(value: object) -> str:
@@ -60,9 +61,10 @@ def value_digest(value: object) -> str:
 
 
 def item_name(item: object) -> str:
-    """Name an item of a list so that an edit does not change the name: by its `name`, or the script that it starts."""
+    """Name an item of a list so that an edit does not change the name: by its `name`, or the hook that it starts."""
     match item:
         case {"name": str(name)} | {"hooks": [{"name": str(name)}]}:
             return name
-    script = _SCRIPT_NAME.search(json.dumps(item, default=str))
-    return script[1] if script else value_digest(item)[:12]
+    text = json.dumps(item, default=str)
+    started = _LAUNCH_NAME.search(text) or _SCRIPT_NAME.search(text)
+    return started[1] if started else value_digest(item)[:12]

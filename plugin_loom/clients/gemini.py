@@ -1,19 +1,16 @@
 """Gemini CLI, which reads only the folder that it starts in, and has its own names for tools and events."""
 
-import re
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client, Folder
 from plugin_loom.clients.connection import Connection, server_entries
-from plugin_loom.clients.entries import ClientEntry, ClientFile
-from plugin_loom.clients.hookscripts import hook_command, runnable_hooks, script_name
+from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.hooks.own_files import GeminiHooks
 from plugin_loom.clients.subagent_files import missing_tools, server_tool, tool_and_pattern, with_frontmatter
 from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
-from plugin_loom.kinds.hooks import HOOKS, Hook
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.subagent import SUBAGENT
 
@@ -33,17 +30,6 @@ _TOOLS = {
     "Skill": "activate_skill",
     "AskUserQuestion": "ask_user",
 }
-_EVENTS = {
-    "SessionStart": "SessionStart",
-    "SessionEnd": "SessionEnd",
-    "UserPromptSubmit": "BeforeAgent",
-    "Stop": "AfterAgent",
-    "PreToolUse": "BeforeTool",
-    "PostToolUse": "AfterTool",
-    "PreCompact": "PreCompress",
-    "Notification": "Notification",
-}
-_RENAMES = "gemini.sed"
 
 
 def _server(connection: Connection) -> dict[str, Any]:
@@ -77,38 +63,6 @@ def _subagent(subagent: Component) -> bytes:
     return with_frontmatter(fields, subagent)
 
 
-def _hooks(hooks: Component, gaps: list[str]) -> Iterator[ClientEntry]:
-    for hook in runnable_hooks(hooks, _EVENTS, gaps):
-        handler: dict[str, object] = {"type": "command", "command": hook_command(hooks, hook, _RENAMES)}
-        if "timeout" in hook.handler:
-            handler["timeout"] = round(hook.handler["timeout"] * 1000)
-        for number, matcher in enumerate(_matchers(hook, gaps), 1):
-            named = {"name": f"{script_name(hooks, hook)}-{number}", **handler}
-            yield ClientEntry.item(("hooks", _EVENTS[hook.event]), {**filled(matcher=matcher), "hooks": [named]})
-
-
-def _matchers(hook: Hook, gaps: list[str]) -> list[str]:
-    """A tool's matcher is a pattern. Any other is one exact word, so each alternative needs a group."""
-    if hook.matcher in ("", "*"):
-        return [""]
-    if not hook.event.endswith("ToolUse"):
-        return re.findall(r"\w+", hook.matcher)
-    if not re.fullmatch(r"[\w|-]+", hook.matcher):
-        return [re.sub(r"\w+", lambda word: _TOOLS.get(word[0]) or word[0].replace("__", "_"), hook.matcher)]
-    tools = dict.fromkeys(filter(None, map(_tool, hook.matcher.split("|"))))
-    if not tools:
-        gaps.append(f"the `{hook.event}` hook for `{hook.matcher}` is left out, as the client has no such tool")
-        return []
-    return [f"^({'|'.join(tools).replace('*', '.*')})$"]
-
-
-def _renames() -> str:
-    """Return the `sed` script that puts a hook's input in Claude's words."""
-    pairs = [("hook_event_name", own, claude) for claude, own in _EVENTS.items()]
-    pairs += [("tool_name", own, claude) for claude, own in _TOOLS.items()]
-    return "".join(f's/"{key}": *"{own}"/"{key}":"{claude}"/\n' for key, own, claude in pairs)
-
-
 _SUBAGENTS = Folder(
     ".gemini/agents", (SUBAGENT,), inherits=False, form=Form("gemini", (SUBAGENT,), _subagent), suffix=".md"
 )
@@ -118,9 +72,7 @@ CLIENT = Client(
     program="gemini",
     folders=(Folder(".gemini/skills", inherits=False, also_reads=SHARED_SKILLS.path), _SUBAGENTS),
     user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".gemini", "agents")),
-    files=(
-        ClientFile(_SETTINGS, SERVER, server_entries("mcpServers", _server), holds="all"),
-        ClientFile(_SETTINGS, HOOKS, _hooks, holds="all", scripts={_RENAMES: _renames()}),
-    ),
+    files=(ClientFile(_SETTINGS, SERVER, server_entries("mcpServers", _server), holds="all"),),
     gaps=partial(missing_tools, has_counterpart=_tool),
+    hooks=GeminiHooks(),
 )

@@ -62,10 +62,10 @@ def file_patterns(clients: Iterable[Client]) -> tuple[str, ...]:
     patterns = set()
     for client in clients:
         folders += client.folders
-        patterns |= {f"*{file.path}" for file in client.files}
+        patterns |= {f"*{file.path}" for file in client.all_files}
     return tuple(sorted(patterns | {f"*{folder.path}/*" for folder in folders}))
 
 
 def client_file_at(path: str) -> ClientFile | None:
-    files = (file for client in known_clients().values() for file in client.files)
+    files = (file for client in known_clients().values() for file in client.all_files)
     return next((file for file in files if ends_with(path, file.path)), None)

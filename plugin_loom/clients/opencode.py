@@ -1,4 +1,4 @@
-"""opencode. It has no hooks that are commands."""
+"""opencode."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -8,6 +8,7 @@ from typing import Any
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client, Folder
 from plugin_loom.clients.connection import Connection, InexpressibleError, respelled_variables, server_entries
 from plugin_loom.clients.entries import ClientEntry, ClientFile
+from plugin_loom.clients.hooks.own_files import OpencodeHooks
 from plugin_loom.clients.subagent_files import missing_tools, server_tool, tool_and_pattern, with_frontmatter
 from plugin_loom.clients.user_folders import UserFolder
 from plugin_loom.components.component import Component, Form
@@ -111,4 +112,5 @@ CLIENT = Client(
     user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".config", "opencode/agents", moved_by="XDG_CONFIG_HOME")),
     files=(ClientFile(".opencode/opencode.json", SERVER, _servers, new_text=_NEW_FILE),),
     gaps=partial(missing_tools, has_counterpart=_permission),
+    hooks=OpencodeHooks(),
 )

@@ -16,14 +16,16 @@ from plugin_loom.base.schema import dump_json
 from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
 from plugin_loom.clients.client import Folder, Output
 from plugin_loom.clients.connection import needs_project
-from plugin_loom.clients.hookscripts import shell_command
-from plugin_loom.clients.launch import plugin_path
+from plugin_loom.clients.hooks.commands import shell_command
+from plugin_loom.clients.hooks.launcher import plugin_path
+from plugin_loom.clients.hooks.launches import with_overlays
 from plugin_loom.components.component import Component, Kind
 from plugin_loom.components.records import filled
 from plugin_loom.components.resolution import Resolution, ScopeContents
 from plugin_loom.content.variables import ROOT_VARIABLE
 from plugin_loom.discovery.layouts.agent_plugin import MANIFEST, schema_url
 from plugin_loom.discovery.servers import MCP_FILE
+from plugin_loom.kinds.hook_contracts import CONTRACT
 from plugin_loom.kinds.hooks import HOOKS, hooks_in
 from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.server import SERVER
@@ -66,7 +68,7 @@ class Package:
             yield Output(path, self._files(component), component.key, scope)
         bundles: dict[str | None, Tree] = defaultdict(Tree)
         for component in self.scope.components:
-            bundles[component.key.source].update(component.kind.plugin_files(component))
+            bundles[component.key.source].update(with_overlays(component, self.scope.components))
         for source, files in bundles.items():
             if files:
                 yield Output(join(folder, _BUNDLES, str(source)), files, scope=scope, source=source)
@@ -199,7 +201,9 @@ def _anchored(path: str) -> str:
 
 
 def locked_plugin_files(lock: Lock, source: str) -> list[Hashes]:
-    trees = [key.kind.plugin_files(component) for key, component in lock.components.items() if key.source == source]
+    components = [component for key, component in lock.components.items() if key.source == source]
+    trees = [component.kind.plugin_files(component) for component in components]
+    trees += [with_overlays(component, components) for component in components]
     return [tree.hashes() for tree in trees if tree]
 
 
@@ -214,7 +218,9 @@ def _packaged_hooks(components: Iterable[Component]) -> dict[str, list[object]]:
     for hooks in components:
         root = f'"${{CLAUDE_PLUGIN_ROOT}}"/{shlex.quote(_bundle(hooks))}'
         for hook in hooks_in(hooks.config):
-            handler = dict(hook.handler)
+            if hook.contract not in ("claude", "codex"):
+                continue
+            handler = {key: value for key, value in hook.handler.items() if key != CONTRACT}
             if hooks.files and handler["type"] == "command":
                 handler.pop("args", None)
                 command = shlex.quote(shell_command(hook))

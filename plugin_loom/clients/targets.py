@@ -51,7 +51,7 @@ def _user_level(choice: TargetChoice) -> Client:
     if choice.path:
         return _client_for(replace(choice, path=join(USER_HOME, choice.path.removeprefix(f"{USER_HOME}/"))))
     client = _client_for(choice)
-    return replace(client, folders=tuple(user.folder for user in client.user_folders), files=())
+    return replace(client, folders=tuple(user.folder for user in client.user_folders), files=(), hooks=None)
 
 
 def _client_for(choice: TargetChoice) -> Client:

@@ -2,6 +2,7 @@
 
 from plugin_loom.clients.claude import CLAUDE_SERVERS, CLAUDE_SUBAGENTS
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client
+from plugin_loom.clients.hooks.claudes_files import VsCodeHooks
 
 CLIENT = Client(
     "vscode",
@@ -9,4 +10,5 @@ CLIENT = Client(
     folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
     user_folders=(USER_SKILLS,),
     files=(CLAUDE_SERVERS,),
+    hooks=VsCodeHooks(),
 )

@@ -15,14 +15,41 @@ from plugin_loom.content.validate import check_paths
 from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin, read_json
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.kinds.document import script_flags
+from plugin_loom.kinds.hook_contracts import CONTRACT, client_of, in_claudes_shape
 
 _DEFAULT_FILE = "hooks/hooks.json"
+_FILE_AT_THE_TOP = "hooks.json"
+"""Codex and Copilot also look here."""
+_CLAUDES_EVENTS = {
+    **dict.fromkeys(("BeforeTool", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile"), "PreToolUse"),
+    **dict.fromkeys(("AfterTool", "afterShellExecution", "afterMCPExecution", "afterFileEdit"), "PostToolUse"),
+}
 
 
 class Hook(NamedTuple):
     event: str
     matcher: str
     handler: Mapping[str, Any]
+    group: tuple[str, ...] = ()
+    """The other keys of the group that it is in."""
+
+    @property
+    def contract(self) -> str:
+        """The client that it was written for."""
+        return str(self.handler.get(CONTRACT, "claude"))
+
+    @property
+    def claudes_event(self) -> str:
+        """Claude Code's name for its event, where the launcher and the adapter need to know what the event is."""
+        return _CLAUDES_EVENTS.get(self.event, self.event[0].upper() + self.event[1:])
+
+    @property
+    def is_command(self) -> bool:
+        return bool(self.handler["type"] == "command")
+
+    @property
+    def is_async(self) -> bool:
+        return bool(self.handler.get("async") or self.handler.get("asyncRewake"))
 
     @property
     def line(self) -> str:
@@ -37,7 +64,8 @@ def hooks_in(config: Mapping[str, Any]) -> list[Hook]:
     hooks = []
     for event, groups in config.items():
         for group in groups:
-            hooks += [Hook(event, group.get("matcher") or "", handler) for handler in group["hooks"]]
+            others = tuple(sorted(group.keys() - {"matcher", "hooks"}))
+            hooks += [Hook(event, group.get("matcher") or "", handler, others) for handler in group["hooks"]]
     return hooks
 
 
@@ -60,8 +88,7 @@ class HooksKind(Kind):
         return None
 
     def members(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
-        declared = plugin.declared("hooks")
-        has_hooks = snapshot.file(join(plugin.folder, _DEFAULT_FILE)) if declared is None else any(declared)
+        has_hooks = any(plugin.declared("hooks") or ()) or _default_file(snapshot, plugin)
         return [plugin.name] if has_hooks else []
 
     def offered(self, snapshot: Snapshot, warnings: list[Problem]) -> list[Candidate]:
@@ -88,7 +115,7 @@ class HooksKind(Kind):
         return Candidate(self, location, location, _lines(config), config=config)
 
     def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
-        if "PLUGIN_ROOT" not in json.dumps(_read(snapshot, location)):
+        if not any(map(_uses_plugin_files, hooks_in(_read(snapshot, location)))):
             return {}
         return objects_below(snapshot, snapshot.index(PluginIndex).named(location).folder)
 
@@ -138,17 +165,34 @@ def _lines(config: Mapping[str, Any]) -> str:
     return "; ".join(hook.line for hook in hooks_in(config))
 
 
+def _uses_plugin_files(hook: Hook) -> bool:
+    """Copilot and Cursor run a hook in its plugin's folder, so there any command can."""
+    written = json.dumps(hook.handler)
+    return hook.contract in ("copilot", "cursor") or "PLUGIN_ROOT" in written or "${extensionPath}" in written
+
+
+def _default_file(snapshot: Snapshot, plugin: Plugin) -> str | None:
+    """Return the file that the plugin's client reads without being told. Claude Code reads it beside declared ones."""
+    is_claudes = client_of(plugin) == "claude"
+    if plugin.declared("hooks") is not None and not is_claudes:
+        return None
+    names = [_DEFAULT_FILE] if is_claudes or not plugin.is_declared else [_DEFAULT_FILE, _FILE_AT_THE_TOP]
+    return next(filter(snapshot.file, (join(plugin.folder, name) for name in names)), None)
+
+
 def _read(snapshot: Snapshot, name: str) -> dict[str, Any]:
     """Read the groups of hooks by event, from each file and inline object that the plugin declares."""
     plugin = snapshot.index(PluginIndex).named(name)
-    documents = [read_json(snapshot, path, "hooks-invalid") for path in plugin.paths("hooks", _DEFAULT_FILE)]
-    documents += [item for item in plugin.declared("hooks") or () if isinstance(item, dict)]
+    declared = plugin.declared("hooks") or ()
+    paths = [_default_file(snapshot, plugin), *(plugin.resolve(item) for item in declared if isinstance(item, str))]
+    documents = [read_json(snapshot, path, "hooks-invalid") for path in dict.fromkeys(filter(None, paths))]
+    documents += [item for item in declared if isinstance(item, dict)]
     config: dict[str, Any] = {}
     for document in documents:
-        events = document.get("hooks", document)
+        events = in_claudes_shape(document.get("hooks", document), plugin)
         faults = [violation.message for violation in schema.violations("hooks", events)]
         if faults:
-            message = f"the hooks of plugin `{name}` in {snapshot.subject} are not in Claude Code's form"
+            message = f"the hooks of plugin `{name}` in {snapshot.subject} are in no client's form"
             raise failure("hooks-invalid", message, hint=ASK_MAINTAINERS, details=faults)
         for event, groups in events.items():
             config.setdefault(event, []).extend(groups)

@@ -87,4 +87,4 @@ class DesiredOutput:
 
     @cached_property
     def delivery(self) -> Delivery:
-        return Delivery(self.targets, self.project.config, self.resolution)
+        return Delivery(self.targets, self.project.config, self.resolution, self.team.delivery if self.team else None)

@@ -8,7 +8,7 @@ from pathlib import Path
 from posixpath import basename
 
 from plugin_loom.base.disk import is_link
-from plugin_loom.base.filenames import CONFIG, HOME, PACKAGE, PLUGINS
+from plugin_loom.base.filenames import CONFIG, HOME, LAUNCH, PACKAGE, PLUGINS
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import ends_with, is_litter, is_safe, is_within, is_within_any, join, lineage, parent, real
 from plugin_loom.base.trees import Hashes
@@ -124,6 +124,9 @@ class Ownership:
 
     def is_edited(self, path: str, found: Hashes, wanted: Hashes) -> bool:
         """Judged file by file: a checkout leaves a mixture of two versions where it writes over ignored files."""
+        if path == LAUNCH and (path in self._committed or not self._written(path)):
+            # The lock has no hashes of the adapter, which differs from release to release.
+            return False
         versions = self._versions(path)
         if wanted:
             versions.append(wanted)

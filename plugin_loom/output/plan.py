@@ -22,6 +22,7 @@ from plugin_loom.output import blocks, ignore_personal, target_folders
 from plugin_loom.output.client_files import ClientFilePlanner
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.output.file_steps import RescuePaths, authored_steps, block_step, file_step, home_block, rules_step
+from plugin_loom.output.launcher_files import launcher_steps
 from plugin_loom.output.ownership import Claims, Ownership, OwnershipRecords, moved_folders
 from plugin_loom.output.runtime_data import FoundFiles, RuntimeRules, ignore_rules, own_rules
 from plugin_loom.output.state import EditOrigin, State, read_state
@@ -103,6 +104,7 @@ class Planner:
             *home_block(self._workspace),
             *growing,
             *outputs,
+            *self._launcher_steps(),
             *shared,
             *shrinking,
             *self._state_step(package.scope.path, wanted, outputs, sorted(notes)),
@@ -122,7 +124,7 @@ class Planner:
         """Plan the removal of all output, of the package and of our records. The resolution must be empty."""
         outputs = self._output_steps({})
         _, blocks_left = self._block_steps()
-        steps = [*outputs, *self._shared.steps(), *blocks_left]
+        steps = [*outputs, *self._launcher_steps(), *self._shared.steps(), *blocks_left]
         for path in (STAMP, STATE):
             found = scan(self._workspace.root / path)
             if found:
@@ -170,6 +172,9 @@ class Planner:
             folders.add(PLUGINS)
         targets = {*known_folders(), *(folder.path for folder in self._desired.targets.folders)}
         return folders | set(moved_folders(root, self._previous.written, targets))
+
+    def _launcher_steps(self) -> Iterator[Step]:
+        return launcher_steps(self._workspace, self._desired.delivery.hooks.committed_files(), self._rescues)
 
     def _lock_step(self) -> Iterator[Step]:
         lock = self._desired.lock

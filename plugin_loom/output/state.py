@@ -63,7 +63,7 @@ def read_state(root: Path) -> State:
         if document["version"] != _VERSION:
             return State()
         return State(
-            package=str(document["package"]),
+            package=None if document["package"] is None else str(document["package"]),
             written={path: Hashes(_texts(found)) for path, found in document["written"].items() if is_safe(path)},
             commits=_texts(document["commits"]),
             patches=_texts(document["patches"]),

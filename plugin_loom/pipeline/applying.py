@@ -12,6 +12,7 @@ from plugin_loom.lock.freshness import differences
 from plugin_loom.output import writer
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.output.file_steps import authored_steps, rescue_warning
+from plugin_loom.output.launcher_files import upgrade_notices
 from plugin_loom.output.plan import Plan, Planner
 from plugin_loom.output.sparse import left_behind
 from plugin_loom.output.step import Step
@@ -54,6 +55,7 @@ def apply_plan(session: Session, plan: Plan, tidying: Sequence[Step] = ()) -> Ou
     session.warnings.extend(left_behind(session.stored.lock, desired))
     if session.stored.condition in ("conflicted", "version 1"):
         session.notices.append(f"{LOCK} was {session.stored.condition}, and is written anew")
+    session.notices.extend(upgrade_notices(session.stored, plan.steps, desired.delivery.hooks.guards))
     if plan.steps:
         session.notices.extend(windows_notes(desired.resolution, desired.delivery))
     return Outcome(

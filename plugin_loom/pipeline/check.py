@@ -158,7 +158,8 @@ def _ignored(session: Session, plan: Plan) -> Iterator[Problem]:
     if not project.files.in_git:
         return
     if CONFIG in project.files.present:
-        yield from map(ignored_warning, session.workspace.ignored([LOCK]))
+        needed = [LOCK, *plan.desired.delivery.hooks.committed_files()]
+        yield from map(ignored_warning, session.workspace.ignored(needed))
     if not project.config.commit_targets:
         return
     paths = [join(output.path, name) for output in plan.outputs.values() if output.target for name in output.files]

@@ -94,6 +94,8 @@ def amended(earlier: Source, later: Source, written: Mapping[str, Any]) -> Sourc
         source = replace(source, path=later.path)
     if "allowHiddenText" in written:
         source = replace(source, allow_hidden_text=later.allow_hidden_text)
+    if "optionalHooks" in written:
+        source = replace(source, optional_hooks=later.optional_hooks)
     catalogs = dict(earlier.catalogs)
     for name, entries in later.catalogs.items():
         catalogs[name] = (*catalogs.get(name, ()), *entries)

@@ -86,6 +86,7 @@ def _convert_scalars(data: dict[str, Any]) -> None:
     if isinstance(data.get("sources"), list):
         for source in data["sources"]:
             _convert(source, "allowHiddenText", _boolean)
+            _convert(source, "optionalHooks", _boolean)
             for server in _servers_of(source):
                 for key in ("timeout", "startup_timeout_sec", "tool_timeout_sec"):
                     _convert(server, key, _integer)
@@ -198,6 +199,7 @@ class _Reader:
             exclude=self.patterns(data.get("exclude"), (*here, "exclude")),
             keep=self.patterns(data.get("keep"), (*here, "keep")),
             settings=self.settings(data, here),
+            optional_hooks=bool(data.get("optionalHooks")),
             allow_env=tuple(data.get("allowEnv") or ()),
             groups=tuple(self.groups(data, here)),
             folder=self.folder(data, here),

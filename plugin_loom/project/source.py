@@ -61,6 +61,8 @@ class Source:
     catalogs: Mapping[str, tuple[ConfigEntry, ...]] = field(default_factory=dict)
     aliases: Mapping[Key, Alias] = field(default_factory=dict)
     allow_hidden_text: bool = False
+    optional_hooks: bool = False
+    """Whether a call goes ahead when one of its PreToolUse hooks cannot run."""
     exclude: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     settings: Mapping[Key, ServerKeys] = field(default_factory=dict)

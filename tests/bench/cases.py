@@ -1,5 +1,6 @@
 """The cases. Each is a function of a `Bench` that yields the rows of the table."""
 
+import json
 import sys
 import time
 from dataclasses import dataclass, field
@@ -306,5 +307,42 @@ def search(bench):
     yield Row("`search` among 838 skills", f"{seconds(searching)}, {searching / checking:.1f} times a whole `check`")
 
 
+def hooks(bench):
+    """A hook that only refuses, by itself and through the entries of Claude Code and of Codex."""
+    refusal = "cat > /dev/null; echo no >&2; exit 2"
+    group = {"matcher": "Bash", "hooks": [{"type": "command", "command": refusal}]}
+    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "ls"}}
+    config = 'version: 2\nsources: [{id: own, folder: kit, core: ["hooks:kit"]}]\ntargets: [claude, codex]\n'
+    files = {
+        "plugin-loom.yaml": config,
+        "kit/.claude-plugin/plugin.json": json.dumps({"name": "kit"}),
+        "kit/hooks/hooks.json": json.dumps({"hooks": {"PreToolUse": [group]}}),
+        "call.json": json.dumps(call),
+    }
+    project = bench.project("hooks", files)
+    project.run(SYNC)
+    project.env["CLAUDE_PROJECT_DIR"] = str(project.path)
+
+    def entry(file):
+        return json.loads((project.path / file).read_text())["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+
+    def calling(command, refused):
+        words = ["sh", "-c", f"exec < call.json; {command}"]
+        done = project.start(words)
+        if not refused(done):
+            raise Wrong(f"the hook did not refuse\n{done.stdout}{done.stderr}")
+        return partial(project.run, ["sh", "-c", f"exec < call.json; {command}; exit 0"])
+
+    entrants = {
+        "the hook alone": calling(f"bash -c '{refusal}'", lambda done: done.returncode == 2),
+        "Claude Code's entry": calling(entry(".claude/settings.json"), lambda done: done.returncode == 2),
+        "Codex's entry": calling(entry(".codex/hooks.json"), lambda done: '"deny"' in done.stdout),
+        "python3 -c pass": partial(project.run, ["python3", "-c", "pass"]),
+    }
+    alone, native, adapted, python = (times.wall for times in bench.race("One call of a hook", entrants).values())
+    yield Row("What the launcher adds to a hook in Claude Code, with no Python", seconds(native - alone))
+    yield Row("What the adapter adds in Codex", f"{seconds(adapted - alone)}; Python starts in {seconds(python)}")
+
+
 WITH_PEERS = {case.__name__: case for case in (cold, idle, check)}
-ALONE = {case.__name__: case for case in (transfer, requests, distant, scale, monorepo, link, search)}
+ALONE = {case.__name__: case for case in (transfer, requests, distant, scale, monorepo, link, search, hooks)}

@@ -202,7 +202,7 @@ def test_a_bundled_server_starts_from_any_folder_of_a_clone(acme, project):
     project.ok("add", "../acme", "--mcp", "probe", "--yes")
     assert str(project.path) not in project.read(".mcp.json")
     clone = project.clone("another place")
-    assert "run plugin-loom sync" in started(clone, ".")
+    assert "run `plugin-loom sync`" in started(clone, ".")
     clone.ok("sync", "--locked")
     start = started(clone, "sub")
     root = str(clone.path / ".plugin-loom/plugins/acme/plugins/kit")

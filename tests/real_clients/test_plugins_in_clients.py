@@ -19,7 +19,7 @@ MODEL_AT = {
     "codex": {"MODEL_KEY": "none"},
     "copilot": {"COPILOT_PROVIDER_BASE_URL": ADDRESS, "COPILOT_MODEL": "gpt-4.1"},
     "gemini": {"GOOGLE_GEMINI_BASE_URL": ADDRESS, "GEMINI_MODEL": "gemini-2.5-pro"},
-    "opencode": {},
+    "opencode": {"npm_config_offline": "true"},
 }
 ASK = {
     "claude": ["-p"],
@@ -125,5 +125,5 @@ def test_a_client_uses_a_whole_plugin_in_its_scope_and_not_outside(clone, logs, 
     assert inside == {
         "marks": MARKS,
         "servers": ["bundled", "plain", "web Bearer from-the-variable"],
-        "hooks": [] if client.name == "opencode" else ["started"],
+        "hooks": ["started"],
     }

@@ -82,6 +82,9 @@ def as_released(found, recorded):
             value = was
         if key in ("notes", "writes") and isinstance(value, list):
             value = was
+        if key == "targets" and isinstance(value, list):
+            # A component may reach more clients.
+            value = [target for target in value if target in was]
         if key == "files" and "writes" in recorded:
             # `diff` may show more generated files.
             value = [file for file in value if file["path"] in {other["path"] for other in was}]

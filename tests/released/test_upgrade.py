@@ -136,3 +136,11 @@ def test_an_unfinished_journal_is_finished(restore, release):
     if release == "0.1.0":
         assert any("Draw in our colours." in file for file in replay.read(project.path / RESCUED).values())
     project.ok("check")
+
+
+def test_the_upgrade_replaces_the_entries_of_hooks(restore):
+    project = restore("0.2.0", "synced")
+    old = [path for path in project.lock["entries"] if ".launch/" in project.read(path)]
+    project.ok("sync")
+    assert old and not any(project.exists(path) and ".launch/" in project.read(path) for path in old)
+    assert not list((project.path / ".plugin-loom/plugins/.launch").glob("*.sed"))

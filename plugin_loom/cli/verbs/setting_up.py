@@ -158,3 +158,11 @@ def _clean(
         show_pruned(terminal, clean_cache(request), dry_run=request.dry_run)
     else:
         show_outcome(terminal, request, clean(request))
+
+
+@command(verbs, "restore", writes=True)
+def restore(terminal: Terminal, request: Request) -> None:
+    """Bring back the git-ignored files of hooks and servers."""
+    from plugin_loom.operations.restore import restore
+
+    show_outcome(terminal, request, restore(request))

@@ -106,6 +106,8 @@ def _settings_of(config: Config) -> dict[_Choice, str]:
         if lists:
             settings[_Choice("policy", name)] = " and ".join(lists)
     for source in config.sources.values():
+        if source.optional_hooks:
+            settings[_Choice("optionalHooks", source.id)] = "true"
         if source.allow_env:
             settings[_Choice("allowEnv", source.id)] = _listed(source.allow_env)
     return settings

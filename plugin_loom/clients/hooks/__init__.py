@@ -1,0 +1,1 @@
+"""Hooks, and whatever else a client starts through the launcher. `delivery.py` is the place to start reading."""

@@ -1,0 +1,87 @@
+"""A hook's command as one line for a POSIX shell, in which each of the plugin's paths stays one word."""
+
+import re
+import shlex
+
+from plugin_loom.kinds.hook_contracts import CONTRACT
+from plugin_loom.kinds.hooks import Hook
+
+_PATH_VARIABLE = re.compile(r"\$\{((?:CLAUDE_|COPILOT_|CURSOR_)?PLUGIN_(?:ROOT|DATA)|CLAUDE_PROJECT_DIR)\}")
+_GEMINIS_VARIABLES = {
+    "${extensionPath}": "${PLUGIN_ROOT}",
+    "${workspacePath}": "${CLAUDE_PROJECT_DIR}",
+    "${pathSeparator}": "/",
+    "${/}": "/",
+}
+_TOKEN = re.compile(rf"{_PATH_VARIABLE.pattern}|\$\(|.", re.DOTALL)
+_SPELLINGS = {'"': '${}""', "'": "'\"${}\"'"}
+"""A variable inside each kind of quotes. It has no braces, as Claude Code would then fill it in in the package."""
+_CLOSERS = {"$(": ")", "(": ")", "`": "`", '"': '"', "'": "'"}
+
+
+def shell_command(hook: Hook) -> str:
+    """Return the line that runs a hook as the client that it was written for would."""
+    handler = hook.handler
+    if "args" in handler:
+        command = " ".join(map(_one_word, (handler["command"], *handler["args"])))
+    elif handler.get("shell") == "powershell":
+        command = f"pwsh -NoProfile -NonInteractive -Command {_one_word(handler['command'])}"
+    elif handler.get(CONTRACT) == "gemini":
+        command = _with_whole_paths(_in_claudes_variables(handler["command"]))
+    else:
+        command = _with_whole_paths(handler["command"])
+    return "\n".join([*_preparations(hook), command])
+
+
+def _preparations(hook: Hook) -> list[str]:
+    """Copilot and Cursor run a plugin's hook in the plugin's folder, and have variables of their own."""
+    handler = hook.handler
+    contract = handler.get(CONTRACT)
+    if contract not in ("copilot", "cursor"):
+        return []
+    lines = [f'export {contract.upper()}_PLUGIN_{part}="$PLUGIN_{part}"' for part in ("ROOT", "DATA")]
+    lines += [f"export {_one_word(f'{name}={value}')}" for name, value in handler.get("env", {}).items()]
+    return [*lines, f"cd -- {_one_word(handler.get('cwd') or '${PLUGIN_ROOT}')} || exit"]
+
+
+def _in_claudes_variables(command: str) -> str:
+    for own, claudes in _GEMINIS_VARIABLES.items():
+        command = command.replace(own, claudes)
+    return command
+
+
+def _one_word(text: str) -> str:
+    return _PATH_VARIABLE.sub(r"""'"$\1"'""", shlex.quote(text))
+
+
+def _with_whole_paths(command: str) -> str:
+    """Quote each path variable as its place needs. A client fills these in even between single quotes.
+
+    Quotes nest inside a substitution, as in `"$(cat "${CLAUDE_PLUGIN_ROOT}/x")"`, so the open ones are kept on a stack.
+    """
+    line = ""
+    awaited: list[str] = []
+    is_escaped = False
+    for token in _TOKEN.finditer(command):
+        inside = awaited[-1] if awaited else ""
+        text = token[0]
+        if is_escaped:
+            is_escaped = False
+        elif token[1]:
+            text = _SPELLINGS.get(inside, '"${}"').format(token[1])
+        elif text == inside:
+            awaited.pop()
+        elif inside not in ("'", "\n"):
+            is_escaped = text == "\\"
+            awaited += _opened_by(text, inside, line)
+        line += text
+    return line
+
+
+def _opened_by(text: str, inside: str, before: str) -> list[str]:
+    """Return the character that will close what `text` opens, if it opens anything. A comment ends with its line."""
+    if inside == '"':
+        return [_CLOSERS[text]] if text in ("$(", "`") else []
+    if text == "#" and before[-1:] in ("", " ", "\t", "\n", ";"):
+        return ["\n"]
+    return [_CLOSERS[text]] if text in _CLOSERS else []
