@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import time
 
 from .patches import calls_in_patch
 from .tools import FOLDER_KEYS, PATCH, SERVER_TOOL, TOOLS
@@ -30,6 +31,8 @@ _VALUES = {
     "notification_type": {"ToolPermission": "permission_prompt"},
 }
 _PATCH_KEYS = ("command", "patchText", "input", "patch")
+_COPILOTS_MESSAGE = b'{"type":"assistant.message"'
+_SECONDS_FOR_A_TRANSCRIPT = 2
 
 
 def parse(data: bytes) -> Json:
@@ -218,8 +221,25 @@ def _failure(call: Json) -> str:
 
 
 def _copilots_last_message(transcript: str) -> str:
-    if not os.path.isfile(transcript):
-        return ""
-    with open(transcript, "rb") as file:
-        messages = [line for line in file if line.startswith(b'{"type":"assistant.message"')]
+    """Copilot writes its transcript a moment late, so wait until that shows the start of this very hook."""
+    deadline = time.monotonic() + _SECONDS_FOR_A_TRANSCRIPT
+    records = _copilots_records(transcript)
+    while transcript and b'"agentStop"' not in b"".join(records[-1:]) and time.monotonic() < deadline:
+        time.sleep(0.02)
+        records = _copilots_records(transcript)
+    messages = [line for line in records if line.startswith(_COPILOTS_MESSAGE)]
     return text_at(object_at(json.loads(messages[-1]), "data"), "content") if messages else ""
+
+
+def _copilots_records(transcript: str) -> list[bytes]:
+    """Return the lines for the model's messages and for the start of a hook, and an empty one for a hook's end."""
+    if not os.path.isfile(transcript):
+        return []
+    records: list[bytes] = []
+    with open(transcript, "rb") as file:
+        for line in file:
+            if line.startswith((_COPILOTS_MESSAGE, b'{"type":"hook.start"')) and line.endswith(b"\n"):
+                records.append(line)
+            elif line.startswith(b'{"type":"hook.end"'):
+                records.append(b"")
+    return records
