@@ -70,6 +70,8 @@ TOOLS: dict[str, dict[str, tuple[str, dict[str, str]]]] = {
         "skill": ("Skill", {"name": "skill"}),
         "task": ("Agent", {}),
         "question": ("AskUserQuestion", {}),
+        "plan_enter": ("EnterPlanMode", {}),
+        "plan_exit": ("ExitPlanMode", {}),
     },
     "cursor": {
         "Shell": ("Bash", {}),

@@ -20,6 +20,7 @@ from plugin_loom.kinds.hook_contracts import CONTRACT, client_of, in_claudes_sha
 _DEFAULT_FILE = "hooks/hooks.json"
 _FILE_AT_THE_TOP = "hooks.json"
 """Codex and Copilot also look here."""
+_A_DAY = 24 * 60 * 60
 _CLAUDES_EVENTS = {
     **dict.fromkeys(("BeforeTool", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile"), "PreToolUse"),
     **dict.fromkeys(("AfterTool", "afterShellExecution", "afterMCPExecution", "afterFileEdit"), "PostToolUse"),
@@ -48,6 +49,12 @@ class Hook(NamedTuple):
         return bool(self.handler["type"] == "command")
 
     @property
+    def timeout(self) -> float:
+        """In seconds, or 0 if it has none. A client would reject a number beyond its integers."""
+        written: float = self.handler.get("timeout", 0)
+        return min(written, _A_DAY)
+
+    @property
     def is_async(self) -> bool:
         return bool(self.handler.get("async") or self.handler.get("asyncRewake"))
 
@@ -57,7 +64,9 @@ class Hook(NamedTuple):
         when = f"{self.event} ({self.matcher})" if self.matcher else self.event
         handler = self.handler
         what = handler.get("command") or f"{handler['type']}: {handler.get('prompt') or handler.get('url')}"
-        return " ".join([f"{when}: {what}", *handler.get("args", ())])
+        # These keys change what a command runs, or what an address is sent.
+        others = [f"({key}: {json.dumps(handler[key])})" for key in ("cwd", "env", "allowedEnvVars") if key in handler]
+        return " ".join([f"{when}: {what}", *handler.get("args", ()), *others])
 
 
 def hooks_in(config: Mapping[str, Any]) -> list[Hook]:

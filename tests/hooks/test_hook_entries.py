@@ -68,7 +68,7 @@ def test_a_matcher_that_misses_its_tool_is_reported_and_in_the_teams_own_hooks_a
 
 @pytest.mark.parametrize("matcher", ["Bash|bash", "Task", "Notebook.*", "mcp__db__.*", "NextMonthsTool", "Edit, Write"])
 def test_a_matcher_that_can_match_is_not_reported(acme, project, matcher):
-    assert install(acme, project, hook(LOG, matcher=matcher), rest="targets: [claude]").codes() == []
+    assert "hook-matcher" not in install(acme, project, hook(LOG, matcher=matcher), rest="targets: [claude]").codes()
 
 
 def test_claude_code_gets_its_own_keys_and_the_others_are_told_what_they_miss(acme, project):
@@ -93,6 +93,25 @@ def test_a_prompt_hook_goes_to_claude_code_and_does_not_switch_off_copilots_hook
     group = {"hooks": [{"type": "prompt", "prompt": "Is it done?"}]}
     install(acme, project, ("Stop", group), hook(LOG), rest=f"targets: [{targets}]")
     assert [file for file in (COMMITTED, LOCAL) if project.json(file)["hooks"].get("Stop") == [group]] == files
+
+
+@pytest.mark.parametrize("handler", [{"type": "prompt"}, {"type": "telepathy"}])
+def test_a_handler_that_claude_code_cannot_read_does_not_get_beside_a_guard(acme, project, handler):
+    install(acme, project, ("PreToolUse", {"hooks": [handler]}), hook(LOG), rest="targets: [claude]")
+    assert len(project.json(COMMITTED)["hooks"]["PreToolUse"]) == 1
+    assert any("hook is left out" in limit and handler["type"] in limit for limit in limits(project))
+
+
+def test_a_guard_is_told_in_which_folders_a_client_misses_it(acme, project):
+    install(acme, project, hook(LOG), rest="targets: [claude, gemini]")
+    assert [limit.split(",")[0] for limit in limits(project) if "in a subfolder" in limit] == ["in claude", "in gemini"]
+
+
+def test_show_has_all_that_decides_what_a_copilot_hook_runs(acme, project):
+    handler = {"type": "command", "bash": "./x", "cwd": "tools", "env": {"BASH_ENV": "y"}}
+    install(acme, project, ("preToolUse", handler), rest="targets: [copilot]")
+    assert './x (cwd: "tools") (env: {"BASH_ENV": "y"})' in project.ok("show", "acme/hooks:kit").out
+    assert limits(project) == []
 
 
 def test_a_prompt_hook_of_a_scope_is_only_in_that_scope(acme, project):
@@ -155,7 +174,7 @@ def test_peoples_hooks_stay_and_ours_go_without_a_trace(acme, project):
 
 
 def test_a_project_below_gits_root_is_told_which_clients_miss_its_hooks(acme, project, tmp_path, monkeypatch):
-    install(acme, project, hook(LOG), rest="targets: [claude, copilot]")
+    install(acme, project, hook(LOG, "Stop"), rest="targets: [claude, copilot]")
     assert project.codes() == []
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     (project.path / ".git").rename(tmp_path / ".git")

@@ -21,7 +21,7 @@ from hook_kit import (
     plugin_with,
     shell,
 )
-from kit import posix_only
+from kit import Executable, Repo, posix_only
 
 pytestmark = posix_only
 LS = shell("claude", "ls")
@@ -72,6 +72,16 @@ def test_hooks_that_start_at_once_cause_one_repair(acme, project, home):
     assert [one.stderr for one in done] == ["no-way\n"] * 4
     assert len(set((home / "inodes").read_text().splitlines())) == 1
     assert clone.ok("restore", "--json").json["writes"] == []
+
+
+def test_a_repair_is_ended_when_its_time_is_up(acme, project, tmp_path):
+    """Here `sleep` returns at once, and plugin-loom never does."""
+    clone = install(acme, project, hook("true")).clone()
+    programs = {"sleep": "exit 0", "plugin-loom": f"exec {shutil.which('sleep')} 600"}
+    Repo(tmp_path / "bin", init=False).write(
+        {name: Executable(f"#!/bin/sh\n{line}\n") for name, line in programs.items()}
+    )
+    assert Caller(clone, "claude", PATH=only_programs(tmp_path / "bin")).effect(LS) == "asks"
 
 
 def test_a_hooks_own_timeout_does_not_cover_the_repair(acme, project):
@@ -214,7 +224,7 @@ def test_check_reports_an_edit_of_the_launcher_and_sync_saves_it(acme, project, 
 
 
 def test_check_reports_a_launcher_that_was_not_committed_or_that_git_ignores(acme, project):
-    install(acme, project, GUARD, rest="targets: [claude]").write({".gitignore": "run.list\n"})
+    install(acme, project, GUARD, rest="targets: [copilot]").write({".gitignore": "run.list\n"})
     assert project.codes() == ["ignored-file"]
     clone = project.clone()
     assert Caller(clone, "claude").effect(LS) == "asks"

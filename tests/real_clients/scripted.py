@@ -88,7 +88,7 @@ class Calls:
         return {"name": "exec", "input": f"text(await tools.{tool}({json.dumps(argument)}))"}
 
 
-def converse(name, home, root, script, *, folder=".", flags=(), env=None):
+def converse(name, home, root, script, *, folder=".", flags=(), env=None, reaches_the_model=True):
     """Run a client that trusts `root` through a script, and return all that its model was sent.
 
     `script` is a list of calls, or a mapping as `scripted_model.py` describes it. plugin-loom is on the client's PATH.
@@ -106,7 +106,7 @@ def converse(name, home, root, script, *, folder=".", flags=(), env=None):
     model = [sys.executable, Path(__file__).with_name("scripted_model.py"), home]
     _, out, err = run_in([*model, program, *flags, *WITHOUT_QUESTIONS[name], *prompt], root / folder, home, variables)
     requests = (home / "requests").read_text()
-    assert requests, out + err
+    assert requests or not reaches_the_model, out + err
     return requests
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from clients import CALLER
-from hook_behaviours import ROWS, WITH_A_SERVER
+from hook_behaviours import ROWS, WITH_A_SERVER, Hook, Row
 from kit import Executable, Project, enabling
 from plugin_kit import claude_plugin, hooks_file, subagent
 from scripted import ALL, Calls, converse
@@ -105,6 +105,21 @@ def test_one_refused_file_refuses_a_whole_patch_in_codex(acme, project, home):
     install(acme, project, ROWS["file_path"])
     patch = Calls("codex", project.path).patch("*** Add File: made-free", "+a", "*** Add File: made-protected", "+b")
     assert outcome(converse("codex", home, project.path, [patch]), home, project.path) == ["said-no"]
+
+
+def test_one_refused_file_refuses_a_whole_patch_in_copilot(acme, project, home):
+    install(acme, project, ROWS["file_path"])
+    patch = "*** Begin Patch\n*** Add File: made-free\n+a\n*** Add File: made-protected\n+b\n*** End Patch\n"
+    calls = [{"name": "apply_patch", "input": {"input": patch}}]
+    requests = converse("copilot", home, project.path, calls, env={"COPILOT_MODEL": "gpt-5.4"})
+    assert outcome(requests, home, project.path) == ["said-no"]
+
+
+@pytest.mark.parametrize("client", ALL)
+def test_a_refused_prompt_does_not_reach_the_model(acme, project, home, client):
+    install(acme, project, Row([Hook("UserPromptSubmit", "", "log(given['prompt']); refuse('No.')")], None, ""))
+    assert converse(client, home, project.path, [], reaches_the_model=False) == ""
+    assert (home / "log").read_text() == "hello\n"
 
 
 def test_a_reader_in_codex_reads_and_cannot_write_while_the_main_agent_can(acme, project, home):

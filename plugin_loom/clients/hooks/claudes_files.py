@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
+from plugin_loom.base.errors import some
 from plugin_loom.base.paths import is_within
 from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hooks.format import HookFormat, PlacedEntry, Setting, seconds
@@ -21,6 +22,13 @@ _LOCAL = ClientFile(".claude/settings.local.json", HOOKS, is_local=True)
 """Claude Code reads this file of git's root from any folder."""
 _COPILOTS_OWN = ClientFile(".github/hooks/plugin-loom.json", HOOKS, new_text='{\n  "version": 1\n}\n')
 
+_NEEDED_KEYS = {
+    "command": ["command"],
+    "prompt": ["prompt"],
+    "agent": ["prompt"],
+    "http": ["url"],
+    "mcp_tool": ["server", "tool"],
+}
 _COMMON_EVENTS = (
     *("SessionStart", "UserPromptSubmit", "Stop", "SubagentStart", "SubagentStop"),
     *("PreCompact", "PreToolUse", "PostToolUse"),
@@ -39,11 +47,19 @@ class ClaudeHooks(HookFormat):
     def refusal(self, hook: Hook) -> str | None:
         if not self.is_own(hook):
             return super().refusal(hook)
+        # One handler that Claude Code cannot read would switch off the other hooks of its event.
+        needed = _NEEDED_KEYS.get(hook.handler["type"])
+        if needed is None:
+            return f"plugin-loom does not know hooks of type `{hook.handler['type']}`"
+        if not all(hook.handler.get(key) for key in needed):
+            return f"a hook of type `{hook.handler['type']}` needs {some(needed)}"
         if not hook.is_command and "PLUGIN_ROOT" in str(hook.handler):
             return "only a command can be given the plugin's folder"
         return None
 
     def limits(self, hook: Hook, setting: Setting) -> Iterator[str]:
+        if hook.event == "PreToolUse":
+            yield "a session started in a subfolder has no hooks until the clone has been synced"
         if hook.is_command:
             yield from super().limits(hook, setting)
         elif "copilot" in setting.targets:
@@ -98,9 +114,8 @@ class CopilotHooks(HookFormat):
         return None if self.is_own(hook) and not hook.is_command else super().refusal(hook)
 
     def limits(self, hook: Hook, setting: Setting) -> Iterator[str]:
-        kept = ("a hook's `cwd` is left out", "a hook's `env` is left out") if self.is_own(hook) else ()
         if hook.is_command:
-            yield from (limit for limit in super().limits(hook, setting) if limit not in kept)
+            yield from super().limits(hook, setting)
 
     def entries(self, placed: PlacedHook, setting: Setting) -> Iterator[PlacedEntry]:
         hook = placed.hook

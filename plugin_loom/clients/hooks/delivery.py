@@ -18,8 +18,6 @@ from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.project.config import Config
 
-_NEEDS_TRUST = "a hook keeps a subagent to its tools, and runs only once you have trusted it with `/hooks`"
-
 
 class HookDelivery:
     """Gives each client its hooks. It is made from the team's resolution, as all of its entries are committed."""
@@ -43,7 +41,7 @@ class HookDelivery:
             restriction = restriction_of(self._resolution.components[key], self._resolution)
             if restriction:
                 taken.append(restriction)
-                gaps[key] += [] if key.kind is SERVER else [_NEEDS_TRUST]
+                gaps[key] += client.restriction_limits
         for placed in taken:
             self.entries += [(placed.key, entry) for entry in client.entries(placed, self._setting)]
             if placed.hook.is_command:

@@ -50,6 +50,7 @@ class HookFormat(ABC):
     """The client's name for each of Claude Code's events that it has."""
     restricts: ClassVar[Kind | None] = None
     """The kind whose list of tools the client's config cannot hold, so that the adapter has to keep it."""
+    restriction_limits: ClassVar[tuple[str, ...]] = ()
     limits_by_event: ClassVar[Mapping[str, str]] = {}
     """Where a hook's input or effect is less than in Claude Code."""
 
@@ -74,6 +75,9 @@ class HookFormat(ABC):
     def limits(self, hook: Hook, setting: Setting) -> Iterator[str]:
         """Yield a sentence for each thing that the client does not do with a hook that it gets."""
         known = (*KEPT_BY_THE_LAUNCHER, *KEPT_BY_THE_ADAPTER, *WITHOUT_EFFECT, *self.own_keys(hook))
+        if hook.contract in ("copilot", "cursor"):
+            # The command that the launcher runs sets these up.
+            known += ("cwd", "env")
         for key in sorted({*hook.handler, *hook.group} - {*known}):
             yield f"a hook's `{key}` is left out"
         if self.is_own(hook):
@@ -98,7 +102,7 @@ class HookFormat(ABC):
 
 def seconds(hook: Hook) -> int:
     """Return an entry's timeout. It is a whole number, as one fraction makes Codex ignore all of its hooks."""
-    own = hook.handler.get("timeout")
+    own = hook.timeout
     if hook.claudes_event == "SessionEnd":
         # Nobody should wait for a repair in order to leave.
         return math.ceil(own or 3)

@@ -120,7 +120,7 @@ def _settings(hook: Hook, scopes: Sequence[str], renamed: Mapping[str, str]) -> 
     """Return what the adapter reads as a `Hook`."""
     handler = hook.handler
     settings: dict[str, object] = {"event": hook.claudes_event, "scopes": scopes, "command": shell_command(hook)}
-    settings |= filled(matcher=hook.matcher, timeout=handler.get("timeout"), namesInPlugin=renamed)
+    settings |= filled(matcher=hook.matcher, timeout=hook.timeout, namesInPlugin=renamed)
     settings |= filled(**{"if": handler.get("if"), "async": hook.is_async, "contract": hook.contract})
     if handler.get("asyncRewake"):
         settings["rewakeMessage"] = handler.get("rewakeMessage", "")
@@ -159,6 +159,6 @@ def _names_in_plugin(hooks: Component, hook: Hook, resolution: Resolution) -> di
 
 def _name_in_plugin(subagent: Component, plugin: str) -> str:
     stem = splitext(basename(str(subagent.origin)))[0]
-    if subagent.name == stem or (subagent.inputs.alias_of and not subagent.name.startswith(names.slug(plugin))):
-        return stem
-    return subagent.name.removeprefix(f"{names.slug(plugin)}-")
+    prefix = f"{names.slug(plugin)}-"
+    has_our_prefix = subagent.name != stem and subagent.name.startswith(prefix)
+    return subagent.name.removeprefix(prefix) if has_our_prefix else stem

@@ -50,6 +50,7 @@ class CodexHooks(_WithOwnToolNames):
         )
     }
     restricts: ClassVar[Kind | None] = SUBAGENT
+    restriction_limits = ("a hook keeps a subagent to its tools, and runs only once you have trusted it with `/hooks`",)
     limits_by_event: ClassVar[Mapping[str, str]] = _CANNOT_ASK
     server_tools = "mcp__.*"
 
@@ -85,6 +86,11 @@ class GeminiHooks(_WithOwnToolNames):
         "PreToolUse": "a hook that answers `ask` refuses the call, as the client would hang on it with `--prompt`"
     }
     server_tools = "mcp_.*"
+
+    def limits(self, hook: Hook, setting: Setting) -> Iterator[str]:
+        yield from super().limits(hook, setting)
+        if hook.claudes_event == "PreToolUse":
+            yield "a session started in a subfolder that is no scope has no hooks"
 
     def entries(self, placed: PlacedHook, setting: Setting) -> Iterator[PlacedEntry]:
         hook = placed.hook

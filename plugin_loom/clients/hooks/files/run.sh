@@ -66,6 +66,7 @@ if [ ! -f "$root/.plugin-loom/run.list" ]; then
 fi
 
 # An entry that is not listed is left over from another branch.
+[ -n "$current" ] || [ "$client" != server ] || cannot_run 'the project no longer has it. Please restart the client'
 [ -n "$current" ] || exit 0
 
 # An entry that keeps a restriction concerns only an input that has all of its marks.
