@@ -4,7 +4,8 @@
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from plugin_loom.base.syntax import KeyPath, indentation, line_end, splice, starts_line
 
@@ -72,6 +73,23 @@ def add(text: str, brackets: Value, member: str, indent: str | None) -> str:
     if last.comma is not None:
         return splice(text, position, position, new + ",")
     return splice(splice(text, position, position, new), last.value.end, last.value.end, ",")
+
+
+def add_all(text: str, brackets: Value, members: Sequence[str], indent: str | None) -> str:
+    separator = ", " if indent is None else f",{line_end(text)}{indent}"
+    return add(text, brackets, separator.join(members), indent)
+
+
+def drop_all(text: str, brackets: Value, indexes: Iterable[int]) -> str:
+    """Take out several members. The last goes first, so that the places of the others stay true."""
+    members = list(brackets.members)
+    for index in sorted(indexes, reverse=True):
+        shorter = drop(text, brackets, index)
+        if index and members[index].comma is None:
+            members[index - 1] = replace(members[index - 1], comma=None)
+        brackets = Value(brackets.start, brackets.end - len(text) + len(shorter), tuple(members[:index]))
+        text = shorter
+    return text
 
 
 def drop(text: str, brackets: Value, index: int) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,21 @@ _GAP = re.compile(r"(?:[ \t\r\n]+|//[^\n]*|/\*.*?\*/)*", re.DOTALL)
 _SCALAR = re.compile(r'"(?:[^"\\\n]|\\.)*+"|true|false|null|-?[0-9][0-9.eE+-]*')
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _CLOSERS = {"{": "}", "[": "]"}
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_DESCRIPTIONS = {
+    **{sign: f"`{sign}`" for sign in "{}[],:#"},
+    **dict.fromkeys("\u201c\u201d\u2018\u2019", "a typographic quote"),
+    "'": "a single quote",
+    '"': "a double quote",
+    "\xa0": "a no-break space",
+    "\0": "a NUL character, as in UTF-16",
+    "\x1b": "a terminal's colour code",
+    "<": "`<`, as in a merge conflict",
+}
 _MAX_DEPTH = 100
+
+Steps = tuple[str | int, ...]
+"""A path that may also lead through the items of lists."""
 
 
 def read(text: str) -> dict[str, Any]:
@@ -22,42 +37,61 @@ def read(text: str) -> dict[str, Any]:
     return data
 
 
+def comments(text: str) -> list[str]:
+    return [found[0].rstrip() for found in _STRING_OR_COMMENT.finditer(text) if not found[0].startswith('"')]
+
+
 def put(text: str, path: KeyPath, value: object) -> str:
     """Set the value at a path, and create the objects above it."""
+    return put_all(text, path[:-1], {path[-1]: value})
+
+
+def put_all(text: str, path: KeyPath, values: Mapping[str, object]) -> str:
+    """Set several members of the object at a path, and create the object."""
     text = _with_object(text)
-    found = _find(text, path)
+    found = _find_object(text, path)
     if found.missing:
-        for key in reversed(found.missing[1:]):
-            value = {key: value}
-        return _add(text, found, f"{_render(found.missing[0])}: ", value)
-    if json.dumps(found.data, sort_keys=True) == json.dumps(value, sort_keys=True):
-        return text
-    indent = indentation(text, found.value.start) if found.has_own_line else None
-    return splice(text, found.value.start, found.value.end, _laid_out(text, value, indent, found.step))
+        for key in reversed(found.missing):
+            values = {str(key): values}
+        return _add(text, found, [(f"{_render(key)}: ", value) for key, value in values.items()])
+    new = [(f"{_render(key)}: ", value) for key, value in values.items() if key not in found.data]
+    if new:
+        text = _add(text, found, new)
+    # New members come last, so the places of the others are still true.
+    for member in reversed(found.value.members):
+        (key,) = member.key
+        if key in values and json.dumps(found.data[key], sort_keys=True) != json.dumps(values[key], sort_keys=True):
+            indent = indentation(text, member.value.start) if starts_line(text, member.start) else None
+            text = splice(text, member.value.start, member.value.end, _laid_out(text, values[key], indent, found.step))
+    return text
 
 
 def remove(text: str, path: KeyPath) -> str:
     """Drop a key if it is there. The objects above it stay."""
-    if _find(_with_object(text), path).missing:
+    return remove_all(text, path[:-1], path[-1:])
+
+
+def remove_all(text: str, path: KeyPath, keys: Collection[str]) -> str:
+    found = _find_object(_with_object(text), path)
+    if found.missing:
         return text
-    holder = _find(text, path[:-1]).value
-    keys = [member.key for member in holder.members]
-    return brackets.drop(text, holder, keys.index(path[-1:]))
+    indexes = [index for index, member in enumerate(found.value.members) if member.key[0] in keys]
+    return brackets.drop_all(text, found.value, indexes)
 
 
-def append(text: str, path: KeyPath, value: object) -> str:
-    """Add an item to the list at a path, and create the list."""
+def append(text: str, path: KeyPath, *values: object) -> str:
+    """Add items to the list at a path, and create the list."""
     found = _find_list(_with_object(text), path)
     if found.missing:
-        return put(text, path, [value])
-    return _add(text, found, "", value)
+        return put(text, path, list(values))
+    return _add(text, found, [("", value) for value in values])
 
 
-def remove_item(text: str, path: KeyPath, index: int) -> str:
+def remove_item(text: str, path: Steps, *indexes: int) -> str:
     found = _find_list(_with_object(text), path)
-    if found.missing or not 0 <= index < len(found.data):
-        raise IndexError(index)
-    return brackets.drop(text, found.value, index)
+    if found.missing or not all(0 <= index < len(found.data) for index in indexes):
+        raise IndexError(indexes)
+    return brackets.drop_all(text, found.value, indexes)
 
 
 @dataclass(frozen=True)
@@ -66,34 +100,48 @@ class _Location:
 
     value: Value
     data: Any
-    missing: KeyPath
+    missing: Steps
     has_own_line: bool
     step: str
     """One level of the file's indentation."""
 
 
-def _find(text: str, path: KeyPath) -> _Location:
+def _find(text: str, path: Steps) -> _Location:
     value, data = _Parser(text).document()
     step = "  "
     if value.members and starts_line(text, value.members[0].start):
         step = indentation(text, value.members[0].start).removeprefix(indentation(text, value.start))
     has_own_line = True
     for depth, key in enumerate(path):
-        if not isinstance(data, dict):
-            raise BadSyntax(f"`{'.'.join(path[:depth])}` is not an object", line_number(text, value.start))
-        if key not in data:
+        if isinstance(key, int):
+            member = value.members[key]
+        elif not isinstance(data, dict):
+            raise _is_not("an object", path[:depth], line_number(text, value.start))
+        elif key not in data:
             return _Location(value, data, path[depth:], has_own_line, step)
-        member = next(member for member in value.members if member.key == (key,))
+        else:
+            member = next(member for member in value.members if member.key == (key,))
         value, data = member.value, data[key]
         has_own_line = starts_line(text, member.start)
     return _Location(value, data, (), has_own_line, step)
 
 
-def _find_list(text: str, path: KeyPath) -> _Location:
+def _find_object(text: str, path: Steps) -> _Location:
+    found = _find(text, path)
+    if not isinstance(found.data, dict):
+        raise _is_not("an object", path, line_number(text, found.value.start))
+    return found
+
+
+def _find_list(text: str, path: Steps) -> _Location:
     found = _find(text, path)
     if not found.missing and not isinstance(found.data, list):
-        raise BadSyntax(f"`{'.'.join(path)}` is not a list", line_number(text, found.value.start))
+        raise _is_not("a list", path, line_number(text, found.value.start))
     return found
+
+
+def _is_not(what: str, path: Steps, line: int) -> BadSyntax:
+    return BadSyntax(f"`{'.'.join(map(str, path))}` is not {what}", line)
 
 
 def _with_object(text: str) -> str:
@@ -105,9 +153,10 @@ def _with_object(text: str) -> str:
     return text + "{}" + line_end(text)
 
 
-def _add(text: str, holder: _Location, label: str, value: object) -> str:
+def _add(text: str, holder: _Location, labelled: Sequence[tuple[str, object]]) -> str:
     indent = brackets.margin(text, holder.value, holder.step if holder.has_own_line else None)
-    return brackets.add(text, holder.value, label + _laid_out(text, value, indent, holder.step), indent)
+    members = [label + _laid_out(text, value, indent, holder.step) for label, value in labelled]
+    return brackets.add_all(text, holder.value, members, indent)
 
 
 def _laid_out(text: str, value: object, indent: str | None, step: str) -> str:
@@ -196,8 +245,11 @@ class _Parser:
         return Value(token.start(), token.end()), data
 
     def _expected(self, what: str) -> BadSyntax:
-        found = self.text[self.position :].partition("\n")[0].strip()[:20]
-        return self._bad(f"expected {what}, found `{found}`" if found else f"expected {what}, but the file ends")
+        """Say what should have come. What is there instead is not quoted, as it may be a secret."""
+        found = self.text[self.position : self.position + 1]
+        if not found:
+            return self._bad(f"expected {what}, but the file ends")
+        return self._bad(f"expected {what}, found {_DESCRIPTIONS.get(found, 'other text')}")
 
     def _bad(self, reason: str) -> BadSyntax:
         return BadSyntax(reason, line_number(self.text, self.position))

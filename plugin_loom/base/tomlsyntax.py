@@ -19,6 +19,7 @@ _LONG_STRING = r'"""(?:[^\\]|\\.)*?"{3,5}' + r"|'''.*?'{3,5}"
 _KEY_PART = re.compile(f"{_BARE}|{_STRING}")
 _KEY = re.compile(rf"(?:[ \t.]|{_BARE}|{_STRING})++")
 _SCALAR = re.compile(rf"{_LONG_STRING}|{_STRING}|[^\s,\]}}#]+(?: [0-9][^\s,\]}}#]*)?", re.DOTALL)
+_STRING_OR_COMMENT = re.compile(rf"{_LONG_STRING}|{_STRING}|#[^\n]*", re.DOTALL)
 _GAP = re.compile(r"(?:\s+|#[^\n]*)*")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029]")
@@ -50,9 +51,18 @@ def read(text: str) -> dict[str, Any]:
     except ParseError as bad:
         # A key that is defined twice is noticed only where its table ends, so that line would mislead.
         line = None if isinstance(bad.__cause__, TOMLKitError) else bad.line
-        raise BadSyntax(str(bad).rpartition(" at line ")[0], line) from None
+        raise BadSyntax(_without_quotations(str(bad).rpartition(" at line ")[0]), line) from None
     except TOMLKitError as bad:
-        raise BadSyntax(str(bad), None) from None
+        raise BadSyntax(_without_quotations(str(bad)), None) from None
+
+
+def _without_quotations(reason: str) -> str:
+    """The parser quotes a line that it takes for a bad key, and such a line may hold a secret."""
+    return re.sub(r'(?<=^Invalid key) ".*', "", reason, flags=re.DOTALL)
+
+
+def comments(text: str) -> list[str]:
+    return [found[0].rstrip() for found in _STRING_OR_COMMENT.finditer(text) if found[0].startswith("#")]
 
 
 def statements(text: str) -> list[Statement]:

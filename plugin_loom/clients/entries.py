@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,6 +12,9 @@ from plugin_loom.components.component import Component, Kind
 _LAUNCH_NAME = re.compile(r"\.plugin-loom/run\b.* ([\w.-]+) [0-9a-f]{10}\b")
 _SCRIPT_NAME = re.compile(r"\.launch/([\w.-]+)\.sh")
 """The entries of release 0.2.0 name a script, and must be found in order to be replaced."""
+_LAUNCHER = re.compile(r"\.plugin-loom/(run\b|plugins/\.launch/)")
+_SAVED_BY_CLIENT: Mapping[tuple[str, ...], tuple[str, ...]] = {("mcp_servers",): ("tools",)}
+"""The keys that a client saves inside an entry, by the entry's container. Codex keeps approvals under each server."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,23 @@ class ClientEntry:
     @property
     def id(self) -> str:
         """The name of the entry in the lock."""
-        return "/".join([*self.container, self.name])
+        return "/".join(step.replace("/", "%2F") for step in (*self.container, self.name))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the value is so plain, like the name of a tool, that a person may well have written the same."""
+        return not isinstance(self.value, dict)
+
+    @property
+    def keys_of_client(self) -> tuple[str, ...]:
+        """The keys of the value that are the client's own, and no part of the entry."""
+        return () if self.in_list or self.is_plain else _SAVED_BY_CLIENT.get(self.container, ())
+
+    @property
+    def is_our_hook(self) -> bool:
+        """Whether the entry shows by itself that it is ours: it is a hook that calls our launcher."""
+        is_hook = self.in_list and self.container[:1] == ("hooks",)
+        return is_hook and mentions_launcher(json.dumps(self.value, default=str))
 
 
 Translate = Callable[[Component, list[str]], Iterable[ClientEntry]]
@@ -54,6 +73,10 @@ class ClientFile:
     """Whether the client keeps the file out of git."""
     new_text: str = ""
     """What a new file starts with."""
+
+
+def mentions_launcher(text: str) -> bool:
+    return bool(_LAUNCHER.search(text))
 
 
 def value_digest(value: object) -> str:

@@ -1,39 +1,56 @@
-"""Changing our entries in the text of a client's config file. Every other byte stays."""
+"""Reading and changing the entries in the text of a client's config file. Every other byte stays."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from plugin_loom.base import jsonedit, tomledit
-from plugin_loom.base.syntax import BadSyntax
-from plugin_loom.base.text import conflict_sides
-from plugin_loom.clients.entries import ClientEntry, item_name
+from plugin_loom.base.once import cached_property
+from plugin_loom.clients.entries import ClientEntry, value_digest
 
 Container = tuple[str, ...]
+_HANDLERS = "hooks"
 
 
 @dataclass(frozen=True)
-class OurEntries:
-    locked: Collection[str] = ()
-    """The lock says that these are ours, whatever they hold now."""
-    digests: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """What we may have written for each."""
+class HeldEntry:
+    """An entry that a file holds, whoever wrote it."""
+
+    entry: ClientEntry
+    index: int = 0
+    """The entry's place in its list."""
+    handler: int | None = None
+    """The entry's place in its matcher group, if the group holds several hooks. Each is an entry of its own."""
+    saved: Mapping[str, Any] = field(default_factory=dict)
+    """What the client has saved inside the entry."""
+
+    @cached_property
+    def digest(self) -> str:
+        return value_digest(self.entry.value)
 
 
 class ClientFileText:
+    """One version of the file. An edit changes all the entries of a container at once, and gives a new version."""
+
     def __init__(self, path: str, text: str) -> None:
+        self._path = path
         self._syntax = tomledit if path.endswith(".toml") else jsonedit
         self.text = text
-        self.data = self._syntax.read(text)
 
-    def values(self, entry: str) -> list[Any]:
-        """A list can hold one of ours twice, after a merge."""
-        *container, name = entry.split("/")
-        holder = self.at(tuple(container))
-        if isinstance(holder, list):
-            return [item for item in holder if item_name(item) == name]
-        return [holder[name]] if isinstance(holder, dict) and name in holder else []
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        data: dict[str, Any] = self._syntax.read(self.text)
+        return data
+
+    @cached_property
+    def entries(self) -> list[HeldEntry]:
+        return list(_entries_in((), self.data))
+
+    @property
+    def comments(self) -> Counter[str]:
+        return Counter(self._syntax.comments(self.text))
 
     def at(self, container: Container) -> Any:
         node: Any = self.data
@@ -45,64 +62,80 @@ class ClientFileText:
         paths = [container[:depth] for depth in range(1, len(container) + 1)]
         return ["/".join(path) for path in paths if self.at(path) in ({}, [])]
 
-    def put(self, setting: ClientEntry) -> None:
-        if setting.in_list:
-            self.remove(setting.id)
-            self._become(self._syntax.append(self.text, setting.container, setting.value))
-        else:
-            self._become(self._syntax.put(self.text, (*setting.container, setting.name), setting.value))
+    def edited(self, writing: Sequence[ClientEntry], going: Sequence[HeldEntry] = ()) -> "ClientFileText":
+        """Write some entries and remove others. A new item goes last in its list, and a member stays in its place."""
+        text = self.text
+        for container in dict.fromkeys(entry.container for entry in writing):
+            entries = [entry for entry in writing if entry.container == container]
+            if entries[0].in_list:
+                text = self._syntax.append(text, container, *(entry.value for entry in entries))
+            else:
+                text = self._syntax.put_all(text, container, {entry.name: entry.value for entry in entries})
+        for container in dict.fromkeys(held.entry.container for held in going):
+            leaving = [held for held in going if held.entry.container == container]
+            if leaving[0].entry.in_list:
+                text = self._without_items(text, container, leaving)
+            else:
+                text = self._syntax.remove_all(text, container, {held.entry.name for held in leaving})
+        return self if text == self.text else ClientFileText(self._path, text)
 
-    def remove(self, entry: str) -> None:
-        *steps, name = entry.split("/")
-        container = tuple(steps)
-        holder = self.at(container)
-        if isinstance(holder, dict):
-            self._become(self._syntax.remove(self.text, (*container, name)))
-        elif isinstance(holder, list):
-            for index, item in reversed(list(enumerate(holder))):
-                if item_name(item) == name:
-                    self._become(self._syntax.remove_item(self.text, container, index))
-
-    def prune(self, entry: str, kept: Collection[str]) -> None:
-        """Drop the containers of a removed entry that are now empty, unless they were there before it."""
-        container = tuple(entry.split("/")[:-1])
-        while container and "/".join(container) not in kept and self.at(container) in ({}, [], None):
-            if self.at(container) is not None:
-                pruned = self._syntax.remove(self.text, container)
-                if _comment_marks(pruned) != _comment_marks(self.text):
-                    return
-                self._become(pruned)
-            container = container[:-1]
+    def pruned(self, containers: Iterable[Container], kept: Collection[str]) -> "ClientFileText":
+        """Drop the containers that are now empty, unless they hold a comment or are among those to be `kept`."""
+        version = self
+        for container in dict.fromkeys(containers):
+            while container and "/".join(container) not in kept and version.at(container) in ({}, [], None):
+                if version.at(container) is not None:
+                    shorter = ClientFileText(self._path, self._syntax.remove(version.text, container))
+                    if shorter.comments != version.comments:
+                        break
+                    version = shorter
+                container = container[:-1]
+        return version
 
     def is_only(self, new_text: str) -> bool:
         """Return whether nothing is left but what a new file starts with."""
         return _without_layout(self.text) in ("", "{}", _without_layout(new_text))
 
-    def _become(self, text: str) -> None:
-        self.text = text
-        self.data = self._syntax.read(text)
+    def _without_items(self, text: str, container: Container, leaving: Sequence[HeldEntry]) -> str:
+        """A matcher group goes only with the last of its hooks."""
+        handlers = defaultdict(list)
+        for held in leaving:
+            if held.handler is not None:
+                handlers[held.index].append(held.handler)
+        whole = [held.index for held in leaving if held.handler is None]
+        for index, places in handlers.items():
+            if len(places) == len(self.at(container)[index][_HANDLERS]):
+                whole.append(index)
+            else:
+                text = jsonedit.remove_item(text, (*container, index, _HANDLERS), *places)
+        return str(self._syntax.remove_item(text, container, *whole))
 
 
-def _comment_marks(text: str) -> int:
-    return len(re.findall(r"//|/\*|#", text))
+def _entries_in(container: Container, holder: object) -> Iterator[HeldEntry]:
+    if isinstance(holder, dict):
+        for name, value in holder.items():
+            yield _member(ClientEntry(container, name, value))
+            yield from _entries_in((*container, name), value)
+    elif isinstance(holder, list):
+        for index, item in enumerate(holder):
+            yield from _items(container, index, item)
+
+
+def _member(entry: ClientEntry) -> HeldEntry:
+    saved = {key: entry.value[key] for key in entry.keys_of_client if key in entry.value}
+    if not saved:
+        return HeldEntry(entry)
+    value = {key: item for key, item in entry.value.items() if key not in saved}
+    return HeldEntry(replace(entry, value=value), saved=saved)
+
+
+def _items(container: Container, index: int, item: object) -> Iterator[HeldEntry]:
+    if isinstance(item, dict) and isinstance(item.get(_HANDLERS), list) and len(item[_HANDLERS]) > 1:
+        for place, handler in enumerate(item[_HANDLERS]):
+            yield HeldEntry(ClientEntry.item(container, {**item, _HANDLERS: [handler]}), index, place)
+    else:
+        yield HeldEntry(ClientEntry.item(container, item), index)
 
 
 def _without_layout(text: str) -> str:
     return re.sub(r"[\s,]", "", text)
-
-
-def without_conflict(path: str, text: str, ours: Collection[str]) -> str | None:
-    """Return our side of a merge conflict, if the two sides differ only in our entries."""
-    sides = conflict_sides(text)
-    rests = set()
-    for side in sides:
-        try:
-            shared = ClientFileText(path, side)
-        except BadSyntax:
-            return None
-        for entry in ours:
-            shared.remove(entry)
-        for entry in ours:
-            shared.prune(entry, ())
-        rests.add(_without_layout(shared.text))
-    return sides[0] if len(rests) == 1 else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from plugin_loom.base.disk import scan, skipping, unlimited
 from plugin_loom.base.filenames import RESCUED, STAGING
@@ -26,9 +26,11 @@ class Move(NamedTuple):
     is_input: bool
     """Whether the moves after it follow from it, as the output does from the config and the lock."""
     data: Sequence[str] = ()
+    returning: Sequence[str] = ()
+    returning_from: str | None = None
 
     def found(self, root: Path) -> Hashes:
-        return scan(root / self.path, skipping(self.data))
+        return scan(root / self.path, skipping([*self.data, *self.returning]))
 
     @property
     def carries_data(self) -> bool:
@@ -38,7 +40,8 @@ class Move(NamedTuple):
     def of(step: Step) -> "Move":
         after = contents(step.after.hashes()) if step.after else None
         is_input = step.role in ("authored", "lock")
-        return Move(step.path, step.before.digest(), after, step.rescue, is_input=is_input, data=step.data)
+        move = Move(step.path, step.before.digest(), after, step.rescue, is_input=is_input, data=step.data)
+        return move._replace(returning=step.returning, returning_from=step.returning_from)
 
 
 def contents(found: Hashes) -> str:
@@ -63,14 +66,17 @@ def read_journal(root: Path) -> list[Move]:
 
 
 def _read_move(row: object) -> Move | None:
-    """Release 0.1.0 wrote rows without runtime data."""
+    """Earlier releases wrote shorter rows."""
     match row:
         case [str(path), str(before), str() | None as after, str() | None as rescue, bool(is_input), *rest]:
-            data = rest[0] if rest else []
-            if not isinstance(data, list) or not all(map(_is_inner_path, data)):
-                return None
-            if is_safe(path) and is_safe(rescue or RESCUED):
-                return Move(path, before, after, rescue, is_input=is_input, data=data)
+            move = Move(path, before, after, rescue, is_input, *cast(list[Any], rest[:3]))
+            lists = (move.data, move.returning)
+            has_inner_paths = all(
+                isinstance(names, list | tuple) and all(map(_is_inner_path, names)) for names in lists
+            )
+            places = (path, rescue or RESCUED, move.returning_from or RESCUED)
+            if has_inner_paths and all(isinstance(place, str) and is_safe(place) for place in places):
+                return move
     return None
 
 

@@ -59,7 +59,8 @@ class Ownership:
         if path in self._committed:
             return wanted or path in self.paths
         if path not in self.paths:
-            return False
+            # A copy that `add` took over may be tracked, and a clone then has no record of it but the lock's hashes.
+            return wanted and bool(self._locked_versions(path)) and not self.is_edited(path, found, Hashes())
         if path in self._tracked:
             # A checkout may have put someone's own skill where we once wrote.
             return not self.is_edited(path, found, Hashes())

@@ -1,10 +1,8 @@
 """From a resolution and what is on disk to the steps that bring the disk in line. Nothing here writes."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from posixpath import basename
 from typing import NamedTuple
 
 from plugin_loom.base.disk import on_disk, scan, skipping
@@ -18,15 +16,18 @@ from plugin_loom.clients.known import known_folders
 from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.lock.format import render_lock
 from plugin_loom.lock.stored import StoredLock
-from plugin_loom.output import blocks, ignore_personal, target_folders
+from plugin_loom.output import ignore_personal, target_folders
 from plugin_loom.output.client_files import ClientFilePlanner
 from plugin_loom.output.desired import DesiredOutput
-from plugin_loom.output.file_steps import RescuePaths, authored_steps, block_step, file_step, home_block, rules_step
+from plugin_loom.output.file_steps import RescuePaths, authored_steps, file_step, home_block
+from plugin_loom.output.folder_blocks import FolderBlocks, keep_rules
 from plugin_loom.output.launcher_files import launcher_steps
 from plugin_loom.output.ownership import Claims, Ownership, OwnershipRecords, moved_folders
-from plugin_loom.output.runtime_data import FoundFiles, RuntimeRules, ignore_rules, own_rules
+from plugin_loom.output.returning_data import ReturningData
+from plugin_loom.output.runtime_data import FoundFiles, RuntimeRules, own_rules
 from plugin_loom.output.state import EditOrigin, State, read_state
 from plugin_loom.output.step import Cause, Step
+from plugin_loom.output.twins import twins
 from plugin_loom.project.accepted import idle_entries
 from plugin_loom.project.conflicts import has_markers
 from plugin_loom.project.workspace import Workspace
@@ -71,6 +72,7 @@ class Planner:
         self._problems: list[Problem] = []
         self._rescues = RescuePaths(root)
         self._previous = read_state(root)
+        self._returning = ReturningData(root, self._previous.set_aside)
         self._in_targets = self._placed(desired, self._problems)
         self._listed = self._in_targets
         """What the marked blocks name."""
@@ -93,6 +95,7 @@ class Planner:
         wanted = self._in_targets | {output.path: output for output in package.outputs(PACKAGE)}
         outputs = self._output_steps(wanted)
         self._problems += target_folders.clashes(self._workspace, self._project, self._in_targets, self._ours)
+        self._problems += twins(self._workspace, self._desired, self._in_targets, self._ours)
         growing, shrinking = self._block_steps()
         shared = self._shared.steps()
         self._problems += self._shared.problems
@@ -105,6 +108,7 @@ class Planner:
             *growing,
             *outputs,
             *self._launcher_steps(),
+            *self._returning.tidying(outputs),
             *shared,
             *shrinking,
             *self._state_step(package.scope.path, wanted, outputs, sorted(notes)),
@@ -194,7 +198,8 @@ class Planner:
 
     def _writing(self, output: Output, found: FoundFiles) -> Step | None:
         path = output.path
-        if found.files.matches(output.files.hashes(), modes=self._workspace.has_modes):
+        is_in_place = found.files.matches(output.files.hashes(), modes=self._workspace.has_modes)
+        if is_in_place and not self._returning.waits_for(path):
             return None
         is_unseen = output.target and path in self._not_checked_out and not self._ownership.is_committed(path)
         is_foreign = found.files.without_litter() and not self._ownership.owns(path, found.files, wanted=True)
@@ -202,7 +207,7 @@ class Planner:
             self._problems.append(target_folders.clash(path, output))
             return None
         step = Step(path, found.files, output.files, "output", key=output.key, target=output.target, data=found.data)
-        return self._rescuing(step)
+        return self._rescuing(self._returning.brought_by(step))
 
     def _removing(self, path: str, found: FoundFiles) -> Step | None:
         if found.files.without_litter() and not self._ownership.owns(path, found.files, wanted=False):
@@ -236,7 +241,7 @@ class Planner:
             shipped.update(output.files)
             # Without the source, the rules are those of the last sync.
             with expecting("offline"):
-                rules = [*own_rules(output.files), *self._keep(output)]
+                rules = [*own_rules(output.files), *keep_rules(self._project.config, output)]
             if rules:
                 self._runtime[path] = rules
         runtime = RuntimeRules(shipped, rules)
@@ -245,38 +250,8 @@ class Planner:
             return ScannedOutput(runtime, FoundFiles(Hashes()))
         return ScannedOutput(runtime, runtime.find(self._workspace.root / path))
 
-    def _keep(self, output: Output) -> tuple[str, ...]:
-        return self._project.config.keep_of(output.key.source if output.key else output.source)
-
     def _block_steps(self) -> tuple[list[Step], list[Step]]:
-        """Return the block steps for folders that get output, and those for folders that lose all of it."""
-        members = defaultdict(list)
-        for path, output in self._listed.items():
-            members[parent(path)].append(output)
-        former = defaultdict(list)
-        for path in self._ownership.paths:
-            former[parent(path)].append(basename(path))
-        growing: list[Step] = []
-        shrinking: list[Step] = []
-        for folder in sorted(self._ownership.folders):
-            names = [basename(output.path) for output in members[folder]]
-            steps = self._folder_blocks(folder, members[folder], former[folder])
-            if names:
-                growing += [replace(step, target=members[folder][0].target) for step in steps]
-            else:
-                shrinking += [replace(step, target=folder) for step in steps]
-        return growing, shrinking
-
-    def _folder_blocks(self, folder: str, members: list[Output], former: list[str]) -> Iterator[Step]:
-        """Output is listed in `.gitattributes` if it is committed, and otherwise in `.gitignore`."""
-        names = [basename(output.path) for output in members]
-        known = [*names, *former]
-        if self._project.config.commit_targets:
-            yield from self._ignore_step(folder, [], known, members)
-            yield from block_step(self._workspace, f"{folder}/{blocks.ATTRIBUTES}", names, known)
-        else:
-            yield from self._ignore_step(folder, names, known, [])
-            yield from block_step(self._workspace, f"{folder}/{blocks.ATTRIBUTES}", [], known)
+        return FolderBlocks(self._workspace, self._project.config).steps(self._listed, self._ownership)
 
     def _state_step(
         self, scope: str, wanted: Mapping[str, Output], steps: Sequence[Step], notes: list[str]
@@ -294,6 +269,7 @@ class Planner:
             runtime=self._runtime,
             entries=self._desired.lock.entries,
             found=self._shared.found,
+            set_aside=self._returning.after(steps),
             notes=notes,
         )
         self._workspace.watch(STATE)
@@ -329,17 +305,6 @@ class Planner:
             if base:
                 bases[str(step.rescue)] = base
         return bases
-
-    def _ignore_step(self, folder: str, names: list[str], known: list[str], committed: list[Output]) -> Iterator[Step]:
-        """Plan a folder's `.gitignore`. In output that is committed, only the runtime data is ignored."""
-        path = f"{folder}/{blocks.IGNORE}"
-        old = blocks.without_data_rules(self._workspace.read_tracked(path))
-        listing = blocks.with_block(blocks.IGNORE, old, names, known)
-        rules = []
-        for output in sorted(committed, key=lambda output: output.path):
-            if WHOLE not in output.files:
-                rules += ignore_rules(basename(output.path), output.files, self._keep(output))
-        return rules_step(self._workspace, path, blocks.with_data_rules(listing, rules))
 
 
 def _note_id(note: Problem) -> str:

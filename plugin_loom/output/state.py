@@ -29,6 +29,17 @@ class OriginalLayout(NamedTuple):
     """The containers that were there with nothing in them. The empty path is the file itself."""
     blank: str | None = None
     """The file's text, if it held only white space."""
+    adopted: tuple[str, ...] = ()
+    """The entries that somebody had already written just as we need them."""
+
+
+class SetAside(NamedTuple):
+    """A generated folder that went to the rescued ones while it held runtime data."""
+
+    folder: str
+    data: tuple[str, ...]
+    generated: str
+    """The hash of its other files, or empty if those held an edit."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,8 @@ class State:
     entries: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """The hashes of our entries in the clients' files, as the lock has them."""
     found: Mapping[str, OriginalLayout] = field(default_factory=dict)
+    set_aside: Mapping[str, SetAside] = field(default_factory=dict)
+    """Where the runtime data of each removed path waits for that path to be generated again."""
 
     notes: Sequence[str] = ()
     """The notes that the project had at the last sync, each as its code, key and message."""
@@ -71,6 +84,7 @@ def read_state(root: Path) -> State:
             runtime={path: list(map(str, rules)) for path, rules in document.get("runtime", {}).items()},
             entries={path: _texts(found) for path, found in document.get("entries", {}).items()},
             found={path: _as_found(*row) for path, row in document.get("found", {}).items()},
+            set_aside={path: _set_aside(*row) for path, row in document.get("set_aside", {}).items()},
             notes=list(map(str, document.get("notes", ()))),
         )
     except (AttributeError, LookupError, TypeError, ValueError):
@@ -81,8 +95,13 @@ def _base(commit: object, files: object, patch: object) -> EditOrigin:
     return EditOrigin(str(commit), Hashes(_texts(files)), str(patch))
 
 
-def _as_found(empty: Iterable[object], blank: object) -> OriginalLayout:
-    return OriginalLayout(tuple(map(str, empty)), text_of(blank.encode()) if isinstance(blank, str) else None)
+def _as_found(empty: Iterable[object], blank: object, adopted: Iterable[object] = ()) -> OriginalLayout:
+    text = text_of(blank.encode()) if isinstance(blank, str) else None
+    return OriginalLayout(tuple(map(str, empty)), text, tuple(map(str, adopted)))
+
+
+def _set_aside(folder: object, data: Iterable[object], generated: object) -> SetAside:
+    return SetAside(str(folder), tuple(map(str, data)), str(generated))
 
 
 def _texts(mapping: Any) -> dict[str, str]:

@@ -1,13 +1,22 @@
 """What a plan is made of."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from plugin_loom.base.trees import Hashes, Tree
+from plugin_loom.clients.entries import ClientEntry
 from plugin_loom.components.component import Key
 
 Role = Literal["authored", "lock", "block", "shared", "output", "local"]
 Cause = Literal["edit", "conflict", "data"]
+
+
+class EntryChange(NamedTuple):
+    """Our entries in a client's file, before and after a step. Nothing else of such a file may be shown."""
+
+    path: str
+    before: tuple[ClientEntry, ...]
+    after: tuple[ClientEntry, ...]
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,10 @@ class Step:
     cause: Cause = "edit"
     data: tuple[str, ...] = ()
     """Runtime data in the folder, which `before` leaves out. It moves into the new folder, if there is one."""
+    entries: EntryChange | None = None
+    returning: tuple[str, ...] = ()
+    """Runtime data that was set aside when the folder went, and that now moves back in from `returning_from`."""
+    returning_from: str | None = None
 
     @property
     def is_edited(self) -> bool:

@@ -108,9 +108,10 @@ def remember(root: Path, path: str, data: bytes) -> None:
 
 
 def _is_contained(root: Path, move: Move) -> bool:
-    paths = [move.path, move.rescue] if move.rescue else [move.path]
-    if move.rescue and parent(move.rescue) != RESCUED:
+    rescues = [path for path in (move.rescue, move.returning_from) if path]
+    if any(parent(path) != RESCUED for path in rescues):
         return False
+    paths = [move.path, *rescues, *(f"{move.returning_from}/{name}" for name in move.returning)]
     return all(is_safe(path) and real(root, parent(path)) == parent(path) for path in paths)
 
 
@@ -232,6 +233,10 @@ def _carry_data(root: Path, number: int, move: Move, undo: Undo) -> None:
     """
     path = root / move.path
     _, aside = _places(root, number, move)
+    for name in move.returning:
+        set_aside = root / str(move.returning_from) / name
+        if os.path.lexists(set_aside) and not os.path.lexists(path / name):
+            _move(set_aside, path / name, undo)
     if not move.carries_data or not os.path.lexists(aside):
         return
     for name in move.data:

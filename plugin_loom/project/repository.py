@@ -127,6 +127,27 @@ def lock_beside(root: Path, path: str) -> bytes | None:
     return os.fsencode(_git(root, "cat-file", "blob", listed.split()[2]) or "")
 
 
+def committed(root: Path, commit: str, path: str) -> bytes | None:
+    """Return a file as a commit has it, or None if there is no such commit or file."""
+    answer = _git(root, "cat-file", "--batch", stdin=f"{commit}:./{path}\n") or ""
+    header, _, content = answer.partition("\n")
+    return os.fsencode(content[:-1]) if header.split()[1:2] == ["blob"] else None
+
+
+def last_commit_with(root: Path, path: str) -> str:
+    """Return the last commit that had a file, or HEAD if none had it."""
+    commit = (_git(root, "rev-list", "-1", "--ignore-missing", "HEAD", "--", f":(literal){path}") or "").strip()
+    was_removed = commit and committed(root, commit, path) is None
+    return f"{commit}^" if was_removed else "HEAD"
+
+
+def commits_locking(root: Path, digests: Collection[str]) -> list[str]:
+    """Return the commits, on any branch, that put one of the hashes into the lock or took it out."""
+    plain = ("--format=%H", "--no-patch", "--no-ext-diff", "--no-textconv", "--text")
+    commits = _git(root, "log", "--all", "--reflog", "-m", *plain, f"-G{'|'.join(digests)}", "--", LOCK) or ""
+    return list(dict.fromkeys(commits.split()))
+
+
 def _ls_files(root: Path, query: FileQuery) -> dict[str, _Row] | None:
     patterns = [f"*{name}" for name in _NAMES]
     patterns += [*query.generated, STAMP, PERSONAL, f"{HOME}/.gitignore", f"*/{LOCAL_SKILLS}/*"]

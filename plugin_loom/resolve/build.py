@@ -14,6 +14,7 @@ from plugin_loom.model import Inputs
 from plugin_loom.project.authored import AuthoredFolder
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.workspace import Workspace
+from plugin_loom.resolve.attributes import stored_verbatim
 from plugin_loom.resolve.overlay import Overlay, overlaid
 from plugin_loom.sources.pinned import PinnedSource
 
@@ -31,6 +32,8 @@ class Builder:
     forms: Sequence[Form] = ()
     warnings: list[Problem] = field(default_factory=list)
     naming: Naming = field(default_factory=lambda: Naming(kinds=KINDS))
+    is_committed: bool = False
+    """Whether the project commits its output."""
 
     def from_source(self, pinned: PinnedSource, key: Key, overlay: Overlay | None, at: Place) -> Component:
         with located(overlay.override.at if overlay else at):
@@ -52,6 +55,8 @@ class Builder:
 
     def _finish(self, draft: Draft, at: Place) -> Component:
         component = draft.key.kind.build(draft)
+        if self.is_committed:
+            component = replace(component, files=stored_verbatim(component.files))
         self.warnings.extend(problem.located(at).about(draft.key) for problem in draft.warnings)
         forms = {form.name: File.lazy(partial(form.render, component)) for form in self.forms_of(draft.key)}
         return replace(component, forms=Tree(forms))

@@ -79,7 +79,7 @@ class _FromFiles:
         self._pinned = pinned
         self._source = pinned.source
         self._result = result
-        self._builder = Builder(context.forms, result.problems)
+        self._builder = Builder(context.forms, result.problems, is_committed=context.config.commit_targets)
         self._overrides = {override.key: override for override in context.config.overrides_of(pinned.source)}
 
     def build_all(self) -> None:

@@ -39,7 +39,7 @@ def resolve_project(workspace: Workspace, project: Project, pins: Pins, forms: S
     for result in results:
         problems += result.problems
         components |= result.components
-    builder = Builder(forms, problems)
+    builder = Builder(forms, problems, is_committed=config.commit_targets)
     for key, folder in project.local_skills.items():
         if f"{folder}/{SKILL_FILE}" in project.files.not_checked_out:
             # Like the agent files that a sparse checkout leaves out, these are as the lock has them.

@@ -1,7 +1,7 @@
 """`diff`."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import basename
 
@@ -9,14 +9,16 @@ from plugin_loom.base.disk import on_disk, skipping
 from plugin_loom.base.errors import PluginLoomError, Problem
 from plugin_loom.base.filenames import PACKAGE
 from plugin_loom.base.paths import is_litter, is_within
-from plugin_loom.base.trees import changed_paths
+from plugin_loom.base.trees import Tree, changed_paths
 from plugin_loom.clients.client import SKILL_KINDS
+from plugin_loom.clients.entries import ClientEntry
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.components.component import Key, shown_of
 from plugin_loom.editing.edited_copy import with_modes_of
 from plugin_loom.lock.freshness import Difference, differences
+from plugin_loom.output.client_file_text import ClientFileText
 from plugin_loom.output.plan import Plan
-from plugin_loom.output.step import Step
+from plugin_loom.output.step import EntryChange, Step
 from plugin_loom.overlays.diff import FileDiff, compare, unknown_change
 from plugin_loom.pipeline.applying import make_plan
 from plugin_loom.pipeline.request import Request
@@ -87,8 +89,22 @@ def _not_yet_shown(steps: list[Step], shown: set[str]) -> Iterator[Step]:
 
 
 def _on_disk(session: Session, step: Step, prefix: str) -> Iterator[FileDiff]:
+    if step.entries:
+        return _in_entries(step, step.entries)
     found = on_disk(session.root / step.path, skipping(step.data))
     old = found.only(path for path in found if path in step.after or not is_litter(path))
     if not session.workspace.has_modes:
         old = with_modes_of(step.after, old)
     return compare(old, step.after, prefix)
+
+
+def _in_entries(step: Step, change: EntryChange) -> Iterator[FileDiff]:
+    """Compare a client's file as if it held only our entries, because its other lines may hold secrets."""
+
+    def alone(entries: Sequence[ClientEntry]) -> Tree:
+        in_order = sorted(entries, key=lambda entry: entry.id)
+        return Tree.single(ClientFileText(change.path, "").edited(in_order).text.encode(errors="backslashreplace"))
+
+    old = alone(change.before) if step.before else Tree()
+    new = alone(change.after) if step.after else Tree()
+    return compare(old, new, step.path)

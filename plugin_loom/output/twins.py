@@ -1,0 +1,125 @@
+"""Hand-written subagents, commands and servers that a client would take for generated ones.
+
+`target_folders.py` finds the hand-written skills.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from posixpath import basename, splitext
+
+from plugin_loom.base import jsonedit, tomledit
+from plugin_loom.base.errors import Place, Problem, expecting, warning
+from plugin_loom.base.paths import ends_with, is_within, join, lineage, parent
+from plugin_loom.base.syntax import BadSyntax
+from plugin_loom.base.text import text_of
+from plugin_loom.clients.client import SKILL_KINDS, Output
+from plugin_loom.components.component import Key
+from plugin_loom.content import frontmatter
+from plugin_loom.kinds.subagent import SUBAGENT
+from plugin_loom.output.desired import DesiredOutput
+from plugin_loom.output.target_folders import clash
+from plugin_loom.project.workspace import Workspace
+
+_CLAUDE_SKILLS = ".claude/skills"
+_CLAUDE_COMMANDS = ".claude/commands"
+_MERGED_WITH = {".opencode/opencode.json": ("opencode.json", "opencode.jsonc", ".opencode/opencode.jsonc")}
+"""The files that a client lays together with the one that holds our servers."""
+_SERVERS = ("mcp",)
+
+
+def twins(
+    workspace: Workspace, desired: DesiredOutput, wanted: Mapping[str, Output], ours: Collection[str]
+) -> Iterator[Problem]:
+    yield from _subagents(workspace, desired, wanted, ours)
+    yield from _commands(workspace, desired, wanted)
+    yield from _servers(workspace, desired)
+
+
+def _subagents(
+    workspace: Workspace, desired: DesiredOutput, wanted: Mapping[str, Output], ours: Collection[str]
+) -> Iterator[Problem]:
+    by_target = defaultdict(list)
+    for output in wanted.values():
+        if output.key and output.key.kind is SUBAGENT and output.target:
+            by_target[output.target].append(output)
+    for target, outputs in by_target.items():
+        for scope in _folders_near(desired, {output.scope for output in outputs}):
+            for path in _files_below(workspace, join(scope, target)):
+                if path in wanted or path in ours:
+                    continue
+                name = _declared_name(workspace, path)
+                rivals = [output for output in outputs if output.key and output.key.name == name]
+                beside = [output for output in rivals if output.scope == scope]
+                near = [output for output in rivals if _are_nested(output.scope, scope)]
+                if beside:
+                    yield clash(path, beside[0])
+                elif near:
+                    yield _shadowed(path, near[0].key, parent(near[0].path))
+
+
+def _commands(workspace: Workspace, desired: DesiredOutput, wanted: Mapping[str, Output]) -> Iterator[Problem]:
+    by_name = defaultdict(list)
+    for output in wanted.values():
+        if output.key and output.key.kind in SKILL_KINDS and output.target == _CLAUDE_SKILLS:
+            by_name[output.key.name].append(output)
+    for scope in _folders_near(desired, {output.scope for outputs in by_name.values() for output in outputs}):
+        for path in _files_below(workspace, join(scope, _CLAUDE_COMMANDS)):
+            name, ending = splitext(basename(path))
+            near = [output for output in by_name.get(name, ()) if _are_nested(output.scope, scope)]
+            if near and ending == ".md" and ends_with(parent(path), _CLAUDE_COMMANDS):
+                yield _shadowed(path, near[0].key, parent(near[0].path))
+
+
+def _servers(workspace: Workspace, desired: DesiredOutput) -> Iterator[Problem]:
+    for own, others in _MERGED_WITH.items():
+        for path, file in desired.delivery.files.items():
+            if not ends_with(path, own):
+                continue
+            keys = {entry.name: file.keys[name] for name, entry in file.settings.items() if entry.container == _SERVERS}
+            for other in (join(folder, name) for folder in lineage(file.scope) for name in others):
+                for name in sorted(keys.keys() & _server_names(workspace, other)):
+                    yield _shadowed(other, keys[name], path)
+
+
+def _shadowed(path: str, key: Key | None, place: str) -> Problem:
+    message = f"the hand-written `{path}` has the name of `{key}` in `{place}`"
+    return warning("name-shadowed", message, Place(path), "the client takes them for one; rename one").about(key)
+
+
+def _folders_near(desired: DesiredOutput, scopes: Collection[str]) -> list[str]:
+    """Return the scopes, the folders above them, and those below them in which agents are known to start."""
+    above = {folder for scope in scopes for folder in lineage(scope)}
+    known = {*desired.project.agent_folders, *desired.project.scopes}
+    return sorted(above | {folder for folder in known if any(step in scopes for step in lineage(folder))})
+
+
+def _are_nested(one: str, other: str) -> bool:
+    return is_within(one, other) or is_within(other, one)
+
+
+def _files_below(workspace: Workspace, folder: str) -> Iterator[str]:
+    for name in workspace.children(folder):
+        path = join(folder, name)
+        if not (workspace.root / path).is_dir():
+            yield path
+        elif not (workspace.root / path).is_symlink():
+            yield from _files_below(workspace, path)
+
+
+def _declared_name(workspace: Workspace, path: str) -> object:
+    # A file that no client can read declares no name.
+    with expecting("skill-frontmatter", "limit", "not-a-file"), suppress(BadSyntax):
+        if path.endswith(".toml"):
+            return tomledit.read(text_of(workspace.read(path) or b"")).get("name")
+        if path.endswith(".md"):
+            return frontmatter.read(text_of(workspace.read(path) or b"")).field("name") or splitext(basename(path))[0]
+    return None
+
+
+def _server_names(workspace: Workspace, path: str) -> set[str]:
+    # The client itself reports a file that it cannot read.
+    with expecting("limit", "not-a-file"), suppress(BadSyntax):
+        servers = jsonedit.read(text_of(workspace.read(path) or b"")).get(_SERVERS[0])
+        return set(servers) if isinstance(servers, dict) else set()
+    return set()
