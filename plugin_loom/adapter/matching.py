@@ -22,7 +22,7 @@ MATCHED_FIELDS = {
 
 FORMER_NAMES = {"Task": "Agent"}
 _WRAPPERS = ("command", "env", "exec", "nice", "nohup", "noglob", "stdbuf", "sudo", "time", "timeout", "xargs")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
+_ASSIGNMENT = r"[A-Za-z_]\w*\+?="
 
 
 def listed_names(matcher: str) -> list[str] | None:
@@ -96,7 +96,7 @@ def _may_run(pattern: str, line: str) -> bool:
 
 def _may_be(pattern: str, command: Command) -> bool:
     words = command.words
-    program = next((index for index, word in enumerate(words) if not _ASSIGNMENT.match(word)), 0)
+    program = next((index for index, word in enumerate(words) if not re.match(_ASSIGNMENT, word)), 0)
     # We do not know which options of a wrapper take a value, so the wrapped command can begin at any word.
     is_wrapped = any(word in _WRAPPERS for word in words[program : program + 1])
     beginnings = range(program, len(words)) if is_wrapped else [program]

@@ -7,7 +7,7 @@ import re
 
 from .values import InputError, Json
 
-_HEADER = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to): (.+)")
+_HEADER = r"\*\*\* (Add File|Update File|Delete File|Move to): (.+)"
 
 
 class _Change:
@@ -45,7 +45,7 @@ def _changes(patch: str, folder: str) -> list[_Change]:
     changes: list[_Change] = []
     for line in patch.replace("\r\n", "\n").rstrip().split("\n"):
         # Codex also accepts an indented header, so a line of context that looks like one counts as one.
-        header = _HEADER.fullmatch(line.strip())
+        header = re.fullmatch(_HEADER, line.strip())
         path = os.path.normpath(os.path.join(folder, header[2].strip())) if header else ""
         if header and header[1] != "Move to":
             changes.append(_Change(header[1], path))

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import re
 
-_TOKEN = re.compile(
-    r"""
+_TOKEN = r"""(?sx)
       (?P<blank>    [ \t]+ | \\\n )
     | (?P<comment>  \#[^\n]* )
     | (?P<redirect> \d*(?:&>>?|>>|>&|<&|>\||[<>]) )
     | (?P<end>      [;&|\n()] )
     | (?P<word>     (?: [^ \t\n;&|()<>'"\\] | \\. | '[^']*' | "(?:[^"\\]|\\.)*" )+ )
-    """,
-    re.VERBOSE | re.DOTALL,
-)
-_PIECE = re.compile(r"""\\(.)|'([^']*)'|"((?:[^"\\]|\\.)*)"|([^'"\\]+)""", re.DOTALL)
-_ESCAPE_IN_QUOTES = re.compile(r'\\([$`"\\\n])')
+"""
+_PIECE = r"""(?s)\\(.)|'([^']*)'|"((?:[^"\\]|\\.)*)"|([^'"\\]+)"""
+_ESCAPE_IN_QUOTES = r'\\([$`"\\\n])'
 _KEYWORDS = ("if", "then", "elif", "else", "for", "while", "until", "do", "case", "select", "function", "coproc")
 
 
@@ -35,10 +32,10 @@ class Command:
 
     def add(self, word: str) -> None:
         text = ""
-        for escaped, in_single_quotes, in_double_quotes, bare in _PIECE.findall(word):
-            self._note_expansions(_ESCAPE_IN_QUOTES.sub("", in_double_quotes) + bare)
+        for escaped, in_single_quotes, in_double_quotes, bare in re.findall(_PIECE, word):
+            self._note_expansions(re.sub(_ESCAPE_IN_QUOTES, "", in_double_quotes) + bare)
             self.has_wildcard |= bool(re.search(r"[*?\[{]", bare))
-            in_quotes = _ESCAPE_IN_QUOTES.sub(r"\1", in_double_quotes.replace("\\\n", ""))
+            in_quotes = re.sub(_ESCAPE_IN_QUOTES, r"\1", in_double_quotes.replace("\\\n", ""))
             text += escaped.strip("\n") + in_single_quotes + in_quotes + bare
         if not self.words and text in (*_KEYWORDS, "{", "!"):
             raise TooComplexError
@@ -57,7 +54,7 @@ def commands_in(line: str) -> list[Command]:
     position = 0
     redirection = ""
     while position < len(line):
-        token = _TOKEN.match(line, position)
+        token = re.compile(_TOKEN).match(line, position)
         if not token or _opens_more(line, token):
             raise TooComplexError
         position = token.end()
