@@ -36,17 +36,20 @@ def restore(request: Request) -> Outcome:
     os.environ.update(_NO_PROMPTS)
     with start(request, writes=True) as session:
         plan = planner_for(session, resolve_locked(session, Personal())).plan(".")
-        steps = _ignored_steps(plan)
+        steps = _ignored_steps(session, plan)
         # The launcher takes a hook's file in `LAUNCH` as the sign that all of its files are there.
         steps.sort(key=lambda step: step.path == LAUNCH)
         return write_only(session, [*steps, *_state_step(session, plan, steps)])
 
 
-def _ignored_steps(plan: Plan) -> list[Step]:
+def _ignored_steps(session: Session, plan: Plan) -> list[Step]:
     desired = plan.desired
     tracked = {folder for path in desired.project.files.tracked for folder in lineage(path)}
     local_files = [path for path, file in desired.delivery.files.items() if file.is_local]
     ignore_files = [join(folder, IGNORE) for folder in (HOME, *map(parent, local_files))]
+    if desired.project.files.in_git:
+        # A team can have git ignore any client's file.
+        local_files += session.workspace.ignored(list(desired.delivery.files))
     steps = []
     for step in plan.steps:
         is_plugin_file = is_within(step.path, PLUGINS)

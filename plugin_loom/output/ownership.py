@@ -12,6 +12,7 @@ from plugin_loom.base.filenames import CONFIG, HOME, LAUNCH, PACKAGE, PLUGINS
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import ends_with, is_litter, is_safe, is_within, is_within_any, join, lineage, parent, real
 from plugin_loom.base.trees import Hashes
+from plugin_loom.clients.hooks.launcher import is_launch_folder_edited
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.clients.package import CONTAINERS, PACKAGE_FOLDERS, locked_plugin_files, locked_versions
 from plugin_loom.components.component import Component, Key
@@ -125,9 +126,10 @@ class Ownership:
 
     def is_edited(self, path: str, found: Hashes, wanted: Hashes) -> bool:
         """Judged file by file: a checkout leaves a mixture of two versions where it writes over ignored files."""
-        if path == LAUNCH and (path in self._committed or not self._written(path)):
-            # The lock has no hashes of the adapter, which differs from release to release.
-            return False
+        if path == LAUNCH:
+            is_edited = is_launch_folder_edited(found)
+            if is_edited is not None or path in self._committed or not self._written(path):
+                return bool(is_edited)
         versions = self._versions(path)
         if wanted:
             versions.append(wanted)

@@ -150,7 +150,6 @@ def test_a_change_to_a_script_alone_changes_the_entry(acme, project):
 def test_a_repair_leaves_a_hand_edit_where_it_is(acme, project):
     clone = pulled(acme, install(acme, project, hook(LOG)), GUARD)
     clone.write({".plugin-loom/plugins/acme/plugins/kit/log.sh": "mine"})
-    acme.commit({"plugins/kit/other": ""})
     assert Caller(clone, "claude").effect(LS) == "asks"
     assert clone.read(".plugin-loom/plugins/acme/plugins/kit/log.sh") == "mine"
     assert not clone.exists(".plugin-loom/rescued")
@@ -230,3 +229,19 @@ def test_check_reports_a_launcher_that_was_not_committed_or_that_git_ignores(acm
     assert Caller(clone, "claude").effect(LS) == "asks"
     project.write({".gitignore": None, ".plugin-loom/run": None})
     assert project.codes() == ["output-stale"]
+
+
+def test_a_repair_updates_a_clients_file_that_the_team_has_git_ignore(acme, project):
+    project.write({".gitignore": ".codex/\n"})
+    clone = pulled(acme, install(acme, project, hook(LOG)), GUARD)
+    assert "restart the client" in Caller(clone, "codex").call(LS).stderr
+    assert "no-way" in Caller(clone, "codex").call(LS).stdout
+
+
+def test_a_committed_adapter_is_rescued_only_if_a_person_edited_it(acme, project):
+    clone = pulled(acme, install(acme, project, hook(LOG), rest=f"{TARGETS}\ncommitTargets: true"), GUARD)
+    assert Caller(clone, "codex").effect(LS) == "refuses"
+    acme.commit(plugin_with(hook("true")))
+    assert "rescued" not in clone.problems("update", "--yes")
+    clone.write({".plugin-loom/plugins/.launch/adapter/main.py": "# Mine.\n"})
+    assert "rescued" in clone.problems("sync")

@@ -122,6 +122,13 @@ def test_a_refused_prompt_does_not_reach_the_model(acme, project, home, client):
     assert (home / "log").read_text() == "hello\n"
 
 
+def test_a_permission_request_is_refused_in_copilot(acme, project, home):
+    refusal = "answer(decision={'behavior': 'deny', 'message': 'said-' + given['tool_name']})"
+    install(acme, project, Row([Hook("PermissionRequest", "Bash", refusal)], None, ""))
+    calls = [Calls("copilot", project.path).shell("touch made-it")]
+    assert outcome(converse("copilot", home, project.path, calls), home, project.path) == ["said-Bash"]
+
+
 def test_a_reader_in_codex_reads_and_cannot_write_while_the_main_agent_can(acme, project, home):
     acme.commit(claude_plugin("kit", {"agents/reader.md": subagent("reader", "tools: Read, Grep\n", "mark-of-reader")}))
     project.use_newest('core: ["plugin:kit"]', TARGETS, ref="main")

@@ -107,7 +107,8 @@ class CopilotHooks(HookFormat):
         for event in (*_COMMON_EVENTS, "SessionEnd", "PostToolUseFailure", "PermissionRequest", "Notification")
     }
     limits_by_event: ClassVar[Mapping[str, str]] = {
-        "PostToolUseFailure": "a shell command that fails calls the PostToolUse hooks, and not PostToolUseFailure"
+        "PostToolUseFailure": "a shell command that fails calls the PostToolUse hooks, and not PostToolUseFailure",
+        "PermissionRequest": "a PermissionRequest hook also runs for a call that is already allowed",
     }
 
     def refusal(self, hook: Hook) -> str | None:

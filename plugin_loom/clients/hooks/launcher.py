@@ -15,7 +15,7 @@ from typing import Literal
 from plugin_loom import adapter
 from plugin_loom.base.filenames import LAUNCH, LAUNCHER, PLUGINS
 from plugin_loom.base.paths import join
-from plugin_loom.base.trees import File, Tree
+from plugin_loom.base.trees import File, Hashes, Tree
 from plugin_loom.components.component import Component
 
 MAX_NAME = 29
@@ -24,6 +24,7 @@ SECONDS_TO_RESTORE = 70
 """An entry's timeout has this much more than the hook's, as the launcher can take 60 seconds to restore its files."""
 
 _FILES = Path(__file__).with_name("files")
+_SEAL = "seal@"
 _WALK_UP = "until [ -f $f ]; do [ . -ef .. ] && exit; cd {}..; done"
 _LIST_HEADER = """\
 # What .plugin-loom/run may start. `plugin-loom sync` writes this file; commit it.
@@ -127,7 +128,24 @@ def launch_folder(launches: list[Launch], servers: Iterable[str]) -> Tree:
             files[f"adapter/{module.name}"] = _file(module.read_text(encoding="utf-8"))
         files["adapter/.gitignore"] = _file("__pycache__/\n")
         files["servers.json"] = _file(json.dumps({"servers": sorted(set(servers))}) + "\n")
+    if files:
+        files[_seal_name(files.hashes())] = _file("The name of this file is a digest of the others.\n")
     return files
+
+
+def is_launch_folder_edited(found: Hashes) -> bool | None:
+    """Tell a hand edit of `LAUNCH` from what another commit or release wrote, as the lock has no hashes of it.
+
+    Return None for a folder without a seal, which release 0.2.0 wrote.
+    """
+    if not any(name.startswith(_SEAL) for name in found):
+        return None
+    return _seal_name(found) not in found
+
+
+def _seal_name(files: Hashes) -> str:
+    others = {name: found for name, found in files.without_litter().without_modes().items() if _SEAL not in name}
+    return _SEAL + hashlib.sha256(json.dumps(others, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def shipped(name: str) -> str:

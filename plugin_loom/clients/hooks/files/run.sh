@@ -52,6 +52,7 @@ has_files() {
     [ -f "$launch/$name.$current.sh" ] && . "$launch/$name.$current.sh" && [ -e "$root/$needs" ]
 }
 
+# The subshell ends a repair that takes more than 60 seconds.
 restore() {
     plugin-loom restore --project-root "$root" &
     restoring=$!
@@ -66,8 +67,10 @@ if [ ! -f "$root/.plugin-loom/run.list" ]; then
 fi
 
 # An entry that is not listed is left over from another branch.
-[ -n "$current" ] || [ "$client" != server ] || cannot_run 'the project no longer has it. Please restart the client'
-[ -n "$current" ] || exit 0
+if [ -z "$current" ]; then
+    [ "$client" = server ] && cannot_run 'the project no longer has it'
+    exit 0
+fi
 
 # An entry that keeps a restriction concerns only an input that has all of its marks.
 for mark in $marks; do
@@ -76,5 +79,5 @@ done
 
 has_files || restore
 has_files || cannot_run 'its files are missing. Install plugin-loom, and run `plugin-loom sync` in the project'
-[ "$current" = "$digest" ] || cannot_run 'it has changed since the client started. Please restart the client'
+[ "$current" = "$digest" ] || cannot_run 'it has changed. Run `plugin-loom sync`, and restart the client'
 . "$launch/start.sh"
