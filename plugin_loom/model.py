@@ -20,6 +20,8 @@ class Pin:
     subfolder: str = ""
     allow_hidden_text: bool = False
     exclude: tuple[str, ...] = ()
+    shadows_branch: bool = False
+    """Whether the ref is a tag that was taken although a branch had its name."""
 
     def __str__(self) -> str:
         if not self.repo:

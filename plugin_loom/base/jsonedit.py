@@ -37,6 +37,12 @@ def read(text: str) -> dict[str, Any]:
     return data
 
 
+def read_to_use(text: str) -> dict[str, Any]:
+    """Parse a JSON object that will not be edited. As in the clients, the last of two equal keys counts."""
+    data: dict[str, Any] = _Parser(text, allows_repeats=True).document()[1]
+    return data
+
+
 def comments(text: str) -> list[str]:
     return [found[0].rstrip() for found in _STRING_OR_COMMENT.finditer(text) if not found[0].startswith('"')]
 
@@ -173,8 +179,9 @@ def _render(value: object, step: str | None = None) -> str:
 class _Parser:
     """A parser that gives each value twice: as its place in the text, and as data."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, allows_repeats: bool = False) -> None:
         self.text = text
+        self._allows_repeats = allows_repeats
         self.position = 0
 
     def peek(self) -> str:
@@ -208,7 +215,7 @@ class _Parser:
                 raise self._expected(f"`,` or `{closer}`")
             begins = self.position
             key = self._key() if closer == "}" else ()
-            if key and key in entries:
+            if key and key in entries and not self._allows_repeats:
                 raise self._bad(f"the key `{key[0]}` is there twice")
             value, item = self._value(depth + 1)
             entries[key] = item

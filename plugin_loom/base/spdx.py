@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from plugin_loom.base.licence_changes import changes_terms
 from plugin_loom.base.text import text_of
 
 _CUSTOM = "LicenseRef-"
@@ -62,12 +63,17 @@ def is_allowed(expression: str, allowed: Collection[str]) -> bool:
 def recognised(data: bytes) -> str | None:
     """Return the licence that a file is the text of."""
     from identify.identify import license_id
+    from identify.vendor.licenses import LICENSES
 
+    text = _with_appendix(text_of(data))
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "LICENSE")
-        file.write_text(_with_appendix(text_of(data)), encoding="utf-8")
+        file.write_text(text, encoding="utf-8")
         found = license_id(str(file))
-    return normalised(found) if found else None
+    # The library passes any text that is within five percent of a licence's, and one sentence is less than that.
+    if not found or changes_terms(text, dict(LICENSES)[found]):
+        return None
+    return normalised(found)
 
 
 def _with_appendix(text: str) -> str:

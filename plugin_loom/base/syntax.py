@@ -13,6 +13,9 @@ class BadSyntax(Exception):
         self.reason = reason
         self.line = line
 
+    def __str__(self) -> str:
+        return f"{self.reason} (line {self.line})" if self.line else self.reason
+
 
 def line_number(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1

@@ -14,6 +14,7 @@ import yaml
 
 MAX_DEPTH = 32
 MAX_NODES = 1_000_000
+_WORTH_WEIGHING = 100_000
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map|set|omap|pairs|binary|timestamp)")
 
@@ -85,6 +86,8 @@ class Node:
 def parse(text: str) -> Node:
     """Positions count characters of `text`, which must not start with a BOM."""
     try:
+        if len(text) > _WORTH_WEIGHING:
+            _weigh(text)
         events: Iterator[Any] = yaml.parse(text, _PARSER)
         next(events)
         if isinstance(next(events), yaml.StreamEndEvent):
@@ -110,6 +113,35 @@ def parse(text: str) -> Node:
         raise YamlError("it holds a control character", line) from None
     except UnicodeError:
         raise YamlError("it holds an escape that is not a character", 1) from None
+
+
+def _weigh(text: str) -> None:
+    """Hold a long text to the limits before any node is built, as building takes ten times as long as counting."""
+    size = 0
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    event: Any
+    for event in iter(_PARSER(text).get_event, None):
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            weight = 1 + len(event.value) // 64
+            size += weight
+            sizes[event.anchor] = weight
+        elif kind is yaml.AliasEvent:
+            size += sizes.get(event.anchor, 1)
+        elif kind is yaml.SequenceStartEvent or kind is yaml.MappingStartEvent:
+            opened.append((event.anchor, size))
+            size += 1
+            _check_depth(len(opened), event.start_mark.line + 1)
+        elif opened:
+            anchor, before = opened.pop()
+            sizes[anchor] = size - before
+        if size > MAX_NODES:
+            raise _too_many(event.start_mark.line + 1)
+
+
+def _too_many(line: int) -> YamlError:
+    return YamlError(f"it has over {MAX_NODES:,} nodes once aliases are expanded", line, too_large=True)
 
 
 def _compose(event: Any, events: Iterator[Any], anchors: dict[str, Node], depth: int) -> Node:
@@ -145,7 +177,7 @@ def _collection(opening: Any, events: Iterator[Any], anchors: dict[str, Node], d
         children.append(_compose(event, events, anchors, depth))
         size += children[-1].size
         if size > MAX_NODES:
-            raise YamlError(f"it has over {MAX_NODES:,} nodes once aliases are expanded", line, too_large=True)
+            raise _too_many(line)
     value: list[Node] | dict[str, Node] = children
     keys = None
     if isinstance(opening, yaml.MappingStartEvent):

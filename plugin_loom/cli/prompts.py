@@ -55,6 +55,13 @@ class Prompter:
         if not _agrees("Go ahead?"):
             raise failure("declined", "cancelled; nothing was changed")
 
+    def captures(self, path: str) -> bool:
+        """Ask whether a new file goes into a patch. With nobody to ask, it does not."""
+        if self.dry_run or not self._can_ask():
+            return False
+        self.terminal.alert(f"upstream does not ship `{path}`, and a patch is committed")
+        return _agrees("Put it in the patch?")
+
     def _can_ask(self) -> bool:
         return self.terminal.can_prompt and self.terminal.is_screen
 

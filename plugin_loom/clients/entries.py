@@ -10,9 +10,8 @@ from plugin_loom.base.trees import sha256
 from plugin_loom.components.component import Component, Kind
 
 _LAUNCH_NAME = re.compile(r"\.plugin-loom/run\b.* ([\w.-]+) [0-9a-f]{10}\b")
-_SCRIPT_NAME = re.compile(r"\.launch/([\w.-]+)\.sh")
+_SCRIPT_NAME = re.compile(r"\.plugin-loom/plugins/\.launch/([\w.-]+)\.sh")
 """The entries of release 0.2.0 name a script, and must be found in order to be replaced."""
-_LAUNCHER = re.compile(r"\.plugin-loom/(run\b|plugins/\.launch/)")
 _SAVED_BY_CLIENT: Mapping[tuple[str, ...], tuple[str, ...]] = {("mcp_servers",): ("tools",)}
 """The keys that a client saves inside an entry, by the entry's container. Codex keeps approvals under each server."""
 
@@ -76,7 +75,7 @@ class ClientFile:
 
 
 def mentions_launcher(text: str) -> bool:
-    return bool(_LAUNCHER.search(text))
+    return bool(_LAUNCH_NAME.search(text) or _SCRIPT_NAME.search(text))
 
 
 def value_digest(value: object) -> str:

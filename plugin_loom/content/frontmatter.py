@@ -17,6 +17,10 @@ _BLANKS = " \t\r\n\x85\u2028\u2029"
 """To YAML, a no-break space is text."""
 _PAIR = re.compile(rf"( *[\w-]+:[ \t]+)(\S(?:.*[^{_BLANKS}])?)([ \t]*\r*\n)")
 _PROSE = re.compile(r"((?:description|compatibility|when_to_use):)(?:[ \t]+([^\s\"'|>\[{&*!#].*?))?[ \t]*\r*\n")
+_PROSE_KEYS = ("description:", "compatibility:", "when_to_use:")
+_PLAIN_PROSE = re.compile(r"(description|compatibility|when_to_use):\s+[^\s\"'|>\[{&*!]")
+_HASH_IN_TEXT = re.compile(r"[^\n \t][ \t]+#[^\s#]")
+"""YAML starts a comment at `issue #12`, but its writer does so only with a space after the sign."""
 _OTHER_FIELD = re.compile(r"\s+(name|description|license|compatibility|metadata|allowed-tools):(\s|$)")
 _CAUSES = (
     (r"\x1b", "a terminal's colour code", "delete the escape sequence"),
@@ -200,6 +204,9 @@ def _rename(lines: list[str], originals: list[str], fields: yamltree.Node, name:
 
 
 def _parse_or_repair(lines: list[str], originals: list[str]) -> yamltree.Node:
+    for index in reversed(range(1, len(lines) - 1)):
+        if lines[index].startswith(_PROSE_KEYS):
+            _keep_hash_signs(lines, originals, index)
     try:
         return _parse(lines)
     except yamltree.YamlError as bad:
@@ -216,21 +223,41 @@ def _fold_prose(lines: list[str], originals: list[str], first: int) -> None:
     opening = _PROSE.fullmatch(lines[first])
     if opening is None:
         return
+    end = _end_of_value(lines, first)
+    rest = lines[first + 1 : end]
+    if not rest or _is_yaml("".join(lines[first:end])) or any(map(_OTHER_FIELD.match, rest)):
+        return
+    _quote_lines(lines, originals, slice(first, end))
+
+
+def _keep_hash_signs(lines: list[str], originals: list[str], first: int) -> None:
+    """Plain text that YAML would cut short at a `#` becomes one quoted line."""
+    rows = slice(first, _end_of_value(lines, first))
+    text = "".join(lines[rows])
+    if _PLAIN_PROSE.match(text) and _HASH_IN_TEXT.search(text) and not any(map(_OTHER_FIELD.match, lines[rows])):
+        before = text[: text.index("#")]
+        is_in_comment = text[len(before) + 1] in _BLANKS and before[-1] in _BLANKS
+        if not is_in_comment:
+            _quote_lines(lines, originals, rows)
+
+
+def _end_of_value(lines: list[str], first: int) -> int:
     end = first + 1
     for index in range(first + 1, len(lines) - 1):
         if lines[index].strip() and not _indent(lines[index]):
             break
         if lines[index].strip():
             end = index + 1
-    rest = lines[first + 1 : end]
-    if not rest or _is_yaml("".join(lines[first:end])) or any(map(_OTHER_FIELD.match, rest)):
-        return
-    pieces = [opening[2] or "", *rest]
-    text = "\n".join(piece.strip(_BLANKS) for piece in pieces).strip("\n")
+    return end
+
+
+def _quote_lines(lines: list[str], originals: list[str], rows: slice) -> None:
+    key, _, value = "".join(lines[rows]).partition(":")
+    text = "\n".join(piece.strip(_BLANKS) for piece in value.split("\n")).strip("\n")
     # As in YAML, one line break is a space, and each further one stays.
     folded = re.sub(r"\n(\n*)", lambda breaks: breaks[1] or " ", text)
-    lines[first:end] = [f"{opening[1]} {yamltree.quoted(folded)}{newline_of(lines[first])}"]
-    originals[first:end] = ["".join(originals[first:end])]
+    lines[rows] = [f"{key}: {yamltree.quoted(folded)}{newline_of(lines[rows.start])}"]
+    originals[rows] = ["".join(originals[rows])]
 
 
 def _is_yaml(text: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from posixpath import basename, dirname
 from typing import Any, Protocol, TypeVar
@@ -53,11 +53,23 @@ class Snapshot:
         self.subject = f"source `{source}`"
         self.pin = pin
         self.entries = self._below(pin.subfolder, entries)
+        self._source = source
+        self._all_entries = entries
         self._blobs = blobs
         self._sizes: dict[str, int] = {}
         self._listings: dict[tuple[str, Patterns], Listing] = {}
         self._files: dict[GitObject, File] = {}
         self._indexes: dict[object, Any] = {}
+
+    @cached_property
+    def whole(self) -> "Snapshot":
+        """The same commit from the top of its repository, whatever the source's `path` is."""
+        if not self.pin.subfolder:
+            return self
+        whole = Snapshot(self._source, replace(self.pin, subfolder=""), self._all_entries, self._blobs)
+        whole._sizes = self._sizes
+        whole._files = self._files
+        return whole
 
     def index(self, make: Callable[["Snapshot"], _T]) -> _T:
         """Return what `make` finds out about this snapshot, worked out once."""

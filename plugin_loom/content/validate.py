@@ -7,7 +7,7 @@ from plugin_loom.base.errors import Problem, error, failure, warning
 from plugin_loom.base.paths import composed, is_safe, lineage
 from plugin_loom.base.text import is_binary
 from plugin_loom.base.trees import MIB, Tree
-from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.content.names import SCRIPT_ENDING, SKILL_FILE
 
 MAX_SKILL_FILE = 5 * MIB
 MAX_FILE = 50 * MIB
@@ -90,4 +90,5 @@ def hidden_text(text: str, path: str, subject: str) -> list[Problem]:
 def _may_hide_text(path: str, data: bytes) -> bool:
     if not any(pattern.search(data) for pattern in _MAY_HIDE_TEXT):
         return False
-    return path.endswith(".md") or not is_binary(data)
+    is_script = data.startswith(b"#!") or (SCRIPT_ENDING.search(path) and not path.lower().endswith(".exe"))
+    return bool(path.endswith(".md") or is_script or not is_binary(data))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^${}]*))?\}")
 """`${NAME}`, or `${NAME:-default}`."""
@@ -13,8 +12,6 @@ PATH_VARIABLES = (ROOT_VARIABLE, DATA_VARIABLE, PROJECT_VARIABLE)
 """These are filled in when a server starts, and are not taken from the user's environment."""
 
 _EXPANDED_BY_SOME_CLIENT = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)|%([A-Z_][A-Z0-9_]{2,})%")
-_SECRET_NAME = re.compile(r"authorization|token|secret|password|api[-_]?key", re.IGNORECASE)
-_SECRET_VALUE = re.compile(r"[\w+/=.-]{12,}\Z")
 
 
 def texts_in(value: object) -> Iterator[str]:
@@ -49,13 +46,3 @@ def unknown_placeholder(value: object) -> str | None:
         if found:
             return found[0].replace("\0", "${...}")
     return None
-
-
-def literal_secrets(settings: Mapping[str, Any]) -> list[str]:
-    """Return the headers and variables of an entry that look as if a secret's value was typed in place of its name."""
-    names = []
-    for key in ("headers", "env"):
-        for name, value in (settings.get(key) or {}).items():
-            if _SECRET_NAME.search(name) and "$" not in str(value) and _SECRET_VALUE.search(str(value)):
-                names.append(name)
-    return names

@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from plugin_loom.base import schema
+from plugin_loom.base import jsonedit
 from plugin_loom.base.errors import Problem, failure
 from plugin_loom.base.paths import clean_path, join
+from plugin_loom.base.syntax import BadSyntax
+from plugin_loom.base.text import text_of
 from plugin_loom.content import names
 from plugin_loom.content.snapshot import Snapshot
 
@@ -107,10 +109,8 @@ def read_json(snapshot: Snapshot, path: str, code: str) -> dict[str, Any]:
     if data is None:
         raise failure(code, f"{subject} is not a file inside the source", hint=ASK_MAINTAINERS)
     try:
-        document = schema.parse_json(data)
+        document = jsonedit.read_to_use(text_of(data))
         json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
-    except (ValueError, RecursionError) as bad:
+    except (BadSyntax, ValueError) as bad:
         raise failure(code, f"{subject} is not JSON: {bad}", hint=ASK_MAINTAINERS) from None
-    if not isinstance(document, dict):
-        raise failure(code, f"{subject} is not a JSON object", hint=ASK_MAINTAINERS)
     return document

@@ -10,7 +10,8 @@ from plugin_loom.kinds.document import UNREADABLE, document_kind, is_script
 
 _MANY_FILES = 200
 _MANY_BYTES = 5 * MIB
-_COMMAND = re.compile(r"!`([^`\n]+)`|^[ \t]*```![ \t]*\r?\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
+_COMMAND = re.compile(r"!`([^`\n]+)`|```!(.*?)```", re.DOTALL)
+"""Claude Code runs a fence wherever it stands, such as in a list item or a quotation."""
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from plugin_loom.base import schema, yamltree
-from plugin_loom.base.errors import PluginLoomError, Problem, error, failure, raise_errors, some, warning
+from plugin_loom.base.errors import PluginLoomError, Problem, error, failure, raise_errors
 from plugin_loom.base.trees import GitObject, Tree, changed_paths
 from plugin_loom.components.component import Candidate, Component, Draft, Flag, Key, Kind, Record
 from plugin_loom.components.records import entry_in, entry_record
 from plugin_loom.content.snapshot import Snapshot, objects_below
 from plugin_loom.content.validate import check_paths
-from plugin_loom.content.variables import literal_secrets
 from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin
 from plugin_loom.discovery.servers import MCP_FILE, FoundServer, ServerIndex
 from plugin_loom.kinds.server_entry import entry_of, launch_line, uses_plugin_files
@@ -88,14 +87,6 @@ class ServerKind(Kind):
         snapshot = draft.source
         found = snapshot.index(ServerIndex).at(draft.location)
         entry = _valid_entry(snapshot, found, draft.settings)
-        secrets = literal_secrets(draft.settings)
-        if secrets:
-            message = (
-                f"{draft.key.subject} seems to have a secret's value in {some(secrets)}, and the config is committed"
-            )
-            draft.warnings.append(
-                warning("server-secret", message, hint="write `${NAME}`, and set NAME where agents run")
-            )
         server = Component(draft.key, draft.inputs, Tree(), config=entry, plugin_folder=found.plugin_folder)
         if snapshot.pin.repo and not (found.is_portable and found.file == MCP_FILE):
             server = replace(server, origin=snapshot.origins(found.file)[0])

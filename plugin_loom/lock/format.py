@@ -65,6 +65,7 @@ def render_lock(lock: Lock) -> bytes:
 
 def _pin_record(pin: Pin) -> Record:
     optional = filled(subfolder=pin.subfolder, allowHiddenText=pin.allow_hidden_text, exclude=pin.exclude)
+    optional |= filled(shadowsBranch=pin.shadows_branch)
     return {"repo": pin.repo, "ref": pin.ref, "commit": pin.commit, **optional}
 
 
@@ -128,6 +129,7 @@ def parse_pin(record: Record) -> Pin:
         subfolder=record.get("subfolder", ""),
         allow_hidden_text=record.get("allowHiddenText", False),
         exclude=tuple(record.get("exclude", ())),
+        shadows_branch=record.get("shadowsBranch", False),
     )
 
 

@@ -85,10 +85,10 @@ class _Comparison:
     def _look_up(self, source: Source) -> SourceStatus:
         cache = self._pins.cache
         pinned = self._pins.stored.commit(source)
-        current = cache.revision(source.remote, source.ref)
+        current = self._pins.revision(source)
         newest = cache.refs(source.remote).newest_tag(source.ref)
         ref = newest if newest and current.kind == "tag" else source.ref
-        commit = cache.revision(source.remote, ref).commit
+        commit = self._pins.revision(replace(source, ref=ref)).commit
         tag_moved = current.kind == "tag" and pinned not in (None, current.commit)
         if tag_moved:
             self.problems.append(moved_tag(source, str(pinned), current.commit))

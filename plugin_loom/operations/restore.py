@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import Place, failure
-from plugin_loom.base.filenames import HOME, LAUNCH, PLUGINS, STATE
+from plugin_loom.base.filenames import HOME, LAUNCH, PLUGIN_DATA, PLUGINS, STATE
 from plugin_loom.base.paths import is_within, join, lineage, parent
 from plugin_loom.base.trees import Tree
 from plugin_loom.output.blocks import IGNORE
@@ -58,7 +58,8 @@ def _ignored_steps(session: Session, plan: Plan) -> list[Step]:
         if step.rescue and is_plugin_file and step.after:
             message = f"`{step.path}` was edited by hand, so it is left as it is"
             raise failure("output-edited", message, Place(step.path), "run `plugin-loom sync`, which saves the edit")
-        if not step.rescue and (is_plugin_file or step.path in (*local_files, *ignore_files)):
+        is_plugin_data = is_within(step.path, PLUGIN_DATA)
+        if not step.rescue and (is_plugin_file or is_plugin_data or step.path in (*local_files, *ignore_files)):
             steps.append(step)
     return steps
 

@@ -9,7 +9,7 @@ from posixpath import basename
 
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
 from plugin_loom.base.filenames import HOME, PERSONAL, PLUGINS, RESCUED, UNTRACKED
-from plugin_loom.base.paths import numbered, parent, real
+from plugin_loom.base.paths import is_within, numbered, parent, real
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import WHOLE, File, Hashes, Tree
 from plugin_loom.clients.known import folder_holding
@@ -18,6 +18,7 @@ from plugin_loom.components.resolution import Resolution
 from plugin_loom.output import blocks
 from plugin_loom.output.step import Role, Step
 from plugin_loom.project.workspace import Workspace
+from plugin_loom.references.carrying import CARRIED
 
 
 def authored_steps(workspace: Workspace) -> Iterator[Step]:
@@ -87,6 +88,12 @@ def rescue_warning(step: Step, resolution: Resolution, *, dry_run: bool) -> Prob
 
 def _how_to_keep(step: Step, component: Component) -> str | None:
     mode = component.inputs.mode
+    carried = [path for path in _edited_paths(step) if is_within(path, CARRIED)]
+    if carried and component.kind.takes_overlays:
+        return (
+            f"{some(carried, 3)} is carried in from elsewhere in the source, so no overlay holds it; "
+            "to keep the edit, put your version in the skill under another name, and link to it"
+        )
     if component.kind.takes_overlays and not component.inputs.commit and mode != "replace":
         return f"to keep the edit, make it in `{_real_file(step, component)}`"
     if mode in ("extend", "replace"):
@@ -99,10 +106,14 @@ def _how_to_keep(step: Step, component: Component) -> str | None:
     return None
 
 
+def _edited_paths(step: Step) -> list[str]:
+    return sorted(path for path, _ in step.before.without_litter().items() - step.after.hashes().items())
+
+
 def _real_file(step: Step, component: Component) -> str:
     """Return the one file that was edited in a component which is read from disk, or else the component's folder."""
     origin = str(component.origin)
-    edited = [path for path, _ in step.before.without_litter().items() - step.after.hashes().items()]
+    edited = _edited_paths(step)
     if component.kind.main_path(origin) == origin or edited == [WHOLE]:
         return component.kind.main_path(origin)
     return posixpath.join(origin, edited[0]) if len(edited) == 1 else origin

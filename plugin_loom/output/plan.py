@@ -9,6 +9,7 @@ from plugin_loom.base.disk import on_disk, scan, skipping
 from plugin_loom.base.errors import Place, Problem, errors_in, expecting, failure, notes_in
 from plugin_loom.base.filenames import HOME, LOCK, PACKAGE, PLUGINS, STAMP, STATE
 from plugin_loom.base.paths import is_within, join, lineage, parent, real
+from plugin_loom.base.patterns import literal
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import MIB, WHOLE, File, Hashes, Tree
 from plugin_loom.clients.client import Output
@@ -23,6 +24,7 @@ from plugin_loom.output.file_steps import RescuePaths, authored_steps, file_step
 from plugin_loom.output.folder_blocks import FolderBlocks, keep_rules
 from plugin_loom.output.launcher_files import launcher_steps
 from plugin_loom.output.ownership import Claims, Ownership, OwnershipRecords, moved_folders
+from plugin_loom.output.plugin_data import data_folders, data_steps
 from plugin_loom.output.returning_data import ReturningData
 from plugin_loom.output.runtime_data import FoundFiles, RuntimeRules, own_rules
 from plugin_loom.output.state import EditOrigin, State, read_state
@@ -60,7 +62,14 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, workspace: Workspace, stored: StoredLock, desired: DesiredOutput, claims: Claims) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        stored: StoredLock,
+        desired: DesiredOutput,
+        claims: Claims,
+        left_in_place: Mapping[str, Sequence[str]],
+    ) -> None:
         root = workspace.root
         for path in (PACKAGE, PLUGINS):
             if real(root, path) != path:
@@ -72,6 +81,7 @@ class Planner:
         self._problems: list[Problem] = []
         self._rescues = RescuePaths(root)
         self._previous = read_state(root)
+        self._left_in_place = {**self._previous.left_in_place, **left_in_place}
         self._returning = ReturningData(root, self._previous.set_aside)
         self._in_targets = self._placed(desired, self._problems)
         self._listed = self._in_targets
@@ -107,6 +117,7 @@ class Planner:
             *home_block(self._workspace),
             *growing,
             *outputs,
+            *self._plugin_data_steps(),
             *self._launcher_steps(),
             *self._returning.tidying(outputs),
             *shared,
@@ -180,6 +191,10 @@ class Planner:
     def _launcher_steps(self) -> Iterator[Step]:
         return launcher_steps(self._workspace, self._desired.delivery.hooks.committed_files(), self._rescues)
 
+    def _plugin_data_steps(self) -> Iterator[Step]:
+        before = {**data_folders(self._stored.lock), **self._previous.plugin_data}
+        return data_steps(self._workspace.root, before, data_folders(self._desired.lock))
+
     def _lock_step(self) -> Iterator[Step]:
         lock = self._desired.lock
         if lock != self._stored.lock or self._stored.condition != "whole":
@@ -242,6 +257,7 @@ class Planner:
             # Without the source, the rules are those of the last sync.
             with expecting("offline"):
                 rules = [*own_rules(output.files), *keep_rules(self._project.config, output)]
+                rules += map(literal, self._left_in_place.get(path, ()))
             if rules:
                 self._runtime[path] = rules
         runtime = RuntimeRules(shipped, rules)
@@ -269,6 +285,8 @@ class Planner:
             runtime=self._runtime,
             entries=self._desired.lock.entries,
             found=self._shared.found,
+            left_in_place={path: names for path, names in self._left_in_place.items() if names},
+            plugin_data={**self._previous.plugin_data, **data_folders(self._desired.lock)},
             set_aside=self._returning.after(steps),
             notes=notes,
         )

@@ -60,6 +60,10 @@ class State:
     entries: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """The hashes of our entries in the clients' files, as the lock has them."""
     found: Mapping[str, OriginalLayout] = field(default_factory=dict)
+    left_in_place: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The files in each generated folder that someone kept out of a patch. They count as runtime data."""
+    plugin_data: Mapping[str, str] = field(default_factory=dict)
+    """The data folder that each server and hook set last had, by key."""
     set_aside: Mapping[str, SetAside] = field(default_factory=dict)
     """Where the runtime data of each removed path waits for that path to be generated again."""
 
@@ -84,6 +88,8 @@ def read_state(root: Path) -> State:
             runtime={path: list(map(str, rules)) for path, rules in document.get("runtime", {}).items()},
             entries={path: _texts(found) for path, found in document.get("entries", {}).items()},
             found={path: _as_found(*row) for path, row in document.get("found", {}).items()},
+            left_in_place={path: list(map(str, names)) for path, names in document.get("left_in_place", {}).items()},
+            plugin_data=_texts(document.get("plugin_data", {})),
             set_aside={path: _set_aside(*row) for path, row in document.get("set_aside", {}).items()},
             notes=list(map(str, document.get("notes", ()))),
         )

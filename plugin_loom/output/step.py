@@ -37,7 +37,7 @@ class Step:
     """Runtime data in the folder, which `before` leaves out. It moves into the new folder, if there is one."""
     entries: EntryChange | None = None
     returning: tuple[str, ...] = ()
-    """Runtime data that was set aside when the folder went, and that now moves back in from `returning_from`."""
+    """Data that moves into the folder from `returning_from`. With an empty tree, the step does only that."""
     returning_from: str | None = None
 
     @property

@@ -14,8 +14,8 @@ from posixpath import basename
 
 from plugin_loom.base.disk import discard, scan, unlimited
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
-from plugin_loom.base.filenames import HOME, RESCUED, STAGING
-from plugin_loom.base.paths import is_safe, lineage, numbered, parent, real
+from plugin_loom.base.filenames import HOME, PLUGIN_DATA, RESCUED, STAGING
+from plugin_loom.base.paths import is_safe, is_within, lineage, numbered, parent, real
 from plugin_loom.base.renaming import beside, rename, replace
 from plugin_loom.output.journal import JOURNAL, Move, contents, read_journal, write_journal
 from plugin_loom.output.staging import stage
@@ -108,11 +108,16 @@ def remember(root: Path, path: str, data: bytes) -> None:
 
 
 def _is_contained(root: Path, move: Move) -> bool:
-    rescues = [path for path in (move.rescue, move.returning_from) if path]
+    rescues = [path for path in (move.rescue, move.returning_from) if path and not _moves_plugin_data(move)]
     if any(parent(path) != RESCUED for path in rescues):
         return False
     paths = [move.path, *rescues, *(f"{move.returning_from}/{name}" for name in move.returning)]
     return all(is_safe(path) and real(root, parent(path)) == parent(path) for path in paths)
+
+
+def _moves_plugin_data(move: Move) -> bool:
+    ends = (move.path, move.returning_from or "")
+    return not move.after and not move.rescue and all(is_within(path, PLUGIN_DATA) for path in ends)
 
 
 def _refuse_links(root: Path) -> None:
@@ -157,6 +162,8 @@ def _places(root: Path, number: int, move: Move) -> tuple[Path, Path]:
 
 def _make(root: Path, number: int, move: Move, undo: Undo) -> None:
     """Make one move. Each way back is noted before its change is made, as Ctrl-C can come between any two lines."""
+    if _moves_plugin_data(move):
+        return
     path = root / move.path
     staged, aside = _places(root, number, move)
     if staged.is_file() and path.is_file() and not move.rescue:

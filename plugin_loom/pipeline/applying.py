@@ -25,7 +25,7 @@ from plugin_loom.pipeline.stamping import stamp_as_left
 
 
 def planner_for(session: Session, desired: DesiredOutput) -> Planner:
-    return Planner(session.workspace, session.stored, desired, session.claimed)
+    return Planner(session.workspace, session.stored, desired, session.claimed, session.left_in_place)
 
 
 def make_plan(session: Session, folder: str | None = None, desired: DesiredOutput | None = None) -> Plan:

@@ -1,6 +1,6 @@
 """Resolving the project as one of its commits has it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from posixpath import basename
@@ -12,6 +12,7 @@ from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.pipeline.resolving import resolve
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.history import PastCommit
+from plugin_loom.project.line_ends import LineEnds
 from plugin_loom.project.personal import Personal
 from plugin_loom.project.reader import authored_paths
 from plugin_loom.project.repository import FileQuery, RepositoryFiles
@@ -23,12 +24,21 @@ _NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, LOCK, SKILL_FILE)
 class _PastWorkspace(Workspace):
     """A temporary folder that is in no repository, so the commit itself says which files are executable."""
 
-    def __init__(self, root: Path, commit: PastCommit) -> None:
+    def __init__(self, root: Path, commit: PastCommit, today: Path) -> None:
         super().__init__(root)
+        self._today = today
         self._commit = commit
 
     def _ask_git(self, query: FileQuery) -> RepositoryFiles:
-        return super()._ask_git(query)._replace(executable=self._commit.executables)
+        return (
+            super()
+            ._ask_git(query)
+            ._replace(executable=self._commit.executables, tracked=frozenset(self._commit.entries))
+        )
+
+    def line_ends(self, paths: Collection[str]) -> LineEnds:
+        """Only a repository has attributes, so today's stand in."""
+        return LineEnds(self._today, paths)
 
 
 @contextmanager
@@ -38,7 +48,7 @@ def at_commit(today: Session, commit: PastCommit) -> Iterator[Session]:
         root = Path(folder).resolve()
         paths = [path for path in commit.entries if basename(path) in _NAMES or f"/{LOCAL_SKILLS}/" in f"/{path}"]
         commit.copy(paths, root)
-        yield Session(today.request, _PastWorkspace(root, commit), ".", today.cache)
+        yield Session(today.request, _PastWorkspace(root, commit, today.root), ".", today.cache)
 
 
 def resolve_past(past: Session, commit: PastCommit) -> DesiredOutput:

@@ -45,6 +45,8 @@ class Session:
         self.config_file: Final = ConfigFile(self.workspace, self.cache.validated, lambda: self.pins)
         self.claimed: Final[dict[str, Sequence[Hashes]]] = {}
         """The paths that the command takes over, each with the contents that it may drop without a rescue."""
+        self.left_in_place: Final[dict[str, Sequence[str]]] = {}
+        """The files in each generated folder that the command keeps out of a patch."""
         self.warnings: Final[list[Problem]] = []
         """The warnings about what this command does. Those about the project come from its resolution."""
         self.notices: Final[list[str]] = []

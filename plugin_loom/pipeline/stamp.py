@@ -15,7 +15,7 @@ from plugin_loom.base.disk import is_link, observe, scan, scan_status
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.filenames import STAGING, STAMP
 from plugin_loom.base.own_files import dump, load_own
-from plugin_loom.base.paths import is_within_any, lineage, real
+from plugin_loom.base.paths import is_backup, is_within_any, lineage, real
 from plugin_loom.base.trees import Hashes, sha256
 from plugin_loom.base.version import fingerprint
 from plugin_loom.output.runtime_data import RuntimeRules
@@ -158,10 +158,12 @@ def _checksum(stamp: Mapping[str, object]) -> str:
 
 def _signature(files: RepositoryFiles, written: Collection[str], *, modes: bool, is_exact: bool) -> str:
     if is_exact:
-        listed = (files.present, files.tracked, files.not_checked_out, files.executable)
+        listed = (files.present, files.tracked, files.not_checked_out, files.executable, files.ignored_agent_files)
         return sha256(dump([files.in_git, *map(sorted, listed)]))
     paths = sorted(path for path in files.present | files.not_checked_out if not is_within_any(path, written))
     # A sync makes these after it has listed the files. They are among what it has seen.
     paths = [path for path in paths if basename(path) not in (".gitignore", ".gitattributes")]
     executable = frozenset() if modes else files.executable
-    return sha256(dump([(path, path in files.not_checked_out, path in executable) for path in paths]))
+    rows = [(path, path in files.not_checked_out, path in executable) for path in paths]
+    tracked_backups = [path for path in paths if path in files.tracked and is_backup(path)]
+    return sha256(dump([rows, tracked_backups, sorted(files.ignored_agent_files)]))

@@ -7,13 +7,14 @@ from functools import cache
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from plugin_loom.base.errors import Place
+from plugin_loom.base.errors import Place, failure
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
-MENTION = re.compile(r"plugin[\s_-]*loom", re.IGNORECASE)
+MENTION = re.compile(r"plugin[\s_-]*loom|enable catalogs", re.IGNORECASE)
+_MAX_NESTING = 40
 _TITLE = re.compile(r"[\W_]*plugin[\s_-]*loom[\W_]*", re.IGNORECASE)
 COMMENT = re.compile(r"(?<![\\`])<!--.*?(?:-->|\Z)", re.DOTALL)
 _CODE_OR_COMMENT = re.compile(r"`[^`\n]*`|\\<|(<!--(?:(?!<!--).)*?-->)", re.DOTALL)
@@ -41,6 +42,8 @@ class Section:
     """Prose that may have been meant to enable: a reference within a sentence or outside a list, or a bare name."""
     strays: list[Activation] = field(default_factory=list)
     """In a file with no section, the items that one would enable: its heading may be mistyped."""
+    other_lines: list[tuple[Place, str]] = field(default_factory=list)
+    """The lines of the section that are no comment, no fenced code and no condition of an activation."""
     end: int | None = None
     """The row after the last section's own text, or None if there is no section."""
 
@@ -50,7 +53,7 @@ def _markdown() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # At the limit, the parser skips the rest of the file. The default is reached by a list ten levels deep.
-    return MarkdownIt("commonmark", {"maxNesting": 40}).disable("inline")
+    return MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING + 2}).disable("inline")
 
 
 def read(text: str, file: str, sources: Collection[str]) -> Section:
@@ -61,7 +64,8 @@ def read(text: str, file: str, sources: Collection[str]) -> Section:
     outside = Section()
     level = None
     own_text = False
-    for block in _blocks(text):
+    rows: set[int] = set()
+    for block in _blocks(text, file):
         if block.type == "heading":
             own_text = bool(_TITLE.fullmatch(COMMENT.sub("", _content(block))))
             if own_text:
@@ -74,12 +78,19 @@ def read(text: str, file: str, sources: Collection[str]) -> Section:
             reader.read(block, section if level else outside)
         if own_text:
             section.end = _rows(block).stop
+        if level:
+            fenced = {row for node in block.walk() if node.type == "fence" for row in _rows(node)}
+            rows.update(set(_rows(block)) - fenced)
+    rows.difference_update(*(item.when_rows for item in section.activations))
+    rows.difference_update(item.rows.start for item in section.activations if item.when and not item.when_rows)
+    lines = markdown_lines(COMMENT.sub(lambda found: re.sub(r"[^\r\n]", " ", found[0]), text))
+    section.other_lines = [(Place(file, row + 1), line) for row, line in enumerate(lines) if row in rows]
     if section.end is None:
         section.strays = outside.activations
     return section
 
 
-def _blocks(text: str) -> list["SyntaxTreeNode"]:
+def _blocks(text: str, file: str) -> list["SyntaxTreeNode"]:
     """A comment that opens within a line and closes lines later is blanked out: CommonMark reads the items in it."""
     from markdown_it.tree import SyntaxTreeNode
 
@@ -87,6 +98,9 @@ def _blocks(text: str) -> list["SyntaxTreeNode"]:
     tokens = _markdown().parse(text)
     code: set[int] = set()
     for token in tokens:
+        if token.nesting > 0 and token.level > _MAX_NESTING:
+            message = f"`{file}` has lists or quotations nested over {_MAX_NESTING // 2} deep"
+            raise failure("limit", message, Place(file, token.map[0] + 1 if token.map else None))
         if token.type in ("fence", "code_block") and token.map:
             code.update(range(*token.map))
     prose = "\n".join(" " * len(line) if row in code else line for row, line in enumerate(text.split("\n")))

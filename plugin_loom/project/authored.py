@@ -5,15 +5,18 @@ import shlex
 import stat
 from functools import partial
 from pathlib import Path
+from posixpath import basename
 
 from plugin_loom.base.disk import is_link
-from plugin_loom.base.errors import Place, Problem, failure, some, warning
-from plugin_loom.base.paths import composed, is_litter, is_within, join, lineage, real
-from plugin_loom.base.text import is_text, to_lf
+from plugin_loom.base.errors import Place, Problem, expecting, failure, some, warning
+from plugin_loom.base.once import cached_property
+from plugin_loom.base.paths import composed, is_backup, is_litter, is_within, join, lineage, parent, real
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.content.names import spelling_of
 from plugin_loom.content.validate import check_count, check_sizes, refuse_twins
 from plugin_loom.project.conflicts import refuse_conflict
+from plugin_loom.project.ignored_folder import private_files
+from plugin_loom.project.line_ends import LineEnds
 from plugin_loom.project.repository import RepositoryFiles
 from plugin_loom.project.workspace import Workspace
 
@@ -30,13 +33,14 @@ class AuthoredFolder:
         self._visible = self._visible_to_git(self._spelling)
 
     def read(self, warnings: list[Problem]) -> Tree:
-        found = self._walk()
+        found = self._without_private(self._walk())
+        line_ends = self._workspace.line_ends({*map(self._real, found), *self._workspace.edits})
         refuse_twins(found, self._subject)
         check_sizes({self._inner(path): status.st_size for path, status in found.items()}, self._subject)
         tree = Tree()
         for path, status in found.items():
             self._workspace.watch(path)
-            read = partial(_read_with_lf, self._workspace.root / path)
+            read = partial(self._read, line_ends, path)
             refuse_conflict(path, read())
             tree[self._inner(path)] = File.lazy(read, self._is_executable(path, status))
         for path, file in self._workspace.edits.items():
@@ -46,7 +50,7 @@ class AuthoredFolder:
                 self._ignored_paths.append(path)
             else:
                 is_executable = file.executable if self._workspace.has_modes else path in self._files.executable
-                tree[self._inner(path)] = File.of(with_lf(file.read()), is_executable)
+                tree[self._inner(path)] = File.of(line_ends.settled(path, file.read()), is_executable)
                 if file.executable and not is_executable:
                     warnings.append(_mode_warning(path))
         if self._ignored_paths:
@@ -54,6 +58,42 @@ class AuthoredFolder:
             problem = warning("ignored-file", message, Place(self._folder), "a clone would not have it")
             warnings.append(problem.about(self._folder))
         return tree
+
+    def _read(self, line_ends: LineEnds, path: str) -> bytes:
+        return line_ends.settled(self._real(path), (self._workspace.root / path).read_bytes())
+
+    def _real(self, path: str) -> str:
+        return real(self._workspace.root, path) or path
+
+    def _without_private(self, found: dict[str, os.stat_result]) -> dict[str, os.stat_result]:
+        """Leave out the secrets of a folder that git ignores as a whole, and each ignored file that a link leads to."""
+        private = set()
+        if self._visible is None and self._files.in_git:
+            inner = [path.removeprefix(f"{self._folder}/") for path in found]
+            private = {join(self._folder, path) for path in private_files(self._workspace.root / self._folder, inner)}
+        home = self._real(self._folder) if self._visible is None else None
+        linked = {path: self._real(path) for path in found if self._real(path) != path}
+        hidden = self._ignored_by_git([end for end in linked.values() if not (home and is_within(end, home))])
+        private |= {path for path, end in linked.items() if end in hidden}
+        self._ignored_paths += private
+        return {path: status for path, status in found.items() if path not in private}
+
+    def _ignored_by_git(self, paths: list[str]) -> set[str]:
+        if paths and self._files.in_git:
+            # Git will not say for a path that lies in a submodule.
+            with expecting("git-failed"):
+                return set(self._workspace.ignored(paths))
+        return set()
+
+    def _children(self, folder: str) -> list[str]:
+        """A file with the name of a backup counts once git tracks it, as every clone then has it."""
+        backups = {basename(path) for path in self._tracked_backups if parent(path) == folder}
+        return sorted({*self._workspace.children(folder), *backups})
+
+    @cached_property
+    def _tracked_backups(self) -> list[str]:
+        inside = (path for path in self._files.tracked if is_within(path, self._folder))
+        return [path for path in inside if is_backup(path) and os.path.lexists(self._workspace.root / path)]
 
     def _visible_to_git(self, main_file: str) -> set[str] | None:
         """Return the paths in the folder that git sees, or None if git ignores the whole folder."""
@@ -82,12 +122,16 @@ class AuthoredFolder:
                 continue
             leads_to = real(root, path)
             dangles = is_link(where) and not where.exists()
+            if dangles and leads_to and self._ignored_by_git([leads_to]):
+                # This is a clone, which lacks the file that the link leads to in someone's own checkout.
+                self._ignored_paths.append(path)
+                continue
             if leads_to is None or leads_to in above or dangles:
                 message = f"{self._subject} has a link that leaves the project, dangles or loops: `{path}`"
                 raise failure("bad-link", message)
             if where.is_dir():
                 beyond_link = beyond_link or is_link(where)
-                for name in self._workspace.children(path):
+                for name in self._children(path):
                     pending.append((f"{path}/{name}", beyond_link, above | {leads_to}))
             elif where.is_file() and path != self._folder:
                 found[path] = where.stat()
@@ -115,11 +159,3 @@ def _has_content(path: Path) -> bool:
     if path.is_file():
         return True
     return any(inner.is_file() and not is_litter(inner.as_posix()) for inner in path.rglob("*"))
-
-
-def _read_with_lf(path: Path) -> bytes:
-    return with_lf(path.read_bytes())
-
-
-def with_lf(data: bytes) -> bytes:
-    return to_lf(data) if is_text(data) else data

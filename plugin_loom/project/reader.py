@@ -18,7 +18,8 @@ from plugin_loom.project.agent_file import Activation
 from plugin_loom.project.config import Config
 from plugin_loom.project.conflicts import refuse_conflict
 from plugin_loom.project.local_skills import find_local_skills, scope_of
-from plugin_loom.project.repository import RepositoryFiles
+from plugin_loom.project.near_misses import in_unread_file, near_misses
+from plugin_loom.project.repository import OTHER_AGENT_FILES, RepositoryFiles
 from plugin_loom.project.scopes import Project, Scope
 from plugin_loom.project.workspace import Workspace
 
@@ -73,6 +74,7 @@ class ProjectReader:
                 scopes[folder] = scope
         scopes = self._with_skill_scopes(scopes, local_skills)
         self._require_checked_out()
+        self._problems += self._unread_sections(scopes, agent_files.values())
         self._problems += self._long_agent_files(agent_files)
         return Project(self._config, self._files, scopes, tuple(agent_files), local_skills, tuple(self._problems))
 
@@ -111,6 +113,29 @@ class ProjectReader:
             if problem.file in hidden and f"/{LOCAL_SKILLS}/" in f"/{problem.file}":
                 self._problems[index] = replace(problem, message=f"{problem.message}, and the skill is left out")
         return {key: folder for key, folder in local_skills.items() if f"{folder}/{SKILL_FILE}" not in hidden}
+
+    def _unread_sections(self, scopes: Mapping[str, Scope], read: Collection[str]) -> Iterator[Problem]:
+        """Warn of a catalog that is enabled only in a file which is not read."""
+        others = {path for path in self._files.present if basename(path).lower() in OTHER_AGENT_FILES}
+        for file in sorted((others | self._files.ignored_agent_files) - set(read)):
+            folder = parent(file)
+            if basename(folder) in (".claude", ".gemini", ".github"):
+                folder = parent(folder)
+            if not self._can_be_scope(folder):
+                continue
+            active = {catalog for step in lineage(folder) if step in scopes for catalog in scopes[step].catalogs}
+            for item in self._items_in(file):
+                if item.catalog in self._config.catalogs and item.catalog not in active:
+                    is_ignored = file in self._files.ignored_agent_files
+                    right_file = self._config.root_agent_file if folder == "." else join(folder, AGENT_FILE)
+                    yield in_unread_file(item, None if is_ignored else right_file).about(folder)
+
+    def _items_in(self, file: str) -> list[Activation]:
+        # What cannot be read as an agent file was not meant as one.
+        with expecting("limit", "not-a-file"):
+            text = text_of(self._workspace.read(file, MAX_AGENT_FILE) or b"")
+            return agent_file.read(text, file, self._config.sources).activations
+        return []
 
     def _long_agent_files(self, folders: Collection[str]) -> Iterator[Problem]:
         """Warn of each folder at which the agent files from the root down first add up to more than Codex reads."""
@@ -207,14 +232,14 @@ class ProjectReader:
         if data is None and file == self._config.root_agent_file != AGENT_FILE:
             message = f"the root agent file `{file}` does not exist"
             hint = "mend `rootAgentFile`, or create the file with `plugin-loom enable`"
-            self._problems.append(warning("agent-file-missing", message, Place(CONFIG), hint).about(file))
+            self._problems.append(error("agent-file-missing", message, Place(CONFIG), hint).about(file))
         # Someone else's agent file may have stray bytes, which do not matter if it plainly has no section.
         if not data or not (is_binary(data) or agent_file.MENTION.search(text_of(data))):
             return []
         refuse_conflict(file, data)
         section = agent_file.read(decode(data, file), file, self._config.sources)
         scope = "." if file == self._config.root_agent_file else parent(file)
-        self._problems += [problem.about(scope) for problem in _near_misses(section, self._config.catalogs)]
+        self._problems += [problem.about(scope) for problem in near_misses(section, self._config.catalogs)]
         return section.activations
 
     def _require_checked_out(self) -> None:
@@ -225,20 +250,3 @@ class ProjectReader:
                 message = f"`{path}` is needed but not checked out"
                 self._problems.append(error("sparse-checkout", message, Place(path), hint))
                 return
-
-
-def _near_misses(section: agent_file.Section, catalogs: Collection[str]) -> Iterator[Problem]:
-    enabled = {activation.catalog for activation in section.activations}
-    inactive = [name for name in catalogs if name not in enabled]
-    for item in section.mentions:
-        meant = [name for name in inactive if basename(name) == item.catalog]
-        if item.catalog in inactive:
-            message = f"`{item.catalog}` is not a list item of its own, so it is not enabled"
-            yield warning("catalog-in-prose", message, item.at, f"write the line `- {item.catalog}`")
-        elif meant:
-            message = f"`{item.catalog}` does not say of which source, so it is not enabled"
-            yield warning("catalog-in-prose", message, item.at, f"write `{meant[0]}`")
-    strays = [item for item in section.strays if item.catalog in catalogs]
-    if strays:
-        message = f"`{strays[0].catalog}` is not under a `Plugin Loom` heading, so it is not enabled"
-        yield warning("catalog-in-prose", message, strays[0].at, "put the line `## Plugin Loom` above the list")

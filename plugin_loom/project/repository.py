@@ -12,8 +12,11 @@ from plugin_loom.base.filenames import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, 
 from plugin_loom.base.git import REPOSITORY_VARIABLES, git_missing, git_program, starting_git
 from plugin_loom.base.paths import composed, is_within_any, join
 from plugin_loom.base.spelling import as_git_spells
+from plugin_loom.project.ignored_folder import private_files
 
 _NAMES = (AGENT_FILE, CONFIG, EXPORT_RECORD, "SKILL.md")
+OTHER_AGENT_FILES = ("agents.md", "agent.md", "agents.override.md", "claude.md", "gemini.md", "copilot-instructions.md")
+"""The names, in any letter case, of files that people may take for an agent file."""
 _UNWANTED = {*REPOSITORY_VARIABLES, *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))}
 _UNTRACKED = "?"
 _NOT_CHECKED_OUT = "S"
@@ -39,6 +42,8 @@ class RepositoryFiles(NamedTuple):
     """The files that a sparse checkout leaves out."""
     executable: frozenset[str] = frozenset()
     """The files that git's index marks as executable."""
+    ignored_agent_files: frozenset[str] = frozenset()
+    """The agent files that git ignores, in folders that it does not."""
 
     def named(self, name: str) -> list[str]:
         return sorted(path for path in self.present | self.not_checked_out if basename(path) == name)
@@ -53,6 +58,9 @@ def list_files(root: Path, query: FileQuery) -> RepositoryFiles:
     rows = _ls_files(root, query)
     if rows is None or (CONFIG not in rows and _is_wholly_ignored(root)):
         return RepositoryFiles(query, in_git=False, present=frozenset(_walk(root, query.authored)))
+    untracked = [path for path, row in rows.items() if row.status == _UNTRACKED and basename(path) == AGENT_FILE]
+    hidden = frozenset(ignored(root, untracked) if untracked else ())
+    rows = {path: row for path, row in rows.items() if path not in hidden}
     present = frozenset(path for path in rows if os.path.lexists(f"{root}/{path}"))
     return RepositoryFiles(
         query,
@@ -61,6 +69,7 @@ def list_files(root: Path, query: FileQuery) -> RepositoryFiles:
         tracked=frozenset(path for path, row in rows.items() if row.status != _UNTRACKED),
         not_checked_out=frozenset(path for path, row in rows.items() if row.status == _NOT_CHECKED_OUT) - present,
         executable=frozenset(path for path, row in rows.items() if row.mode == "100755"),
+        ignored_agent_files=hidden,
     )
 
 
@@ -77,7 +86,8 @@ def working_files(folder: Path) -> dict[str, str]:
         links = [name for name in children if os.path.islink(f"{where}/{name}")]
         children[:] = [name for name in children if name not in (".git", ".venv", "node_modules")]
         found |= {Path(where, name).relative_to(folder).as_posix(): "" for name in [*files, *links]}
-    return found
+    private = set() if rows is None else private_files(folder, found)
+    return {path: mode for path, mode in found.items() if path not in private}
 
 
 def has_modes(root: Path) -> bool:
@@ -127,6 +137,16 @@ def lock_beside(root: Path, path: str) -> bytes | None:
     return os.fsencode(_git(root, "cat-file", "blob", listed.split()[2]) or "")
 
 
+def line_end_attributes(folder: Path, paths: Collection[str]) -> dict[str, dict[str, str]]:
+    """Return the `text` and `eol` attributes of each path. The user's own attributes file is left out."""
+    arguments = ("-c", f"core.attributesFile={os.devnull}", "check-attr", "-z", "--stdin", "text", "eol")
+    fields = (_git(folder, *arguments, stdin="".join(f"./{path}\0" for path in paths)) or "").split("\0")
+    found: dict[str, dict[str, str]] = {}
+    for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
+        found.setdefault(path.removeprefix("./"), {})[name] = value
+    return found
+
+
 def committed(root: Path, commit: str, path: str) -> bytes | None:
     """Return a file as a commit has it, or None if there is no such commit or file."""
     answer = _git(root, "cat-file", "--batch", stdin=f"{commit}:./{path}\n") or ""
@@ -152,11 +172,13 @@ def _ls_files(root: Path, query: FileQuery) -> dict[str, _Row] | None:
     patterns = [f"*{name}" for name in _NAMES]
     patterns += [*query.generated, STAMP, PERSONAL, f"{HOME}/.gitignore", f"*/{LOCAL_SKILLS}/*"]
     patterns += [f":(literal){path}" for path in query.authored]
-    return _rows(root, patterns)
+    patterns += [f":(icase)*{name}" for name in OTHER_AGENT_FILES]
+    return _rows(root, patterns, f"--exclude=!{AGENT_FILE}")
 
 
-def _rows(root: Path, patterns: Iterable[str]) -> dict[str, _Row] | None:
-    listing = _git(root, "ls-files", "-z", "-t", "-s", "--cached", "--others", "--exclude-standard", "--", *patterns)
+def _rows(root: Path, patterns: Iterable[str], *options: str) -> dict[str, _Row] | None:
+    which = ("--cached", "--others", "--exclude-standard", *options)
+    listing = _git(root, "ls-files", "-z", "-t", "-s", *which, "--", *patterns)
     if listing is None:
         return None
     rows = {}
@@ -200,4 +222,4 @@ def _walk(root: Path, authored: Collection[str]) -> Iterable[str]:
         if basename(folder) == HOME:
             children[:] = [name for name in children if name == basename(LOCAL_SKILLS)]
         if not is_within_any(folder, authored):
-            yield from (join(folder, name) for name in files if name in _NAMES)
+            yield from (join(folder, name) for name in files if name in _NAMES or name.lower() in OTHER_AGENT_FILES)

@@ -2,15 +2,16 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from plugin_loom.base.disk import observe
 from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import is_litter, real
+from plugin_loom.base.paths import is_litter, join, lineage, parent, real
 from plugin_loom.base.text import decode, encode_like
 from plugin_loom.base.trees import MIB, File
+from plugin_loom.project.line_ends import ATTRIBUTES, LineEnds
 from plugin_loom.project.repository import FileQuery, RepositoryFiles, has_modes, ignored, indexed, list_files
 
 
@@ -51,6 +52,14 @@ class Workspace:
         hidden = ignored(self.root, paths)
         self.ignores |= dict.fromkeys(paths, False) | dict.fromkeys(hidden, True)
         return hidden
+
+    def line_ends(self, paths: Collection[str]) -> LineEnds:
+        self.watch_attributes(paths)
+        return LineEnds(self.root, paths)
+
+    def watch_attributes(self, paths: Collection[str]) -> None:
+        for folder in {step for path in paths for step in lineage(parent(path))}:
+            self.watch(join(folder, ATTRIBUTES))
 
     def read(self, path: str, limit: int = 5 * MIB) -> bytes | None:
         edit = self._edit_of(path)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from plugin_loom.base.errors import expecting, failure, some, warning
 from plugin_loom.base.paths import is_within, join, lineage, parent
+from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.trees import File, GitObject, Tree
 from plugin_loom.components.component import Draft, Key
 from plugin_loom.content.names import SCRIPT_ENDING, SKILL_FILE
@@ -24,6 +25,8 @@ from plugin_loom.references.paths import (
 )
 
 CARRIED = "_plugin"
+_FROM_ABOVE = f"{CARRIED}/_repository"
+"""The place for files that lie outside the source's `path`."""
 _RENAMED_SKILL_FILE = "SKILL.carried.md"
 """Codex and opencode would list a SKILL.md inside another skill."""
 
@@ -39,7 +42,7 @@ class Rewritten:
 class _Target(NamedTuple):
     reference: Reference
     path: str
-    """The path in the source, with links followed."""
+    """The path in the repository, with links followed."""
     start: str
     """The folder of the source that the reference leads from."""
 
@@ -48,12 +51,16 @@ class Carrier:
     """Follows the references of one component, a level at a time, so that a source's can be fetched together.
 
     `home` is the folder of the source that the component's files stand for. A command has none: it is one file.
+    Paths in here lead from the top of the repository, as a reference may leave the source's `path`.
     """
 
     def __init__(self, draft: Draft, home: str | None) -> None:
         self._draft = draft
-        self._snapshot = draft.source
-        self._home = home
+        self._snapshot = draft.source.whole
+        self._top = draft.source.pin.subfolder
+        self._location = join(self._top, draft.location)
+        self._home = None if home is None else join(self._top, home)
+        self._exclude = Patterns(draft.source.pin.exclude)
         self._own = self._own_paths()
         self._carried: dict[str, GitObject] = {}
         self._targets: dict[str, list[_Target]] = {}
@@ -102,7 +109,7 @@ class Carrier:
         """Return the component's files, by the paths that they have or would have in the source."""
         if self._home is not None:
             return {join(self._home, inner): inner for inner in self._draft.files}
-        location = self._snapshot.follow(self._draft.location)
+        location = self._snapshot.follow(self._location)
         return {location: SKILL_FILE} if SKILL_FILE in self._draft.files else {}
 
     def _is_at_home(self, path: str) -> bool:
@@ -114,7 +121,7 @@ class Carrier:
         search = outward_references_in if at_home else references_in
         for reference in search(data.decode(errors="surrogateescape")):
             target = self._follow(path, reference)
-            if target and not (at_home and self._works_as_written(target)):
+            if target and not (at_home and self._works_as_written(target)) and not self._is_excluded(target.path):
                 yield target
 
     def _follow(self, path: str, reference: Reference) -> _Target | None:
@@ -125,7 +132,7 @@ class Carrier:
             if found is None:
                 continue
             # `../` and the like are places to go to, not things to bring.
-            if is_within(self._draft.location, found) and found != self._home and found not in self._own:
+            if is_within(self._location, found) and found != self._home and found not in self._own:
                 return None
             is_explicit = reference.leads_up or reference.variable or reference.is_link
             if self._snapshot.file(found) or (is_explicit and self._snapshot.is_folder(found)):
@@ -139,9 +146,10 @@ class Carrier:
         """A path in a code block often leads from the skill's top, wherever the file lies."""
         folder = join(parent(path))
         if reference.is_from_plugin:
-            plugin = self._snapshot.index(PluginIndex).holding(path)
-            return [plugin.folder if plugin else ""]
-        skills = [join(step) for step in lineage(folder) if join(step, SKILL_FILE) in self._snapshot.entries]
+            plugin = self._draft.source.index(PluginIndex).holding(self._in_source(path))
+            return [join(self._top, plugin.folder if plugin else "")]
+        above = [step for step in lineage(folder) if is_within(step, self._top) or not is_within(path, self._top)]
+        skills = [join(step) for step in above if join(step, SKILL_FILE) in self._snapshot.entries]
         if reference.variable:
             return skills[-1:] or [folder]
         return [folder] if reference.is_link else [folder, *skills[-1:]]
@@ -156,8 +164,20 @@ class Carrier:
             return True
         if len(steps) < 2 or steps[1] == "..":
             return False
-        sibling = join(parent(self._draft.location), steps[1])
-        return self._draft.naming.is_always_beside(self._draft.key, sibling)
+        sibling = join(parent(self._location), steps[1])
+        if not is_within(sibling, self._top):
+            return False
+        return self._draft.naming.is_always_beside(self._draft.key, self._in_source(sibling))
+
+    def _in_source(self, path: str) -> str:
+        return path.removeprefix(self._top).removeprefix("/") if is_within(path, self._top) else path
+
+    def _is_excluded(self, path: str) -> bool:
+        if not self._exclude.lines or self._is_at_home(path) or path in self._own:
+            return False
+        is_folder = self._snapshot.is_folder(path)
+        spellings = (self._in_source(path), self._installed(path))
+        return any(self._exclude.match(spelling, is_folder=is_folder) for spelling in spellings)
 
     def _carry(self, path: str) -> None:
         if self._is_at_home(path) or path in self._own:
@@ -167,20 +187,21 @@ class Carrier:
         if blob and (blob.mode == EXECUTABLE or SCRIPT_ENDING.search(path)):
             objects |= self._beside_script(path)
         new = {found: blob for found, blob in objects.items() if found not in self._carried and found not in self._own}
+        new = {found: blob for found, blob in new.items() if not self._is_excluded(found)}
         self._carried |= new
         self.wanted |= new
 
     def _beside_script(self, script: str) -> dict[str, GitObject]:
         """A script comes with its folder. Of one that has the component in it too, only the other scripts."""
         folder = join(parent(script))
-        if not is_within(self._draft.location, folder):
+        if not is_within(self._location, folder):
             return objects_below(self._snapshot, folder)
         paths = [join(folder, name) for name in self._snapshot.children(folder) if SCRIPT_ENDING.search(name)]
         blobs = {path: self._snapshot.file(path) for path in paths}
         return {path: blob for path, blob in blobs.items() if blob}
 
     def _load(self, objects: Mapping[str, GitObject]) -> Tree:
-        return self._snapshot.load(objects, self._draft.location)
+        return self._draft.source.load(objects, self._draft.location)
 
     def _installed(self, path: str) -> str:
         """Return where a path of the source lies within the component."""
@@ -188,9 +209,10 @@ class Carrier:
             return self._own[path]
         if self._is_at_home(path):
             return posixpath.relpath(path or ".", self._home or ".")
+        installed = join(CARRIED if is_within(path, self._top) else _FROM_ABOVE, self._in_source(path))
         if basename(path).lower() == SKILL_FILE.lower():
-            return join(CARRIED, parent(path), _RENAMED_SKILL_FILE)
-        return join(CARRIED, path)
+            return join(parent(installed), _RENAMED_SKILL_FILE)
+        return installed
 
     def _new_spelling(self, path: str, target: _Target) -> str:
         reference = target.reference
@@ -206,8 +228,17 @@ class Carrier:
     def _warn_of_escapes(self) -> None:
         if self._escapes:
             message = f"{self._draft.key.subject} links to {some(sorted(set(self._escapes)), 3)}, outside its source"
-            hint = "nothing is carried from there; if the source has a `path`, widen it"
+            hint = "nothing is carried from there; if the source is a `folder`, widen it"
             self._draft.warnings.append(warning("outside-reference", message, hint=hint))
+
+
+def carried_from(installed: str, top: str) -> str:
+    """Return where a carried file lies in its repository. `top` is the source's `path`."""
+    if basename(installed) == _RENAMED_SKILL_FILE:
+        installed = join(parent(installed), SKILL_FILE)
+    if top and is_within(installed, _FROM_ABOVE):
+        return installed.removeprefix(f"{_FROM_ABOVE}/")
+    return join(top, installed.removeprefix(f"{CARRIED}/"))
 
 
 def prefetch_levels(snapshot: Snapshot, carriers: list[Carrier]) -> None:

@@ -9,11 +9,11 @@ from urllib.parse import quote, unquote
 _STEP = r"[\w.@%+~/-]"
 _PATTERN = rf"""
     (?P<variable>\$\{{(?:CLAUDE_)?PLUGIN_ROOT\}}|\$CLAUDE_PLUGIN_ROOT|\$\{{CLAUDE_SKILL_DIR\}})
-        (?P<quote>"?)/(?P<below>{_STEP}{{1,400}})
-    | (?<=\]\(<)(?P<spaced>[^<>\n\#?:]{{1,400}})(?=[>\#?])
-    | (?<=\]\()(?P<link>{_STEP}{{1,400}})(?=[)\s\#?])
-    | (?<![\w./}}$~%-])(?P<upward>(?:\./)?\.\./{_STEP}{{0,400}})
-    | (?<=`)(?P<span>[\w.-]{{1,100}}/{_STEP}{{1,400}})(?=`)
+        (?P<quote>"?)/(?P<below>{_STEP}{{1,4096}})
+    | (?<=\]\(<)(?P<spaced>[^<>\n\#?:]{{1,4096}})(?=[>\#?])
+    | (?<=\]\()(?P<link>{_STEP}{{1,4096}})(?=[)\s\#?])
+    | (?<![\w./}}$~%-])(?P<upward>(?:\./)?\.\./{_STEP}{{0,4096}})
+    | (?<=`)(?P<span>[\w.-]{{1,255}}/{_STEP}{{1,4096}})(?=`)
 """
 _REFERENCE = re.compile(_PATTERN, re.VERBOSE)
 SKILL_VARIABLE = "${CLAUDE_SKILL_DIR}"

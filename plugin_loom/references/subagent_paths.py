@@ -4,6 +4,7 @@ import posixpath
 
 from plugin_loom.base.filenames import PLUGINS
 from plugin_loom.base.paths import is_within, join, parent
+from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.text import decode_for, newline_of
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.component import Draft
@@ -37,7 +38,10 @@ def rewrite_for_plugin_folder(draft: Draft) -> Rewritten:
     files = Tree()
     if replacements:
         text = text.rstrip("\r\n") + f"\n\n{PATH_NOTE}\n".replace("\n", newline_of(text))
-        needed = snapshot.load(objects_below(snapshot, folder), folder)
+        exclude = Patterns(snapshot.pin.exclude)
+        objects = objects_below(snapshot, folder)
+        excluded = {path for path in objects if exclude.match(path) or exclude.match(join(CARRIED, path))}
+        needed = snapshot.load({path: blob for path, blob in objects.items() if path not in excluded}, folder)
         check_paths(needed, draft.key.subject)
         files.update({join(CARRIED, path): file for path, file in needed.items()})
     files[main_file] = File.of(text.encode())

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from plugin_loom.base import schema
-from plugin_loom.base.errors import Place, Problem, located, some, warning
+from plugin_loom.base.errors import Place, Problem, located, raise_errors, some, warning
 from plugin_loom.base.trees import File, Tree, sha256
 from plugin_loom.components.component import Component, Draft, Form, Key, Naming
+from plugin_loom.content import validate
 from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.content.variables import texts_in
 from plugin_loom.kinds.known import KINDS
 from plugin_loom.model import Inputs
 from plugin_loom.project.authored import AuthoredFolder
@@ -55,6 +57,8 @@ class Builder:
 
     def _finish(self, draft: Draft, at: Place) -> Component:
         component = draft.key.kind.build(draft)
+        if not component.kind.is_document:
+            draft.warnings.extend(_inspected(component, allow_hidden_text=draft.allows_hidden_text))
         if self.is_committed:
             component = replace(component, files=stored_verbatim(component.files))
         self.warnings.extend(problem.located(at).about(draft.key) for problem in draft.warnings)
@@ -65,6 +69,16 @@ class Builder:
         inputs = inputs_of(pinned, key, None)
         settings = pinned.server_keys_of(key)
         return Draft(key, inputs, files, pinned.find(key), pinned.snapshot, settings=settings, naming=self.naming)
+
+
+def _inspected(component: Component, *, allow_hidden_text: bool) -> list[Problem]:
+    """Hold what a server or a hook installs to the checks that a document passes as it is built."""
+    subject = component.key.subject
+    problems = validate.inspect(component.files, subject, allow_hidden_text=allow_hidden_text)
+    if not allow_hidden_text:
+        problems += validate.hidden_text(" ".join(texts_in(component.config)), "its entry", subject)
+    raise_errors(problems)
+    return problems
 
 
 def _hidden_files(pinned: PinnedSource, key: Key, overlay: Overlay) -> Iterator[Problem]:

@@ -1,6 +1,6 @@
 """One source's share of a resolution, which is made in a thread of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
@@ -17,6 +17,7 @@ from plugin_loom.base.errors import (
 )
 from plugin_loom.base.filenames import LOCK
 from plugin_loom.components.component import Component, Form, Key
+from plugin_loom.content.secrets import literal_secrets
 from plugin_loom.discovery.layouts.agent_plugin import read_manifest
 from plugin_loom.discovery.plugins import manifest_paths
 from plugin_loom.kinds.document import document_kind
@@ -61,16 +62,27 @@ class SourceResult:
 
 
 def resolve_source(context: ResolveContext, source: Source) -> SourceResult:
+    secrets = list(_secrets_in(source))
     try:
         pinned = context.pins.of(source)
     except PluginLoomError as failed:
-        return SourceResult(source.id, source.pin(""), problems=list(failed.problems))
+        return SourceResult(source.id, source.pin(""), problems=[*secrets, *failed.problems])
     result = SourceResult(source.id, pinned.pin, problems=list(pinned.source.problems))
     with collecting(result.problems):
         _FromFiles(context, pinned, result).build_all()
     if any(problem.code == "offline" for problem in result.problems):
-        return _from_lock(context, pinned)
+        result = _from_lock(context, pinned)
+    result.problems += secrets
     return result
+
+
+def _secrets_in(source: Source) -> Iterator[Problem]:
+    """A server that nothing selects counts too, as the config is committed."""
+    for key, settings in source.settings.items():
+        for secret in literal_secrets(settings.values):
+            message = f"{key.subject} seems to have a secret's value in `{secret.place}`, and the config is committed"
+            hint = f"name a variable, as in `{secret.instead}`, and set it where agents run"
+            yield error("server-secret", message, settings.at, hint).about(key)
 
 
 class _FromFiles:

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from plugin_loom.base import spdx
 from plugin_loom.base.errors import Place, Problem, collecting, error, expecting, located, some
+from plugin_loom.base.trees import File
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.resolution import Resolution
+from plugin_loom.content.names import SCRIPT_ENDING
 from plugin_loom.kinds.document import UNREADABLE, document_kind
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.runs import runs_of
@@ -14,7 +16,7 @@ from plugin_loom.project.config import Config
 from plugin_loom.project.policy import PolicyRule
 from plugin_loom.project.source import Source
 from plugin_loom.sources.cache import is_commit
-from plugin_loom.sources.licences import licences_of
+from plugin_loom.sources.licences import Licence, licences_of, licences_of_files
 from plugin_loom.sources.pinned import Pins
 from plugin_loom.sources.refs import TAGS
 
@@ -28,14 +30,16 @@ def breaches(config: Config, resolution: Resolution, pins: Pins) -> list[Problem
         with collecting(problems):
             if rule.name == "allowLicenses":
                 sources = [source for source in config.repositories if source.id not in resolution.unverified]
-                problems += _licences(rule, [source for source in sources if source.repo != rule.home], pins)
+                problems += _licences(
+                    rule, [source for source in sources if source.repo != rule.home], resolution, pins
+                )
             elif rule.name == "deny":
                 problems += _denied(rule, config, resolution)
                 problems += _branches(rule, config, pins)
     return problems
 
 
-def _licences(rule: PolicyRule, sources: Sequence[Source], pins: Pins) -> Iterator[Problem]:
+def _licences(rule: PolicyRule, sources: Sequence[Source], resolution: Resolution, pins: Pins) -> Iterator[Problem]:
     allowed = []
     for value in rule.values:
         spelled = spdx.normalised(value)
@@ -49,14 +53,27 @@ def _licences(rule: PolicyRule, sources: Sequence[Source], pins: Pins) -> Iterat
         with located(source.at):
             licences = licences_of(pinned, {key: pinned.find(key) for key in source.selected})
         for key, licence in licences.items():
-            if licence.expression and spdx.is_allowed(licence.expression, allowed):
-                continue
-            fault = f"{key.subject} has no licence"
-            if licence.expression:
-                fault = f"{key.subject} is under `{licence}` by its `{licence.file}`"
-            elif licence.file:
-                fault = f"{key.subject} has a licence that is not recognised in its `{licence.file}`"
-            yield rule.denies(fault, source.selected[key]).about(key)
+            fault = _licence_fault(key.subject, licence, allowed)
+            if not fault and key in resolution.components:
+                with located(source.at):
+                    of_files = licences_of_files(pinned, resolution.components[key])
+                faults = (
+                    _licence_fault(f"{key.subject} installs `{path}`, which", found, allowed)
+                    for path, found in of_files.items()
+                )
+                fault = next(filter(None, faults), None)
+            if fault:
+                yield rule.denies(fault, source.selected[key]).about(key)
+
+
+def _licence_fault(subject: str, licence: Licence, allowed: Sequence[str]) -> str | None:
+    if licence.expression and spdx.is_allowed(licence.expression, allowed):
+        return None
+    if licence.expression:
+        return f"{subject} is under `{licence}` by its `{licence.file}`"
+    if licence.file:
+        return f"{subject} has a licence that is not recognised in its `{licence.file}`"
+    return f"{subject} has no licence"
 
 
 def _denied(rule: PolicyRule, config: Config, resolution: Resolution) -> Iterator[Problem]:
@@ -82,7 +99,12 @@ def _abilities(component: Component, *, is_readable: bool) -> Iterator[tuple[str
     programs = sorted(path for path, file in component.files.items() if file.executable)
     if programs:
         yield "executables", f"has executables ({some(programs, 3)})"
-    if not is_readable or not key.kind.is_document:
+    if not is_readable:
+        return
+    if not key.kind.is_document:
+        scripts = [path for path, file in sorted(component.files.items()) if _is_plain_script(path, file)]
+        if scripts:
+            yield "executables", f"has scripts ({some(scripts, 3)})"
         return
     # A sparse checkout leaves some local skills to the lock.
     with expecting("offline", *UNREADABLE):
@@ -95,6 +117,10 @@ def _abilities(component: Component, *, is_readable: bool) -> Iterator[tuple[str
             yield "hooks", "has hooks in its frontmatter"
         if document_kind(key).read(component.files, key.subject).fields.child("mcpServers"):
             yield "mcp", "has MCP servers in its frontmatter"
+
+
+def _is_plain_script(path: str, file: File) -> bool:
+    return not file.executable and bool(SCRIPT_ENDING.search(path) or file.read().startswith(b"#!"))
 
 
 def _branches(rule: PolicyRule, config: Config, pins: Pins) -> Iterator[Problem]:
@@ -117,5 +143,5 @@ def _follows_branch(source: Source, pins: Pins) -> bool:
     if is_commit(ref) or pins.cache.offline:
         return False
     with located(source.at):
-        revision = pins.cache.refs(source.remote).find(ref)
-    return revision is not None and revision.kind == "branch"
+        is_there = pins.cache.refs(source.remote).find(ref) is not None
+        return is_there and pins.revision(source).kind == "branch"

@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
@@ -93,6 +93,9 @@ class Cache:
         hint = suggest(name, refs.names(TAGS) + refs.names(HEADS), "branches and tags")
         missing = f"tag, branch or commit `{ref}`" if ref else "default branch"
         raise failure("unknown-ref", f"source `{remote.label}` has no {missing}", hint=hint)
+
+    def history(self, remote: Remote, commit: str, paths: Collection[str] = ()) -> list[str]:
+        return self._store(remote).history(commit, paths)
 
     def snapshot(self, remote: Remote, pin: Pin) -> Snapshot:
         if (pin, remote.label) not in self._snapshots:

@@ -1,8 +1,11 @@
 """What a source's groups stand for at its pinned commit."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, collecting, error, expecting, failure, located, suggest, warning
@@ -38,9 +41,10 @@ def expanded(source: Source, members_of: Callable[[Group], Members]) -> Source:
         for group in groups:
             if not group.excludes:
                 entries += [ConfigEntry(key, group.at, group.text) for key in members.get(group, ())]
+        selected = [entry.key for entry in entries]
         for group in groups:
             if group.excludes:
-                problems += _exclude(entries, group, members.get(group))
+                problems += _exclude(entries, group, members.get(group), selected)
         for entry in entries:
             location = _location(entry, members, groups)
             if location is not None:
@@ -62,13 +66,34 @@ def _location(entry: ConfigEntry, members: Mapping[Group, Members], groups: list
     return members[group][entry.key] if group else None
 
 
-def _exclude(entries: list[ConfigEntry], group: Group, members: Members | None) -> Iterator[Problem]:
+def _exclude(
+    entries: list[ConfigEntry], group: Group, members: Members | None, selected: list[Key]
+) -> Iterator[Problem]:
+    """Take a group's members out of the entries. `selected` is what the list held before any were taken out."""
     going = [entry for entry in entries if entry.key in (members or ()) or group.matches(entry.key)]
     going = [entry for entry in going if entry.at.file not in group.spares]
-    if not going and not group.spares:
+    is_idle = not going and not group.spares
+    meant = _near_match(group, [entry.key for entry in entries]) if is_idle else None
+    if meant and not any(map(group.matches, selected)):
+        message = f"`{group.text}` leaves nothing out, so `{meant.entry}` would be installed"
+        yield error("pattern-empty", message, group.at, f"did you mean `!{meant.entry}`? If not, delete the entry")
+    elif is_idle:
         hint = suggest(group.text[1:], [entry.key.entry for entry in entries], "entries beside it")
         yield warning("pattern-empty", f"`{group.text}` leaves nothing out", group.at, hint)
     entries[:] = [entry for entry in entries if entry not in going]
+
+
+def _near_match(group: Group, keys: list[Key]) -> Key | None:
+    """Return the component that a `!` entry misses only by its spelling or its prefix."""
+    if group.plugin is not None:
+        return None
+    typed = re.sub(r"[\s_.]+", "-", re.split("[:/]", group.text[1:].rstrip("/"))[-1].strip().lower())
+    by_name = {key.name.lower(): key for key in keys}
+    # What `plugin:` brings has the plugin's name in front of its own.
+    matching = [name for name in by_name if fnmatchcase(name, typed)]
+    matching += [name for name, key in by_name.items() if key.kind is not SKILL and name.endswith(f"-{typed}")]
+    close = matching or get_close_matches(typed, by_name, n=1, cutoff=0.8)
+    return by_name[close[0]] if close else None
 
 
 def _note_alias(aliases: dict[Key, Alias], entry: ConfigEntry, location: str) -> Iterator[Problem]:

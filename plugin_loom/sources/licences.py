@@ -10,14 +10,16 @@ from functools import cache
 
 from plugin_loom.base import spdx
 from plugin_loom.base.errors import expecting
-from plugin_loom.base.paths import join, lineage, parent
-from plugin_loom.components.component import Key, Kind
+from plugin_loom.base.paths import is_within, join, lineage, parent
+from plugin_loom.components.component import Component, Key, Kind
+from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.claude import MARKETPLACE
 from plugin_loom.discovery.plugins import PluginIndex, manifest_paths
 from plugin_loom.discovery.servers import ServerIndex
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.server import SERVER
+from plugin_loom.references.carrying import CARRIED, carried_from
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
 _FILE = re.compile(r"((un)?licen[cs]e|copying)(-(mit|apache|bsd)[\w-]*)?(\.(md|txt|rst))?", re.IGNORECASE)
@@ -64,6 +66,56 @@ def licences_to_show(pinned: PinnedSource, keys: list[Key]) -> dict[Key, Licence
     return {}
 
 
+def licences_of_files(pinned: PinnedSource, component: Component) -> dict[str, Licence]:
+    """Find the licences of the files that a component installs, each with the first file that is under it.
+
+    The files may be another skill's, or lie in a folder that has a licence of its own.
+    """
+    whole = pinned.snapshot.whole
+    paths = sorted(filter(whole.file, _installed_from(pinned, component)))
+    folders = {folder for path in paths for folder in _upwards(parent(path))}
+    stating = [path for folder in folders for path in (join(folder, SKILL_FILE), *_files_in(whole, folder))]
+    whole.prefetch(stating)
+    first: dict[Licence, str] = {}
+    for path in paths:
+        first.setdefault(next(filter(None, _statements_on_file(pinned.snapshot, path)), Licence()), path)
+    return {path: licence for licence, path in first.items()}
+
+
+def _installed_from(pinned: PinnedSource, component: Component) -> Iterator[str]:
+    """Yield where each file but the main one comes from, as a path from the top of the repository."""
+    top = pinned.pin.subfolder
+    for path in component.files.keys() - {component.kind.main_file}:
+        if not component.kind.is_document:
+            yield join(top, path)
+        elif is_within(path, CARRIED):
+            yield carried_from(path, top)
+        else:
+            yield join(str(component.origin), path)
+
+
+def _statements_on_file(snapshot: Snapshot, path: str) -> Iterator[Licence | None]:
+    whole = snapshot.whole
+    top = snapshot.pin.subfolder
+    plugin = None
+    if is_within(path, top):
+        plugin = snapshot.index(PluginIndex).holding(path.removeprefix(top).removeprefix("/"))
+    if path.endswith(".md"):
+        yield _in_frontmatter(whole, path)
+    for folder in _upwards(parent(path)):
+        if join(folder, SKILL_FILE) in whole.entries:
+            yield _in_frontmatter(whole, join(folder, SKILL_FILE))
+        if plugin and join(top, plugin.folder) == folder:
+            manifest = next(iter(plugin.manifests), MARKETPLACE)
+            yield _stated(snapshot, plugin.text("license"), manifest, plugin.folder)
+        yield _in_files(whole, folder)
+
+
+def _in_frontmatter(snapshot: Snapshot, path: str) -> Licence | None:
+    document = snapshot.document(path)
+    return _stated(snapshot, document.field("license") if document else None, path, join(parent(path)))
+
+
 def licence_at(pinned: PinnedSource, kind: Kind, location: str) -> Licence:
     if not pinned.pin.repo and not pinned.on_disk:
         return Licence()
@@ -75,9 +127,7 @@ def _statements(pinned: PinnedSource, kind: Kind, location: str) -> Iterator[Lic
     snapshot = pinned.snapshot
     own = _folder_of(snapshot, kind, location)
     if kind.is_document:
-        document = snapshot.document(kind.main_path(location))
-        stated = document.field("license") if document else None
-        yield _stated(snapshot, stated, kind.main_path(location), own)
+        yield _in_frontmatter(snapshot, kind.main_path(location))
     plugin = snapshot.index(PluginIndex).holding(own)
     for folder in _upwards(own):
         if plugin and plugin.folder == folder:

@@ -1,7 +1,7 @@
 """Snapshots of files on disk: a folder of the project, or a linked working copy.
 
 They hold what a commit of that folder would, so they hash alike on every system: nothing that git ignores, text with
-LF, and the executable bit from git's index where the file system has none.
+settled line ends, and the executable bit from git's index where the file system has none.
 """
 
 import os
@@ -15,15 +15,15 @@ from posixpath import basename
 from plugin_loom.base import schema
 from plugin_loom.base.errors import failure
 from plugin_loom.base.filenames import HOME
-from plugin_loom.base.paths import composed, is_litter, is_within, join, lineage, parent, real
+from plugin_loom.base.paths import composed, is_backup, is_litter, is_within, join, lineage, parent, real
 from plugin_loom.base.trees import GitObject, Hashes, sha256
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.snapshot import EXECUTABLE, FOLDER, LINK, SUBMODULE, Snapshot
 from plugin_loom.content.validate import refuse_twins
 from plugin_loom.discovery.servers import OWN_FILE
 from plugin_loom.model import Pin
-from plugin_loom.project.authored import with_lf
 from plugin_loom.project.conflicts import refuse_conflict
+from plugin_loom.project.line_ends import LineEnds
 from plugin_loom.project.personal import LINK_HINT
 from plugin_loom.project.repository import has_modes, working_files
 from plugin_loom.project.source import Source
@@ -38,6 +38,9 @@ class _Files:
     def __init__(self, folder: Path, shown_as: str) -> None:
         self._folder = folder
         self._shown_as = shown_as
+        self.listed = working_files(folder)
+        """Each file that git tracks or would track, with its mode in the index."""
+        self._line_ends = LineEnds(folder, self.listed)
 
     def ensure(self, commit: str, blobs: Collection[str]) -> dict[str, int]:
         return {blob: os.lstat(self._folder / blob).st_size for blob in blobs}
@@ -51,7 +54,7 @@ class _Files:
         path = self._folder / blob
         if path.is_symlink():
             return os.fsencode(Path(os.readlink(path)).as_posix())
-        return with_lf(path.read_bytes())
+        return self._line_ends.settled(blob, path.read_bytes())
 
 
 def project_folder(workspace: Workspace, source: str, pin: Pin) -> Snapshot:
@@ -67,6 +70,7 @@ def project_folder(workspace: Workspace, source: str, pin: Pin) -> Snapshot:
         raise failure("folder-missing", f"the folder of source `{source}` is not there: `{folder}`", hint=hint)
     files = _Files(workspace.root / where, folder)
     entries = _entries(workspace.root / where, files, partial(_watch, workspace, folder))
+    workspace.watch_attributes([join(folder, path) for path in files.listed])
     above = {step: GitObject(FOLDER, step) for step in lineage(folder)[1:]}
     return Snapshot(source, pin, above | {join(folder, path): found for path, found in entries.items()}, files)
 
@@ -85,10 +89,11 @@ def _watch(workspace: Workspace, folder: str, path: str) -> None:
 def _entries(folder: Path, files: _Files, watch: Callable[[str], None] = lambda _: None) -> dict[str, GitObject]:
     modes = has_modes(folder)
     entries: dict[str, GitObject] = {}
-    found = working_files(folder)
+    found = files.listed
     refuse_twins(found, f"`{folder.name}`")
     for path, indexed in sorted(found.items()):
-        if is_litter(path) or f"/{HOME}/" in f"/{path}":
+        is_tracked_backup = bool(indexed) and is_backup(path)
+        if (is_litter(path) and not is_tracked_backup) or f"/{HOME}/" in f"/{path}":
             continue
         mode = _mode(folder / path, indexed, modes=modes)
         if mode:

@@ -21,6 +21,7 @@ from plugin_loom.project.workspace import Workspace
 from plugin_loom.sources.cache import Cache, is_commit
 from plugin_loom.sources.expansion import MemberFinder, expanded, members_in_lock
 from plugin_loom.sources.on_disk import declared_servers, project_folder, working_copy
+from plugin_loom.sources.refs import HEADS, Revision
 
 GONE = ("offline", "unknown-ref", "unknown-path", "fetch-failed", "fetch-refused", "fetch-credentials", POLICY_SOURCE)
 """Why an earlier commit may not be to be had: upstream rewrote its history, moved, or is out of reach."""
@@ -97,6 +98,8 @@ class Pins:
         """The new commit of each source whose pin the command moves."""
         self.links: dict[str, Path] = {}
         """The working copy that stands in for each of these sources."""
+        self._shadowing: set[tuple[str, str | None]] = set()
+        """The repo and ref of each tag that this command took although a branch has its name."""
         self._workspace = workspace
         self._project_folder = lru_cache(None)(partial(project_folder, workspace))
         self._working_copy = lru_cache(None)(working_copy)
@@ -114,7 +117,7 @@ class Pins:
     def at(self, source: Source, commit: str) -> PinnedSource:
         """Return a source at a commit, with its groups expanded as they are at that commit."""
         aliases = {key: alias.target for key, alias in source.aliases.items()}
-        pin = source.pin(commit)
+        pin = replace(source.pin(commit), shadows_branch=self._shadows_branch(source))
         on_disk = None
         if source.id in self.links:
             pin = replace(pin, ref="its working copy")
@@ -128,6 +131,26 @@ class Pins:
         if any(problem.code == "offline" for problem in result.problems):
             result = expanded(source, partial(members_in_lock, self.stored.lock, source))
         return self.at(result, commit)
+
+    def revision(self, source: Source) -> Revision:
+        """Find out where a source's ref points now. A pin on a branch stays on it when a tag takes the same name."""
+        found = self.cache.revision(source.remote, source.ref)
+        if not found.shadows_branch or self._shadows_branch(source):
+            return found
+        pinned = self.stored.commits(source)
+        if not pinned:
+            self._shadowing.add((source.repo, source.ref))
+            return found
+        branch = self.cache.revision(source.remote, f"{HEADS}{source.ref}")
+        if branch.commit in pinned or self.cache.default_branch(source.remote) == source.ref:
+            return branch
+        if found.commit not in pinned and pinned[0] in self.cache.history(source.remote, branch.commit):
+            return branch
+        return found
+
+    def _shadows_branch(self, source: Source) -> bool:
+        locked = {(pin.repo, pin.ref) for side in self.stored.sides for pin in side.pins.values() if pin.shadows_branch}
+        return (source.repo, source.ref) in locked | self._shadowing
 
     def _commit(self, source: Source) -> str:
         """Return the commit that a base holds, that the command moves to, that the lock has, or else that the ref
@@ -144,7 +167,7 @@ class Pins:
 
     def _look_up(self, source: Source) -> str:
         try:
-            revision = self.cache.revision(source.remote, source.ref)
+            revision = self.revision(source)
         except PluginLoomError as failed:
             at = source.ref_at if failed.code == "unknown-ref" else source.at
             raise PluginLoomError(*(problem.located(at) for problem in failed.problems)) from None

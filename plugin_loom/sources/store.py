@@ -118,6 +118,19 @@ class Store:
             done = self._git.run(self._folder, ["rev-parse", "--verify", "--quiet", f"{short}^{{commit}}"])
             return done.stdout.decode().strip() or None
 
+    def history(self, commit: str, paths: Collection[str] = ()) -> list[str]:
+        """Return a commit and its ancestors, newest first, or only those that changed one of the pathspecs."""
+        arguments = ["rev-list", commit, "--", *paths]
+        with self._guard:
+            done = self._git.run(self._folder, arguments)
+            if done.status:
+                with self._writing():
+                    self._first_accepted(([commit], *_WHOLE_HISTORY[0][1:]), *_WHOLE_HISTORY)
+                done = self._git.run(self._folder, arguments)
+        if done.status:
+            raise failure("fetch-failed", f"source `{self._label}` does not give the history of {commit[:12]}")
+        return done.stdout.decode().split()
+
     def ensure(self, commit: str, blobs: Collection[str]) -> dict[str, int]:
         """Fetch the blobs that are missing in one batch, and give the size of each."""
 

@@ -344,5 +344,23 @@ def hooks(bench):
     yield Row("What the adapter adds in Codex", f"{seconds(adapted - alone)}; Python starts in {seconds(python)}")
 
 
+def servers(bench):
+    """Each run is a first `sync`, which writes every entry into the files of five clients."""
+
+    def first_sync(count):
+        entries = {f"s{number}": {"command": "serve", "args": [str(number)]} for number in range(count)}
+        source = {"id": "project", "servers": entries, "core": [f"mcp:{name}" for name in entries]}
+        config = f"version: 2\nsources: [{json.dumps(source)}]\ntargets: [claude, codex, gemini, loom, opencode]\n"
+        project = bench.project(f"servers/{count}", {"plugin-loom.yaml": config})
+        taken = project.run(SYNC)
+        if (project.path / ".codex/config.toml").read_text().count("[mcp_servers.") != count:
+            raise Wrong("Codex did not get every server")
+        return taken
+
+    entrants = {f"{count} servers": partial(first_sync, count) for count in (5, 60)}
+    few, many = (times.cpu for times in bench.race("Write servers", entrants).values())
+    yield Row("60 servers against 5, in CPU time", f"{many / few:.1f} times ({seconds(many)} against {seconds(few)})")
+
+
 WITH_PEERS = {case.__name__: case for case in (cold, idle, check)}
-ALONE = {case.__name__: case for case in (transfer, requests, distant, scale, monorepo, link, search, hooks)}
+ALONE = {case.__name__: case for case in (transfer, requests, distant, scale, monorepo, link, search, hooks, servers)}

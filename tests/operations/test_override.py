@@ -33,10 +33,10 @@ def test_patch_captures_an_edit_and_spreads_it(synced):
 @posix_only
 def test_patch_captures_every_kind_of_file_and_folds_in_further_edits(synced):
     synced.write({f"{COPY}/old.md": None, f"{COPY}/bin/run é": Executable("#!/bin/sh\n"), f"{COPY}/a.png": b"\0\xff"})
-    synced.ok("override", "patch", "acme/review")
+    synced.ok("override", "patch", "acme/review", "--include", ".")
     synced.write({PATCH: "Why we do this.\n\n" + synced.read(PATCH), f"{PACKAGE}/skills/review/.DS_Store": "x"})
     synced.edit(f"{PACKAGE}/skills/review/SKILL.md", "Step 1.", "Step one.")
-    synced.ok("override", "patch", "acme/review")
+    synced.ok("override", "patch", "acme/review", "--include", ".")
     clone = synced.clone()
     clone.ok("sync", "--locked")
     assert sorted(clone.snapshot(COPY)) == ["SKILL.md", "a.png", "bin", "bin/run é"]
@@ -185,7 +185,7 @@ def test_another_skills_folder_is_refused(synced):
 def test_notes_above_a_patch_survive_and_ours_are_not_repeated(synced):
     for name in "ab":
         synced.write({f"{COPY}/skills/review/{name}.md": "New.\n"})
-        synced.ok("override", "patch", "acme/review")
+        synced.ok("override", "patch", "acme/review", "--include", ".")
         synced.write({PATCH: f"Note {name}.\n" + synced.read(PATCH)})
     synced.ok("sync")
     assert synced.read(PATCH).startswith("Note b.\nNote a.\n# Paths lead from the skill.\ndiff ")

@@ -20,7 +20,7 @@ def override(project, mode, files, key="acme/review", source="core: [review]", p
     [
         ("Ours é.", "Ours é.\n"),
         ("\ufeff\r\nOurs.\r\n\r\n", "Ours.\n"),
-        ("---\nname: other\ndescription: Not: used\n---\n\nOurs.\n", "Ours.\n"),
+        ("---\nname: other\n---\n\nOurs.\n", "Ours.\n"),
         ("---\nOurs.\n---\nMore.\n", "---\nOurs.\n---\nMore.\n"),
     ],
 )

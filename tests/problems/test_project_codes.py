@@ -25,6 +25,7 @@ pytestmark = pytest.mark.usefixtures("acme")
         ("", {CONFIG: b"version: 1 # \xe9\n"}, "not-utf8"),
         ("", {CONFIG: None}, "config-missing"),
         ("colour: red", {}, "config-invalid"),
+        ("rootAgentFile: RULES.md", {}, "agent-file-missing"),
         ("core: [other/review]", {}, "unknown-source"),
         ("", {"AGENTS.md": enabling("acme/absent")}, "unknown-catalog"),
         ("", {".plugin-loom/local-skills/My Skill/SKILL.md": skill("mine")}, "skill-name"),
@@ -46,7 +47,6 @@ def test_a_fault_in_the_project_stops_sync(project, rest, files, code):
 @pytest.mark.parametrize(
     ("rest", "files", "code"),
     [
-        ("rootAgentFile: RULES.md", {}, "agent-file-missing"),
         ("", {"AGENTS.md": enabling("qa")}, "catalog-in-prose"),
         ("", {f"{LOCAL}/SKILL.md": skill("mine"), f"{LOCAL}/a.log": "", ".gitignore": "*.log\n"}, "ignored-file"),
         ("targets: [agents]", {"docs/.agents/skills/review/SKILL.md": skill("review", "Ours.")}, "name-shadowed"),

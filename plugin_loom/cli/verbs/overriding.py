@@ -28,11 +28,16 @@ def _patch(
     skill: SkillArgument,
     *,
     origin: Annotated[Path | None, text("--from", "DIR", "Take the edits from this folder.")] = None,
+    include: Annotated[list[str] | None, text("--include", "PATH", "Capture this new file or folder too.")] = None,
 ) -> None:
     """Capture your edits to a generated copy as a patch."""
+    from plugin_loom.cli.prompts import Prompter
     from plugin_loom.operations.override import override_patch
+    from plugin_loom.operations.override.new_files import NewFiles
 
-    show_outcome(terminal, request, override_patch(request, skill, origin))
+    prompter = Prompter(terminal, yes=False, dry_run=request.dry_run)
+    new_files = NewFiles(include or (), prompter.captures)
+    show_outcome(terminal, request, override_patch(request, skill, origin, new_files))
 
 
 @command(verbs, "extend", writes=True)

@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from plugin_loom.base import schema
+from plugin_loom.base import jsonedit, schema
 from plugin_loom.base.errors import Problem, failure, warning
+from plugin_loom.base.syntax import BadSyntax
+from plugin_loom.base.text import text_of
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.layout import Layout
 
@@ -70,8 +72,8 @@ def _read_document(snapshot: Snapshot) -> Any:
         return None
     data = snapshot.read(snapshot.follow(MANIFEST)) or b"{}"
     try:
-        return schema.parse_json(data)
-    except ValueError as bad:
+        return jsonedit.read_to_use(text_of(data))
+    except BadSyntax as bad:
         if re.search(_DECLARATION.encode(), data):
             raise failure("manifest-invalid", f"{snapshot.subject} has a {MANIFEST} that is not JSON: {bad}") from None
         return None

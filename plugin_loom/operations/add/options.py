@@ -9,7 +9,7 @@ from typing import Any
 
 from plugin_loom.base.errors import failure, some
 from plugin_loom.components.records import filled
-from plugin_loom.content.variables import literal_secrets
+from plugin_loom.content.secrets import literal_secrets
 from plugin_loom.editing.new_config import check_word
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
@@ -37,10 +37,10 @@ class ServerOptions:
         entry |= filled(env=_pairs("--env", self.env))
         secrets = literal_secrets(entry)
         if secrets:
-            message = f"{some(secrets)} seems to hold a secret's value, which would be committed"
-            hint = (
-                "name a variable, in single quotes so that your shell leaves it alone: 'Authorization=Bearer ${TOKEN}'"
-            )
+            places = dict.fromkeys(secret.place for secret in secrets)
+            message = f"{some(places)} seems to hold a secret's value, which would be committed"
+            forms = ", ".join(f"'{secret.instead}'" for secret in secrets)
+            hint = f"name a variable, in single quotes so that your shell leaves it alone: {forms}"
             raise failure(USAGE, message, hint=hint)
         return entry
 

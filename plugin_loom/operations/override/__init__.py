@@ -19,6 +19,7 @@ from plugin_loom.editing.overrides import (
 )
 from plugin_loom.editing.typed_keys import typed_key
 from plugin_loom.operations.override.capture import Capture
+from plugin_loom.operations.override.new_files import NewFiles
 from plugin_loom.output.file_steps import RescuePaths
 from plugin_loom.output.step import Step
 from plugin_loom.pipeline.applying import apply_plan, make_plan, plan_and_apply
@@ -29,12 +30,12 @@ from plugin_loom.project import splice
 from plugin_loom.resolve.overlay import MAX_PATCH
 
 
-def override_patch(request: Request, typed: str, origin: Path | None) -> Outcome:
+def override_patch(request: Request, typed: str, origin: Path | None, new_files: NewFiles) -> Outcome:
     with start(request, writes=True) as session:
         key = overridable_key(session, typed)
         _require_pinned(session, key)
         override = existing_override(session, key, "patch")
-        captured = Capture(session, key).edits(origin)
+        captured = Capture(session, key, new_files).edits(origin)
         old_patch = session.workspace.read(override.path, MAX_PATCH) if override else None
         save_patch(session, key, captured.patch)
         if not (override and old_patch and captured.overrules_patch):

@@ -2,20 +2,25 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from posixpath import basename
 
 from plugin_loom.base.errors import expecting, failure, some, warning
 from plugin_loom.base.filenames import PACKAGE, RESCUED
 from plugin_loom.base.paths import is_within
+from plugin_loom.base.patterns import literal
 from plugin_loom.base.text import decode_for, encode_like, text_of
-from plugin_loom.base.trees import WHOLE, File, Tree
+from plugin_loom.base.trees import WHOLE, File, Hashes, Tree
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.components.component import Key
 from plugin_loom.content import frontmatter
 from plugin_loom.editing.edited_copy import read_edited
 from plugin_loom.kinds.document import document_kind
+from plugin_loom.operations.override.descent import likeliest_version
+from plugin_loom.operations.override.new_files import NewFiles
 from plugin_loom.operations.override.undo_rewrites import without_rewrites
 from plugin_loom.output.runtime_data import RuntimeRules, own_rules
+from plugin_loom.output.state import read_state
 from plugin_loom.output.step import Step
 from plugin_loom.overlays.diff import as_edited, make_patch
 from plugin_loom.overlays.rebase import Merge, merge
@@ -33,10 +38,14 @@ class Captured:
 
 
 class Capture:
-    def __init__(self, session: Session, key: Key) -> None:
+    def __init__(self, session: Session, key: Key, new_files: NewFiles) -> None:
         self._session = session
         self._key = key
         self._kind = document_kind(key)
+        self._new_files = new_files
+        for path, names in read_state(session.root).left_in_place.items():
+            if basename(path) == key.name:
+                session.left_in_place[path] = [name for name in names if not new_files.is_included(name, key.name)]
         self._plan = make_plan(session)
         components = self._plan.desired.resolution.components
         if key not in components:
@@ -55,12 +64,39 @@ class Capture:
             self._refuse_converted()
         paths = [self._given_folder(origin)] if origin else copies
         versions = {path: self._edited_version(path) for path in paths}
+        versions = self._without_new_files(versions, copies)
         changed = {path: tree for path, tree in versions.items() if tree != self._generated}
         edited = self._agreed(changed, origin)
-        captured = tuple(RuntimeRules(self._generated, self._rules).find(session.root / path).files for path in paths)
+        captured = tuple(self._found_at(path) for path in paths)
         session.claimed.update(dict.fromkeys(copies, captured))
         patch = make_patch(self._pinned.upstream(self._key), self._without_repairs(edited))
         return Captured(patch, self._overrules_patch)
+
+    def _rules_at(self, path: str) -> list[str]:
+        return [*self._rules, *map(literal, self._session.left_in_place.get(path, ()))]
+
+    def _found_at(self, path: str) -> Hashes:
+        return RuntimeRules(self._generated, self._rules_at(path)).find(self._session.root / path).files
+
+    def _without_new_files(self, versions: dict[str, Tree], copies: list[str]) -> dict[str, Tree]:
+        """Leave the files that upstream does not ship where they are, unless someone wants them in the patch."""
+        session = self._session
+        present = {name for tree in versions.values() for name in tree}
+        new = present - self._generated.keys() - self._pinned.upstream(self._key).keys()
+        left = self._new_files.left_out(new, present, self._key.name)
+        if not left:
+            return versions
+        for path in versions.keys() & copies:
+            session.left_in_place[path] = sorted(
+                {*session.left_in_place.get(path, ()), *(left & versions[path].keys())}
+            )
+        named = f"upstream does not ship {some(sorted(left), len(left))}"
+        versions = {path: tree.only(tree.keys() - left) for path, tree in versions.items()}
+        if all(tree == self._generated for tree in versions.values()):
+            hint = "give `--include PATH` for each new file that belongs in the patch"
+            raise failure("no-edits", f"{named}, and `{self._key}` has no other edits", hint=hint)
+        session.notices.append(f"{named}: left in place, and not in the patch; `--include PATH` captures a new file")
+        return versions
 
     def _refuse_converted(self) -> None:
         converted = [step.path for step in self._plan.steps if step.is_edited and step.key == self._key]
@@ -99,25 +135,30 @@ class Capture:
         """
         base = self._plan.ownership.base(path, self._key)
         if base is None:
-            return self._compared_with_pin(path)
-        merged = self._merge(path, earlier_files(self._session, self._key, base, [self._generated]))
+            return self._of_unknown_descent(path)
+        return self._carried_over(path, earlier_files(self._session, self._key, base, [self._generated]))
+
+    def _carried_over(self, path: str, base: Tree) -> Tree:
+        merged = self._merge(path, base)
         if not merged.conflicts:
             return merged.tree
         message = f"`{self._key}` has changed since it was edited, and the edits to {some(merged.conflicts)} conflict"
         saved = f"the edit stays in `{path}`" if is_within(path, RESCUED) else "`plugin-loom sync` sets the edit aside"
         raise failure("edit-conflict", message, hint=f"{saved}; make it again in a generated copy, and capture that")
 
-    def _compared_with_pin(self, path: str) -> Tree:
-        """Take the edits from a folder whose starting version is not known.
+    def _of_unknown_descent(self, path: str) -> Tree:
+        """Take the edits from a folder of which no record says which version it started from.
 
-        Where it disagrees with the patch, the folder wins.
+        Where a copy of the pinned version disagrees with the patch, the folder wins.
         """
+        commit, upstream = likeliest_version(self._pinned, self._key, self._read(path, self._generated))
         message = (
-            f"which version `{path}` started from is not known, so all its differences from the pin count as yours"
+            f"which version `{path}` started from is not known; it is most like that of {commit[:12]}, "
+            "so its differences from that count as yours"
         )
-        hint = "read the patch, in case it undoes upstream's changes"
-        self._session.warnings.append(warning("base-unknown", message, hint=hint))
-        upstream = self._kind.as_generated(self._key, self._pinned.upstream(self._key))
+        self._session.warnings.append(warning("base-unknown", message, hint="read the patch before you commit it"))
+        if commit != self._pinned.pin.commit:
+            return self._carried_over(path, upstream)
         with expecting("rebase-impossible"):
             merged = self._merge(path, upstream)
             self._overrules_patch |= bool(merged.conflicts)
@@ -126,7 +167,7 @@ class Capture:
         return self._read(path, self._generated)
 
     def _read(self, path: str, base: Tree) -> Tree:
-        edited = read_edited(self._session, self._session.root / path, base, self._rules)
+        edited = read_edited(self._session, self._session.root / path, base, self._rules_at(path))
         if WHOLE in edited:
             edited = Tree(base | {self._kind.main_file: edited[WHOLE]})
         return as_edited(base, edited)

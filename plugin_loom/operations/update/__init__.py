@@ -1,6 +1,6 @@
 """`update`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from plugin_loom.base.errors import Problem, collecting, failure, located, raise_errors
@@ -96,7 +96,7 @@ def _move_pins(session: Session, move: UpdateOptions, sources: list[Source]) -> 
     def look_up(source: Source) -> None:
         with collecting(problems), located(source.ref_at):
             ref = _newest_tag(session, source, move) or source.ref
-            destinations[source.id] = ref, session.cache.revision(source.remote, ref)
+            destinations[source.id] = ref, session.pins.revision(replace(source, ref=ref))
 
     for source in sources:
         if source.held:
@@ -122,7 +122,7 @@ def _newest_tag(session: Session, source: Source, move: UpdateOptions) -> str | 
     """A source that follows a branch, or is held at a commit, changes over to tags only when it is named."""
     if not move.latest or (is_inherited(source.ref_at) and not move.names_source):
         return None
-    if not move.names_source and session.cache.revision(source.remote, source.ref).kind != "tag":
+    if not move.names_source and session.pins.revision(source).kind != "tag":
         return None
     tag = session.cache.refs(source.remote).newest_tag(source.ref)
     if tag is None and move.names_source:

@@ -1,0 +1,31 @@
+"""Reading a file of a working tree with the line ends that every checkout of it agrees on."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from plugin_loom.base.paths import lineage, parent
+from plugin_loom.base.text import is_text, to_lf
+from plugin_loom.project.repository import line_end_attributes
+
+ATTRIBUTES = ".gitattributes"
+
+
+class LineEnds:
+    """Text has LF, as git may give it CRLF on another system, unless the repository's attributes rule that out."""
+
+    def __init__(self, folder: Path, paths: Collection[str]) -> None:
+        folders = {*folder.parents, *(folder / step for path in paths for step in lineage(parent(path)))}
+        has_rules = paths and any((place / ATTRIBUTES).is_file() for place in folders)
+        self._attributes = line_end_attributes(folder, paths) if has_rules else {}
+
+    def settled(self, path: str, data: bytes) -> bytes:
+        attributes = self._attributes.get(path, {})
+        if attributes.get("text") == "unset" or not is_text(data):
+            return data
+        if attributes.get("eol") == "crlf":
+            return to_lf(data).replace(b"\n", b"\r\n")
+        return to_lf(data)
+
+
+def with_lf(data: bytes) -> bytes:
+    return to_lf(data) if is_text(data) else data
