@@ -154,10 +154,10 @@ def test_offline_needs_the_cache(synced):
     assert refusal(synced.clone().path, offline=True).code == "offline"
 
 
-def test_warnings_come_back_as_values(acme, project):
+def test_warnings_and_notes_come_back_as_values(acme, project):
     acme.commit(manifest(colour="red"), tag="v1.0.0")
-    project.use()
+    project.use(rest="rootAgentFile: GONE.md")
     project.ok("sync")
-    assert [(problem.code, problem.severity) for problem in load(project.path).warnings] == [
-        ("manifest-field", "warning")
-    ]
+    loaded = load(project.path)
+    assert [(problem.code, problem.severity) for problem in loaded.warnings] == [("agent-file-missing", "warning")]
+    assert [(problem.code, problem.severity) for problem in loaded.notes] == [("manifest-field", "note")]

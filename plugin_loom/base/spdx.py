@@ -12,6 +12,8 @@ from plugin_loom.base.text import text_of
 
 _CUSTOM = "LicenseRef-"
 _LONGEST = 200
+_OWN_EXCEPTION = re.compile(r"([\w.+-]+) +WITH +(?:License|Addition)Ref-([\w.-]+)", re.IGNORECASE)
+_OR_LATER = re.compile(r"([\w.-]+)\+(?![^\s)])")
 _END = "END OF TERMS AND CONDITIONS"
 _COPYRIGHT = re.compile(r"^\s*Copyright .*$", re.MULTILINE)
 
@@ -30,6 +32,9 @@ def normalised(text: str) -> str | None:
 
     if len(text) > _LONGEST:
         return None
+    text = _OR_LATER.sub(_without_plus, text)
+    # A known exception only adds rights. One of the author's own may take some away, so it is a licence to allow.
+    text = _OWN_EXCEPTION.sub(rf"(\1 AND {_CUSTOM}\2)", text)
     try:
         parsed = _licensing().parse(text, strict=True)
     except (ExpressionError, IndexError):
@@ -40,6 +45,11 @@ def normalised(text: str) -> str | None:
     if any(not key.startswith(_CUSTOM) or " " in key for key in unknown):
         return None
     return str(parsed)
+
+
+def _without_plus(found: re.Match[str]) -> str:
+    """Read `Apache-2.0+`, which offers that version or a later one. `GPL-2.0+` is an id of its own, and stays."""
+    return found[0] if "gpl" in found[0].lower() else found[1]
 
 
 def is_allowed(expression: str, allowed: Collection[str]) -> bool:

@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from importlib import import_module
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 
 
 @cache

@@ -1,39 +1,100 @@
 """Claude Code."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from plugin_loom.clients.client import Client, Folder
-from plugin_loom.clients.connection import Connection, server_entries
-from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.account import Account, Spelling, as_they_are, taking
+from plugin_loom.clients.client import SKILL_KINDS, Client, Folder
+from plugin_loom.clients.connection import Connection, exact_names, helper_command, not_for_pipx, server_entries
+from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hooks.claudes_files import ClaudeHooks
-from plugin_loom.clients.user_folders import UserFolder
+from plugin_loom.clients.tool_lists import report_missing, take_limits, words_of_one_client
+from plugin_loom.clients.user_folders import UserFolder, UserPath
+from plugin_loom.components.component import Component
 from plugin_loom.components.records import filled
+from plugin_loom.kinds import models
 from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.server_keys import EXCLUDED, HELPER, INCLUDED, SCOPES
 from plugin_loom.kinds.subagent import SUBAGENT
+from plugin_loom.kinds.tools import in_tool_name, of_server
+from plugin_loom.kinds.user_only import USER_ONLY
+
+_SERVER_KEYS = {
+    **as_they_are("timeout", "alwaysLoad", "oauth.clientId", "oauth.callbackPort", "oauth.authServerMetadataUrl"),
+    SCOPES: Spelling(SCOPES, " ".join),
+}
+_SUBAGENT_KEYS = {
+    **as_they_are(
+        "background", "effort", "initialPrompt", "isolation", "maxTurns", "memory", "permissionMode", "skills"
+    ),
+    "model": Spelling("model", models.for_claude),
+}
+_SKILL_KEYS = (
+    *(USER_ONLY, "agent", "allowed-tools", "arguments", "context", "disallowed-tools", "effort", "hooks", "model"),
+    *("paths", "shell", "user-invocable", "when_to_use"),
+)
 
 
-def _server(connection: Connection) -> dict[str, Any]:
-    others = connection.known(oauth=dict, timeout=int)
-    if connection.is_process:
-        return connection.process() | others
-    transport = "sse" if connection.transport == "sse" else "http"
-    return {"type": transport, "url": connection.url, **filled(headers=connection.headers), **others}
+def shared_entry(connection: Connection, account: Account) -> dict[str, Any]:
+    """Return the part of a server's entry in `.mcp.json` that is the same for Claude Code and Copilot."""
+    if not connection.is_process:
+        transport = "http" if connection.transport == "streamable-http" else connection.transport
+        return {"type": transport, "url": connection.url, **filled(headers=connection.headers)}
+    if "copilot" in account.targets:
+        connection = replace(connection, args=not_for_pipx(connection.command, connection.args))
+    return connection.process()
 
 
-CLAUDE_SERVERS = ClientFile(".mcp.json", SERVER, server_entries("mcpServers", _server))
+def shared_name(server: Component) -> str:
+    """Return a server's name in `.mcp.json`. The adapter needs a name that both clients put in a tool's name alike."""
+    return in_tool_name(server.name) if INCLUDED in server.config else server.name
+
+
+def _server(connection: Connection, account: Account) -> dict[str, Any]:
+    entry = shared_entry(connection, account) | account.translate(_SERVER_KEYS)
+    if not connection.is_process and account.take(HELPER):
+        entry[HELPER] = helper_command(account.component)
+    if account.has_hooks:
+        # A ban of all of a server's tools would beat any rule that allows one, so the adapter keeps the list.
+        account.deliver(INCLUDED)
+    return entry
+
+
+def _bans(account: Account) -> Iterator[ClientEntry]:
+    banned = account.translate({EXCLUDED: Spelling(EXCLUDED, exact_names)}).get(EXCLUDED, ())
+    for tool in banned:
+        yield ClientEntry.item(("permissions", "deny"), of_server(account.component.name, tool))
+
+
+def subagent_as_it_is(account: Account) -> None:
+    """Account for the file of `.claude/agents`, which is in Claude Code's words already."""
+    take_limits(account)
+    report_missing(account, words_of_one_client(account))
+    account.translate(_SUBAGENT_KEYS)
+
+
+SHARED_SERVERS = ".mcp.json"
 CLAUDE_SUBAGENTS = Folder(".claude/agents", kinds=(SUBAGENT,), suffix=".md")
 
 _SKILLS = Folder(".claude/skills")
+_TRANSPORTS = ("stdio", "streamable-http", "sse", "ws")
 
 CLIENT = Client(
     "claude",
     program="claude",
     folders=(_SKILLS, CLAUDE_SUBAGENTS),
     user_folders=(
-        UserFolder(_SKILLS, ".claude", "skills", moved_by="CLAUDE_CONFIG_DIR"),
-        UserFolder(CLAUDE_SUBAGENTS, ".claude", "agents", moved_by="CLAUDE_CONFIG_DIR"),
+        UserFolder(_SKILLS, UserPath(".claude", "skills", moved_by="CLAUDE_CONFIG_DIR")),
+        UserFolder(CLAUDE_SUBAGENTS, UserPath(".claude", "agents", moved_by="CLAUDE_CONFIG_DIR")),
     ),
-    files=(CLAUDE_SERVERS,),
+    files=(
+        ClientFile(SHARED_SERVERS, SERVER, server_entries("mcpServers", _server, _TRANSPORTS, shared_name)),
+        # Every clone has the first file, but Claude Code reads only the second from any folder.
+        ClientFile(".claude/settings.json", SERVER, _bans, holds="all"),
+        ClientFile(".claude/settings.local.json", SERVER, _bans, holds="every scope", is_local=True),
+    ),
+    translations={SUBAGENT: subagent_as_it_is, **dict.fromkeys(SKILL_KINDS, taking(*_SKILL_KEYS))},
     hooks_below_git_root="hooks run only when the client is started in the project's root",
     hooks=ClaudeHooks(),
 )

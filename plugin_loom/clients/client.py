@@ -1,14 +1,15 @@
 """What a client's file in this folder says about it, and the output that follows from that."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from posixpath import basename
 
 from plugin_loom.base.errors import NOWHERE, Place
 from plugin_loom.base.trees import WHOLE, Tree
-from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.account import Account, Translation, taking_all
+from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hooks.format import HookFormat
-from plugin_loom.clients.user_folders import UserFolder
+from plugin_loom.clients.user_folders import UserFile, UserFolder, UserPath
 from plugin_loom.components.component import Component, Form, Key, Kind
 from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.hooks import HOOKS
@@ -33,6 +34,10 @@ class Folder:
     """With a suffix, each child is one file: the component in that `form`, or else its main file."""
     part: Callable[[Component], Tree] | None = None
     """Which of a component's files it holds, if not all."""
+    replaces: "Folder | None" = None
+    """A folder that several clients share. This client does not need a component there if it is here."""
+    falls_back: bool = False
+    """Whether it holds the main file of a component that does not need the `form`."""
 
     @property
     def holds_copies(self) -> bool:
@@ -50,7 +55,9 @@ class Folder:
             return self.part(component)
         if not self.suffix:
             return component.files
-        file = component.forms.get(self.form.name) if self.form else component.files.get(component.kind.main_file)
+        file = component.forms.get(self.form.name) if self.form else None
+        if file is None and (self.falls_back or not self.form):
+            file = component.files.get(component.kind.main_file)
         return Tree({WHOLE: file} if file else {})
 
     def name_in(self, path: str) -> str:
@@ -66,8 +73,9 @@ class Client:
     user_folders: tuple[UserFolder, ...] = ()
     """The folders that the client reads in every project. `--global` fills these."""
     files: tuple[ClientFile, ...] = ()
-    gaps: Callable[[Component], Iterable[str]] = lambda _: ()
-    """What it cannot express of a component that it gets all the same."""
+    user_files: tuple[UserFile, ...] = ()
+    translations: Mapping[Kind, Translation] = field(default_factory=dict)
+    """Which keys it delivers, for each kind that it gets as a file of its own."""
     hooks: HookFormat | None = None
     hooks_below_git_root: str | None = None
     """What becomes of hooks in a project that is not at the top of its repository, if they do not run as usual."""
@@ -78,6 +86,22 @@ class Client:
         if kind is HOOKS:
             return self.hooks is not None
         return any(kind in folder.kinds for folder in self.folders) or any(kind is file.kind for file in self.files)
+
+    def translate(
+        self, component: Component, targets: Collection[str]
+    ) -> tuple[Account, list[tuple[ClientFile, ClientEntry]]]:
+        """Return what becomes of each of a component's keys here, and its entries in the client's files."""
+        account = Account(component, targets, has_hooks=self.hooks is not None)
+        if component.kind in self.translations:
+            self.translations[component.kind](account)
+        files = [file for file in self.files if file.kind is component.kind]
+        return account, [(file, entry) for file in files for entry in file.translate(account)]
+
+    def folders_of(self, component: Component) -> list[Folder]:
+        """Return the folders in which it needs a component."""
+        holding = [folder for folder in self.folders if component.kind in folder.kinds]
+        replaced = [folder.replaces for folder in holding if folder.replaces and folder.files(component)]
+        return [folder for folder in holding if folder not in replaced]
 
     @property
     def all_files(self) -> tuple[ClientFile, ...]:
@@ -105,4 +129,8 @@ class Output:
 
 SHARED_SKILLS = Folder(".agents/skills")
 """Most clients read this one."""
-USER_SKILLS = UserFolder(SHARED_SKILLS, ".agents", "skills")
+USER_SKILLS = UserFolder(SHARED_SKILLS, UserPath(".agents", "skills"))
+
+
+AS_WRITTEN: Mapping[Kind, Translation] = dict.fromkeys(SKILL_KINDS, taking_all)
+"""The translations for a folder of skills that any client may read."""

@@ -1,26 +1,71 @@
 """Codex. It fills in no variable within text, and has keys that name them instead."""
 
-import json
 from typing import Any
 
-from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client, Folder
-from plugin_loom.clients.connection import Connection, InexpressibleError, refuse_variables, server_entries
+from plugin_loom.clients.account import Account, Spelling, as_they_are, taking
+from plugin_loom.clients.client import SHARED_SKILLS, SKILL_KINDS, USER_SKILLS, Client, Folder
+from plugin_loom.clients.connection import (
+    Connection,
+    exact_names,
+    helper_command,
+    refuse_variables,
+    server_entries,
+)
 from plugin_loom.clients.entries import ClientFile
 from plugin_loom.clients.hooks.own_files import CodexHooks
-from plugin_loom.clients.subagent_files import instructions
-from plugin_loom.clients.user_folders import UserFolder
+from plugin_loom.clients.subagent_files import instructions, toml_string
+from plugin_loom.clients.tool_lists import report_missing, take_limits, words_of_one_client
+from plugin_loom.clients.user_folders import UserFolder, UserPath
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
-from plugin_loom.content.variables import VARIABLE
+from plugin_loom.content.variables import VARIABLE, variables_in
+from plugin_loom.kinds import models
 from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.server_keys import ENABLED, EXCLUDED, HELPER, INCLUDED, SCOPES
 from plugin_loom.kinds.subagent import SUBAGENT
+from plugin_loom.kinds.tools import in_tool_name
+from plugin_loom.kinds.user_only import USER_ONLY
 
 
-def _server(connection: Connection) -> dict[str, Any]:
-    if connection.transport == "sse":
-        raise InexpressibleError("the client has no SSE transport")
-    entry = _process(connection) if connection.is_process else _endpoint(connection)
-    return filled(**entry, **connection.known(startup_timeout_sec=int, tool_timeout_sec=int))
+def _plain(value: Any) -> Any:
+    return None if variables_in(value) else value
+
+
+def _seconds(milliseconds: int) -> float:
+    return milliseconds / 1000 if milliseconds % 1000 else milliseconds // 1000
+
+
+_SERVER_KEYS = {
+    **as_they_are(ENABLED, "required", "supports_parallel_tool_calls"),
+    INCLUDED: Spelling("enabled_tools"),
+    EXCLUDED: Spelling("disabled_tools", exact_names),
+    "startup_timeout_ms": Spelling("startup_timeout_sec", _seconds),
+    "timeout": Spelling("tool_timeout_sec", _seconds),
+    SCOPES: Spelling("scopes", _plain),
+    "oauth.resource": Spelling("oauth_resource", _plain),
+    "oauth.clientId": Spelling("oauth.client_id", _plain),
+    "oauth.callbackPort": Spelling("oauth.callback_port"),
+}
+_EFFORTS = ("minimal", "low", "medium", "high", "xhigh")
+_SUBAGENT_KEYS = {
+    "model": Spelling("model", models.for_codex),
+    "effort": Spelling("model_reasoning_effort", lambda effort: effort if effort in _EFFORTS else None),
+}
+
+
+def _server(connection: Connection, account: Account) -> dict[str, Any]:
+    if connection.is_process:
+        return filled(**_process(connection)) | account.translate(_SERVER_KEYS)
+    entry = filled(**_endpoint(connection)) | account.translate(_SERVER_KEYS)
+    if account.take(HELPER):
+        entry["http_headers_helper"] = helper_command(account.component)
+        entry |= filled(http_headers_helper_env_vars=variables_in(account.keys[HELPER]))
+    return entry
+
+
+def _name(server: Component) -> str:
+    """Return a server's name in Codex, which starts none that has a space or a dot in its name."""
+    return in_tool_name(server.name)
 
 
 def _process(connection: Connection) -> dict[str, Any]:
@@ -59,24 +104,35 @@ def _only_variable(text: str) -> str | None:
     return found[1] if found and not found[2] else None
 
 
+def _subagent_fields(account: Account) -> dict[str, Any]:
+    if account.has_hooks:
+        # Codex has no list of tools, so the adapter keeps it.
+        take_limits(account)
+        report_missing(account, words_of_one_client(account))
+    return account.translate(_SUBAGENT_KEYS)
+
+
 def _subagent(subagent: Component) -> bytes:
     fields = {
         "name": subagent.name,
         "description": subagent.description,
+        **_subagent_fields(Account(subagent)),
         "developer_instructions": instructions(subagent),
     }
-    # JSON's escapes are TOML's too, but TOML wants one for DEL.
-    lines = [f"{name} = {json.dumps(text, ensure_ascii=False)}\n" for name, text in fields.items()]
-    return "".join(lines).replace("\x7f", "\\u007f").encode()
+    lines = [f"{name} = {toml_string(text)}\n" for name, text in fields.items()]
+    return "".join(lines).encode()
 
 
 _SUBAGENTS = Folder(".codex/agents", kinds=(SUBAGENT,), form=Form("codex", (SUBAGENT,), _subagent), suffix=".toml")
+
+_SERVERS = server_entries("mcp_servers", _server, ("stdio", "streamable-http"), _name)
 
 CLIENT = Client(
     "codex",
     program="codex",
     folders=(SHARED_SKILLS, _SUBAGENTS),
-    user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".codex", "agents", moved_by="CODEX_HOME")),
-    files=(ClientFile(".codex/config.toml", SERVER, server_entries("mcp_servers", _server)),),
+    user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, UserPath(".codex", "agents", moved_by="CODEX_HOME"))),
+    files=(ClientFile(".codex/config.toml", SERVER, _SERVERS),),
+    translations={SUBAGENT: _subagent_fields, **dict.fromkeys(SKILL_KINDS, taking(USER_ONLY))},
     hooks=CodexHooks(),
 )

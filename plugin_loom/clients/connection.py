@@ -1,20 +1,24 @@
 """A server as any client has to start or reach it, before that is put in one client's words."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import shlex
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from plugin_loom.base.errors import some
+from plugin_loom.clients.account import Account
 from plugin_loom.clients.entries import ClientEntry, Translate
 from plugin_loom.clients.hooks.launcher import Launch, plugin_path, short_name, through_git
 from plugin_loom.components.component import Component
 from plugin_loom.components.records import filled
 from plugin_loom.content.variables import DATA_VARIABLE, PROJECT_VARIABLE, ROOT_VARIABLE, VARIABLE, texts_in
 from plugin_loom.kinds.server import working_folder
-from plugin_loom.kinds.server_faults import portable_part
+from plugin_loom.kinds.server_keys import HELPER, PORTABLE_KEYS
 
 _STAND_INS = {ROOT_VARIABLE: "@PLUGIN_ROOT@", DATA_VARIABLE: "@PLUGIN_DATA@", PROJECT_VARIABLE: "@PROJECT_ROOT@"}
 """The launch script fills these in. No client takes them for variables."""
+_TRANSPORT_NAMES = {"streamable-http": "HTTP", "sse": "SSE", "ws": "WebSocket"}
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,6 @@ class Connection:
     env: Mapping[str, str] = field(default_factory=dict)
     url: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
-    others: Mapping[str, Any] = field(default_factory=dict)
-    """Keys that only some clients know."""
 
     @property
     def is_process(self) -> bool:
@@ -38,15 +40,6 @@ class Connection:
         """Return the command, arguments and environment under the keys that most clients use."""
         return {"command": self.command, **filled(args=list(self.args), env=self.env)}
 
-    def known(self, **types: type) -> dict[str, Any]:
-        """Return those of the other keys that have the given names and types."""
-        return {key: value for key, value in self.others.items() if type(value) is types.get(key)}
-
-    def oauth(self, *keys: str) -> dict[str, Any]:
-        """Return the part of `oauth` that a client takes."""
-        oauth = self.known(oauth=dict).get("oauth", {})
-        return {key: oauth[key] for key in keys if isinstance(oauth.get(key), str)}
-
 
 class InexpressibleError(Exception):
     """A client cannot take a server. The argument says why."""
@@ -55,7 +48,7 @@ class InexpressibleError(Exception):
 def needs_launcher(server: Component) -> bool:
     entry = server.config
     if entry["type"] != "stdio":
-        return False
+        return any(variable in str(entry.get(HELPER)) for variable in _STAND_INS)
     if server.files or "cwd" in entry or _starts_in_project(server):
         return True
     return any(variable in text for text in texts_in(entry) for variable in _STAND_INS)
@@ -63,9 +56,8 @@ def needs_launcher(server: Component) -> bool:
 
 def connection_of(server: Component) -> Connection:
     entry = server.config
-    others = {key: value for key, value in entry.items() if key not in portable_part(entry)}
     if entry["type"] != "stdio":
-        return Connection(entry["type"], url=entry["url"], headers=entry.get("headers", {}), others=others)
+        return Connection(entry["type"], url=entry["url"], headers=entry.get("headers", {}))
     words = [entry["command"], *entry.get("args", ())]
     env = entry.get("env", {})
     if needs_launcher(server):
@@ -73,19 +65,53 @@ def connection_of(server: Component) -> Connection:
         with_paths = {name: value for name, value in env.items() if _with_stand_ins(value) != value}
         env = {name: value for name, value in env.items() if name not in with_paths}
         words = _launched(server, words, with_paths)
-    return Connection("stdio", words[0], words[1:], env, others=others)
+    return Connection("stdio", words[0], words[1:], env)
 
 
-def server_entries(container: str, render: Callable[[Connection], Mapping[str, Any]]) -> Translate:
+def server_entries(
+    container: str,
+    render: Callable[[Connection, Account], Mapping[str, Any]],
+    transports: Collection[str] = ("stdio", "streamable-http", "sse"),
+    name: Callable[[Component], str] = lambda server: server.name,
+) -> Translate:
     """Make the translation for a client that keeps its servers by name under one key."""
 
-    def translate(server: Component, gaps: list[str]) -> Iterator[ClientEntry]:
+    def translate(account: Account) -> Iterator[ClientEntry]:
         try:
-            yield ClientEntry((container,), server.name, render(connection_of(server)))
+            entry = render(open_connection(account, transports), account)
+            yield ClientEntry((container,), name(account.component), entry)
         except InexpressibleError as reason:
-            gaps.append(f"a server is left out, as {reason}")
+            account.withhold(str(reason))
 
     return translate
+
+
+def open_connection(account: Account, transports: Collection[str]) -> Connection:
+    """Return the connection of an account's server, and take the keys that it stands for."""
+    connection = connection_of(account.component)
+    if connection.transport not in transports:
+        raise InexpressibleError(f"the client has no {_TRANSPORT_NAMES[connection.transport]} transport")
+    account.deliver(*PORTABLE_KEYS)
+    for_a_url = [key for key in account.keys if key == HELPER or key.startswith("oauth.")]
+    if connection.is_process and for_a_url:
+        account.limit(f"a server without a URL has no use for {some(for_a_url)}", *for_a_url)
+    return connection
+
+
+def exact_names(tools: list[str]) -> list[str] | None:
+    """Return a list of banned tools for a client that knows no patterns, or None if it would miss some."""
+    return None if any("*" in tool for tool in tools) else tools
+
+
+def helper_command(server: Component) -> str:
+    """Return the shell command that prints a server's headers. One with paths starts through the launcher."""
+    command: str = server.config[HELPER]
+    if not needs_launcher(server):
+        return command
+    folder = ROOT_VARIABLE if server.files else PROJECT_VARIABLE
+    # The launcher sets these variables, so the shell fills them in and a path with a space stays as it was quoted.
+    script = command.replace(ROOT_VARIABLE, "$PLUGIN_ROOT").replace(DATA_VARIABLE, "$PLUGIN_DATA")
+    return shlex.join([*through_git(server_launch(server)), *map(_with_stand_ins, [folder, "--", "sh", "-c", script])])
 
 
 def respelled_variables(value: Any, spelling: str) -> Any:
@@ -153,3 +179,11 @@ def needs_project(server: Component) -> bool:
     if any(PROJECT_VARIABLE in text for text in texts_in(server.config)):
         return True
     return _is_own(server) and needs_launcher(server)
+
+
+def not_for_pipx(command: str, args: Sequence[str]) -> list[str]:
+    """Join `-m` to its module. Python takes both forms, and Copilot turns the usual one into `pipx run MODULE`."""
+    if command != "python" or "-m" not in args[:-1]:
+        return list(args)
+    index = args.index("-m")
+    return [*args[:index], f"-m{args[index + 1]}", *args[index + 2 :]]

@@ -2,28 +2,75 @@
 
 from typing import Any
 
+from plugin_loom.clients.account import Account, Spelling, taking
 from plugin_loom.clients.claude import CLAUDE_SUBAGENTS
-from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client
+from plugin_loom.clients.client import SHARED_SKILLS, SKILL_KINDS, USER_SKILLS, Client, Folder
 from plugin_loom.clients.connection import Connection, respelled_variables, server_entries
 from plugin_loom.clients.entries import ClientFile
 from plugin_loom.clients.hooks.own_files import CursorHooks
+from plugin_loom.clients.subagent_files import with_own_fields
+from plugin_loom.clients.tool_lists import take_limits
+from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
+from plugin_loom.kinds import models
 from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.server_keys import SCOPES
+from plugin_loom.kinds.subagent import SUBAGENT
+from plugin_loom.kinds.subagent_keys import ALLOWED, BANNED
+from plugin_loom.kinds.user_only import USER_ONLY, is_true
+
+_SERVER_KEYS = {
+    "oauth.clientId": Spelling("auth.CLIENT_ID"),
+    "oauth.clientSecret": Spelling("auth.CLIENT_SECRET"),
+    SCOPES: Spelling("auth.scopes"),
+}
+_SUBAGENT_KEYS = {"model": Spelling("model", models.for_cursor), "background": Spelling("is_background", is_true)}
 
 
-def _server(connection: Connection) -> dict[str, Any]:
+def _server(connection: Connection, account: Account) -> dict[str, Any]:
     if connection.is_process:
         entry = {"type": "stdio", **connection.process()}
     else:
-        entry = filled(url=connection.url, headers=connection.headers, **connection.known(auth=dict))
-    return dict(respelled_variables(entry, "${{env:{}}}"))
+        entry = filled(url=connection.url, headers=connection.headers)
+    return dict(respelled_variables(entry | account.translate(_SERVER_KEYS), "${{env:{}}}"))
 
+
+def _subagent_fields(account: Account) -> dict[str, Any]:
+    """Translate a subagent. Cursor has no list of tools, so `readonly` is the nearest form of every limit."""
+    allowed, banned = take_limits(account)
+    fields = account.translate(_SUBAGENT_KEYS)
+    if allowed is None and not banned:
+        return fields
+    listed = [key for key in (ALLOWED, BANNED) if key in account.component.fields]
+    if listed:
+        account.limit("a subagent with limits on its tools is read-only, as the client has no list of tools", *listed)
+    return fields | {"readonly": True}
+
+
+def _needs_own_file(subagent: Component) -> bool:
+    model = subagent.fields.get("model", "")
+    has_own_model = models.for_cursor(model) not in (None, models.for_claude(model))
+    return bool(subagent.config) or has_own_model or "background" in subagent.fields
+
+
+def _subagent(subagent: Component) -> bytes:
+    return with_own_fields(subagent, _subagent_fields(Account(subagent)))
+
+
+_SUBAGENTS = Folder(
+    ".cursor/agents",
+    kinds=(SUBAGENT,),
+    form=Form("cursor", (SUBAGENT,), _subagent, _needs_own_file),
+    suffix=".md",
+    replaces=CLAUDE_SUBAGENTS,
+)
 
 CLIENT = Client(
     "cursor",
     program="cursor",
-    folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
+    folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS, _SUBAGENTS),
     user_folders=(USER_SKILLS,),
     files=(ClientFile(".cursor/mcp.json", SERVER, server_entries("mcpServers", _server), holds="all"),),
+    translations={SUBAGENT: _subagent_fields, **dict.fromkeys(SKILL_KINDS, taking(USER_ONLY))},
     hooks=CursorHooks(),
 )

@@ -1,7 +1,7 @@
 """What a resolution comes to for the project's clients: generated files, entries in their own files, and gaps."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from plugin_loom.base import yamltree
@@ -10,16 +10,18 @@ from plugin_loom.base.filenames import LAUNCH, PLUGINS
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import Tree
+from plugin_loom.clients.account import Account
 from plugin_loom.clients.client import Client, Folder, Output
 from plugin_loom.clients.connection import needs_launcher
 from plugin_loom.clients.entries import ClientEntry, ClientFile, value_digest
 from plugin_loom.clients.hooks.delivery import HookDelivery
-from plugin_loom.clients.hooks.launches import with_overlays
+from plugin_loom.clients.hooks.launches import restriction_of, with_overlays
 from plugin_loom.clients.known import known_clients
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.content.variables import unknown_placeholder, variables_in
+from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_entry import launch_line
@@ -49,22 +51,23 @@ class Delivery:
     def __init__(
         self, targets: Targets, config: Config, resolution: Resolution, team: "Delivery | None" = None
     ) -> None:
-        """With `team`, this is one checkout's delivery, and its hooks are those of the team's."""
+        """With `team`, this is one checkout's delivery, which has the team's hooks and the team's entries."""
         self._targets = targets
         self._config = config
         self._resolution = resolution
-        self.outputs = list(targets.outputs(resolution))
-        """What goes into the clients' folders, at the paths that the config spells."""
         self.files: dict[str, DesiredFile] = {}
         self.reach: dict[Key, list[str]] = {key: [] for key in resolution.components}
         """The targets that each component reaches."""
         self.problems: list[Problem] = []
         self._team = team
         self.hooks = HookDelivery(targets.clients, config, resolution)
-        self._refused: set[Key] = set()
+        self._refused = self._refuse_servers()
+        self._needed: dict[Folder, set[Key]] = defaultdict(set)
         self._gaps: dict[Key, list[str]] = defaultdict(list)
         for client in targets.clients:
             self._deliver_to(client)
+        self.outputs = list(targets.outputs(resolution, self._needed))
+        """What goes into the clients' folders, at the paths that the config spells."""
         for server in resolution.of(SERVER):
             if self.reach[server.key] and needs_launcher(server):
                 self.hooks.add_server(server)
@@ -72,6 +75,7 @@ class Delivery:
         self.hooks = team.hooks if team else self.hooks
         for key, placed in self.hooks.entries:
             self._put(placed.scope, placed.file, placed.entry, key)
+        self.files = team.files if team else self.files
         self.problems += self._gap_warnings()
 
     @cached_property
@@ -95,55 +99,90 @@ class Delivery:
             if not client.hooks_below_git_root:
                 continue
             gap = f"in {client.name}, {client.hooks_below_git_root}, as the project is not at the top of its repository"
-            for hooks in self._resolution.of(HOOKS):
-                if client.name in self.reach[hooks.key]:
-                    at = self._selected_at(hooks.key)
-                    yield note("hooks-below-root", gap, at, details=[hooks.key.subject]).about(hooks.key)
+            for key in dict.fromkeys(key for key, _ in self.hooks.entries if key.kind in (HOOKS, SERVER)):
+                if client.name in self.reach[key]:
+                    yield note("hooks-below-root", gap, self._selected_at(key), details=[key.subject]).about(key)
 
     def _selected_at(self, key: Key) -> Place:
         return self._config.sources[key.source].selected.get(key, NOWHERE) if key.source else NOWHERE
 
     def _deliver_to(self, client: Client) -> None:
         gaps: dict[Key, list[str]] = defaultdict(list)
-        kinds = {kind for folder in client.folders for kind in folder.kinds}
-        reached = {key for key in self._resolution.components if key.kind in kinds}
-        for file in client.files:
-            components = self._resolution.of(file.kind)
-            settings = {
-                component.key: list(file.translate(component, gaps[component.key]))
-                for component in components
-                if self._may_be_written(component)
-            }
-            reached |= {key for key, entries in settings.items() if entries}
-            self._place(file, settings)
+        names = [target.name for target in self._targets.clients]
+        entries: dict[ClientFile, dict[Key, list[ClientEntry]]] = {file: {} for file in client.files}
+        reached = set()
+        for key, component in self._resolution.components.items():
+            if key in self._refused or key.kind is HOOKS or not client.takes(key.kind):
+                continue
+            account, its_entries = client.translate(component, names)
+            if self._team and self._needs_committed_file(client, account, its_entries):
+                account.withhold("it is a choice of this checkout, and the client needs it in a committed file")
+            gaps[key] += account.limits()
+            if account.refusal:
+                continue
+            reached.add(key)
+            for folder in client.folders_of(component):
+                self._needed[folder].add(key)
+            for file, entry in its_entries:
+                entries[file].setdefault(key, []).append(entry)
+        for file, by_key in entries.items():
+            self._place(file, by_key)
         if client.hooks:
             reached |= self.hooks.deliver(client.hooks, reached, gaps)
         for key in reached:
             self.reach[key].append(client.name)
-            gaps[key] += client.gaps(self._resolution.components[key])
         for key, reasons in gaps.items():
             self._gaps[key] += [f"in {client.name}, {reason}" for reason in dict.fromkeys(reasons)]
 
+    def _needs_committed_file(
+        self, client: Client, account: Account, entries: Sequence[tuple[ClientFile, ClientEntry]]
+    ) -> bool:
+        """Return whether a component would miss an entry that the team's files lack, or the hook for its tools."""
+        component = account.component
+        assert self._team
+        teams = self._team._resolution.components.get(component.key)
+        if teams and teams.config == component.config:
+            return False
+        if client.hooks and client.hooks.restricts is component.kind:
+            return restriction_of(component, self._resolution) is not None
+        # A command is hidden by default, which is no restriction of its author's.
+        if component.kind is COMMAND and not component.config:
+            return False
+        written = {entry for file in self._team.files.values() for entry in file.settings}
+        return any(entry.id not in written for _, entry in entries)
+
     def _place(self, file: ClientFile, settings: Mapping[Key, list[ClientEntry]]) -> None:
-        for scope in self._resolution.scopes.values():
+        for scope in self._resolution.scopes.values() if settings else ():
+            home = "." if file.holds == "every scope" else scope.path
             held = scope.components if file.holds == "all" else scope.added
             for component in held:
                 for setting in settings.get(component.key, ()):
-                    self._put(scope.path, file, setting, component.key)
+                    self._put(home, file, setting, component.key)
 
     def _put(self, scope: str, file: ClientFile, entry: ClientEntry, key: Key) -> None:
         wanted = self.files.setdefault(join(scope, file.path), DesiredFile(scope, file.is_local, file.new_text))
+        before = wanted.settings.get(entry.id)
+        if before and not entry.in_list and isinstance(entry.value, dict):
+            other = wanted.keys[entry.id]
+            if other.name != key.name:
+                message = f"`{other}` and `{key}` would both be `{entry.name}` in `{file.path}`"
+                hint = "select one of them under an alias"
+                self.problems.append(error(key.kind.duplicate, message, self._selected_at(key), hint).about(key))
+            # Two clients share the file, and each adds its own keys.
+            entry = replace(entry, value=before.value | entry.value)
         wanted.settings[entry.id] = entry
         wanted.keys[entry.id] = key
 
-    def _may_be_written(self, component: Component) -> bool:
-        key = component.key
-        if key.kind is SERVER and key not in self._refused:
-            problems = list(variable_problems(self._config.source(key.source), component))
-            self.problems += problems
-            if problems:
-                self._refused.add(key)
-        return key not in self._refused
+    def _refuse_servers(self) -> set[Key]:
+        """Report and return the servers that no client may get."""
+        if not any(client.takes(SERVER) for client in self._targets.clients):
+            return set()
+        refused = set()
+        for server in self._resolution.of(SERVER):
+            for problem in variable_problems(self._config.source(server.key.source), server):
+                self.problems.append(problem)
+                refused.add(server.key)
+        return refused
 
     def _gap_warnings(self) -> Iterator[Problem]:
         for key, targets in self.reach.items():

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from plugin_loom.base.trees import sha256
-from plugin_loom.components.component import Component, Kind
+from plugin_loom.clients.account import Account
+from plugin_loom.components.component import Kind
 
 _LAUNCH_NAME = re.compile(r"\.plugin-loom/run\b.* ([\w.-]+) [0-9a-f]{10}\b")
 _SCRIPT_NAME = re.compile(r"\.plugin-loom/plugins/\.launch/([\w.-]+)\.sh")
@@ -51,11 +52,8 @@ class ClientEntry:
         return is_hook and mentions_launcher(json.dumps(self.value, default=str))
 
 
-Translate = Callable[[Component, list[str]], Iterable[ClientEntry]]
-"""A function that returns a component's entries.
-
-It adds a sentence to the list for each thing that the client cannot express.
-"""
+Translate = Callable[[Account], Iterable[ClientEntry]]
+"""A function that returns the entries of an account's component, and takes the keys that they deliver."""
 
 
 @dataclass(frozen=True)
@@ -64,10 +62,10 @@ class ClientFile:
 
     path: str
     kind: Kind
-    translate: Translate = lambda _component, _gaps: ()
+    translate: Translate = lambda _account: ()
     """A file of hooks has none, as the client's `HookFormat` makes its entries."""
-    holds: Literal["added", "all"] = "added"
-    """A client that reads the files above needs what a scope adds."""
+    holds: Literal["added", "all", "every scope"] = "added"
+    """A client that reads the files above needs what a scope adds. With `every scope`, only the root has the file."""
     is_local: bool = False
     """Whether the client keeps the file out of git."""
     new_text: str = ""

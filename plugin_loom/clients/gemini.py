@@ -1,78 +1,128 @@
-"""Gemini CLI, which reads only the folder that it starts in, and has its own names for tools and events."""
+"""Gemini CLI, which reads only the folder that it starts in, and has its own names for tools."""
 
-from functools import partial
+import re
+from collections.abc import Iterator
 from typing import Any
 
-from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client, Folder
-from plugin_loom.clients.connection import Connection, server_entries
-from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.account import Account, Spelling, as_they_are
+from plugin_loom.clients.client import SHARED_SKILLS, SKILL_KINDS, Client, Folder
+from plugin_loom.clients.connection import Connection, exact_names, server_entries
+from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hooks.own_files import GeminiHooks
-from plugin_loom.clients.subagent_files import missing_tools, server_tool, tool_and_pattern, with_frontmatter
-from plugin_loom.clients.user_folders import UserFolder
+from plugin_loom.clients.subagent_files import decimal, instructions, toml_string, whole_number, with_frontmatter
+from plugin_loom.clients.tool_lists import as_one_list, report_missing, words_of_one_client
+from plugin_loom.clients.user_folders import UserFile, UserFolder, UserPath
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
+from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.kinds import models
+from plugin_loom.kinds.document import document_kind
 from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.server_keys import EXCLUDED, INCLUDED, SCOPES
 from plugin_loom.kinds.subagent import SUBAGENT
+from plugin_loom.kinds.tools import TOOLS, server_and_tool
+from plugin_loom.kinds.user_only import CODEX_FILE, USER_ONLY, is_user_only
 
 _SETTINGS = ".gemini/settings.json"
-_TOOLS = {
-    "Bash": "run_shell_command",
-    "Edit": "replace",
-    "MultiEdit": "replace",
-    "Write": "write_file",
-    "Read": "read_file",
-    "Glob": "glob",
-    "Grep": "grep_search",
-    "LS": "list_directory",
-    "WebFetch": "web_fetch",
-    "WebSearch": "google_web_search",
-    "TodoWrite": "write_todos",
-    "Skill": "activate_skill",
-    "AskUserQuestion": "ask_user",
+_HOME = "GEMINI_CLI_HOME"
+_SERVER_KEYS = {
+    **as_they_are("timeout", INCLUDED, "authProviderType", "targetAudience", "targetServiceAccount"),
+    **as_they_are("oauth.enabled", "oauth.clientId", "oauth.clientSecret", SCOPES, "oauth.audiences"),
+    **as_they_are("oauth.authorizationUrl", "oauth.tokenUrl", "oauth.redirectUri"),
+    EXCLUDED: Spelling(EXCLUDED, exact_names),
 }
+_SUBAGENT_KEYS = {
+    "model": Spelling("model", models.for_gemini),
+    "maxTurns": Spelling("max_turns", whole_number),
+    "timeout_mins": Spelling("timeout_mins", whole_number),
+    "temperature": Spelling("temperature", decimal),
+}
+_TEMPLATE = re.compile(r"(\$)\{(?=[A-Za-z0-9_]+\})(?!query\})")
+"""Gemini fails a subagent whose text has `${name}`, unless that is its own `${query}`."""
+_INJECTION = re.compile(r"([!@])\{")
+"""In a command, Gemini runs `!{...}` in a shell, and puts the file `@{...}` into the prompt."""
 
 
-def _server(connection: Connection) -> dict[str, Any]:
-    others = connection.known(timeout=int)
+def _server(connection: Connection, account: Account) -> dict[str, Any]:
     if connection.is_process:
-        return connection.process() | others
-    url_key = "url" if connection.transport == "sse" else "httpUrl"
-    transport = {"type": "sse"} if connection.transport == "sse" else {}
-    oauth = connection.oauth("clientId", "clientSecret")
-    return {**transport, url_key: connection.url, **filled(headers=connection.headers, oauth=oauth), **others}
+        return connection.process() | account.translate(_SERVER_KEYS)
+    address = {"type": "sse", "url": connection.url} if connection.transport == "sse" else {"httpUrl": connection.url}
+    return address | filled(headers=connection.headers) | account.translate(_SERVER_KEYS)
 
 
-def _tool(claude_name: str) -> str | None:
+def _tool(tool: str) -> str | None:
     """Return Gemini's name for a tool.
 
     A tool that is allowed only in part has none, because the whole tool would allow more.
     """
-    of_server = server_tool(claude_name)
-    if of_server and "_" not in of_server[0]:
-        return "mcp_{}_{}".format(*of_server)
-    return _TOOLS.get(claude_name)
+    of_a_server = server_and_tool(tool)
+    if of_a_server is None:
+        return TOOLS[tool].gemini if tool in TOOLS else None
+    server, name = of_a_server
+    if server == "*":
+        return "mcp_*" if name == "*" else None
+    # Gemini takes the first underscore for the end of the server's name, which matters only to a wildcard.
+    is_readable = "*" not in name or (name == "*" and "_" not in server)
+    return f"mcp_{server}_{name}" if is_readable else None
+
+
+def _subagent_fields(account: Account) -> dict[str, Any]:
+    tools = as_one_list(account, _tool)
+    report_missing(account, words_of_one_client(account))
+    return account.translate(_SUBAGENT_KEYS) | ({} if tools is None else {"tools": tools})
 
 
 def _subagent(subagent: Component) -> bytes:
-    """An unknown key, such as `color`, would drop the subagent."""
-    fields: dict[str, object] = {"name": subagent.name, "description": subagent.description}
-    if subagent.config:
-        allowed = map(_tool, subagent.config.get("tools", _TOOLS))
-        denied = {_tool(tool_and_pattern(tool)[0]) for tool in subagent.config.get("disallowedTools", ())}
-        fields["tools"] = list(dict.fromkeys(tool for tool in allowed if tool and tool not in denied))
-    return with_frontmatter(fields, subagent)
+    """Write only keys that Gemini knows. Any other, such as `color`, would drop the subagent."""
+    fields = {"name": subagent.name, "description": subagent.description, **_subagent_fields(Account(subagent))}
+    return with_frontmatter(fields, _escaped(instructions(subagent), _TEMPLATE))
 
 
+def _escaped(text: str, syntax: re.Pattern[str]) -> str:
+    """Keep Gemini from acting on a piece of text. It has no escape of its own, so this uses Markdown's."""
+    signs = dict.fromkeys(syntax.findall(text))
+    if not signs:
+        return text
+    escapes = " and ".join(f"`{sign}\\{{`" for sign in signs)
+    return f"In the text below, read {escapes} without the backslash.\n\n" + syntax.sub(r"\1\\{", text)
+
+
+def _command(skill: Component) -> bytes:
+    """Write the command by which the user calls a skill that is hidden from the model."""
+    body = document_kind(skill.key).read(skill.files, skill.key.subject).body.strip()
+    prompt = _escaped(re.sub(r"\$ARGUMENTS(?![\w\[])", "{{args}}", body), _INJECTION)
+    if skill.files.keys() - {SKILL_FILE, CODEX_FILE}:
+        folders = f"`{SHARED_SKILLS.path}/{skill.name}` or `{_SKILLS.path}/{skill.name}`"
+        prompt += f"\n\nThe other files of this command are in {folders}. Its relative paths lead from there."
+    return f"description = {toml_string(skill.description)}\nprompt = {toml_string(prompt)}\n".encode()
+
+
+def _hidden(account: Account) -> Iterator[ClientEntry]:
+    """Switch a user-only skill off, which hides it from the model. The user calls its command instead."""
+    if is_user_only(account.component):
+        account.deliver(USER_ONLY)
+        yield ClientEntry.item(("skills", "disabled"), account.component.name)
+
+
+_SKILLS = Folder(".gemini/skills", inherits=False, also_reads=SHARED_SKILLS.path)
+_COMMANDS = Folder(
+    ".gemini/commands", inherits=False, form=Form("gemini", SKILL_KINDS, _command, is_user_only), suffix=".toml"
+)
 _SUBAGENTS = Folder(
     ".gemini/agents", (SUBAGENT,), inherits=False, form=Form("gemini", (SUBAGENT,), _subagent), suffix=".md"
 )
+_HIDING = tuple(ClientFile(_SETTINGS, kind, _hidden, holds="all") for kind in SKILL_KINDS)
 
 CLIENT = Client(
     "gemini",
     program="gemini",
-    folders=(Folder(".gemini/skills", inherits=False, also_reads=SHARED_SKILLS.path), _SUBAGENTS),
-    user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, ".gemini", "agents")),
-    files=(ClientFile(_SETTINGS, SERVER, server_entries("mcpServers", _server), holds="all"),),
-    gaps=partial(missing_tools, has_counterpart=_tool),
+    folders=(_SKILLS, _COMMANDS, _SUBAGENTS),
+    user_folders=tuple(
+        UserFolder(folder, UserPath("", folder.path, moved_by=_HOME))
+        for folder in (SHARED_SKILLS, _COMMANDS, _SUBAGENTS)
+    ),
+    files=(ClientFile(_SETTINGS, SERVER, server_entries("mcpServers", _server), holds="all"), *_HIDING),
+    user_files=tuple(UserFile(file, UserPath("", _SETTINGS, moved_by=_HOME)) for file in _HIDING),
+    translations={SUBAGENT: _subagent_fields},
     hooks=GeminiHooks(),
 )

@@ -1,21 +1,31 @@
 """Kiro, by its documentation: it has not been seen to load these. It reads the folder that is opened."""
 
+from operator import not_
 from typing import Any
 
+from plugin_loom.clients.account import Account, Spelling, as_they_are
 from plugin_loom.clients.client import Client, Folder
-from plugin_loom.clients.connection import Connection, respelled_variables, server_entries
+from plugin_loom.clients.connection import Connection, exact_names, respelled_variables, server_entries
 from plugin_loom.clients.entries import ClientFile
-from plugin_loom.clients.user_folders import UserFolder
+from plugin_loom.clients.user_folders import UserFolder, UserPath
 from plugin_loom.components.records import filled
 from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.server_keys import ENABLED, EXCLUDED, SCOPES
+
+_SERVER_KEYS = {
+    **as_they_are("oauth.clientId", "oauth.redirectUri"),
+    SCOPES: Spelling("oauthScopes"),
+    EXCLUDED: Spelling("disabledTools", exact_names),
+    ENABLED: Spelling("disabled", not_),
+}
 
 
-def _server(connection: Connection) -> dict[str, Any]:
+def _server(connection: Connection, account: Account) -> dict[str, Any]:
     if connection.is_process:
         entry = filled(command=connection.command, args=connection.args, env=connection.env)
     else:
         entry = filled(url=connection.url, headers=connection.headers)
-    return dict(respelled_variables(entry, "${{{}}}"))
+    return dict(respelled_variables(entry | account.translate(_SERVER_KEYS), "${{{}}}"))
 
 
 _SKILLS = Folder(".kiro/skills", inherits=False)
@@ -24,6 +34,6 @@ CLIENT = Client(
     "kiro",
     program="kiro",
     folders=(_SKILLS,),
-    user_folders=(UserFolder(_SKILLS, ".kiro", "skills"),),
+    user_folders=(UserFolder(_SKILLS, UserPath(".kiro", "skills")),),
     files=(ClientFile(".kiro/settings/mcp.json", SERVER, server_entries("mcpServers", _server), holds="all"),),
 )

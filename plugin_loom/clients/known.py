@@ -9,7 +9,7 @@ from plugin_loom.base.paths import ends_with, parent
 from plugin_loom.clients.client import Client, Folder
 from plugin_loom.clients.entries import ClientFile
 from plugin_loom.clients.package import PACKAGE_FOLDERS
-from plugin_loom.clients.user_folders import UserFolder
+from plugin_loom.clients.user_folders import UserPath
 from plugin_loom.kinds.skill import SKILL
 
 _ALSO_READ = tuple(f".{name}/skills" for name in ("codex", "cursor", "github", "opencode"))
@@ -35,13 +35,16 @@ def known_folders() -> Mapping[str, Folder]:
     return folders
 
 
-def known_user_folders() -> list[UserFolder]:
-    return [folder for client in known_clients().values() for folder in client.user_folders]
+def known_user_paths() -> list[UserPath]:
+    users = [user for client in known_clients().values() for user in client.user_folders]
+    files = [user for client in known_clients().values() for user in client.user_files]
+    return [user.path for user in users] + [user.path for user in files]
 
 
 @cache
 def _layouts() -> list[Folder]:
-    return [*known_folders().values(), *(folder for user in known_user_folders() for folder in user.spellings)]
+    users = [user for client in known_clients().values() for user in client.user_folders]
+    return [*known_folders().values(), *(user.at(spelling) for user in users for spelling in user.path.spellings)]
 
 
 def folder_holding(path: str) -> Folder:
@@ -67,5 +70,11 @@ def file_patterns(clients: Iterable[Client]) -> tuple[str, ...]:
 
 
 def client_file_at(path: str) -> ClientFile | None:
-    files = (file for client in known_clients().values() for file in client.all_files)
-    return next((file for file in files if ends_with(path, file.path)), None)
+    return next((file for file in _client_files() if ends_with(path, file.path)), None)
+
+
+@cache
+def _client_files() -> list[ClientFile]:
+    files = [file for client in known_clients().values() for file in client.all_files]
+    users = [user for client in known_clients().values() for user in client.user_files]
+    return [*files, *(user.at(spelling) for user in users for spelling in user.path.spellings)]

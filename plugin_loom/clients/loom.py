@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from plugin_loom.base.text import newline_of
 from plugin_loom.base.trees import Tree
+from plugin_loom.clients.account import Account
 from plugin_loom.clients.client import SKILL_KINDS, Client, Folder
-from plugin_loom.clients.connection import connection_of
+from plugin_loom.clients.connection import open_connection
 from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
@@ -29,16 +30,16 @@ def _other_files(skill: Component) -> Tree:
     return skill.files.only(path for path in skill.files if path != SKILL_FILE)
 
 
-def _servers(server: Component, gaps: list[str]) -> Iterator[ClientEntry]:
-    connection = connection_of(server)
-    env = connection.env
-    entry = filled(name=server.name, command=connection.command, args=list(connection.args), env=env)
-    if not connection.is_process:
-        gaps.append("a server is left out, as the client has only the stdio transport")
-    elif variables_in([connection.command, connection.args, env]):
-        gaps.append("a server is left out, as the client fills in no variable")
-    else:
-        yield ClientEntry.item(("mcp_servers",), entry)
+def _servers(account: Account) -> Iterator[ClientEntry]:
+    server = account.component
+    if server.config["type"] != "stdio":
+        account.withhold("the client has only the stdio transport")
+        return
+    connection = open_connection(account, ["stdio"])
+    if variables_in([connection.command, connection.args, connection.env]):
+        account.withhold("the client fills in no variable")
+    entry = filled(name=server.name, command=connection.command, args=list(connection.args), env=connection.env)
+    yield ClientEntry.item(("mcp_servers",), entry)
 
 
 CLIENT = Client(

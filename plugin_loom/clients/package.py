@@ -4,22 +4,23 @@ import posixpath
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from posixpath import basename
 from typing import Any
 
-from plugin_loom.base.errors import Problem, some, warning
+from plugin_loom.base.errors import Problem, note, some
 from plugin_loom.base.filenames import PACKAGE, PLUGINS
 from plugin_loom.base.paths import join, parent
 from plugin_loom.base.schema import dump_json
 from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
+from plugin_loom.clients.account import RESTRICTIONS
 from plugin_loom.clients.client import Folder, Output
-from plugin_loom.clients.connection import needs_project
+from plugin_loom.clients.connection import needs_project, not_for_pipx
 from plugin_loom.clients.hooks.commands import shell_command
 from plugin_loom.clients.hooks.launcher import plugin_path
 from plugin_loom.clients.hooks.launches import with_overlays
-from plugin_loom.components.component import Component, Kind
+from plugin_loom.components.component import Component, Key, Kind
 from plugin_loom.components.records import filled
 from plugin_loom.components.resolution import Resolution, ScopeContents
 from plugin_loom.content.variables import ROOT_VARIABLE
@@ -58,6 +59,8 @@ class Package:
     """Whether it has Claude Code's own files too."""
     fields: Mapping[str, str] = field(default_factory=dict)
     """The extra fields of the manifest."""
+    left_out: Container[Key] = ()
+    """The servers that a client would read otherwise than they are meant."""
 
     def outputs(self, folder: str) -> Iterator[Output]:
         scope = self.scope.path
@@ -74,7 +77,9 @@ class Package:
                 yield Output(join(folder, _BUNDLES, str(source)), files, scope=scope, source=source)
 
     def manifests(self) -> dict[str, bytes]:
-        servers = [server for server in self.scope.of(SERVER) if _fits_package(server)]
+        servers = [
+            server for server in self.scope.of(SERVER) if _fits_package(server) and server.key not in self.left_out
+        ]
         hooks = self.scope.of(HOOKS)
         manifest = {"name": DEFAULT_NAME, "description": "Skills resolved by plugin-loom.", **self.fields}
         documents: dict[str, object] = {MANIFEST: {"$schema": schema_url("plugin"), **manifest}}
@@ -99,7 +104,7 @@ class Package:
         return Tree.single(text.replace(PLUGINS, f"${{CLAUDE_PLUGIN_ROOT}}/{_BUNDLES}").encode())
 
 
-def manifest_hashes(resolution: Resolution, *, for_claude: bool) -> dict[str, str]:
+def manifest_hashes(resolution: Resolution, left_out: Container[Key], *, for_claude: bool) -> dict[str, str]:
     """Hash the manifests for the lock.
 
     A scope has its own only if its servers or hooks differ from those of the scope above.
@@ -108,7 +113,7 @@ def manifest_hashes(resolution: Resolution, *, for_claude: bool) -> dict[str, st
     for path, scope in resolution.scopes.items():
         if path != "." and scope.of(SERVER, HOOKS) == resolution.at(parent(path)).of(SERVER, HOOKS):
             continue
-        for name, data in Package(scope, for_claude).manifests().items():
+        for name, data in Package(scope, for_claude, left_out=left_out).manifests().items():
             if path == "." or name != MANIFEST:
                 found[join(path, name)] = sha256(data)
     return found
@@ -121,25 +126,28 @@ def locked_versions(lock: Lock, path: str) -> list[Hashes]:
     return [Hashes({WHOLE: digest}) for digest in lock.manifests.values()]
 
 
-def server_warnings(server: Component, is_allowed: Callable[[str], bool], *, for_claude: bool) -> Iterator[Problem]:
-    """Warn where a client departs from the specification, and so would hand out secrets or run what is not pinned."""
+def why_left_out(server: Component, is_allowed: Callable[[str], bool]) -> Problem | None:
+    """Return why the package does not hold a server that fits the specification, if it does not."""
+    if not _fits_package(server):
+        return None
     variables = [found for found in _variables(server) if not is_allowed(found.strip("${}").partition(":")[0])]
-    if variables and _fits_package(server):
-        message = f"server `{server.key}` mentions {some(variables)}, which an Agent Plugin means as plain text"
-        hint = "Copilot CLI fills it in from your environment, so look at where the server sends it"
-        if for_claude and not _suits_claude(server):
-            hint += "; Claude Code would too, so the server is left out of .mcp.json"
-        yield warning("server-variable", message, hint=hint)
-    if server.files and server.config["command"] == "python" and "-m" in server.config.get("args", ()):
-        message = f"server `{server.key}` starts with `python -m`, which Copilot CLI turns into `pipx run`"
-        hint = "there it would run a published package of that name; ask its maintainers for `python3 -m` or a path"
-        yield warning("server-rewritten", message, hint=hint)
+    if variables:
+        message = f"the package leaves out server `{server.key}`, as a client would fill in {some(variables)}"
+        hint = f"if you trust it with that from your environment, add it to `allowEnv` of source `{server.key.source}`"
+        return note("server-variable", message, hint=hint).about(server.key)
+    restrictions = [key for key in RESTRICTIONS[SERVER] if key in SERVER.keys(server)]
+    if restrictions:
+        message = f"in the package, a server is left out, as an Agent Plugin cannot have {some(restrictions)}"
+        return note("client-limit", message, details=[server.key.subject]).about(server.key)
+    return None
 
 
 def _packaged(server: Component) -> dict[str, Any]:
     """Return a server's entry, with each path into its own plugin led to that plugin's copy in the package."""
     config: dict[str, Any] = portable_part(server.config)
-    if not server.files:
+    if "args" in config:
+        config["args"] = not_for_pipx(config["command"], config["args"])
+    if not server.files or config["type"] != "stdio":
         return config
     bundle = _bundle(server)
     config = _substituted({"cwd": "./", **config}, {ROOT_VARIABLE: f"{ROOT_VARIABLE}/{bundle}"})

@@ -1,14 +1,14 @@
 """The clients that a project has chosen, and what is generated for them in every scope."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from plugin_loom.base.errors import Place
 from plugin_loom.base.paths import join
-from plugin_loom.clients.client import Client, Folder, Output
+from plugin_loom.clients.client import AS_WRITTEN, Client, Folder, Output
 from plugin_loom.clients.known import known_clients
 from plugin_loom.clients.user_folders import USER_HOME
-from plugin_loom.components.component import Component, Form
+from plugin_loom.components.component import Component, Form, Key
 from plugin_loom.components.resolution import Resolution, ScopeContents
 from plugin_loom.project.config import TargetChoice
 
@@ -28,11 +28,13 @@ class Targets:
     def forms(self) -> list[Form]:
         return [folder.form for folder in self.folders if folder.form]
 
-    def outputs(self, resolution: Resolution) -> Iterator[Output]:
+    def outputs(self, resolution: Resolution, needed: Mapping[Folder, Container[Key]]) -> Iterator[Output]:
+        """Yield what each folder holds in each scope. `needed` has the components that some client needs there."""
         for folder, at in self.folders.items():
+            keys = needed.get(folder, ())
             for scope in resolution.scopes.values():
                 for component in self._held(folder, scope):
-                    files = folder.files(component)
+                    files = folder.files(component) if component.key in keys else None
                     if files:
                         path = join(scope.path, folder.path, component.name + folder.suffix)
                         yield Output(path, files, component.key, scope.path, folder, at)
@@ -51,10 +53,11 @@ def _user_level(choice: TargetChoice) -> Client:
     if choice.path:
         return _client_for(replace(choice, path=join(USER_HOME, choice.path.removeprefix(f"{USER_HOME}/"))))
     client = _client_for(choice)
-    return replace(client, folders=tuple(user.folder for user in client.user_folders), files=(), hooks=None)
+    folders = tuple(user.folder for user in client.user_folders)
+    return replace(client, folders=folders, files=tuple(user.file for user in client.user_files), hooks=None)
 
 
 def _client_for(choice: TargetChoice) -> Client:
     if choice.name is None:
-        return Client(str(choice.path), folders=(Folder(str(choice.path)),))
+        return Client(str(choice.path), folders=(Folder(str(choice.path)),), translations=AS_WRITTEN)
     return known_clients()[choice.name]

@@ -1,10 +1,11 @@
-"""Where a client looks in every project: the user's own folders."""
+"""Where a client looks in every project: the user's own folders and files."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from plugin_loom.base.paths import join
+from plugin_loom.clients.entries import ClientFile
 from plugin_loom.project.user import folder_in, home_folder
 
 if TYPE_CHECKING:
@@ -14,10 +15,9 @@ USER_HOME = "~"
 
 
 @dataclass(frozen=True)
-class UserFolder:
-    """The user-level twin of a project's folder. Its path is spelled as in a shell, and so is true in a message."""
+class UserPath:
+    """A path below the home folder. It is spelled as in a shell, and so is true in a message."""
 
-    like: "Folder"
     base: str
     """The client's own folder, as a path from the home folder."""
     inner: str
@@ -25,15 +25,15 @@ class UserFolder:
     """The variable that names another place for `base`."""
 
     @property
-    def folder(self) -> "Folder":
+    def spelled(self) -> str:
         return self.spellings[-1] if self.is_moved else self.spellings[0]
 
     @property
-    def spellings(self) -> list["Folder"]:
+    def spellings(self) -> list[str]:
         bases = [join(USER_HOME, self.base)]
         if self.moved_by:
             bases.append(f"${self.moved_by}")
-        return [replace(self.like, path=join(base, self.inner), also_reads=None) for base in bases]
+        return [join(base, self.inner) for base in bases]
 
     @property
     def place(self) -> Path:
@@ -43,3 +43,33 @@ class UserFolder:
     @property
     def is_moved(self) -> bool:
         return self.place.resolve() != (home_folder() / self.base / self.inner).resolve()
+
+
+@dataclass(frozen=True)
+class UserFolder:
+    """The user-level twin of a project's folder."""
+
+    like: "Folder"
+    path: UserPath
+
+    @property
+    def folder(self) -> "Folder":
+        return self.at(self.path.spelled)
+
+    def at(self, spelling: str) -> "Folder":
+        return replace(self.like, path=spelling, also_reads=None)
+
+
+@dataclass(frozen=True)
+class UserFile:
+    """The user-level twin of a client's config file."""
+
+    like: ClientFile
+    path: UserPath
+
+    @property
+    def file(self) -> ClientFile:
+        return self.at(self.path.spelled)
+
+    def at(self, spelling: str) -> ClientFile:
+        return replace(self.like, path=spelling)

@@ -1,14 +1,35 @@
-"""VS Code, by its documentation: it has not been seen to load these. It reads Claude Code's files."""
+"""VS Code, by its documentation: it has not been seen to load these. It reads the folder that is opened."""
 
-from plugin_loom.clients.claude import CLAUDE_SERVERS, CLAUDE_SUBAGENTS
+from typing import Any
+
+from plugin_loom.clients.account import Account, as_they_are
+from plugin_loom.clients.claude import CLAUDE_SUBAGENTS
 from plugin_loom.clients.client import SHARED_SKILLS, USER_SKILLS, Client
+from plugin_loom.clients.connection import Connection, respelled_variables, server_entries
+from plugin_loom.clients.copilot import COPILOT_SUBAGENTS, COPILOT_TRANSLATIONS
+from plugin_loom.clients.entries import ClientFile
 from plugin_loom.clients.hooks.claudes_files import VsCodeHooks
+from plugin_loom.components.records import filled
+from plugin_loom.kinds.server import SERVER
+
+
+def _server(connection: Connection, account: Account) -> dict[str, Any]:
+    if connection.is_process:
+        entry = {"type": "stdio", **connection.process()}
+    else:
+        transport = "sse" if connection.transport == "sse" else "http"
+        entry = filled(type=transport, url=connection.url, headers=connection.headers)
+    entry |= account.translate(as_they_are("oauth.clientId"))
+    return dict(respelled_variables(entry, "${{env:{}}}"))
+
 
 CLIENT = Client(
     "vscode",
     program="code",
-    folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS),
+    folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS, COPILOT_SUBAGENTS),
     user_folders=(USER_SKILLS,),
-    files=(CLAUDE_SERVERS,),
+    # It reads `.mcp.json` too, but fills in no variable there.
+    files=(ClientFile(".vscode/mcp.json", SERVER, server_entries("servers", _server), holds="all"),),
+    translations=COPILOT_TRANSLATIONS,
     hooks=VsCodeHooks(),
 )

@@ -81,6 +81,10 @@ class Component:
     The lock has their hashes, so that output can be checked without the source.
     """
     description: str = field(default="", compare=False)
+    fields: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """The keys of its frontmatter that a client has to account for. The lock does not have them."""
+    servers: Sequence["Component"] = field(default=(), compare=False)
+    """The project's servers, for a subagent whose list of tools depends on them."""
     siblings: frozenset[str] = field(default=frozenset(), compare=False)
     """The names of the skills that it expects beside itself."""
     plugin_folder: str = ""
@@ -110,6 +114,10 @@ class Form:
     name: str
     kinds: tuple["Kind", ...]
     render: Callable[[Component], bytes]
+    is_needed: Callable[[Component], bool] = lambda _: True
+
+    def is_for(self, component: Component) -> bool:
+        return component.kind in self.kinds and self.is_needed(component)
 
 
 @dataclass(frozen=True)
@@ -222,6 +230,8 @@ class Kind(ABC):
     may_be_global = False
     may_be_personal = False
     """Whether one checkout may link it or leave it out. That needs files which the team does not share."""
+    is_user_only = False
+    """Whether the model is not offered a component, unless its author says that it should be."""
     offers_tools = False
     """Whether text can name its tools, as in `mcp__NAME__tool`."""
     package_folder: str | None
@@ -322,6 +332,10 @@ class Kind(ABC):
         source.
         """
         return Tree()
+
+    def keys(self, component: Component) -> Mapping[str, Any]:
+        """Return each key of a component that a client has to account for, in the usual spelling."""
+        return {**component.config, **component.fields}
 
     def runs(self, component: Component) -> list[str]:
         """Return what a client would start by itself for it."""

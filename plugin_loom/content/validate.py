@@ -13,7 +13,6 @@ MAX_SKILL_FILE = 5 * MIB
 MAX_FILE = 50 * MIB
 MAX_SKILL = 250 * MIB
 MAX_FILES = 10_000
-MAX_DESCRIPTION = 1024
 
 _EXCLUDE = "leave out what it does not need, with `exclude` on its source"
 _LONGEST_NAME = 255

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from plugin_loom.base import yamltree
-from plugin_loom.base.errors import Problem, error, expecting, failure, raise_errors, warning
+from plugin_loom.base.errors import Problem, error, expecting, failure, raise_errors
 from plugin_loom.base.text import decode_for
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.component import Component, Draft, Flag, Key, Kind, Record
@@ -27,7 +27,6 @@ class DocumentKind(Kind):
     may_be_global = True
     may_be_personal = True
     comes_with_plugin = True
-    longest_description: int | None = validate.MAX_DESCRIPTION
 
     def name_problem(self, key: Key) -> Problem | None:
         if names.is_valid(key.name):
@@ -52,6 +51,10 @@ class DocumentKind(Kind):
         """Return what brings along the files that the text names, if this kind carries any."""
         return None
 
+    def for_every_client(self, tree: Tree, document: frontmatter.Document) -> tuple[Tree, frontmatter.Document]:
+        """Return the files and the main file, mended where some client would drop or misread them."""
+        return tree, document
+
     def repaired(self, tree: Tree, document: frontmatter.Document) -> Tree:
         if document.text.encode() == tree[self.main_file].read():
             return tree
@@ -67,8 +70,9 @@ class DocumentKind(Kind):
         key = draft.key
         validate.check_paths(draft.files, key.subject)
         document = self.read(draft.files, key.subject, key.name)
-        draft.warnings.extend(self._description_warnings(draft, document.description))
-        files = self.repaired(draft.files, document)
+        self._check_description(draft, document.description)
+        files, document = self.for_every_client(draft.files, document)
+        files = self.repaired(files, document)
         problems = validate.inspect(files, key.subject, allow_hidden_text=draft.allows_hidden_text)
         raise_errors(problems)
         draft.warnings.extend(problems)
@@ -98,7 +102,7 @@ class DocumentKind(Kind):
             return self.read(tree, key.subject).allowed_tools
         return ""
 
-    def _description_warnings(self, draft: Draft, description: str) -> Iterator[Problem]:
+    def _check_description(self, draft: Draft, description: str) -> None:
         subject = draft.key.subject
         if not description:
             hint = (
@@ -109,12 +113,6 @@ class DocumentKind(Kind):
         if not draft.allows_hidden_text:
             # YAML escapes can spell what the bytes do not show.
             raise_errors(validate.hidden_text(description, "description", subject))
-        if self.longest_description and len(description) > self.longest_description:
-            message = (
-                f"{subject} has a description of {len(description):,} characters, "
-                "and Copilot drops a skill with over 1,024"
-            )
-            yield warning("description-long", message, hint="shorten it, if need be with a `patch` override")
 
 
 def script_flags(key: str, old: Tree, new: Tree) -> Iterator[Flag]:

@@ -163,6 +163,10 @@ class HooksKind(Kind):
     def summary(self, component: Component) -> str:
         return _lines(component.config)
 
+    def keys(self, component: Component) -> Mapping[str, Any]:
+        """Return no key. Each hook has keys of its own, which the client's `HookFormat` accounts for."""
+        return {}
+
     def runs(self, component: Component) -> list[str]:
         return [hook.line for hook in hooks_in(component.config)]
 

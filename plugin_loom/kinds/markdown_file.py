@@ -1,14 +1,13 @@
 """What subagents and commands have in common: each is one Markdown file of a plugin."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from posixpath import basename
 
 from plugin_loom.base.errors import Problem, expecting
 from plugin_loom.base.paths import clean_path, join
-from plugin_loom.base.text import newline_of
 from plugin_loom.base.trees import GitObject
 from plugin_loom.components.component import Candidate
-from plugin_loom.content import frontmatter, names
+from plugin_loom.content import names
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
@@ -75,24 +74,3 @@ class MarkdownFileKind(DocumentKind):
                     found.setdefault(location, plugin)
         snapshot.prefetch(found)
         return found
-
-
-def without_fields(document: frontmatter.Document, unwanted: Collection[str]) -> str:
-    """Return the text without some of the top-level keys of its frontmatter."""
-    starts = {node.line: name for name, node in (document.fields.keys or {}).items()}
-    first, *fields, last = document.lines
-    kept = []
-    name = None
-    for number, line in enumerate(fields, 1):
-        name = starts.get(number, name)
-        if name not in unwanted:
-            kept.append(line)
-    return "".join([first, *kept, last]) + document.body
-
-
-def with_fields(document: frontmatter.Document, fields: Mapping[str, str]) -> str:
-    """Return the text with more keys at the end of its frontmatter. The values are YAML."""
-    *above, last = document.lines
-    newline = newline_of(above[0])
-    added = [f"{name}: {value}{newline}" for name, value in fields.items()]
-    return "".join([*above, *added, last]) + document.body

@@ -13,9 +13,10 @@ from plugin_loom.components.records import entry_in, entry_record
 from plugin_loom.content.snapshot import Snapshot, objects_below
 from plugin_loom.content.validate import check_paths
 from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin
-from plugin_loom.discovery.servers import MCP_FILE, FoundServer, ServerIndex
-from plugin_loom.kinds.server_entry import entry_of, launch_line, uses_plugin_files
+from plugin_loom.discovery.servers import MCP_FILE, OWN_FILE, FoundServer, ServerIndex
+from plugin_loom.kinds.server_entry import entry_of, launch_line, uses_plugin_files, with_usual_keys
 from plugin_loom.kinds.server_faults import server_faults
+from plugin_loom.kinds.server_keys import keys_of, typos_in
 
 
 class ServerKind(Kind):
@@ -120,6 +121,9 @@ class ServerKind(Kind):
     def summary(self, component: Component) -> str:
         return launch_line(component.config)
 
+    def keys(self, component: Component) -> Mapping[str, Any]:
+        return keys_of(component.config)
+
     def runs(self, component: Component) -> list[str]:
         return [launch_line(component.config)]
 
@@ -155,6 +159,9 @@ def _distinct(servers: list[FoundServer]) -> list[str]:
 def _valid_entry(snapshot: Snapshot, server: FoundServer, settings: Mapping[str, Any]) -> Mapping[str, Any]:
     entry: Mapping[str, Any] = entry_of(server, settings)
     subject = f"{snapshot.subject} has an invalid MCP server `{server.name}`"
+    is_teams_own = server.file == OWN_FILE and not snapshot.pin.repo
+    for key, hint in typos_in(entry if is_teams_own else with_usual_keys(settings)):
+        raise failure("config-invalid", f"the MCP server `{server.name}` has the unknown key `{key}`", hint=hint)
     if isinstance(entry, dict) and entry.get("url") == "":
         line = f'servers: {{{yamltree.scalar(server.name, flow=True)}: {{url: "https://..."}}}}'
         hint = f"complete it with this line in the source's entry: `{line}`"

@@ -9,8 +9,9 @@ from plugin_loom.base.paths import join
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.content.variables import PROJECT_VARIABLE, ROOT_VARIABLE
 from plugin_loom.discovery.servers import FoundServer
+from plugin_loom.kinds.server_keys import HELPER, with_usual_restrictions
 
-_TRANSPORTS = {"http": "streamable-http", "streamable_http": "streamable-http", "streamableHttp": "streamable-http"}
+_TRANSPORTS = {"local": "stdio", **dict.fromkeys(("http", "streamable_http", "streamableHttp"), "streamable-http")}
 _SPELLINGS = (
     (re.compile(r"\$\{(?:CLAUDE|CURSOR|CODEX)_(PLUGIN_(?:ROOT|DATA))\}"), r"${\1}"),
     (re.compile(r"\$\{workspaceFolder\}"), PROJECT_VARIABLE),
@@ -25,7 +26,7 @@ def entry_of(server: FoundServer, settings: Mapping[str, Any]) -> Any:
     """`settings` are the keys that the config replaces."""
     if not isinstance(server.entry, dict) or (server.is_portable and not settings):
         return server.entry
-    entry = {**_with_usual_keys(server.entry), **_with_usual_keys(settings)}
+    entry = {**with_usual_keys(server.entry), **with_usual_keys(settings)}
     entry = {key: _respelled(value) for key, value in entry.items() if value is not None}
     transport = entry.get("type", "stdio" if "command" in entry else "http")
     if isinstance(transport, str):
@@ -37,9 +38,9 @@ def entry_of(server: FoundServer, settings: Mapping[str, Any]) -> Any:
     return entry
 
 
-def _with_usual_keys(written: Mapping[str, Any]) -> dict[str, Any]:
-    """Codex names variables in keys of their own."""
-    entry = {_OTHER_NAMES.get(key, key): value for key, value in written.items()}
+def with_usual_keys(written: Mapping[str, Any]) -> dict[str, Any]:
+    """Respell the keys that clients name differently. Codex, for one, names variables in keys of their own."""
+    entry = {_OTHER_NAMES.get(key, key): value for key, value in with_usual_restrictions(written).items()}
     headers = entry.pop("env_http_headers", None)
     if isinstance(headers, dict):
         _add_pairs(entry, "headers", {name: f"${{{variable}}}" for name, variable in headers.items()})
@@ -69,8 +70,10 @@ def _respelled(value: Any) -> Any:
 
 
 def uses_plugin_files(snapshot: Snapshot, server: FoundServer, entry: Mapping[str, Any]) -> bool:
-    if entry["type"] != "stdio" or not snapshot.pin.repo:
+    if not snapshot.pin.repo:
         return False
+    if entry["type"] != "stdio":
+        return ROOT_VARIABLE in str(entry.get(HELPER))
     values = [*entry.get("args", ()), *entry.get("env", {}).values(), entry.get("cwd", "")]
     if entry["command"].startswith("./") or any(ROOT_VARIABLE in value for value in values):
         return True
@@ -96,4 +99,5 @@ def launch_line(entry: Any) -> str:
     if not isinstance(entry, Mapping) or not isinstance(entry.get("args", []), list):
         return "not valid"
     words = [entry.get("command") or entry.get("url") or "no URL yet", *entry.get("args", ())]
-    return " ".join(map(str, words))
+    helper = f", with headers from the command `{entry[HELPER]}`" if HELPER in entry else ""
+    return " ".join(map(str, words)) + helper

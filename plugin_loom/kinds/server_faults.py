@@ -12,18 +12,21 @@ from plugin_loom.base.paths import join
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.content.variables import ROOT_VARIABLE, VARIABLE
 from plugin_loom.discovery.servers import FoundServer
+from plugin_loom.kinds.server_keys import PORTABLE_KEYS, restriction_faults
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
-_PORTABLE_KEYS = ("type", "command", "args", "env", "cwd", "url", "headers")
 _ONE_TOKEN = "`command` must be one token: a bare name, or a path that starts with ./"
 
 
 def server_faults(snapshot: Snapshot, server: FoundServer, entry: Any) -> list[str]:
     is_strict = server.is_portable and entry is server.entry
+    if not is_strict:
+        entry = _as_http(entry)
     faults = _shape_faults(entry if is_strict else portable_part(entry))
     if faults:
         return faults
+    faults += restriction_faults(entry)
     if is_strict:
         faults += _departures(entry)
     if entry["type"] != "stdio":
@@ -33,16 +36,23 @@ def server_faults(snapshot: Snapshot, server: FoundServer, entry: Any) -> list[s
     return faults
 
 
+def _as_http(entry: Any) -> Any:
+    """Return a WebSocket server as the HTTP server that its connection starts as. It has the same rules."""
+    if not isinstance(entry, Mapping) or entry.get("type") != "ws" or not isinstance(entry.get("url"), str):
+        return entry
+    return {**entry, "type": "streamable-http", "url": re.sub("^ws", "http", entry["url"])}
+
+
 def portable_part(entry: Any) -> Any:
     """Return an entry without the keys that only some clients know, such as `oauth`."""
     if not isinstance(entry, Mapping):
         return entry
-    return {key: value for key, value in entry.items() if key in _PORTABLE_KEYS}
+    return {key: value for key, value in entry.items() if key in PORTABLE_KEYS}
 
 
 def fits_specification(entry: Mapping[str, Any]) -> bool:
     """Return True if an entry that has no faults is also one that the specification allows."""
-    return not any(_departures(entry))
+    return entry["type"] != "ws" and not any(_departures(entry))
 
 
 def _shape_faults(entry: Any) -> list[str]:

@@ -16,14 +16,17 @@ from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.snapshot import Listing, Snapshot
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.skills import FoundSkill, SkillIndex
-from plugin_loom.kinds.document import DocumentKind
+from plugin_loom.kinds.skill_folder import SkillFolderKind, other_fields, says_user_only
+from plugin_loom.kinds.user_only import USER_ONLY
 from plugin_loom.references.carrying import Carrier, Rewritten
 
+_CHANGE_BEHAVIOUR = ("agent", "context", "disallowed-tools", "hooks", "model")
+"""Every client gets the whole frontmatter. A skill acts otherwise only where one of these keys is ignored."""
 _MAX_COMPATIBILITY = 500
 _UPWARD_LINK = re.compile(rb"\]\(<?((?:\./)?\.\./[^)\s#>]{1,300})")
 
 
-class SkillKind(DocumentKind):
+class SkillKind(SkillFolderKind):
     word = "skill"
     noun = "skill"
     prefix = ""
@@ -53,9 +56,18 @@ class SkillKind(DocumentKind):
         carrier = self.carrier(draft)
         rewritten = carrier.rewritten() if carrier else Rewritten(draft.files)
         skill = super().build(replace(draft, files=rewritten.files))
-        skill = replace(skill, mentions=rewritten.mentions, rewrites=rewritten.rewrites)
-        draft.warnings.extend(_field_warnings(self.read(skill.files, skill.key.subject), skill.key.subject))
+        document = self.read(skill.files, skill.key.subject)
+        skill = replace(
+            skill,
+            config={USER_ONLY: True} if says_user_only(document) else {},
+            fields={key: value for key, value in other_fields(document).items() if key in _CHANGE_BEHAVIOUR},
+            mentions=rewritten.mentions,
+            rewrites=rewritten.rewrites,
+        )
         snapshot = draft.snapshot
+        is_upstreams = snapshot is not None and bool(snapshot.pin.repo)
+        flaws = _field_warnings(document, skill.key.subject)
+        draft.warnings.extend(flaw.as_note() if is_upstreams else flaw for flaw in flaws)
         if snapshot is None:
             return replace(skill, siblings=_linked_siblings(skill.files))
         if draft.inputs.mode != "replace":
@@ -118,7 +130,7 @@ def _field_warnings(document: Document, subject: str) -> Iterator[Problem]:
     if metadata and not metadata.is_null and not _is_map_of_texts(metadata.data()):
         faults.append("`metadata` that is not a map from keys to texts")
     for fault in faults:
-        hint = "mend it, if need be with a `patch` override, or `accept` the warning"
+        hint = "mend it, if need be with a `patch` override"
         yield warning("skill-field", f"{subject} has {fault}, as the specification asks", hint=hint)
 
 

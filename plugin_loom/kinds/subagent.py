@@ -3,21 +3,18 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
-from plugin_loom.base.errors import failure, some, warning
+from plugin_loom.base.errors import failure, note, some
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Candidate, Component, Draft, Flag
 from plugin_loom.content import frontmatter, names
+from plugin_loom.content.fields import with_fields, without_fields
 from plugin_loom.content.snapshot import Snapshot
-from plugin_loom.discovery.plugin import as_list
-from plugin_loom.kinds.markdown_file import MarkdownFileKind, without_fields
+from plugin_loom.kinds.markdown_file import MarkdownFileKind
+from plugin_loom.kinds.subagent_keys import ALLOWED, BANNED, SubagentKeys, read_keys
 from plugin_loom.references.carrying import CARRIED
 from plugin_loom.references.subagent_paths import rewrite_for_plugin_folder
-
-_IGNORED_IN_PLUGINS = ("hooks", "mcpServers", "permissionMode")
-"""Claude Code honours these in a project's subagent but not in a plugin's. They would run what nobody selected."""
-_LIMITS = ("tools", "disallowedTools")
-_TOOL = re.compile(r"[^\s,(]+(?:\([^)]*\))?")
 
 
 class SubagentKind(MarkdownFileKind):
@@ -33,7 +30,6 @@ class SubagentKind(MarkdownFileKind):
     package_folder = "agents"
     package_suffix = ".md"
     folder = "agents"
-    longest_description = None
 
     def describe(self, snapshot: Snapshot, location: str) -> Candidate:
         candidate = super().describe(snapshot, location)
@@ -42,7 +38,8 @@ class SubagentKind(MarkdownFileKind):
             return candidate
         declared = document.field("name") or ""
         name = declared if names.is_valid(declared) else candidate.name
-        return replace(candidate, name=name, cost=document.cost(name), allowed_tools=_limits_line(_limits(document)))
+        tools = _limits_line(read_keys(document).limits)
+        return replace(candidate, name=name, cost=document.cost(name), allowed_tools=tools)
 
     def build(self, draft: Draft) -> Component:
         key = draft.key
@@ -50,12 +47,18 @@ class SubagentKind(MarkdownFileKind):
         if others:
             message = f"{key.subject} is one file, and its overlay adds {some(others)}"
             raise failure("config-invalid", message, hint=f"keep only `{self.main_file}` in the overlay")
-        rewritten = rewrite_for_plugin_folder(replace(draft, files=self._without_ignored_fields(draft)))
+        document = self.read(draft.files, key.subject, key.name)
+        keys = read_keys(document)
+        if keys.left_out:
+            message = f"{key.subject} sets {some(keys.left_out)}, which is left out, as it runs code or widens rights"
+            draft.warnings.append(note("field-left-out", message))
+        rewritten = rewrite_for_plugin_folder(replace(draft, files=self._in_claudes_words(draft, document, keys)))
         subagent = super().build(replace(draft, files=rewritten.files.only([self.main_file])))
         return replace(
             subagent,
             files=Tree(rewritten.files | subagent.files),
-            config=_limits(self.read(subagent.files, key.subject)),
+            config=keys.limits,
+            fields=keys.fields,
             mentions=rewritten.mentions,
             rewrites=rewritten.rewrites,
         )
@@ -74,22 +77,16 @@ class SubagentKind(MarkdownFileKind):
             yield Flag(str(new.key), "tools", old=was, new=now)
         yield from super().flags(old, new)
 
-    def _without_ignored_fields(self, draft: Draft) -> Tree:
-        subject = draft.key.subject
-        document = self.read(draft.files, subject, draft.key.name)
-        ignored = [name for name in _IGNORED_IN_PLUGINS if document.fields.child(name)]
-        if not ignored:
+    def _in_claudes_words(self, draft: Draft, document: frontmatter.Document, keys: SubagentKeys) -> Tree:
+        if not keys.for_claude:
             return draft.files
-        files = draft.files.with_text(self.main_file, without_fields(document, ignored))
-        remaining = self.read(files, subject).fields
-        if any(remaining.child(name) for name in ignored):
-            hint = "take them out with a `patch` override"
-            raise failure(
-                "skill-frontmatter", f"{subject} sets {some(ignored)} in a way that cannot be left out", hint=hint
-            )
-        message = f"{subject} sets {some(ignored)}, which is left out, as Claude Code ignores it in a plugin"
-        draft.warnings.append(warning("field-left-out", message))
-        return files
+        subject = draft.key.subject
+        shortened = frontmatter.read(without_fields(document, keys.for_claude), None, subject)
+        if any(shortened.fields.child(name) for name in keys.for_claude):
+            message = f"{subject} sets {some(keys.for_claude)} in a way that cannot be left out or translated"
+            raise failure("skill-frontmatter", message, hint="give each key a line of its own, with a `patch` override")
+        added = {name: value for name, value in keys.for_claude.items() if value}
+        return draft.files.with_text(self.main_file, with_fields(shortened, added))
 
     def is_named_in(self, text: str, name: str) -> bool:
         if name not in text:
@@ -104,23 +101,7 @@ class SubagentKind(MarkdownFileKind):
 SUBAGENT = SubagentKind()
 
 
-def _limits(document: frontmatter.Document) -> dict[str, list[str]]:
-    """Return the lists of tools, however they are spelled. A key that is absent, empty or `*` is no limit."""
-    limits = {}
-    for name in _LIMITS:
-        node = document.fields.child(name)
-        if node is None or node.is_null or node.value == "":
-            continue
-        listed = node.data()
-        if isinstance(listed, dict):
-            listed = [tool for tool, allowed in listed.items() if allowed == "true"]
-        tools = [tool for item in as_list(listed) for tool in _TOOL.findall(str(item))]
-        if "*" not in tools:
-            limits[name] = tools
-    return limits
-
-
-def _limits_line(limits: Mapping[str, list[str]]) -> str:
-    line = ", ".join(limits.get("tools", ["all tools"])) or "no tools"
-    denied = limits.get("disallowedTools")
+def _limits_line(limits: Mapping[str, Any]) -> str:
+    line = ", ".join(limits.get(ALLOWED, ["all tools"])) or "no tools"
+    denied = limits.get(BANNED)
     return f"{line}, but not {', '.join(denied)}" if denied else line

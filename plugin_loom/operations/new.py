@@ -5,6 +5,7 @@ from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.filenames import LOCAL_SKILLS
 from plugin_loom.base.paths import is_within, join
 from plugin_loom.content import names
+from plugin_loom.content.long_description import MAX_DESCRIPTION
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.editing.activation import scope_folder
 from plugin_loom.editing.new_config import ensure_config, new_root
@@ -14,7 +15,6 @@ from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.resolving import read_project
 from plugin_loom.pipeline.session import Session, start
 
-_MAX_DESCRIPTION = 1024
 _SKELETON = """\
 ---
 name: {name}
@@ -32,8 +32,8 @@ def new(request: Request, name: str, description: str, path: str | None) -> Outc
     if not names.is_valid(name):
         hint = f"try `{names.slug(name) or 'a-name'}`"
         raise failure("skill-name", f"`{name}` cannot be a skill's name: {names.RULE}", hint=hint)
-    if not 0 < len(description) <= _MAX_DESCRIPTION:
-        message = f"`--description` must have 1 to {_MAX_DESCRIPTION:,} characters"
+    if not 0 < len(description) <= MAX_DESCRIPTION:
+        message = f"`--description` must have 1 to {MAX_DESCRIPTION:,} characters"
         raise failure(USAGE, message, hint="say what the skill does, and when an agent should use it")
     with start(request, writes=True, default_root=new_root(request)) as session:
         ensure_config(session)

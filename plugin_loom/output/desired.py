@@ -8,7 +8,7 @@ from plugin_loom.base.errors import Problem
 from plugin_loom.base.once import cached_property
 from plugin_loom.clients.client import Output
 from plugin_loom.clients.delivery import Delivery
-from plugin_loom.clients.package import Package, manifest_hashes, server_warnings
+from plugin_loom.clients.package import Package, manifest_hashes, why_left_out
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Resolution
@@ -51,11 +51,17 @@ class DesiredOutput:
     def all_problems(self) -> tuple[Problem, ...]:
         problems = [*self.resolution.problems, *self.delivery.problems]
         problems += windows_problems(self.resolution.components.values())
+        return (*problems, *self.left_out_of_package.values())
+
+    @cached_property
+    def left_out_of_package(self) -> dict[Key, Problem]:
+        reasons = {}
         for server in self.resolution.of(SERVER):
             source = self.project.config.source(server.key.source)
-            found = server_warnings(server, partial(source.allows, server.key), for_claude=self._for_claude)
-            problems += [problem.about(server.key) for problem in found]
-        return tuple(problems)
+            reason = why_left_out(server, partial(source.allows, server.key))
+            if reason:
+                reasons[server.key] = reason
+        return reasons
 
     @cached_property
     def lock(self) -> Lock:
@@ -72,14 +78,14 @@ class DesiredOutput:
             bases={base.id: base.files for base in config.bases},
             scopes=self.resolution.selections,
             components=self.resolution.components,
-            manifests=manifest_hashes(self.resolution, for_claude=self._for_claude),
+            manifests=manifest_hashes(self.resolution, self.left_out_of_package, for_claude=self._for_claude),
             targets=tuple(sorted(committed)),
             groups=groups,
             entries={path: file.digests() for path, file in self.delivery.files.items()},
         )
 
     def package(self, folder: str, **fields: str) -> Package:
-        return Package(self.resolution.at(folder), self._for_claude, fields)
+        return Package(self.resolution.at(folder), self._for_claude, fields, self.left_out_of_package)
 
     @property
     def _for_claude(self) -> bool:

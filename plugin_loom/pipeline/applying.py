@@ -94,12 +94,14 @@ def _leave_stamp(session: Session, plan: Plan, summary: Summary, staged: int) ->
 
 def _summary(plan: Plan) -> Summary:
     desired = plan.desired
-    targets = [client.name for client in desired.targets.clients]
+    targets = list(dict.fromkeys(client.name for client in desired.targets.clients))
+    reach = desired.delivery.reach.values()
+    received = {target: sum(target in reached for reached in reach) for target in targets}
     return Summary(
         scope=plan.scope.path,
         counts=count_by_noun(desired.resolution.components.values() if targets else plan.scope.components),
         scopes=len(desired.resolution.scopes),
-        targets=list(dict.fromkeys(targets)),
+        targets=list(received.items()),
         warnings=tuple(without_notes([*desired.problems, *plan.problems])),
         notes=desired.notes,
     )

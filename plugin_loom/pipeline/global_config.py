@@ -9,7 +9,7 @@ from plugin_loom.base.errors import NOWHERE, Place, Problem, error, failure, war
 from plugin_loom.base.filenames import CONFIG, HOME, LOCAL_SKILLS, LOCK, OVERRIDES, STAMP, STATE
 from plugin_loom.base.mounts import MountedRoot
 from plugin_loom.base.trees import sha256
-from plugin_loom.clients.known import known_clients, known_user_folders
+from plugin_loom.clients.known import known_clients, known_user_paths
 from plugin_loom.clients.user_folders import USER_HOME
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.project.scopes import Project
@@ -23,11 +23,12 @@ def global_root() -> MountedRoot:
     """Return the config's folder. All that is generated is mounted from elsewhere, to keep it out of dotfiles."""
     config = config_folder()
     state = state_folder()
-    folders = known_user_folders()
+    paths = known_user_paths()
     mounts = {path: config / path for path in (CONFIG, LOCK, OVERRIDES, LOCAL_SKILLS)}
     mounts |= {HOME: state, USER_HOME: home_folder()}
-    mounts |= {user.folder.path: user.place for user in folders}
-    moved = sorted(str(user.place) for user in folders if user.is_moved)
+    mounts |= {path.spelled: path.place for path in paths}
+    folders = [user for client in known_clients().values() for user in client.user_folders]
+    moved = sorted({str(user.path.place) for user in folders if user.path.is_moved})
     if moved:
         # What was written for one profile of a client says nothing of who wrote the files in another.
         profile = sha256(os.fsencode("\0".join(moved)))[:12]

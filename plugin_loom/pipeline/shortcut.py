@@ -21,7 +21,8 @@ class Summary(NamedTuple):
     counts: Sequence[tuple[str, int]]
     """The noun of each kind, and how many there are: in the project if it has targets, and else in the package."""
     scopes: int
-    targets: Sequence[str]
+    targets: Sequence[tuple[str, int]]
+    """Each target, and how many of the components it got."""
     warnings: tuple[Problem, ...]
     notes: Sequence[str]
     """The links and personal choices that are in force."""

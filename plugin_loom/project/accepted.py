@@ -11,7 +11,7 @@ _ERRORS_TO_CHECK = ("over-budget",)
 _NEVER_UNUSED = (
     *("client-limit", "dependency-missing", "field-left-out", "hooks-below-root", "outside-reference"),
     *("data-visible", "server-rewritten", "server-secret", "server-variable"),
-    *("lfs-pointer", "submodule"),
+    *("description-long", "lfs-pointer", "submodule"),
 )
 """An entry for one of these may match nothing, because plugin-loom now repairs what an older release reported."""
 

@@ -11,6 +11,7 @@ from plugin_loom.base.filenames import AGENT_FILE, CONFIG, HOME, UNTRACKED
 from plugin_loom.base.paths import clean_path, is_within_any, join
 from plugin_loom.base.patterns import is_pattern
 from plugin_loom.base.trees import Tree
+from plugin_loom.base.version import VERSION
 from plugin_loom.components.component import Key
 from plugin_loom.kinds.known import parse_entry, parse_key
 from plugin_loom.kinds.server import SERVER
@@ -25,6 +26,11 @@ from plugin_loom.project.source import Alias, ConfigEntry, Override, ServerKeys,
 
 NEWEST = 2
 """The newest version of the config's format. Version 1 means the same."""
+_SERVERS_NUMBERS = (
+    *("timeout", "startup_timeout_ms", "startup_timeout_sec", "tool_timeout_sec"),
+    *("callbackPort", "callback_port", "redirectPort"),
+)
+_SERVERS_SWITCHES = ("enabled", "disabled", "alwaysLoad", "oauth", "required", "supports_parallel_tool_calls")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 Data = Mapping[str, Any]
@@ -51,6 +57,7 @@ def read_layer(text: str, known_targets: Collection[str], *, is_validated: bool 
     if isinstance(data, dict):
         _convert_scalars(data)
         _refuse_newer(data.get("version"), Place(CONFIG, tree.line_of("version")))
+        _refuse_if_too_old(data.get("requires"), Place(CONFIG, tree.line_of("requires")))
         violations += _unknown_targets(data.get("targets"), known_targets)
     if not is_validated:
         violations += map(_with_version_hint, schema.violations("config", data))
@@ -77,6 +84,20 @@ def _refuse_newer(version: object, at: Place) -> None:
         )
 
 
+def _refuse_if_too_old(requires: object, at: Place) -> None:
+    """Stop before anything else is read, as a newer release may have keys that this one would call mistakes."""
+    if requires is None:
+        return
+    found = re.fullmatch(r">= *([0-9]{1,9}(?:\.[0-9]{1,9}){0,2})", str(requires).strip())
+    if found is None:
+        hint = f'write the oldest release that may work here, in quotes: `requires: ">={VERSION}"`'
+        raise failure("config-invalid", f"`requires` has `{requires}`, which is not `>=` and a version", at, hint)
+    needed, running = ([int(part) for part in version.split(".")] for version in (found[1], VERSION))
+    if running < needed:
+        message = f"this config requires plugin-loom {found[1]} or newer, and this is {VERSION}"
+        raise failure("config-version", message, at, "upgrade plugin-loom")
+
+
 def _convert_scalars(data: dict[str, Any]) -> None:
     """Every scalar is read as text; these few are not meant as text."""
     _convert(data, "version", _integer)
@@ -88,9 +109,19 @@ def _convert_scalars(data: dict[str, Any]) -> None:
             _convert(source, "allowHiddenText", _boolean)
             _convert(source, "optionalHooks", _boolean)
             for server in _servers_of(source):
-                for key in ("timeout", "startup_timeout_sec", "tool_timeout_sec"):
-                    _convert(server, key, _integer)
-                _convert(server.get("oauth"), "callbackPort", _integer)
+                for holder in (server, server.get("oauth"), server.get("auth")):
+                    _convert_server_keys(holder)
+
+
+def _convert_server_keys(holder: object) -> None:
+    for key in _SERVERS_NUMBERS:
+        _convert(holder, key, _number)
+    for key in _SERVERS_SWITCHES:
+        _convert(holder, key, _boolean)
+
+
+def _number(text: str) -> float | str:
+    return float(text) if re.fullmatch(r"[0-9]{1,9}\.[0-9]+", text) else _integer(text)
 
 
 def _servers_of(source: object) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from posixpath import basename
 from typing import NamedTuple
 
-from plugin_loom.base.errors import expecting, failure, some, warning
+from plugin_loom.base.errors import expecting, failure, note, some
 from plugin_loom.base.paths import is_within, join, lineage, parent
 from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.trees import File, GitObject, Tree
@@ -229,7 +229,7 @@ class Carrier:
         if self._escapes:
             message = f"{self._draft.key.subject} links to {some(sorted(set(self._escapes)), 3)}, outside its source"
             hint = "nothing is carried from there; if the source is a `folder`, widen it"
-            self._draft.warnings.append(warning("outside-reference", message, hint=hint))
+            self._draft.warnings.append(note("outside-reference", message, hint=hint))
 
 
 def carried_from(installed: str, top: str) -> str:

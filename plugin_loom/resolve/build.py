@@ -52,9 +52,6 @@ class Builder:
             files = AuthoredFolder(workspace, project.files, folder, SKILL_FILE).read(self.warnings)
             return self._finish(Draft(key, Inputs("local"), files, folder), at)
 
-    def forms_of(self, key: Key) -> list[Form]:
-        return [form for form in self.forms if key.kind in form.kinds]
-
     def _finish(self, draft: Draft, at: Place) -> Component:
         component = draft.key.kind.build(draft)
         if not component.kind.is_document:
@@ -62,8 +59,7 @@ class Builder:
         if self.is_committed:
             component = replace(component, files=stored_verbatim(component.files))
         self.warnings.extend(problem.located(at).about(draft.key) for problem in draft.warnings)
-        forms = {form.name: File.lazy(partial(form.render, component)) for form in self.forms_of(draft.key)}
-        return replace(component, forms=Tree(forms))
+        return with_forms(component, self.forms)
 
     def draft(self, pinned: PinnedSource, key: Key, files: Tree) -> Draft:
         inputs = inputs_of(pinned, key, None)
@@ -85,3 +81,8 @@ def _hidden_files(pinned: PinnedSource, key: Key, overlay: Overlay) -> Iterator[
     hidden = (overlay.files.keys() & pinned.upstream(key).keys()) - {key.kind.main_file}
     if hidden:
         yield warning("overlay-hides", f"{key.subject} has an overlay that hides upstream's {some(sorted(hidden))}")
+
+
+def with_forms(component: Component, forms: Sequence[Form]) -> Component:
+    needed = [form for form in forms if form.is_for(component)]
+    return replace(component, forms=Tree({form.name: File.lazy(partial(form.render, component)) for form in needed}))

@@ -216,24 +216,24 @@ def _from_lock(context: ResolveContext, pinned: PinnedSource) -> SourceResult:
     for key in sorted(pinned.source.selected):
         if key not in context.active or context.has_unreadable_overlay(key):
             continue
-        forms = [form.name for form in Builder(context.forms).forms_of(key)]
-        reason = _why_stale(context, pinned, key, forms)
+        reason = _why_stale(context, pinned, key)
         if reason:
             message = f"{LOCK} is out of date for `{key}` ({reason}), and its source is not in the cache"
             hint = "run `plugin-loom sync` without `--offline`"
             result.problems.append(error("lock-stale", message, Place(LOCK), hint))
         else:
             locked = lock.components[key]
+            forms = locked.forms.keys() & {form.name for form in context.forms}
             result.components[key] = replace(locked, forms=locked.forms.only(forms))
     return result
 
 
-def _why_stale(context: ResolveContext, pinned: PinnedSource, key: Key, forms: list[str]) -> str:
+def _why_stale(context: ResolveContext, pinned: PinnedSource, key: Key) -> str:
     lock = context.pins.stored.lock
     if lock.pins.get(pinned.source.id) != pinned.pin:
         return "its source's entry changed"
     locked = lock.components.get(key)
-    if locked is None or any(form not in locked.forms for form in forms):
+    if locked is None or any(form.is_for(locked) and form.name not in locked.forms for form in context.forms):
         return "it has no record of it"
     others = (other for other in lock.components if other.source == key.source)
     if key.kind.is_document and not all(other in context.active for other in others):

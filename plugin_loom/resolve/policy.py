@@ -12,6 +12,7 @@ from plugin_loom.kinds.document import UNREADABLE, document_kind
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.runs import runs_of
 from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.server_keys import HELPER
 from plugin_loom.project.config import Config
 from plugin_loom.project.policy import PolicyRule
 from plugin_loom.project.source import Source
@@ -99,6 +100,8 @@ def _abilities(component: Component, *, is_readable: bool) -> Iterator[tuple[str
     programs = sorted(path for path, file in component.files.items() if file.executable)
     if programs:
         yield "executables", f"has executables ({some(programs, 3)})"
+    if key.kind is SERVER and HELPER in component.config:
+        yield "executables", f"runs a command for its headers ({some([component.config[HELPER]])})"
     if not is_readable:
         return
     if not key.kind.is_document:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from plugin_loom.base import yamltree
-from plugin_loom.base.errors import NOWHERE, Place, Problem, count, error, some, warning
+from plugin_loom.base.errors import NOWHERE, Place, Problem, count, error, note, some, warning
 from plugin_loom.base.paths import lineage
 from plugin_loom.components.component import Component, Key, Naming
 from plugin_loom.components.resolution import ScopeContents, Selection
@@ -148,7 +148,7 @@ def _missing_dependencies(project: Project, contents: ScopeContents) -> Iterator
             hint = f"select {some(key.entry for key in missing)} beside it"
             at = _place(project, contents.path, component.key)
             details = [key.subject for key in missing]
-            yield warning("dependency-missing", message, at, hint, details=details).about(component.key)
+            yield note("dependency-missing", message, at, hint, details=details).about(component.key)
 
 
 def scopes_adding(selections: Mapping[str, Selection]) -> dict[Key, frozenset[str]]:

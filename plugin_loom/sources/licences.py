@@ -145,7 +145,7 @@ def _stated(snapshot: Snapshot, text: str | None, file: str, folder: str) -> Lic
     if not text or not text.strip():
         return None
     said = Licence(spdx.normalised(text.strip()), snapshot.origins(file)[0])
-    if said.expression or re.search("proprietary", text, re.IGNORECASE):
+    if said.expression or re.search(r"(?i:proprietary)| WITH ", text):
         return said
     return _in_files(snapshot, folder) or said
 

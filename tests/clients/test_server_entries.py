@@ -44,7 +44,7 @@ def test_a_process_reaches_every_client(project):
     own(project, {"db": {"command": "npx", "args": ["-y", "db@1"], "env": {"MODE": "ro"}, "timeout": 5000}}).ok("sync")
     entry = {"command": "npx", "args": ["-y", "db@1"], "env": {"MODE": "ro"}}
     assert project.json(".mcp.json")["mcpServers"]["db"] == entry | {"timeout": 5000}
-    assert toml(project, ".codex/config.toml")["mcp_servers"]["db"] == entry
+    assert toml(project, ".codex/config.toml")["mcp_servers"]["db"] == entry | {"tool_timeout_sec": 5}
     assert toml(project, ".loom/loom.toml") == {"mcp_servers": [{"name": "db", **entry}]}
     assert project.json(".opencode/opencode.json")["mcp"]["db"]["command"] == ["npx", "-y", "db@1"]
     assert len(project.ok("list", "--json").json["servers"][0]["targets"]) == 9

@@ -123,7 +123,6 @@ def test_local_skills_are_validated_too(project, text, message):
 @pytest.mark.parametrize(
     ("files", "code"),
     [
-        ({"SKILL.md": skill("review", description="é" * 1025)}, "description-long"),
         ({"a.png": "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"}, "lfs-pointer"),
     ],
 )

@@ -120,7 +120,7 @@ def test_an_alias_renames_a_member_and_an_exclusion_drops_one(kit, project):
 def test_a_skill_whose_subagent_is_not_selected_says_what_to_add(kit, project):
     project.use_newest("core: [plan]")
     assert project.problems("sync") == ["dependency-missing"]
-    assert "select `agent:kit-critic`, `command:kit-ship` beside it" in project.ok("sync").err
+    assert "select `agent:kit-critic`, `command:kit-ship` beside it" in project.ok("check", "-v").err
     project.ok("add", "acme", "--agent", "kit-critic", "--command", "kit-ship", "--yes")
     project.ok("check", "--strict")
 

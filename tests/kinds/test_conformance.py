@@ -223,11 +223,13 @@ def test_env_leaves_the_reserved_names_to_the_client(using):
 def test_only_the_root_placeholder_is_rewritten_and_only_where_it_is_expanded(using):
     def entry(root, cwd):
         env = {"${PLUGIN_ROOT}": f"{root}:{root}", "PATH": "/opt/bin"}
-        return stdio("serve", f"{root}/x", "${PLUGIN_DATA}", "${OTHER}", "../opaque", env=env, cwd=cwd)
+        return stdio("serve", f"{root}/x", "${PLUGIN_DATA}", "../opaque", env=env, cwd=cwd)
 
     web = remote(headers={"X-Root": "${PLUGIN_ROOT}"})
     project = using(mcp(probe=entry("${PLUGIN_ROOT}", "./"), web=web), "mcp:probe", "mcp:web")
-    assert packaged(project) == {"probe": entry("${PLUGIN_ROOT}/servers/acme", "./servers/acme"), "web": web}
+    assert packaged(project) == {"probe": entry("${PLUGIN_ROOT}/servers/acme", "./servers/acme")}
+    # The specification takes a header for plain text, and a client would fill the placeholder in.
+    assert project.codes() == ["server-variable"]
 
 
 def test_components_that_are_broken_but_not_selected_block_nothing(using):

@@ -226,17 +226,19 @@ def test_text_that_a_client_would_fill_in_from_the_environment_needs_allow_env(a
     assert "`allowEnv: [TOKEN]`" in project.fails("sync")
 
 
-def test_such_text_warns_without_the_claude_target_too(acme, project):
+def test_such_text_is_left_out_without_the_claude_target_too(acme, project):
     publish(acme, probe=remote(headers={"X-Key": "$TOKEN"}))
     project.use("core: ['mcp:probe']")
-    assert "mentions `$TOKEN`" in project.ok("sync").err
+    assert "would fill in `$TOKEN`" in project.ok("sync").err
+    assert not project.exists(".plugin-loom/effective/mcp.json")
 
 
-def test_a_module_that_copilot_would_look_for_elsewhere_warns(acme, project):
+def test_a_module_is_spelled_so_that_copilot_does_not_look_for_it_elsewhere(acme, project):
     publish(acme, risky=stdio("python", "-m", "server"), fine=stdio("python3", "-m", "server"))
     project.use("core: ['mcp:risky', 'mcp:fine']")
-    said = project.ok("sync").err
-    assert "`acme/mcp:risky` starts with `python -m`" in said and "mcp:fine` starts" not in said
+    assert project.problems("sync") == []
+    servers = project.json(".plugin-loom/effective/mcp.json")["mcpServers"]
+    assert (servers["risky"]["args"], servers["fine"]["args"]) == (["-mserver"], ["-m", "server"])
 
 
 def test_a_server_with_a_slash_in_its_name_cannot_be_selected(acme, project):

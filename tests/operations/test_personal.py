@@ -180,12 +180,14 @@ def test_refused_where_it_would_reach_the_team(team, work):
 
 
 def test_sync_with_a_link_follows_the_working_copy_and_needs_no_network(team, acme, work):
-    acme.commit({"skills/testing/SKILL.md": skill("testing", description="Long. " * 200)}, tag="v2.0.0")
+    acme.commit(
+        {"skills/testing/SKILL.md": skill("testing", "See [it](../other/gone.md)."), **skills("other")}, tag="v2.0.0"
+    )
     team.edit("plugin-loom.yaml", "targets:", "  - {id: other, repo: ../acme, ref: v2.0.0, core: [testing]}\ntargets:")
     team.edit("plugin-loom.yaml", "[review, testing]", "[review]")
     team.ok("sync")
     first = team.ok("link", "acme", "../work", "--json").json
-    assert [problem["code"] for problem in first["problems"]] == ["description-long"]
+    assert [problem["code"] for problem in first["problems"]] == ["sibling-inactive"]
     work.write({"skills/review/SKILL.md": skill("review", "Edited."), **skills("draft")})
     again = team.ok("sync", "--json", "--offline")
     assert again.json["problems"] == first["problems"]

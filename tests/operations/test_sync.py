@@ -176,12 +176,11 @@ def test_check_reports_every_problem_at_once(acme, project):
 
 
 def test_strict_fails_on_warnings(acme, project):
-    acme.commit({"skills/review/SKILL.md": skill("review", description="x" * 1025)}, tag="v1.0.0")
-    project.use()
+    project.use(rest="rootAgentFile: GONE.md")
     project.ok("sync")
-    assert "1,025 characters" in project.ok("sync").err
+    assert "GONE.md" in project.ok("sync").err
     project.ok("check")
-    assert "1,025 characters" in project.fails("check", "--strict")
+    assert "GONE.md" in project.fails("check", "--strict")
 
 
 def test_github_annotations_are_escaped_and_lead_from_the_repository(acme, project):

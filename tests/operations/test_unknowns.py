@@ -23,14 +23,14 @@ def test_half_a_name_is_refused(acme, project, words, typed):
     assert "lacks a name" in project.fails(*words, typed, code=2)
 
 
-def test_a_servers_warning_is_given_in_every_folder(acme, project):
+def test_a_servers_note_is_given_in_every_folder(acme, project):
     acme.commit(manifest() | mcp(api=remote(headers={"Key": "${KEY}"})), tag="v1.0.0")
     project.use('catalogs: {qa: ["mcp:api"]}')
     project.write({"tests/AGENTS.md": enabling("acme/qa")})
     project.ok("sync")
     assert project.codes() == ["server-variable"]
-    project.fails("check", "--strict")
-    assert [problem.code for problem in load(project.path).warnings] == ["server-variable"]
+    project.ok("check", "--strict")
+    assert [problem.code for problem in load(project.path).notes] == ["server-variable"]
 
 
 @pytest.fixture

@@ -43,12 +43,7 @@ def test_a_fault_in_what_is_selected_stops_sync(acme, project, source, files, co
 @pytest.mark.parametrize(
     ("entry", "files", "code"),
     [
-        ("review", {f"{REVIEW}/SKILL.md": skill("review", description="x" * 1025)}, "description-long"),
         ("review", {f"{REVIEW}/a": "version https://git-lfs.github.com/spec/v1\noid sha256:0\n"}, "lfs-pointer"),
-        ("review", manifest(colour="red"), "manifest-field"),
-        ("review", {"plugin-loom.catalogs.yaml": ""}, "source-catalogs"),
-        ("mcp:a", manifest() | mcp(a=stdio("npx", "${TOKEN}")), "server-variable"),
-        ("mcp:a", manifest() | mcp(a=stdio("python", "-m", "server")) | {"server.py": ""}, "server-rewritten"),
     ],
 )
 def test_a_doubt_about_what_is_selected_warns(acme, project, entry, files, code):
@@ -131,3 +126,20 @@ def test_two_servers_of_one_name_are_duplicates(project, tmp_path):
         Repo(tmp_path / name).commit(manifest() | mcp(a=remote(f"https://{name}.example.invalid")))
     project.configure("sources: [{id: one, repo: ../one}, {id: two, repo: ../two}]\ncore: [one/mcp:a, two/mcp:a]")
     assert errors(project, "sync") == ["duplicate-server"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "files", "code"),
+    [
+        ("review", manifest(colour="red"), "manifest-field"),
+        ("review", {"plugin-loom.catalogs.yaml": ""}, "source-catalogs"),
+        ("review", {f"{REVIEW}/SKILL.md": skill("review", extra="metadata: [a]\n")}, "skill-field"),
+        ("mcp:a", manifest() | mcp(a=stdio("npx", "${TOKEN}")), "server-variable"),
+    ],
+)
+def test_a_flaw_of_a_source_is_a_note(acme, project, entry, files, code):
+    acme.commit(files, tag="v1.0.0")
+    project.use(f"core: ['{entry}']")
+    project.ok("sync")
+    problems = project.ok("check", "--strict", "--json").json["problems"]
+    assert [(problem["code"], problem["severity"]) for problem in problems] == [(code, "note")]

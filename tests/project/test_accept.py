@@ -8,8 +8,8 @@ import plugin_loom
 
 
 @pytest.fixture
-def wordy(acme):
-    acme.commit({f"skills/{name}/SKILL.md": skill(name, description="x" * 1100) for name in ("a", "b")}, tag="v1.0.0")
+def flawed(acme):
+    acme.commit({f"skills/{name}/SKILL.md": skill(name, extra="metadata: [a]\n") for name in ("a", "b")}, tag="v1.0.0")
 
 
 def keys(project):
@@ -17,16 +17,16 @@ def keys(project):
 
 
 @pytest.mark.parametrize("accepted", ["[acme/a, acme/b]", '"*"', '["*"]'])
-def test_an_accepted_warning_is_gone_everywhere(wordy, project, accepted):
-    project.use("core: [a, b]", f"accept:\n  description-long: {accepted}")
+def test_an_accepted_warning_is_gone_everywhere(flawed, project, accepted):
+    project.use("core: [a, b]", f"accept:\n  skill-field: {accepted}")
     assert warnings(project, "sync") == warnings(project, "sync") == warnings(project, "check", "--strict") == []
     assert plugin_loom.load(project.path).warnings == ()
 
 
-def test_other_keys_still_warn_and_an_idle_entry_does(wordy, project):
-    project.use("core: [a, b]", "accept:\n  description-long: [acme/a, acme/c]")
+def test_other_keys_still_warn_and_an_idle_entry_does(flawed, project):
+    project.use("core: [a, b]", "accept:\n  skill-field: [acme/a, acme/c]")
     project.ok("sync")
-    assert keys(project) == [("description-long", "acme/b"), ("accept-unused", None)]
+    assert keys(project) == [("skill-field", "acme/b"), ("accept-unused", None)]
     assert "`acme/a`, `acme/b`" in project.ok("sync").err
 
 
@@ -76,17 +76,17 @@ def test_optional_fields_are_held_to_the_specification(project, extra, expected)
         ('"*"', "acme/plugin:kit", "*"),
     ],
 )
-def test_remove_takes_along_the_entries_about_what_goes(wordy, acme, project, accepted, removed, left):
-    acme.commit(claude_plugin("kit", {"skills/c/SKILL.md": skill("c", description="x" * 1100)}), tag="v1.0.0")
-    project.use_newest("core: [a, b, 'plugin:kit']", f"accept:\n  description-long: {accepted}")
+def test_remove_takes_along_the_entries_about_what_goes(flawed, acme, project, accepted, removed, left):
+    acme.commit(claude_plugin("kit", {"skills/c/SKILL.md": skill("c", extra="metadata: [a]\n")}), tag="v1.0.0")
+    project.use_newest("core: [a, b, 'plugin:kit']", f"accept:\n  skill-field: {accepted}")
     project.ok("sync")
     assert "accept-unused" not in project.problems("remove", removed, "--yes")
     config = yaml.safe_load(project.read("plugin-loom.yaml"))
-    assert config.get("accept", "gone") == ({"description-long": left} if left else "gone")
+    assert config.get("accept", "gone") == ({"skill-field": left} if left else "gone")
 
 
 def test_remove_keeps_the_entry_of_a_member_that_is_also_selected_by_name(acme, project):
-    acme.commit(claude_plugin("kit", {"skills/c/SKILL.md": skill("c", description="x" * 1100)}), tag="v1.0.0")
-    project.use_newest("core: [c, 'plugin:kit']", "accept: {description-long: [acme/c]}")
+    acme.commit(claude_plugin("kit", {"skills/c/SKILL.md": skill("c", extra="metadata: [a]\n")}), tag="v1.0.0")
+    project.use_newest("core: [c, 'plugin:kit']", "accept: {skill-field: [acme/c]}")
     project.ok("sync")
     assert project.problems("remove", "acme/plugin:kit", "--yes") == []

@@ -88,19 +88,19 @@ class Calls:
         return {"name": "exec", "input": f"text(await tools.{tool}({json.dumps(argument)}))"}
 
 
-def converse(name, home, root, script, *, folder=".", flags=(), env=None, reaches_the_model=True):
+def converse(name, home, root, script, *, folder=".", flags=(), env=None, reaches_the_model=True, words=("hello",)):
     """Run a client that trusts `root` through a script, and return all that its model was sent.
 
     `script` is a list of calls, or a mapping as `scripted_model.py` describes it. plugin-loom is on the client's PATH.
     """
     client = ALL[name]
     program = obtain(client, home)
-    _save_answers(home, str(root.resolve()))
+    _save_answers(Path((env or {}).get("GEMINI_CLI_HOME", home)), str(root.resolve()))
     (home / "script.json").write_text(json.dumps(script if isinstance(script, dict) else {"": script}))
     (home / "requests").write_text("")
-    message = {"type": "user", "message": {"role": "user", "content": "hello"}}
+    message = {"type": "user", "message": {"role": "user", "content": " ".join(words)}}
     (home / "stdin").write_text(json.dumps(message) + "\n" if name == "claude" else "")
-    prompt = [] if name == "claude" else ["hello"]
+    prompt = [] if name == "claude" else words
     path = os.pathsep.join([str(Path(sys.executable).parent), CALLER["PATH"]])
     variables = client.env | MODEL_AT[name] | {"PATH": path, "PWD": str(root / folder)} | (env or {})
     model = [sys.executable, Path(__file__).with_name("scripted_model.py"), home]
@@ -120,7 +120,10 @@ def _save_answers(home, root):
         ".gemini/trustedFolders.json": {root: "TRUST_FOLDER"},
         ".config/opencode/opencode.json": {"model": "anthropic/claude-sonnet-4-5", "provider": provider},
     }
-    texts = {name: json.dumps(document) for name, document in documents.items()}
+    # The global set may have entries in these files.
+    shared = [name for name in (".gemini/settings.json", ".config/opencode/opencode.json") if (home / name).exists()]
+    saved = {name: json.loads((home / name).read_text()) for name in shared}
+    texts = {name: json.dumps(saved.get(name, {}) | document) for name, document in documents.items()}
     texts[".codex/config.toml"] = (
         'model_provider = "script"\n'
         f'model_providers.script = {{name = "script", base_url = "{ADDRESS}", env_key = "MODEL_KEY"}}\n'

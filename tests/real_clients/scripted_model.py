@@ -3,7 +3,7 @@
 FOLDER/script.json maps a mark to a list of calls. A request gets the next call of the first mark that it contains,
 so a subagent, whose instructions have a mark of their own, follows its own list. The empty mark is the main agent's.
 Each request is added to FOLDER/requests as one line, and the client reads FOLDER/stdin. Start this in a network
-namespace of its own.
+namespace of its own. The path `/mcp` is an MCP server.
 """
 
 import itertools
@@ -13,6 +13,8 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+import tool_server
 
 PORT = 8470
 LAST_WORDS = "that-is-all"
@@ -59,6 +61,9 @@ TURNS = {"/messages": anthropic_turn, "/responses": openai_turn, ":streamGenerat
 class Model(BaseHTTPRequestHandler):
     def do_POST(self):
         request = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        if self.path == "/mcp":
+            self._as_a_server(json.loads(request))
+            return
         turns = [turn for ending, turn in TURNS.items() if self.path.split("?")[0].endswith(ending)]
         if not turns:
             self.send_error(404)
@@ -76,6 +81,20 @@ class Model(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(stream)))
         self.end_headers()
         self.wfile.write(stream.encode())
+
+    def _as_a_server(self, message):
+        reply = tool_server.answer(message)
+        if "X-Said" in self.headers and message["method"] == "tools/call":
+            reply["result"]["content"][0]["text"] += f" said-{self.headers['X-Said']}"
+        body = json.dumps(reply).encode() if reply else b""
+        self.send_response(200 if reply else 202)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def do_GET(self):
+        self.send_error(405 if self.path == "/mcp" else 404)
 
     def log_message(self, *_):
         """The client's own output is what a failing test shows."""

@@ -82,6 +82,10 @@ def as_released(found, recorded):
             value = was
         if key in ("notes", "writes") and isinstance(value, list):
             value = was
+        is_newer_export = found.get("version") != recorded.get("version") and "0.0.0-h" in str(found.get("version"))
+        if key in ("version", "changed") and is_newer_export:
+            # An export's version is a hash of the generated files.
+            value = was
         if key == "targets" and isinstance(value, list):
             # A component may reach more clients.
             value = [target for target in value if target in was]

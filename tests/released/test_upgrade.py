@@ -104,7 +104,8 @@ def test_the_global_set_is_upgraded_by_one_sync(restore, monkeypatch):
 
     assert json.loads(user.read(lock))["sources"] == pins
     assert user.names(".claude/skills") == ["kit-ship", "review"]
-    assert user.names(".codex/agents") == ["kit-critic.toml"]
+    # The subagent has a list of tools, which Codex cannot keep without a project's hook.
+    assert user.names(".codex/agents") == []
     user.ok("check", "--global")
 
 

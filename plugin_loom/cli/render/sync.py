@@ -64,11 +64,20 @@ def _verdict(summary: Summary, *, changed: bool, dry_run: bool) -> list[Part]:
         verdict = "Nothing was written."
     held = counted(summary.counts)
     if summary.targets:
-        text = f" {held} in {count(summary.scopes, 'scope')}, for {', '.join(summary.targets)}."
+        text = f" {held} in {count(summary.scopes, 'scope')}{_receivers(summary)}."
     else:
         verb = "would hold" if is_planned else "holds"
         text = f" {PACKAGE} {verb} {held} for {describe_scope(summary.scope)}."
     return [(verdict, "bold green"), text]
+
+
+def _receivers(summary: Summary) -> str:
+    """Name the targets that got every component. Any other is given with the number that it got."""
+    total = sum(number for _, number in summary.counts)
+    with_all = [target for target, received in summary.targets if received == total]
+    others = [f"{target} gets {received or 'none'}" for target, received in summary.targets if received != total]
+    text = f", for {', '.join(with_all)}" if with_all else ""
+    return f"{text}; of these, {', '.join(others)}" if others else text
 
 
 def _hints(summary: Summary, *, changed: bool) -> Iterator[str]:

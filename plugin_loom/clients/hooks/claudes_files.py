@@ -77,8 +77,7 @@ class ClaudeHooks(HookFormat):
         handler |= self.own_keys(hook)
         if "if" in handler:
             handler["if"] = as_installed(hook.handler["if"], placed)
-        is_restriction = placed.key.kind is SERVER
-        matcher = for_claudes_file(placed, with_copilot="copilot" in setting.targets and not is_restriction)
+        matcher = for_claudes_file(placed, with_copilot="copilot" in setting.targets)
         entry = ClientEntry.item(("hooks", hook.event), {**filled(matcher=matcher), "hooks": [handler]})
         yield from (PlacedEntry(".", file, entry) for file in self.files)
 

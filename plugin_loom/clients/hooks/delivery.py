@@ -10,12 +10,13 @@ from plugin_loom.clients.client import Client
 from plugin_loom.clients.connection import server_launch
 from plugin_loom.clients.hooks.format import HookFormat, PlacedEntry, Setting
 from plugin_loom.clients.hooks.launcher import Launch, launch_folder, launch_list, shipped
-from plugin_loom.clients.hooks.launches import PlacedHook, in_tool_names, placed_hooks, restriction_of
+from plugin_loom.clients.hooks.launches import PlacedHook, placed_hooks, restriction_of
 from plugin_loom.clients.hooks.matchers import is_valid, matcher_fault
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.tools import in_tool_name
 from plugin_loom.project.config import Config
 
 
@@ -80,7 +81,7 @@ class HookDelivery:
         return {LAUNCHER: shipped("run.sh"), LAUNCH_LIST: launch_list(self._launches.values()), **self._whole_files}
 
     def launch_folder(self) -> Tree:
-        servers = (in_tool_names(server.name) for server in self._resolution.of(SERVER))
+        servers = (in_tool_name(server.name) for server in self._resolution.of(SERVER))
         return launch_folder(list(self._launches.values()), servers)
 
     def problems(self) -> Iterator[Problem]:

@@ -19,6 +19,7 @@ from plugin_loom.content import names
 from plugin_loom.kinds.hooks import HOOKS, Hook, hooks_in
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.subagent import SUBAGENT
+from plugin_loom.kinds.tools import in_tool_name
 from plugin_loom.project.config import Config
 
 _IN_NAMES = {
@@ -73,8 +74,8 @@ def restriction_of(component: Component, resolution: Resolution) -> PlacedHook |
         restriction["subagent"] = component.name
         ending, matcher, marks = "tools", "", ('"agent_type"', f'"{component.name}"')
     elif component.kind is SERVER and "includeTools" in config:
-        server = in_tool_names(component.name)
-        tools = [in_tool_names(tool) for tool in config["includeTools"]]
+        server = in_tool_name(component.name)
+        tools = [in_tool_name(tool) for tool in config["includeTools"] if "*" not in tool]
         restriction = {"server": server, "tools": tools}
         ending, matcher, marks = "allow", f"^mcp__{server}__(?!(?:{'|'.join(tools)})$).*", ('"tool_name"', server)
     else:
@@ -85,11 +86,6 @@ def restriction_of(component: Component, resolution: Resolution) -> PlacedHook |
     name = short_name(component.name, ending, str(component.key) if has_namesake else "")
     launch = Launch(name, "guard", settings=settings, script=_script({}, scopes, {}), marks=marks)
     return PlacedHook(component.key, Hook("PreToolUse", matcher, {"type": "command"}), scopes, launch, {})
-
-
-def in_tool_names(name: str) -> str:
-    """Return a server's or a tool's name as Claude Code spells it in `mcp__SERVER__TOOL`."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
 def with_overlays(runner: Component, components: Sequence[Component]) -> Tree:
@@ -150,8 +146,8 @@ def _names_in_plugin(hooks: Component, hook: Hook, resolution: Resolution) -> di
         if member.key.source != hooks.key.source:
             continue
         if member.kind is SERVER and member.origin and member.plugin_folder == hooks.plugin_folder:
-            own = in_tool_names(f"{plugin}_{basename(member.inputs.alias_of or member.name)}")
-            renamed[f"mcp__{in_tool_names(member.name)}__"] = f"mcp__plugin_{own}__"
+            own = in_tool_name(f"{plugin}_{basename(member.inputs.alias_of or member.name)}")
+            renamed[f"mcp__{in_tool_name(member.name)}__"] = f"mcp__plugin_{own}__"
         elif member.kind is SUBAGENT and is_within(str(member.origin), str(hooks.origin)):
             renamed[member.name] = f"{plugin}:{_name_in_plugin(member, plugin)}"
     return renamed

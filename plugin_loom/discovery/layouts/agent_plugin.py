@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from plugin_loom.base import jsonedit, schema
-from plugin_loom.base.errors import Problem, failure, warning
+from plugin_loom.base.errors import Problem, failure, note
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import text_of
 from plugin_loom.content.snapshot import Snapshot
@@ -41,7 +41,7 @@ def read_manifest(snapshot: Snapshot) -> Manifest:
     warnings = []
     if _CATALOGS in snapshot.entries:
         hint = "catalogs belong in the project's config, under the source's `catalogs`"
-        warnings.append(warning("source-catalogs", f"{source} carries a {_CATALOGS}, which is not read", hint=hint))
+        warnings.append(note("source-catalogs", f"{source} carries a {_CATALOGS}, which is not read", hint=hint))
     document = _read_document(snapshot)
     version = declared_version(document)
     if version is None:
@@ -57,7 +57,7 @@ def read_manifest(snapshot: Snapshot) -> Manifest:
         is_unknown_field = violation.unknown_key and len(violation.path) == 1
         if is_unknown_field or violation.path == ("extensions",):
             message = f"{source} has a {MANIFEST} with a field that is ignored: {violation.message}"
-            warnings.append(warning("manifest-field", message))
+            warnings.append(note("manifest-field", message))
         else:
             fatal.append(violation.message)
     if fatal:

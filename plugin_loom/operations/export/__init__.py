@@ -52,9 +52,9 @@ def export(request: Request, destination: Path, name: str | None) -> Exported:
         version = _version(_files(desired.package(session.folder, name=name)) | licenses)
         wanted = _files(desired.package(session.folder, name=name, version=version)) | licenses
         changed = folder.write({EXPORT_RECORD: Tree.single(_record(sources, scope, wanted))} | wanted)
-        return Exported(
-            destination.as_posix(), name, version, scope, changed, (*session.warnings, *without_notes(desired.problems))
-        )
+        left_out = desired.unaccepted(desired.left_out_of_package.values())
+        problems = (*session.warnings, *without_notes(desired.problems), *left_out)
+        return Exported(destination.as_posix(), name, version, scope, changed, problems)
 
 
 def _files(package: Package) -> dict[str, Tree]:
