@@ -32,9 +32,11 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _PAIR = re.compile(r"""(?<![\w.-])([\w.-]+)(?:=|["']?: ?(?!//))["']?(?=((?:Bearer |Basic )?[^\s&;,"']+))""")
 _SCHEME = re.compile(r"^(bearer|basic|token) +", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_PASSWORDS = re.compile(r"(password|passwd|passphrase|\bpass|\bpwd)\b")
-_SECRETS = re.compile(r"(token|secret|authorization|credentials?|cookie|bearer|(api|access|private|license) ?key)\b")
-_PERHAPS_SECRETS = re.compile(r"\b(key|auth|pat|sig|signature|session)\b")
+_LAST = r"( (prod|production|dev|test|staging|value))?$"
+_PASSWORDS = re.compile(rf"(password|passwd|passphrase|\bpass|\bpwd){_LAST}")
+_SECRETS = re.compile(rf"(token|secret|authorization|credentials?|cookie|(api|access|private|secret) ?key){_LAST}")
+_PERHAPS_SECRETS = re.compile(r"(password|token|secret|apikey|\b(key|auth|pat|sig|signature|session|bearer))\b")
+_FILE_NAME = re.compile(r"[\w./-]+\.(json|pem|key|p12|txt|ya?ml|toml|ini|env)")
 _ABOUT_A_SECRET = re.compile(
     r"\b(path|file|dir|folder|url|uri|endpoint|host|id|name|user|username|type|mode|method|env|var|variable|header"
     r"|limit|ttl|expiry|timeout|scopes?|region|provider|store|command|helper|prefix|format|source|stdin)$"
@@ -60,8 +62,9 @@ def literal_secrets(entry: Mapping[str, Any]) -> list[Secret]:
             found += literal_secrets(value)
         elif isinstance(value, list):
             found += _in_words(key, [str(word) for word in value])
+            found += [secret for word in value for secret in _in_command_line(key, str(word))]
         elif isinstance(value, str | int):
-            found += _in_value(key, str(value))
+            found += list(_in_value(key, str(value))) or _in_command_line(key, str(value))
     return list(dict.fromkeys(found))
 
 
@@ -86,6 +89,12 @@ def _in_words(key: str, words: Sequence[str]) -> Iterator[Secret]:
             yield Secret(key, _variable("secret"))
 
 
+def _in_command_line(key: str, text: str) -> list[Secret]:
+    """Look at the options within one text, such as the script of `sh -c`."""
+    options = re.findall(r"""(?<=\s)(--[\w-]+)\s+["']?(?=([^\s"']+))""", f" {text}")
+    return [secret for option in options for secret in _in_words(key, option)]
+
+
 def _in_pairs(text: str) -> Iterator[str]:
     """Look in a query, a connection string, a header or an `--option=value`. Yield what to write instead."""
     for name, value in _PAIR.findall(_URL_PASSWORD.sub("://", _with_defaults(text))):
@@ -104,6 +113,8 @@ def _is_named_as_secret(name: str, value: str) -> bool:
     has_scheme = bool(_SCHEME.match(value))
     value = _SCHEME.sub("", _with_defaults(value)).strip()
     if not value or _ANY_VARIABLE.search(value) or _NO_SECRET.match(value) or _ABOUT_A_SECRET.search(words):
+        return False
+    if _FILE_NAME.fullmatch(value):
         return False
     if _PASSWORDS.search(words):
         return True

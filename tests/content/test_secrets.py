@@ -23,6 +23,7 @@ PATCH = ".plugin-loom/overrides/acme/review.patch"
         (["--url", f"https://example.invalid/mcp?a=b&api_key={VALUE}"], "api_key=${API_KEY}"),
         (["--url", "https://example.invalid/", "--header", f"X-Auth: Bearer {VALUE}"], "X-Auth=Bearer ${TOKEN}"),
         (["--", "serve", "--api-key", VALUE], "--api-key ${API_KEY}"),
+        (["--", "sh", "-c", f"serve --verbose --api-key '{VALUE}'"], "--api-key ${API_KEY}"),
         (["--", "serve", f"--token={VALUE}"], "--token=${TOKEN}"),
         (["--", "docker", "run", "-e", f"SERVICE_KEY={VALUE}"], "SERVICE_KEY=${SERVICE_KEY}"),
         (["--", "remote", "--header", f"Authorization: Bearer {VALUE}"], "${AUTHORIZATION}"),
@@ -39,6 +40,7 @@ def test_add_refuses_a_secret_and_shows_what_to_write(project, options, instead)
     "entry",
     [
         {"env": {"GOOGLE_TOKEN_PATH": "/home/me/token.json", "GOOGLE_APPLICATION_CREDENTIALS": "./keys/account.json"}},
+        {"env": {"PASSWORD_POLICY": "strict", "TOKEN_ENCODING": "cl100k_base", "CREDENTIALS": "keys/account.json"}},
         {"env": {"MAX_TOKENS": "100000000", "TOKENIZER": "cl100k_base_v2", "SORT_KEY": "created_at_descending"}},
         {"env": {"DB_URL": "postgres://app:${PASSWORD}@host:5432/db", "USE_PASSWORD": "false"}},
         {"args": ["--api-key", "${KEY}", "--token-file", "token.json", "--no-password", "--verbose", "task-runner"]},
@@ -63,6 +65,9 @@ def test_a_patch_takes_a_new_file_only_when_asked(project, acme):
     project.write({f"{COPY}/token.json": VALUE, f"{COPY}/notes.md": "Ours.\n"})
     assert "`token.json`" in project.fails("override", "patch", "acme/review")
     project.edit(f"{COPY}/SKILL.md", "# review", "# Edited")
+    shown = project.ok("diff").out
+    assert "token.json" in shown
+    assert VALUE not in shown
     done = project.ok("override", "patch", "acme/review")
     assert "`token.json`" in done.out + done.err
     assert "token.json" not in project.read(PATCH)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from posixpath import basename
 
 from plugin_loom.base.disk import on_disk, skipping
@@ -43,7 +43,7 @@ def diff(request: Request, *, effective: bool) -> Diffed:
         if effective:
             steps = [step for step in steps if is_within(step.path, PACKAGE)]
             for step in steps:
-                files += _on_disk(session, step, step.path.removeprefix(f"{PACKAGE}/"))
+                files += _on_disk(session, plan, step, step.path.removeprefix(f"{PACKAGE}/"))
             return Diffed(plan.scope.path, (), tuple(files), tuple(steps), plan.new_notes)
         # First the lock's changes, which cover every scope; then what else differs on disk.
         changes = differences(session.stored.lock, plan.desired.lock)
@@ -51,7 +51,7 @@ def diff(request: Request, *, effective: bool) -> Diffed:
         for key in keys:
             files += _in_lock(session, plan, key)
         for step in _not_yet_shown(steps, {key.name for key in keys if key.kind in SKILL_KINDS}):
-            files += _on_disk(session, step, step.path)
+            files += _on_disk(session, plan, step, step.path)
         return Diffed(plan.scope.path, tuple(changes), tuple(files), tuple(steps), plan.new_notes)
 
 
@@ -88,13 +88,16 @@ def _not_yet_shown(steps: list[Step], shown: set[str]) -> Iterator[Step]:
             yield step
 
 
-def _on_disk(session: Session, step: Step, prefix: str) -> Iterator[FileDiff]:
+def _on_disk(session: Session, plan: Plan, step: Step, prefix: str) -> Iterator[FileDiff]:
     if step.entries:
         return _in_entries(step, step.entries)
     found = on_disk(session.root / step.path, skipping(step.data))
     old = found.only(path for path in found if path in step.after or not is_litter(path))
     if not session.workspace.has_modes:
         old = with_modes_of(step.after, old)
+    # A file that no version ships may be a login that the skill saved, so it is only named.
+    unknown = old.keys() - step.after.keys() - plan.ownership.shipped(step.path) if step.role == "output" else set()
+    old.update({path: replace(old[path], is_readable=False) for path in unknown})
     return compare(old, step.after, prefix)
 
 
