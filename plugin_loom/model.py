@@ -23,6 +23,11 @@ class Pin:
     shadows_branch: bool = False
     """Whether the ref is a tag that was taken although a branch had its name."""
 
+    @property
+    def has_files(self) -> bool:
+        """Whether it stands for a repository or a folder, and not only for servers that the config declares."""
+        return bool(self.repo or self.subfolder)
+
     def __str__(self) -> str:
         if not self.repo:
             return "the project"

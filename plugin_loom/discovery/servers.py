@@ -18,7 +18,7 @@ from plugin_loom.discovery.plugins import PluginIndex
 
 MCP_FILE = "mcp.json"
 OWN_FILE = "servers.json"
-"""A source with no repository has only this file, which is made of its `servers` in the config."""
+"""A source with no repository or folder has only this file, which is made of its `servers` in the config."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class ServerIndex:
     @cached_property
     def at_top(self) -> list[FoundServer]:
         """The servers of the source's own `mcp.json`. Their names win over those of its plugins' servers."""
-        return self._in_file(MCP_FILE if self._snapshot.pin.repo else OWN_FILE, "")
+        return self._in_file(MCP_FILE if self._snapshot.pin.has_files else OWN_FILE, "")
 
     @cached_property
     def all(self) -> list[FoundServer]:

@@ -12,6 +12,7 @@ from plugin_loom.components.component import Candidate, Component, Draft, Flag, 
 from plugin_loom.components.records import entry_in, entry_record
 from plugin_loom.content.snapshot import Snapshot, objects_below
 from plugin_loom.content.validate import check_paths
+from plugin_loom.content.variables import DATA_VARIABLE
 from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin
 from plugin_loom.discovery.servers import MCP_FILE, OWN_FILE, FoundServer, ServerIndex
 from plugin_loom.kinds.server_entry import entry_of, launch_line, uses_plugin_files, with_usual_keys
@@ -89,9 +90,15 @@ class ServerKind(Kind):
         found = snapshot.index(ServerIndex).at(draft.location)
         entry = _valid_entry(snapshot, found, draft.settings)
         server = Component(draft.key, draft.inputs, Tree(), config=entry, plugin_folder=found.plugin_folder)
-        if snapshot.pin.repo and not (found.is_portable and found.file == MCP_FILE):
+        has_files = uses_plugin_files(snapshot, found, entry)
+        if snapshot.pin.repo:
+            has_origin = not (found.is_portable and found.file == MCP_FILE)
+        else:
+            # A folder's server that needs nothing of its plugin is as good as one of the project's own.
+            has_origin = snapshot.pin.has_files and (has_files or DATA_VARIABLE in json.dumps(entry))
+        if has_origin:
             server = replace(server, origin=snapshot.origins(found.file)[0])
-        if not uses_plugin_files(snapshot, found, entry):
+        if not has_files:
             return server
         if found.is_portable and server.origin:
             server = replace(server, config={"cwd": "./", **entry})

@@ -70,7 +70,7 @@ def _respelled(value: Any) -> Any:
 
 
 def uses_plugin_files(snapshot: Snapshot, server: FoundServer, entry: Mapping[str, Any]) -> bool:
-    if not snapshot.pin.repo:
+    if not snapshot.pin.has_files:
         return False
     if entry["type"] != "stdio":
         return ROOT_VARIABLE in str(entry.get(HELPER))

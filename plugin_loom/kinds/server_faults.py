@@ -31,7 +31,7 @@ def server_faults(snapshot: Snapshot, server: FoundServer, entry: Any) -> list[s
         faults += _departures(entry)
     if entry["type"] != "stdio":
         return [*faults, *_endpoint_faults(entry)]
-    if snapshot.pin.repo:
+    if snapshot.pin.has_files:
         faults += _path_faults(snapshot, server.plugin_folder, entry)
     return faults
 

@@ -216,6 +216,20 @@ def test_a_bundled_server_starts_from_any_folder_of_a_clone(acme, project):
 
 
 @posix_only
+@pytest.mark.parametrize("file", [".mcp.json", "mcp.json"])
+@pytest.mark.parametrize("folder", ["kit/", "kit/plugins/kit/"])
+def test_a_folder_sources_server_starts_from_its_plugin(project, file, folder):
+    entry = {"command": "${CLAUDE_PLUGIN_ROOT}/bin/serve", "env": {"SETTING": "${CLAUDE_PLUGIN_DATA}/x"}}
+    project.write(claude_plugin("kit", BUNDLED | {file: {"probe": entry}}, folder=folder))
+    project.configure('sources: [{id: own, folder: kit, core: ["mcp:probe"]}]\ntargets: [claude]')
+    project.ok("sync")
+    start = started(project, "sub")
+    plugin = folder.replace("kit/", "own/", 1)
+    assert start["file"] == str(project.path / f".plugin-loom/plugins/{plugin}bin/serve")
+    assert start["SETTING"] == str(project.path / f".plugin-loom/data/{plugin}x")
+
+
+@posix_only
 def test_an_agent_plugins_server_starts_in_its_plugin_below_gits_root(acme, tmp_path):
     from kit import Project, Repo
 
