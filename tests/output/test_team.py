@@ -80,7 +80,7 @@ def test_an_edit_to_moved_output_is_captured_without_undoing_the_update(team, ac
     team.git("mv", "tests", "qa")
     team.write({f"{MOVED}/ours.md": "Ours.\n"})
     team.edit(CONFIG, "v1.0.0", "v2")
-    team.ok("override", "patch", "acme/testing")
+    team.ok("override", "patch", "acme/testing", "--include", "ours.md")
     assert team.read(".plugin-loom/overrides/acme/testing.patch").count("+++ ") == 1
     assert "Second." in team.read(f"{MOVED}/SKILL.md")
 
