@@ -9,7 +9,7 @@ from plugin_loom.base.errors import PluginLoomError, Problem
 from plugin_loom.base.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from plugin_loom.api import Catalog, Hooks, Loaded, Server, Skill, Subagent, load
+    from plugin_loom.api import Catalog, Hooks, Loaded, Rule, Server, Skill, Subagent, load
 
 __all__ = [
     "Catalog",
@@ -17,6 +17,7 @@ __all__ = [
     "Loaded",
     "PluginLoomError",
     "Problem",
+    "Rule",
     "Server",
     "Skill",
     "Subagent",

@@ -15,6 +15,8 @@ from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.document import document_kind
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.rule import RULE, text_of_rule
+from plugin_loom.kinds.rule_keys import ON_REQUEST, PATHS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.kinds.subagent import SUBAGENT
@@ -63,6 +65,20 @@ class Subagent:
 
 
 @dataclass(frozen=True)
+class Rule:
+    name: str
+    description: str
+    body: str = field(repr=False)
+    paths: tuple[str, ...]
+    """The patterns of the files that it applies to, from the folder that enables it. With none, it covers all."""
+    on_request: bool
+    """Whether an agent reads it only when its description applies."""
+    source: str
+    commit: str
+    mode: model.Mode
+
+
+@dataclass(frozen=True)
 class Hooks:
     name: str
     """The name of the plugin that the hooks belong to."""
@@ -94,6 +110,7 @@ class Loaded:
     hooks: tuple[Hooks, ...] = ()
     notes: tuple[Problem, ...] = ()
     """The limits of the project's clients, and the flaws of its sources."""
+    rules: tuple[Rule, ...] = ()
 
 
 def load(path: str | os.PathLike[str] = ".", *, offline: bool = False) -> Loaded:
@@ -164,6 +181,19 @@ def _subagent(subagent: Component) -> Subagent:
     )
 
 
+def _rule(rule: Component) -> Rule:
+    return Rule(
+        name=rule.name,
+        description=rule.description,
+        body=text_of_rule(rule),
+        paths=tuple(rule.config.get(PATHS, ())),
+        on_request=ON_REQUEST in rule.config,
+        source=rule.key.source or "",
+        commit=rule.inputs.commit or "",
+        mode=rule.inputs.mode,
+    )
+
+
 def _hooks(hooks: Component) -> Hooks:
     return Hooks(
         name=hooks.name,
@@ -184,6 +214,7 @@ _VALUES: Mapping[Kind, Callable[[Component], Any]] = {
     SKILL: _skill,
     COMMAND: _skill,
     SUBAGENT: _subagent,
+    RULE: _rule,
     SERVER: _server,
     HOOKS: _hooks,
 }

@@ -25,3 +25,7 @@ STATE = f"{HOME}/state.json"
 STAMP = f"{HOME}/stamp.json"
 PERSONAL = f"{HOME}/personal.yaml"
 UNTRACKED = (CACHE, CONFLICTS, PACKAGE, RESCUED, STAGING, STAMP, STATE)
+
+
+OWN_KIT = "agent-kit"
+"""The usual folder for a team's own components, as a `folder` source."""

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from plugin_loom.base.brackets import Member, Value
 from plugin_loom.base.syntax import BadSyntax, KeyPath
@@ -93,11 +93,20 @@ def render_pair(key: KeyPath, value: object) -> str:
     return f"{render_key(key)} = {render(value)}"
 
 
+class Lines(NamedTuple):
+    """A text that is written over several lines, so that people can read it and git can merge it."""
+
+    text: str
+    line_end: str
+
+
 def render(value: object) -> str:
-    """Write a value on one line, in TOML 1.0.
+    """Write a value in TOML 1.0, on one line unless it is `Lines`.
 
     What TOML cannot hold, which is None and half a surrogate pair, is a ValueError.
     """
+    if isinstance(value, Lines):
+        return _over_lines(value)
     if isinstance(value, Mapping):
         pairs = ", ".join(render_pair((key,), item) for key, item in value.items())
         return f"{{ {pairs} }}" if pairs else "{}"
@@ -150,3 +159,10 @@ class _Scanner:
             members.append(Member(key, begins, value, comma))
         self.position += 1
         return Value(start, self.position, tuple(members))
+
+
+def _over_lines(lines: Lines) -> str:
+    """Write a multi-line string, in which only three quotes in a row, or one at the end, need an escape."""
+    escaped = lines.line_end.join(render(line)[1:-1] for line in lines.text.split("\n"))
+    plain = re.sub(r'(\\\\)|\\"(?!\\"|\Z)', lambda found: found[1] or '"', escaped)
+    return f'"""{lines.line_end}{plain}"""'

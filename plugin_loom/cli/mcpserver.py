@@ -3,7 +3,7 @@
 import base64
 import posixpath
 import signal
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 from mcp.extensions.skills.catalog import SkillCatalog
@@ -29,8 +29,16 @@ class Tools:
     The docstrings of the methods are what the model reads.
     """
 
-    def __init__(self, skills: Sequence[ServedSkill]) -> None:
-        self._skills = {skill.name: skill for skill in skills}
+    def __init__(self, skills: Sequence[ServedSkill], rules: Mapping[str, str] | None = None) -> None:
+        # The model calls these tools, so they must not offer what only the user may call.
+        self._skills = {skill.name: skill for skill in skills if not skill.is_restricted}
+        self._rules = rules or {}
+
+    def read_rule(self, name: str) -> str:
+        """Read a rule of this folder that the server's instructions point at."""
+        if name not in self._rules:
+            raise ToolError(f"there is no rule `{name}` in this folder; {suggest(name, self._rules, 'rules')}")
+        return self._rules[name]
 
     def list_skills(self) -> dict[str, list[dict[str, str]]]:
         """List this folder's skills, each with its name and a description of when to use it."""
@@ -55,13 +63,16 @@ def serve(terminal: Terminal, served: Served) -> None:
     extension = Skills(extension_catalog(served.skills, warnings))
     terminal.warnings(warnings)
     terminal.settle()
+    instructions = f"{_INSTRUCTIONS}\n\n{served.instructions}".strip()
     server = MCPServer(
-        "plugin-loom", version=VERSION, instructions=_INSTRUCTIONS, extensions=[extension], log_level="WARNING"
+        "plugin-loom", version=VERSION, instructions=instructions, extensions=[extension], log_level="WARNING"
     )
-    tools = Tools(served.skills)
+    tools = Tools(served.skills, served.rules)
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     server.add_tool(tools.list_skills, annotations=read_only)
     server.add_tool(tools.read_skill, annotations=read_only, structured_output=False)
+    if served.rules:
+        server.add_tool(tools.read_rule, annotations=read_only, structured_output=False)
     # There is nothing to undo, and an exception would wait for the thread that reads stdin.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)

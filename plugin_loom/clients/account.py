@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from plugin_loom.base.errors import some
 from plugin_loom.components.component import Component, Kind
 from plugin_loom.kinds.command import COMMAND
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import ENABLED, EXCLUDED, INCLUDED, LABELS, SCOPES, WIDENING
 from plugin_loom.kinds.skill import SKILL
@@ -22,6 +23,7 @@ _ABOUT_THE_FILE = ("argument-hint", "author", "category", "license", "metadata",
 WITHOUT_EFFECT: Mapping[Kind, tuple[str, ...]] = {
     SERVER: LABELS,
     SUBAGENT: (*_ABOUT_THE_FILE, "color", "display_name", "mode"),
+    RULE: (*_ABOUT_THE_FILE, "name"),
     COMMAND: (*_ABOUT_THE_FILE, "compatibility", "hide-from-slash-command-tool"),
 }
 """The keys that change nothing in what a component does."""

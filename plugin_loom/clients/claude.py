@@ -9,11 +9,14 @@ from plugin_loom.clients.client import SKILL_KINDS, Client, Folder
 from plugin_loom.clients.connection import Connection, exact_names, helper_command, not_for_pipx, server_entries
 from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hooks.claudes_files import ClaudeHooks
+from plugin_loom.clients.rules import RULE_FILES, USER_RULE_FILES, Pointer
 from plugin_loom.clients.tool_lists import report_missing, take_limits, words_of_one_client
 from plugin_loom.clients.user_folders import UserFolder, UserPath
 from plugin_loom.components.component import Component
 from plugin_loom.components.records import filled
 from plugin_loom.kinds import models
+from plugin_loom.kinds.rule import RULE
+from plugin_loom.kinds.rule_keys import PATHS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import EXCLUDED, HELPER, INCLUDED, SCOPES
 from plugin_loom.kinds.subagent import SUBAGENT
@@ -76,6 +79,7 @@ def subagent_as_it_is(account: Account) -> None:
 
 SHARED_SERVERS = ".mcp.json"
 CLAUDE_SUBAGENTS = Folder(".claude/agents", kinds=(SUBAGENT,), suffix=".md")
+CLAUDE_RULES = Folder(".claude/rules", kinds=(RULE,), suffix=".md", stand_in=Pointer(has=(PATHS,)))
 
 _SKILLS = Folder(".claude/skills")
 _TRANSPORTS = ("stdio", "streamable-http", "sse", "ws")
@@ -83,10 +87,12 @@ _TRANSPORTS = ("stdio", "streamable-http", "sse", "ws")
 CLIENT = Client(
     "claude",
     program="claude",
-    folders=(_SKILLS, CLAUDE_SUBAGENTS),
+    folders=(_SKILLS, CLAUDE_SUBAGENTS, CLAUDE_RULES, RULE_FILES),
     user_folders=(
         UserFolder(_SKILLS, UserPath(".claude", "skills", moved_by="CLAUDE_CONFIG_DIR")),
         UserFolder(CLAUDE_SUBAGENTS, UserPath(".claude", "agents", moved_by="CLAUDE_CONFIG_DIR")),
+        UserFolder(CLAUDE_RULES, UserPath(".claude", "rules", moved_by="CLAUDE_CONFIG_DIR")),
+        USER_RULE_FILES,
     ),
     files=(
         ClientFile(SHARED_SERVERS, SERVER, server_entries("mcpServers", _server, _TRANSPORTS, shared_name)),

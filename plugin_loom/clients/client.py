@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from posixpath import basename
 
 from plugin_loom.base.errors import NOWHERE, Place
+from plugin_loom.base.paths import parent
 from plugin_loom.base.trees import WHOLE, Tree
 from plugin_loom.clients.account import Account, Translation, taking_all
-from plugin_loom.clients.entries import ClientEntry, ClientFile
+from plugin_loom.clients.entries import ClientEntry, ClientFile, StandIn, scope_or_user
 from plugin_loom.clients.hooks.format import HookFormat
 from plugin_loom.clients.user_folders import UserFile, UserFolder, UserPath
 from plugin_loom.components.component import Component, Form, Key, Kind
@@ -36,21 +37,27 @@ class Folder:
     """Which of a component's files it holds, if not all."""
     replaces: "Folder | None" = None
     """A folder that several clients share. This client does not need a component there if it is here."""
+    stand_in: StandIn | None = None
+    only_between: bool = False
+    """Whether it holds just what the scopes between the root and its own add, as the client skips those."""
     falls_back: bool = False
     """Whether it holds the main file of a component that does not need the `form`."""
 
     @property
     def holds_copies(self) -> bool:
         """Whether an edit that is made here can be captured as a patch."""
-        return self.form is None and self.part is None
+        return self.form is None and (self.part is None or bool(self.suffix))
 
-    def files(self, component: Component) -> Tree:
-        """Return the component's files as this folder holds them.
+    def files(self, component: Component, scope: str = ".") -> Tree:
+        """Return the component's files as this folder holds them in a scope.
 
         The tree is empty if the folder does not take the component.
         """
         if component.kind not in self.kinds:
             return Tree()
+        stand_in = self.stand_in(component, scope_or_user(self.path, scope)) if self.stand_in else None
+        if stand_in:
+            return Tree({WHOLE: stand_in})
         if self.part:
             return self.part(component)
         if not self.suffix:
@@ -59,6 +66,10 @@ class Folder:
         if file is None and (self.falls_back or not self.form):
             file = component.files.get(component.kind.main_file)
         return Tree({WHOLE: file} if file else {})
+
+    def scope_of(self, path: str) -> str:
+        """Return the scope that a child is in."""
+        return parent(path).removesuffix(self.path).rstrip("/") or "."
 
     def name_in(self, path: str) -> str:
         """Return the name of the component that a child stands for."""

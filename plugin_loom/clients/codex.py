@@ -13,13 +13,15 @@ from plugin_loom.clients.connection import (
 )
 from plugin_loom.clients.entries import ClientFile
 from plugin_loom.clients.hooks.own_files import CodexHooks
+from plugin_loom.clients.rules import AS_A_BLOCK, RULE_FILES, USER_RULE_FILES, Pointer, rule_blocks
 from plugin_loom.clients.subagent_files import instructions, toml_string
 from plugin_loom.clients.tool_lists import report_missing, take_limits, words_of_one_client
-from plugin_loom.clients.user_folders import UserFolder, UserPath
+from plugin_loom.clients.user_folders import UserFile, UserFolder, UserPath
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.content.variables import VARIABLE, variables_in
 from plugin_loom.kinds import models
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import ENABLED, EXCLUDED, HELPER, INCLUDED, SCOPES
 from plugin_loom.kinds.subagent import SUBAGENT
@@ -126,13 +128,22 @@ def _subagent(subagent: Component) -> bytes:
 _SUBAGENTS = Folder(".codex/agents", kinds=(SUBAGENT,), form=Form("codex", (SUBAGENT,), _subagent), suffix=".toml")
 
 _SERVERS = server_entries("mcp_servers", _server, ("stdio", "streamable-http"), _name)
+_RULES = ClientFile(
+    ".codex/config.toml", RULE, rule_blocks("developer_instructions"), holds="all", form=AS_A_BLOCK, stand_in=Pointer()
+)
+"""Codex reads this key only in the nearest file that has it."""
 
 CLIENT = Client(
     "codex",
     program="codex",
-    folders=(SHARED_SKILLS, _SUBAGENTS),
-    user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, UserPath(".codex", "agents", moved_by="CODEX_HOME"))),
-    files=(ClientFile(".codex/config.toml", SERVER, _SERVERS),),
+    folders=(SHARED_SKILLS, _SUBAGENTS, RULE_FILES),
+    user_folders=(
+        USER_SKILLS,
+        UserFolder(_SUBAGENTS, UserPath(".codex", "agents", moved_by="CODEX_HOME")),
+        USER_RULE_FILES,
+    ),
+    files=(ClientFile(".codex/config.toml", SERVER, _SERVERS), _RULES),
+    user_files=(UserFile(_RULES, UserPath(".codex", "config.toml", moved_by="CODEX_HOME")),),
     translations={SUBAGENT: _subagent_fields, **dict.fromkeys(SKILL_KINDS, taking(USER_ONLY))},
     hooks=CodexHooks(),
 )

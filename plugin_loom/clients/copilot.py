@@ -5,18 +5,20 @@ from functools import partial
 from typing import Any
 
 from plugin_loom.clients.account import Account, Spelling, Translation, taking
-from plugin_loom.clients.claude import CLAUDE_SUBAGENTS, SHARED_SERVERS, shared_entry, shared_name
+from plugin_loom.clients.claude import CLAUDE_RULES, CLAUDE_SUBAGENTS, SHARED_SERVERS, shared_entry, shared_name
 from plugin_loom.clients.client import SHARED_SKILLS, SKILL_KINDS, Client, Folder
 from plugin_loom.clients.connection import Connection, exact_names, server_entries
 from plugin_loom.clients.entries import ClientFile
 from plugin_loom.clients.hooks.claudes_files import CopilotHooks
-from plugin_loom.clients.subagent_files import with_own_fields
+from plugin_loom.clients.rules import RULE_FILES, USER_RULE_FILES, Pointer, with_heading
+from plugin_loom.clients.subagent_files import with_frontmatter, with_own_fields
 from plugin_loom.clients.tool_lists import as_one_list, report_missing, words_of_one_client
 from plugin_loom.clients.user_folders import UserFolder, UserPath
 from plugin_loom.components.component import Component, Form, Kind
 from plugin_loom.components.records import filled
 from plugin_loom.content.variables import variables_in
 from plugin_loom.kinds import models
+from plugin_loom.kinds.rule import RULE, is_always_on
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import EXCLUDED, INCLUDED, SCOPES
 from plugin_loom.kinds.subagent import SUBAGENT
@@ -101,6 +103,16 @@ COPILOT_SUBAGENTS = Folder(
     replaces=CLAUDE_SUBAGENTS,
 )
 """Of two subagents with one name, Copilot takes the one in this folder."""
+_FOR_ALL_FILES = {"applyTo": "**"}
+_INSTRUCTIONS = Folder(
+    ".github/instructions",
+    kinds=(RULE,),
+    form=Form("copilot", (RULE,), with_heading(lambda _: _FOR_ALL_FILES), is_always_on),
+    suffix=".instructions.md",
+    stand_in=Pointer(heading=with_frontmatter(_FOR_ALL_FILES, "").decode()),
+    only_between=True,
+)
+"""Copilot reads `.claude/rules` at the root and in the folder that it starts in, but in no folder between the two."""
 COPILOT_TRANSLATIONS: dict[Kind, Translation] = {
     SUBAGENT: subagent_fields,
     **dict.fromkeys(SKILL_KINDS, taking(USER_ONLY, "allowed-tools", "user-invocable")),
@@ -109,13 +121,17 @@ COPILOT_TRANSLATIONS: dict[Kind, Translation] = {
 CLIENT = Client(
     "copilot",
     program="copilot",
-    folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS, COPILOT_SUBAGENTS),
+    folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS, COPILOT_SUBAGENTS, CLAUDE_RULES, _INSTRUCTIONS, RULE_FILES),
     user_folders=(
         UserFolder(SHARED_SKILLS, UserPath(".agents", "skills", moved_by="COPILOT_HOME")),
         UserFolder(
             replace(COPILOT_SUBAGENTS, suffix=".md", replaces=None, falls_back=True),
             UserPath(".copilot", "agents", moved_by="COPILOT_HOME"),
         ),
+        UserFolder(
+            replace(_INSTRUCTIONS, only_between=False), UserPath(".copilot", "instructions", moved_by="COPILOT_HOME")
+        ),
+        USER_RULE_FILES,
     ),
     files=(ClientFile(SHARED_SERVERS, SERVER, server_entries("mcpServers", _server, name=shared_name)),),
     translations=COPILOT_TRANSLATIONS,

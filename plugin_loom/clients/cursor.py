@@ -1,7 +1,9 @@
 """Cursor, by its documentation: it has not been seen to load these. It reads the folder that is opened."""
 
+import json
 from typing import Any
 
+from plugin_loom.base import yamltree
 from plugin_loom.clients.account import Account, Spelling, taking
 from plugin_loom.clients.claude import CLAUDE_SUBAGENTS
 from plugin_loom.clients.client import SHARED_SKILLS, SKILL_KINDS, USER_SKILLS, Client, Folder
@@ -13,6 +15,8 @@ from plugin_loom.clients.tool_lists import take_limits
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.kinds import models
+from plugin_loom.kinds.rule import RULE, is_always_on, text_of_rule
+from plugin_loom.kinds.rule_keys import ON_REQUEST, PATHS, without_braces
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import SCOPES
 from plugin_loom.kinds.subagent import SUBAGENT
@@ -57,6 +61,16 @@ def _subagent(subagent: Component) -> bytes:
     return with_own_fields(subagent, _subagent_fields(Account(subagent)))
 
 
+def _rule(rule: Component) -> bytes:
+    """Write a rule. Cursor does not read `globs` as YAML: it splits the line at each comma, and keeps any quotes."""
+    patterns = [part for pattern in rule.config.get(PATHS, ()) for part in without_braces(pattern, rule.key.subject)]
+    lines = [f"description: {yamltree.quoted(rule.config[ON_REQUEST])}"] if ON_REQUEST in rule.config else []
+    lines += [f"globs: {','.join(patterns)}"] if patterns else []
+    lines.append(f"alwaysApply: {json.dumps(is_always_on(rule))}")
+    return "\n".join(["---", *lines, "---", "", text_of_rule(rule)]).encode()
+
+
+_RULES = Folder(".cursor/rules", kinds=(RULE,), form=Form("cursor", (RULE,), _rule), suffix=".mdc")
 _SUBAGENTS = Folder(
     ".cursor/agents",
     kinds=(SUBAGENT,),
@@ -68,7 +82,7 @@ _SUBAGENTS = Folder(
 CLIENT = Client(
     "cursor",
     program="cursor",
-    folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS, _SUBAGENTS),
+    folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS, _SUBAGENTS, _RULES),
     user_folders=(USER_SKILLS,),
     files=(ClientFile(".cursor/mcp.json", SERVER, server_entries("mcpServers", _server), holds="all"),),
     translations={SUBAGENT: _subagent_fields, **dict.fromkeys(SKILL_KINDS, taking(USER_ONLY))},

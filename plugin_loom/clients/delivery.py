@@ -68,6 +68,7 @@ class Delivery:
             self._deliver_to(client)
         self.outputs = list(targets.outputs(resolution, self._needed))
         """What goes into the clients' folders, at the paths that the config spells."""
+        self.problems += self._path_clashes()
         for server in resolution.of(SERVER):
             if self.reach[server.key] and needs_launcher(server):
                 self.hooks.add_server(server)
@@ -102,6 +103,15 @@ class Delivery:
             for key in dict.fromkeys(key for key, _ in self.hooks.entries if key.kind in (HOOKS, SERVER)):
                 if client.name in self.reach[key]:
                     yield note("hooks-below-root", gap, self._selected_at(key), details=[key.subject]).about(key)
+
+    def _path_clashes(self) -> Iterator[Problem]:
+        """Report two kinds that one folder would hold under the same name."""
+        keys: dict[str, Key] = {}
+        for output in self.outputs:
+            if output.key and keys.setdefault(output.path, output.key) != output.key:
+                message = f"`{keys[output.path]}` and `{output.key}` would both be `{output.path}`"
+                at = self._selected_at(output.key)
+                yield error(output.key.kind.duplicate, message, at, "select one of them under an alias")
 
     def _selected_at(self, key: Key) -> Place:
         return self._config.sources[key.source].selected.get(key, NOWHERE) if key.source else NOWHERE
@@ -157,7 +167,7 @@ class Delivery:
             held = scope.components if file.holds == "all" else scope.added
             for component in held:
                 for setting in settings.get(component.key, ()):
-                    self._put(home, file, setting, component.key)
+                    self._put(home, file, file.in_scope(setting, component, scope.path), component.key)
 
     def _put(self, scope: str, file: ClientFile, entry: ClientEntry, key: Key) -> None:
         wanted = self.files.setdefault(join(scope, file.path), DesiredFile(scope, file.is_local, file.new_text))

@@ -3,18 +3,24 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from plugin_loom.base.trees import sha256
+from plugin_loom.base.trees import File, sha256
 from plugin_loom.clients.account import Account
-from plugin_loom.components.component import Kind
+from plugin_loom.components.component import Component, Form, Kind
 
 _LAUNCH_NAME = re.compile(r"\.plugin-loom/run\b.* ([\w.-]+) [0-9a-f]{10}\b")
 _SCRIPT_NAME = re.compile(r"\.plugin-loom/plugins/\.launch/([\w.-]+)\.sh")
 """The entries of release 0.2.0 name a script, and must be found in order to be replaced."""
 _SAVED_BY_CLIENT: Mapping[tuple[str, ...], tuple[str, ...]] = {("mcp_servers",): ("tools",)}
 """The keys that a client saves inside an entry, by the entry's container. Codex keeps approvals under each server."""
+USER_HOME = "~"
+BLOCK_TAG = "plugin-loom-rule"
+INHERITED = "(inherited)"
+"""The name of the block that repeats what people wrote in a file above, which our file would otherwise hide."""
+DEFAULT_ITEMS: Mapping[tuple[str, ...], list[str]] = {("context", "fileName"): ["GEMINI.md"]}
+"""What a client takes for a list that is absent. A list that we start has these items too."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,8 @@ class ClientEntry:
     name: str
     value: Any
     in_list: bool = False
+    in_text: bool = False
+    """Whether it is a marked block of the text that `container` leads to. Its value is then a `File`."""
 
     @staticmethod
     def item(container: tuple[str, ...], value: Any) -> "ClientEntry":
@@ -38,7 +46,7 @@ class ClientEntry:
     @property
     def is_plain(self) -> bool:
         """Whether the value is so plain, like the name of a tool, that a person may well have written the same."""
-        return not isinstance(self.value, dict)
+        return not isinstance(self.value, dict | File)
 
     @property
     def keys_of_client(self) -> tuple[str, ...]:
@@ -56,6 +64,15 @@ Translate = Callable[[Account], Iterable[ClientEntry]]
 """A function that returns the entries of an account's component, and takes the keys that they deliver."""
 
 
+StandIn = Callable[[Component, str], File | None]
+"""A function that returns what a client gets in place of a component in a scope, or None for the component itself."""
+
+
+def scope_or_user(path: str, scope: str) -> str:
+    """Return the scope that a path is written for, or `USER_HOME` for a path of the user's own."""
+    return USER_HOME if path.startswith((USER_HOME, "$")) else scope
+
+
 @dataclass(frozen=True)
 class ClientFile:
     """The config file in which a client wants one kind of component, within a scope."""
@@ -70,6 +87,13 @@ class ClientFile:
     """Whether the client keeps the file out of git."""
     new_text: str = ""
     """What a new file starts with."""
+    form: Form | None = None
+    """The form that its entries are made of."""
+    stand_in: StandIn | None = None
+
+    def in_scope(self, entry: ClientEntry, component: Component, scope: str) -> ClientEntry:
+        stand_in = self.stand_in(component, scope_or_user(self.path, scope)) if self.stand_in else None
+        return replace(entry, value=stand_in) if stand_in else entry
 
 
 def mentions_launcher(text: str) -> bool:
@@ -77,6 +101,8 @@ def mentions_launcher(text: str) -> bool:
 
 
 def value_digest(value: object) -> str:
+    if isinstance(value, File):
+        return value.digest
     return sha256(json.dumps(value, sort_keys=True, default=str).encode())
 
 

@@ -9,6 +9,7 @@ from plugin_loom.clients.client import SHARED_SKILLS, SKILL_KINDS, Client, Folde
 from plugin_loom.clients.connection import Connection, exact_names, server_entries
 from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hooks.own_files import GeminiHooks
+from plugin_loom.clients.rules import AS_A_BLOCK, USER_RULE_FILES, Pointer, rule_blocks, rule_files
 from plugin_loom.clients.subagent_files import decimal, instructions, toml_string, whole_number, with_frontmatter
 from plugin_loom.clients.tool_lists import as_one_list, report_missing, words_of_one_client
 from plugin_loom.clients.user_folders import UserFile, UserFolder, UserPath
@@ -17,6 +18,7 @@ from plugin_loom.components.records import filled
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.kinds import models
 from plugin_loom.kinds.document import document_kind
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import EXCLUDED, INCLUDED, SCOPES
 from plugin_loom.kinds.subagent import SUBAGENT
@@ -24,7 +26,6 @@ from plugin_loom.kinds.tools import TOOLS, server_and_tool
 from plugin_loom.kinds.user_only import CODEX_FILE, USER_ONLY, is_user_only
 
 _SETTINGS = ".gemini/settings.json"
-_HOME = "GEMINI_CLI_HOME"
 _SERVER_KEYS = {
     **as_they_are("timeout", INCLUDED, "authProviderType", "targetAudience", "targetServiceAccount"),
     **as_they_are("oauth.enabled", "oauth.clientId", "oauth.clientSecret", SCOPES, "oauth.audiences"),
@@ -104,6 +105,16 @@ def _hidden(account: Account) -> Iterator[ClientEntry]:
         yield ClientEntry.item(("skills", "disabled"), account.component.name)
 
 
+def _context_file(_account: Account) -> Iterator[ClientEntry]:
+    yield ClientEntry.item(("context", "fileName"), _RULES.path)
+
+
+_RULE_FILES = rule_files(".gemini/rule-files", inherits=False)
+_RULES = ClientFile(
+    ".gemini/rules.md", RULE, rule_blocks(), form=AS_A_BLOCK, stand_in=Pointer(in_start_folder=_RULE_FILES.path)
+)
+"""Gemini loads a context file from every level, and from its own folder in the user's home."""
+_CONTEXT = ClientFile(_SETTINGS, RULE, _context_file, holds="all")
 _SKILLS = Folder(".gemini/skills", inherits=False, also_reads=SHARED_SKILLS.path)
 _COMMANDS = Folder(
     ".gemini/commands", inherits=False, form=Form("gemini", SKILL_KINDS, _command, is_user_only), suffix=".toml"
@@ -113,16 +124,29 @@ _SUBAGENTS = Folder(
 )
 _HIDING = tuple(ClientFile(_SETTINGS, kind, _hidden, holds="all") for kind in SKILL_KINDS)
 
+
+def _for_user(path: str) -> UserPath:
+    return UserPath("", path, moved_by="GEMINI_CLI_HOME")
+
+
 CLIENT = Client(
     "gemini",
     program="gemini",
-    folders=(_SKILLS, _COMMANDS, _SUBAGENTS),
-    user_folders=tuple(
-        UserFolder(folder, UserPath("", folder.path, moved_by=_HOME))
-        for folder in (SHARED_SKILLS, _COMMANDS, _SUBAGENTS)
+    folders=(_SKILLS, _COMMANDS, _SUBAGENTS, _RULE_FILES),
+    user_folders=(
+        *(UserFolder(folder, _for_user(folder.path)) for folder in (SHARED_SKILLS, _COMMANDS, _SUBAGENTS)),
+        USER_RULE_FILES,
     ),
-    files=(ClientFile(_SETTINGS, SERVER, server_entries("mcpServers", _server), holds="all"), *_HIDING),
-    user_files=tuple(UserFile(file, UserPath("", _SETTINGS, moved_by=_HOME)) for file in _HIDING),
+    files=(
+        ClientFile(_SETTINGS, SERVER, server_entries("mcpServers", _server), holds="all"),
+        *_HIDING,
+        _RULES,
+        _CONTEXT,
+    ),
+    user_files=(
+        *(UserFile(file, _for_user(_SETTINGS)) for file in (*_HIDING, _CONTEXT)),
+        UserFile(_RULES, _for_user(f".gemini/{_RULES.path}")),
+    ),
     translations={SUBAGENT: _subagent_fields},
     hooks=GeminiHooks(),
 )

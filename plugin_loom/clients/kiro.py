@@ -7,8 +7,12 @@ from plugin_loom.clients.account import Account, Spelling, as_they_are
 from plugin_loom.clients.client import Client, Folder
 from plugin_loom.clients.connection import Connection, exact_names, respelled_variables, server_entries
 from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.rules import RULE_FILES, Pointer, with_heading
 from plugin_loom.clients.user_folders import UserFolder, UserPath
+from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
+from plugin_loom.kinds.rule import RULE
+from plugin_loom.kinds.rule_keys import ON_REQUEST, PATHS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import ENABLED, EXCLUDED, SCOPES
 
@@ -28,12 +32,28 @@ def _server(connection: Connection, account: Account) -> dict[str, Any]:
     return dict(respelled_variables(entry | account.translate(_SERVER_KEYS), "${{{}}}"))
 
 
+def _inclusion(rule: Component) -> dict[str, object]:
+    if PATHS in rule.config:
+        return {"inclusion": "fileMatch", "fileMatchPattern": rule.config[PATHS]}
+    if ON_REQUEST in rule.config:
+        return {"inclusion": "auto", "name": rule.name, "description": rule.config[ON_REQUEST]}
+    return {"inclusion": "always"}
+
+
+_RULES = Folder(
+    ".kiro/steering",
+    kinds=(RULE,),
+    inherits=False,
+    form=Form("kiro", (RULE,), with_heading(_inclusion)),
+    suffix=".md",
+    stand_in=Pointer(has=(PATHS, ON_REQUEST)),
+)
 _SKILLS = Folder(".kiro/skills", inherits=False)
 
 CLIENT = Client(
     "kiro",
     program="kiro",
-    folders=(_SKILLS,),
-    user_folders=(UserFolder(_SKILLS, UserPath(".kiro", "skills")),),
+    folders=(_SKILLS, _RULES, RULE_FILES),
+    user_folders=(UserFolder(_SKILLS, UserPath(".kiro", "skills")), UserFolder(_RULES, UserPath(".kiro", "steering"))),
     files=(ClientFile(".kiro/settings/mcp.json", SERVER, server_entries("mcpServers", _server), holds="all"),),
 )

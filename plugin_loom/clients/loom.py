@@ -8,17 +8,20 @@ from plugin_loom.clients.account import Account
 from plugin_loom.clients.client import SKILL_KINDS, Client, Folder
 from plugin_loom.clients.connection import open_connection
 from plugin_loom.clients.entries import ClientEntry, ClientFile
+from plugin_loom.clients.rules import RULE_FILES, Pointer
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.variables import variables_in
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.server import SERVER
 
+_KINDS = (*SKILL_KINDS, RULE)
 _OTHER_FILES = ".loom/skill-files"
 
 
 def _flat(skill: Component) -> bytes:
-    text = skill.files[SKILL_FILE].read().decode()
+    text = skill.files[skill.kind.main_file].read().decode()
     if len(skill.files) == 1:
         return text.encode()
     folder = f"{_OTHER_FILES}/{skill.name}/"
@@ -45,7 +48,10 @@ def _servers(account: Account) -> Iterator[ClientEntry]:
 CLIENT = Client(
     "loom",
     folders=(
-        Folder(".loom/skills", inherits=False, form=Form("flat", SKILL_KINDS, _flat), suffix=".md"),
+        Folder(
+            ".loom/skills", _KINDS, inherits=False, form=Form("flat", _KINDS, _flat), suffix=".md", stand_in=Pointer()
+        ),
+        RULE_FILES,
         Folder(_OTHER_FILES, inherits=False, part=_other_files),
     ),
     files=(ClientFile(".loom/loom.toml", SERVER, _servers, holds="all"),),

@@ -1,7 +1,7 @@
 """opencode. Every restriction is a rule under `permission`, where the last rule that matches a tool decides."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from plugin_loom.base.errors import some
@@ -10,6 +10,7 @@ from plugin_loom.clients.client import SHARED_SKILLS, SKILL_KINDS, USER_SKILLS, 
 from plugin_loom.clients.connection import Connection, InexpressibleError, respelled_variables, server_entries
 from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hooks.own_files import OpencodeHooks
+from plugin_loom.clients.rules import RULE_FILES, USER_RULE_FILES, Pointer
 from plugin_loom.clients.subagent_files import decimal, instructions, whole_number, with_frontmatter
 from plugin_loom.clients.tool_lists import (
     covers,
@@ -24,6 +25,7 @@ from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.content.variables import VARIABLE, texts_in
 from plugin_loom.kinds import models
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import ENABLED, EXCLUDED, INCLUDED, SCOPES
 from plugin_loom.kinds.subagent import SUBAGENT
@@ -161,6 +163,20 @@ def _for_user(inner: str) -> UserPath:
     return UserPath(".config", f"opencode/{inner}", moved_by="XDG_CONFIG_HOME")
 
 
+def _instructions(folder: Callable[[], str]) -> ClientFile:
+    """Make the entry that has opencode load a folder of rules. It looks for that folder at every level."""
+
+    def translate(_account: Account) -> Iterator[ClientEntry]:
+        yield ClientEntry.item(("instructions",), f"{folder()}/*.md")
+
+    return ClientFile(_CONFIG, RULE, translate, new_text=_NEW_FILE)
+
+
+def _users_rules() -> str:
+    return _for_user("rules").spelled.replace("$XDG_CONFIG_HOME", "{env:XDG_CONFIG_HOME}")
+
+
+_RULES = Folder(".opencode/rules", kinds=(RULE,), suffix=".md", stand_in=Pointer())
 _SUBAGENTS = Folder(".opencode/agents", kinds=(SUBAGENT,), form=Form("opencode", (SUBAGENT,), _subagent), suffix=".md")
 _SERVERS = tuple(
     ClientFile(_CONFIG, SERVER, translate, new_text=_NEW_FILE)
@@ -171,10 +187,15 @@ _HIDING = tuple(ClientFile(_CONFIG, kind, _hidden, new_text=_NEW_FILE) for kind 
 CLIENT = Client(
     "opencode",
     program="opencode",
-    folders=(SHARED_SKILLS, _SUBAGENTS),
-    user_folders=(USER_SKILLS, UserFolder(_SUBAGENTS, _for_user("agents"))),
-    files=(*_SERVERS, *_HIDING),
-    user_files=tuple(UserFile(file, _for_user("opencode.json")) for file in _HIDING),
+    folders=(SHARED_SKILLS, _SUBAGENTS, _RULES, RULE_FILES),
+    user_folders=(
+        USER_SKILLS,
+        UserFolder(_SUBAGENTS, _for_user("agents")),
+        UserFolder(_RULES, _for_user("rules")),
+        USER_RULE_FILES,
+    ),
+    files=(*_SERVERS, *_HIDING, _instructions(lambda: _RULES.path)),
+    user_files=tuple(UserFile(file, _for_user("opencode.json")) for file in (*_HIDING, _instructions(_users_rules))),
     translations={SUBAGENT: _subagent_fields},
     hooks=OpencodeHooks(),
 )

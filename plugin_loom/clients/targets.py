@@ -6,8 +6,8 @@ from dataclasses import replace
 from plugin_loom.base.errors import Place
 from plugin_loom.base.paths import join
 from plugin_loom.clients.client import AS_WRITTEN, Client, Folder, Output
+from plugin_loom.clients.entries import USER_HOME
 from plugin_loom.clients.known import known_clients
-from plugin_loom.clients.user_folders import USER_HOME
 from plugin_loom.components.component import Component, Form, Key
 from plugin_loom.components.resolution import Resolution, ScopeContents
 from plugin_loom.project.config import TargetChoice
@@ -26,20 +26,24 @@ class Targets:
 
     @property
     def forms(self) -> list[Form]:
-        return [folder.form for folder in self.folders if folder.form]
+        files = [file for client in self.clients for file in client.files]
+        return [*(folder.form for folder in self.folders if folder.form), *(file.form for file in files if file.form)]
 
     def outputs(self, resolution: Resolution, needed: Mapping[Folder, Container[Key]]) -> Iterator[Output]:
         """Yield what each folder holds in each scope. `needed` has the components that some client needs there."""
         for folder, at in self.folders.items():
             keys = needed.get(folder, ())
             for scope in resolution.scopes.values():
-                for component in self._held(folder, scope):
-                    files = folder.files(component) if component.key in keys else None
+                for component in self._held(folder, scope, resolution):
+                    files = folder.files(component, scope.path) if component.key in keys else None
                     if files:
                         path = join(scope.path, folder.path, component.name + folder.suffix)
                         yield Output(path, files, component.key, scope.path, folder, at)
 
-    def _held(self, folder: Folder, scope: ScopeContents) -> Sequence[Component]:
+    def _held(self, folder: Folder, scope: ScopeContents, resolution: Resolution) -> Sequence[Component]:
+        if folder.only_between:
+            seen = {component.key for component in (*resolution.scopes["."].components, *scope.added)}
+            return [component for component in scope.of(*folder.kinds) if component.key not in seen]
         if folder.inherits:
             return scope.added
         if any(other.path == folder.also_reads for other in self.folders):

@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from plugin_loom.base.paths import join
-from plugin_loom.clients.entries import ClientFile
+from plugin_loom.clients.entries import USER_HOME, ClientFile
 from plugin_loom.project.user import folder_in, home_folder
 
 if TYPE_CHECKING:
     from plugin_loom.clients.client import Folder
-
-USER_HOME = "~"
 
 
 @dataclass(frozen=True)

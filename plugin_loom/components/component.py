@@ -139,6 +139,8 @@ class Candidate:
 
     def chars_as(self, name: str) -> int:
         """Return the listing cost under the name that the project gives the component."""
+        if not self.kind.is_listed:
+            return self.cost.chars if self.cost else 0
         return len(name) + len(self.description)
 
 
@@ -309,6 +311,10 @@ class Kind(ABC):
 
     def members(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
         """Return the locations of a plugin's components of this kind."""
+        return []
+
+    def left_behind(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
+        """Return the names of what lies in a plugin's folder, but is not loaded by the plugin's own client."""
         return []
 
     def member_name(self, plugin: Plugin, name: str) -> str:

@@ -34,7 +34,13 @@ class ScopeContents:
 
     @property
     def chars(self) -> int:
-        return sum(component.chars for component in self.components)
+        """The cost of the names and descriptions that agents list."""
+        return sum(component.chars for component in self.components if component.kind.is_listed)
+
+    @property
+    def rule_chars(self) -> int:
+        """The cost of the text that is in every prompt without being listed."""
+        return sum(component.chars for component in self.components if not component.kind.is_listed)
 
 
 @dataclass(frozen=True)

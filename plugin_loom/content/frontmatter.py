@@ -27,7 +27,7 @@ _CAUSES = (
     (r"^[ \w-]*:?\xa0", "a no-break space, as text copied from a web page can", "type a plain space instead"),
     (r"^<{7} ", "merge conflict markers", "resolve the conflict"),
 )
-_CHARS_PER_TOKEN = 4
+CHARS_PER_TOKEN = 4
 _MOST_LINES_TO_REPAIR = 1000
 
 
@@ -63,7 +63,7 @@ class Document:
         return None
 
     def cost(self, name: str) -> Cost:
-        return Cost(len(name) + len(self.description), math.ceil(len(self.body) / _CHARS_PER_TOKEN))
+        return Cost(len(name) + len(self.description), math.ceil(len(self.body) / CHARS_PER_TOKEN))
 
 
 def split(text: str) -> tuple[str, list[str], str] | None:

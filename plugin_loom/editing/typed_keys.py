@@ -5,6 +5,7 @@ from plugin_loom.components.component import Key, Kind
 from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.known import parse_key
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.project.config import Config
@@ -34,7 +35,7 @@ def namesake_hint(typed: str, config: Config) -> str | None:
 
 def _answers_to(key: Key, name: str) -> bool:
     """A plugin's commands and subagents have its name before their own."""
-    return key.name == name or (key.kind in (COMMAND, SUBAGENT) and key.name.endswith(f"-{name}"))
+    return key.name == name or (key.kind in (COMMAND, SUBAGENT, RULE) and key.name.endswith(f"-{name}"))
 
 
 def options_for(kind: Kind, name: str) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from plugin_loom.base import yamltree
-from plugin_loom.base.errors import Problem, error, expecting, failure, raise_errors
+from plugin_loom.base.errors import Problem, error, expecting, failure, raise_errors, some
 from plugin_loom.base.text import decode_for
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.component import Component, Draft, Flag, Key, Kind, Record
@@ -50,6 +50,12 @@ class DocumentKind(Kind):
     def carrier(self, draft: Draft) -> Carrier | None:
         """Return what brings along the files that the text names, if this kind carries any."""
         return None
+
+    def require_one_file(self, draft: Draft) -> None:
+        others = sorted(draft.files.keys() - {self.main_file})
+        if others:
+            message = f"{draft.key.subject} is one file, and its overlay adds {some(others)}"
+            raise failure("config-invalid", message, hint=f"keep only `{self.main_file}` in the overlay")
 
     def for_every_client(self, tree: Tree, document: frontmatter.Document) -> tuple[Tree, frontmatter.Document]:
         """Return the files and the main file, mended where some client would drop or misread them."""

@@ -3,11 +3,12 @@
 from plugin_loom.components.component import Key, Kind
 from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.kinds.subagent import SUBAGENT
 
-KINDS: tuple[Kind, ...] = (SKILL, COMMAND, SUBAGENT, SERVER, HOOKS)
+KINDS: tuple[Kind, ...] = (SKILL, COMMAND, SUBAGENT, RULE, SERVER, HOOKS)
 
 
 def parse_entry(source: str | None, entry: str) -> Key:

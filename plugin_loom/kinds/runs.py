@@ -38,7 +38,9 @@ def runs_of(key: Key, files: Tree) -> Runs:
     # No client loads a document that it cannot parse.
     with expecting(*UNREADABLE):
         document = document_kind(key).read(files, key.subject)
-        commands = [inline or block.strip() for inline, block in _COMMAND.findall(document.body)]
+        # No client runs a command in the text of a rule.
+        text = document.body if key.kind.is_listed else ""
+        commands = [inline or block.strip() for inline, block in _COMMAND.findall(text)]
         declared = document.fields.child("hooks")
         if declared and not declared.is_null:
             hooks = _hooks(declared.data())

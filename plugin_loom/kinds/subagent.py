@@ -43,10 +43,7 @@ class SubagentKind(MarkdownFileKind):
 
     def build(self, draft: Draft) -> Component:
         key = draft.key
-        others = sorted(draft.files.keys() - {self.main_file})
-        if others:
-            message = f"{key.subject} is one file, and its overlay adds {some(others)}"
-            raise failure("config-invalid", message, hint=f"keep only `{self.main_file}` in the overlay")
+        self.require_one_file(draft)
         document = self.read(draft.files, key.subject, key.name)
         keys = read_keys(document)
         if keys.left_out:

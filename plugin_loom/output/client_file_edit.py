@@ -43,6 +43,9 @@ class ClientFileEdit:
         judged = self._ownership.owners(current.entries, in_conflict=len(sides) > 1)
         self.before = [_to_show(held, owner) for held, owner in judged if owner != "theirs"]
         writing, going = self._changes(judged, wanted, keys)
+        if any(entry.in_text and not entry.value.is_readable for entry in writing):
+            message = f"`{self._path}` does not have the rules of the lock, whose text is not in the cache"
+            raise failure("output-stale", message, Place(self._path), "run `plugin-loom sync` without `--offline`")
         empty = {path for entry in writing for path in current.empty_on_the_way_to(entry.container)}
         self.found = self.found._replace(empty=tuple(sorted({*self.found.empty, *empty})))
 
@@ -124,6 +127,6 @@ class ClientFileEdit:
 
 
 def _to_show(held: HeldEntry, owner: Owner) -> ClientEntry:
-    if owner == "ours":
+    if owner == "ours" or held.entry.in_text:
         return held.entry
     return replace(held.entry, value={"value": _NOT_SHOWN})

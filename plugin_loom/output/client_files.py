@@ -2,28 +2,30 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from posixpath import basename
 
-from plugin_loom.base.errors import Place, Problem, collecting, expecting, failure
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, expecting, failure
 from plugin_loom.base.filenames import CONFIG
-from plugin_loom.base.paths import ends_with, is_safe, is_within_any, join, parent, real
+from plugin_loom.base.paths import ends_with, is_safe, is_within_any, join, lineage, parent, real
 from plugin_loom.base.syntax import BadSyntax
-from plugin_loom.base.text import encode_like, text_of
+from plugin_loom.base.text import conflict_sides, encode_like, has_conflict, text_of
 from plugin_loom.base.trees import File
 from plugin_loom.clients.delivery import DesiredFile
-from plugin_loom.clients.entries import mentions_launcher
+from plugin_loom.clients.entries import INHERITED, USER_HOME, ClientEntry, mentions_launcher, scope_or_user
 from plugin_loom.clients.known import client_file_at, known_clients
 from plugin_loom.output import blocks
 from plugin_loom.output.client_file_edit import ClientFileEdit
 from plugin_loom.output.client_file_links import LinkedFiles
+from plugin_loom.output.client_file_text import ClientFileText
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.output.entry_ownership import EntryOwnership, EntryRecords
 from plugin_loom.output.file_steps import RescuePaths, block_step, file_step
 from plugin_loom.output.ownership import OwnershipRecords
 from plugin_loom.output.state import OriginalLayout
 from plugin_loom.output.step import EntryChange, Step
+from plugin_loom.output.text_blocks import without_blocks
 from plugin_loom.project.locate import path_in_repository
 from plugin_loom.project.workspace import Workspace
 
@@ -105,13 +107,16 @@ class ClientFilePlanner:
             return
         entries = {name: entry for file in wanted for name, entry in file.settings.items()}
         keys = {name: key for file in wanted for name, key in file.keys.items()}
+        inherited = self._inherited(path, entries.values())
+        if inherited:
+            keys[inherited.id] = next(iter(keys.values()))
+            entries = {inherited.id: inherited, **entries}
         is_linked = any(real(self._workspace.root, other) != other for other in paths)
         edit = ClientFileEdit(path, ownership, self.found.get(path, OriginalLayout()), is_linked=is_linked)
         try:
             new = edit.apply(old, entries, keys)
         except BadSyntax as bad:
-            message = f"`{path}` does not parse, so it is left alone: {bad.reason}"
-            raise failure("client-file-invalid", message, Place(path, bad.line), "mend it, then sync") from None
+            raise _unreadable(path, bad) from None
         self.found[path] = edit.found
         yield from self._ignore_block(path, exists=new is not None)
         if new != old:
@@ -120,6 +125,30 @@ class ClientFilePlanner:
             change = EntryChange(path, tuple(edit.before), tuple(entries.values()))
             for step in file_step(self._workspace, path, file, "shared"):
                 yield replace(step, key=edit.edited_key, rescue=rescue, entries=change)
+
+    def _inherited(self, path: str, entries: Iterable[ClientEntry]) -> ClientEntry | None:
+        """Repeat what people wrote under the same key in a file above, as Codex reads only the nearest."""
+        container = next((entry.container for entry in entries if entry.in_text and entry.container), None)
+        file = client_file_at(path)
+        if container is None or file is None or scope_or_user(path, ".") == USER_HOME:
+            return None
+        for folder in reversed(lineage(path.removesuffix(file.path).rstrip("/") or ".")):
+            other = join(folder, file.path)
+            written = self._written_by_people(other, container)
+            if written:
+                body = File.of(written.strip("\n").encode() + b"\n")
+                return None if other == path else ClientEntry(container, INHERITED, body, in_text=True)
+        return None
+
+    def _written_by_people(self, path: str, container: tuple[str, ...]) -> str:
+        text = self._workspace.text(path) or ""
+        if container[0] not in text:
+            return ""
+        try:
+            held = ClientFileText(path, conflict_sides(text)[0] if has_conflict(text) else text).at(container)
+        except BadSyntax as bad:
+            raise _unreadable(path, bad) from None
+        return without_blocks(held).strip() if isinstance(held, str) else ""
 
     def _is_not_checked_out(self, path: str, wanted: list[DesiredFile]) -> bool:
         """Return True if a sparse checkout leaves the file out.
@@ -139,3 +168,8 @@ class ClientFilePlanner:
             name = basename(path)
             listed = [name] if exists else []
             yield from block_step(self._workspace, join(parent(path), blocks.IGNORE), listed, [name])
+
+
+def _unreadable(path: str, bad: BadSyntax) -> PluginLoomError:
+    message = f"`{path}` does not parse, so it is left alone: {bad.reason}"
+    return failure("client-file-invalid", message, Place(path, bad.line), "mend it, then sync")

@@ -11,6 +11,7 @@ from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import real
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import text_of
+from plugin_loom.clients.entries import INHERITED
 from plugin_loom.clients.known import client_file_at
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.output.client_file_text import ClientFileText, HeldEntry
@@ -130,6 +131,8 @@ class EntryOwnership:
 
     def _by_records(self, held: HeldEntry) -> Owner:
         entry = held.entry
+        if entry.in_text:
+            return "ours" if entry.name == INHERITED or (entry.id, held.digest) in self._known else "edited"
         if entry.id not in self._known_ids and not entry.is_our_hook:
             return "theirs"
         pair = entry.id, held.digest

@@ -189,7 +189,10 @@ class Ownership:
             inner = path.removeprefix(f"{PACKAGE}/")
             return [version for lock in self._stored.sides for version in locked_versions(lock, inner)]
         folder = folder_holding(path)
-        trees = [folder.files(component) for component in self._locked_by_name.get(folder.name_in(path), ())]
+        components = self._locked_by_name.get(folder.name_in(path), ())
+        # The line that stands in for a rule names its scope, which may have been moved since.
+        scopes = {scope for lock in self._stored.sides for scope in lock.scopes} if folder.stand_in else {"."}
+        trees = [folder.files(component, scope) for component in components for scope in scopes]
         return [tree.hashes() for tree in trees if tree]
 
     @cached_property

@@ -9,8 +9,8 @@ from plugin_loom.base.errors import NOWHERE, Place, Problem, error, failure, war
 from plugin_loom.base.filenames import CONFIG, HOME, LOCAL_SKILLS, LOCK, OVERRIDES, STAMP, STATE
 from plugin_loom.base.mounts import MountedRoot
 from plugin_loom.base.trees import sha256
+from plugin_loom.clients.entries import USER_HOME
 from plugin_loom.clients.known import known_clients, known_user_paths
-from plugin_loom.clients.user_folders import USER_HOME
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.user import config_folder, home_folder, state_folder

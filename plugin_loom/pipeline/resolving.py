@@ -1,12 +1,14 @@
 """From a session to what the project should have: read the project, resolve it, and hold it to its policy."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from plugin_loom.base.errors import Problem, errors_in, raise_errors
+from plugin_loom.base.errors import Problem, errors_in, raise_errors, some
 from plugin_loom.base.filenames import PERSONAL
 from plugin_loom.clients.known import file_patterns, known_folders
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.resolution import Resolution
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.lock.freshness import staleness
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.pipeline.global_config import refusals
@@ -99,6 +101,14 @@ def _personalised(session: Session, team: DesiredOutput, personal: Personal) -> 
         project=project,
         resolution=resolution,
         team=team,
-        notes=tuple(checkout.notes),
+        notes=(*checkout.notes, *_rules_that_stay(team, resolution)),
         has_links=bool(personal.links),
     )
+
+
+def _rules_that_stay(team: DesiredOutput, personal: Resolution) -> Iterator[str]:
+    """Say which clients keep the team's version of a rule, because they have it in a committed file."""
+    clients = [client.name for client in team.targets.clients if any(file.form for file in client.files)]
+    changed = [rule.key for rule in team.resolution.of(RULE) if personal.components.get(rule.key) != rule]
+    if clients and changed:
+        yield f"the team's {some(map(str, changed))} stays on in {', '.join(clients)}, whose files are committed"

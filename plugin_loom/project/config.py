@@ -35,6 +35,7 @@ class TargetChoice:
 class Budget:
     chars: int | None
     skills: int | None
+    rule_chars: int | None
     at: Place
 
 

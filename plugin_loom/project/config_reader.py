@@ -35,7 +35,7 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 Data = Mapping[str, Any]
 Steps = tuple[str | int, ...]
-_NOTHING = Config({}, AGENT_FILE, {}, (), False, Budget(None, None, NOWHERE), ())
+_NOTHING = Config({}, AGENT_FILE, {}, (), False, Budget(None, None, None, NOWHERE), ())
 
 
 def combined(layers: Sequence[Layer]) -> Config:
@@ -104,6 +104,7 @@ def _convert_scalars(data: dict[str, Any]) -> None:
     _convert(data, "commitTargets", _boolean)
     _convert(data.get("budget"), "chars", _integer)
     _convert(data.get("budget"), "skills", _integer)
+    _convert(data.get("budget"), "ruleChars", _integer)
     if isinstance(data.get("sources"), list):
         for source in data["sources"]:
             _convert(source, "allowHiddenText", _boolean)
@@ -356,9 +357,14 @@ class _Reader:
 
     def budget(self, data: Data) -> Budget:
         earlier = self.earlier.budget
-        if not data and (earlier.chars or earlier.skills):
+        if not data and (earlier.chars or earlier.skills or earlier.rule_chars):
             return earlier
-        return Budget(data.get("chars") or earlier.chars, data.get("skills") or earlier.skills, self.at("budget"))
+        return Budget(
+            data.get("chars") or earlier.chars,
+            data.get("skills") or earlier.skills,
+            data.get("ruleChars") or earlier.rule_chars,
+            self.at("budget"),
+        )
 
 
 def _unknown_targets(targets: object, known: Collection[str]) -> Iterator[schema.Violation]:

@@ -10,6 +10,7 @@ from plugin_loom.components.component import Component, Key, Naming
 from plugin_loom.components.resolution import ScopeContents, Selection
 from plugin_loom.content.names import slug
 from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import describe_scope
 from plugin_loom.project.config import Budget
@@ -35,6 +36,7 @@ def fill_scopes(
         problems += _inactive_siblings(project, contents)
         problems += _missing_dependencies(project, contents)
         problems += _cost_warnings(project.config.budget, scope, contents, above)
+        problems += _rule_cost_warnings(project.config.budget, scope, contents)
         filled_scopes[scope.path] = contents
     return filled_scopes
 
@@ -104,7 +106,24 @@ def _inactive_siblings(project: Project, contents: ScopeContents) -> Iterator[Pr
 
 def is_over(budget: Budget, contents: ScopeContents) -> bool:
     """Return True if a scope is over the project's budget, or else over the default one."""
-    return contents.chars > (budget.chars or DEFAULT_BUDGET) or _has_too_many_skills(budget, contents)
+    is_too_long = contents.chars > (budget.chars or DEFAULT_BUDGET)
+    return is_too_long or _has_too_many_skills(budget, contents) or _has_too_long_rules(budget, contents)
+
+
+def _has_too_long_rules(budget: Budget, contents: ScopeContents) -> bool:
+    return budget.rule_chars is not None and contents.rule_chars > budget.rule_chars
+
+
+def _rule_cost_warnings(budget: Budget, scope: Scope, contents: ScopeContents) -> Iterator[Problem]:
+    if not _has_too_long_rules(budget, contents):
+        return
+    excess = f"{contents.rule_chars:,} characters of rules, over the budget of {budget.rule_chars:,}"
+    costliest = sorted(contents.of(RULE), key=lambda rule: -rule.chars)[:5]
+    details = [f"{rule.key}: {rule.chars:,} characters" for rule in costliest]
+    at = scope.activations[0].at if scope.activations else budget.at
+    hint = "give some rules patterns, move them into catalogs, or set a higher `budget.ruleChars`"
+    message = f"every prompt in {describe_scope(scope.path)} has {excess}"
+    yield warning(OVER_BUDGET, message, at, hint, details=details).about(scope.path)
 
 
 def _has_too_many_skills(budget: Budget, contents: ScopeContents) -> bool:
@@ -127,7 +146,8 @@ def _cost_warnings(budget: Budget, scope: Scope, contents: ScopeContents, above:
         excesses.append((CONTEXT_COST, what))
     if not excesses:
         return []
-    costliest = sorted(contents.components, key=lambda component: -component.chars)[:5]
+    listed = [component for component in contents.components if component.kind.is_listed]
+    costliest = sorted(listed, key=lambda component: -component.chars)[:5]
     details = [f"{component.key}: {component.chars:,} characters" for component in costliest if component.cost]
     at = scope.activations[0].at if scope.activations else budget.at
     hint = "move skills into catalogs that only some folders enable, or set a higher `budget`"

@@ -7,7 +7,7 @@ settled line ends, and the executable bit from git's index where the file system
 import os
 import stat
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from posixpath import basename
@@ -16,7 +16,7 @@ from plugin_loom.base import schema
 from plugin_loom.base.errors import failure
 from plugin_loom.base.filenames import HOME
 from plugin_loom.base.paths import composed, is_backup, is_litter, is_within, join, lineage, parent, real
-from plugin_loom.base.trees import GitObject, Hashes, sha256
+from plugin_loom.base.trees import File, GitObject, Hashes, sha256
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.snapshot import EXECUTABLE, FOLDER, LINK, SUBMODULE, Snapshot
 from plugin_loom.content.validate import refuse_twins
@@ -35,15 +35,20 @@ _PLAIN = "100644"
 class _Files:
     """A blob's id is its path, so a large working copy costs only what is read of it."""
 
-    def __init__(self, folder: Path, shown_as: str) -> None:
+    def __init__(self, folder: Path, shown_as: str, staged: Mapping[str, File]) -> None:
         self._folder = folder
+        self.staged = staged
+        """The files that the running command is about to write there."""
         self._shown_as = shown_as
-        self.listed = working_files(folder)
+        self.listed = working_files(folder) if folder.is_dir() else {}
         """Each file that git tracks or would track, with its mode in the index."""
         self._line_ends = LineEnds(folder, self.listed)
 
     def ensure(self, commit: str, blobs: Collection[str]) -> dict[str, int]:
-        return {blob: os.lstat(self._folder / blob).st_size for blob in blobs}
+        return {blob: self._size(blob) for blob in blobs}
+
+    def _size(self, blob: str) -> int:
+        return len(self.raw(blob)) if blob in self.staged else os.lstat(self._folder / blob).st_size
 
     def read(self, blob: str) -> bytes:
         data = self.raw(blob)
@@ -52,23 +57,25 @@ class _Files:
 
     def raw(self, blob: str) -> bytes:
         path = self._folder / blob
+        if blob in self.staged:
+            return self._line_ends.settled(blob, self.staged[blob].read())
         if path.is_symlink():
             return os.fsencode(Path(os.readlink(path)).as_posix())
         return self._line_ends.settled(blob, path.read_bytes())
 
 
-def project_folder(workspace: Workspace, source: str, pin: Pin) -> Snapshot:
-    """Make a snapshot of the pin's subfolder, which leads from the project root."""
+def project_folder(workspace: Workspace, source: str, pin: Pin, staged: Collection[tuple[str, File]] = ()) -> Snapshot:
+    """Make a snapshot of the pin's subfolder, which leads from the project root, with the `staged` files in it."""
     folder = pin.subfolder
     where = real(workspace.root, folder)
     if where is None:
         raise failure(
             "unsafe-path", f"the folder of source `{source}` leaves the project through a link", hint=LINK_HINT
         )
-    if not workspace.watch(folder) or not (workspace.root / where).is_dir():
+    if not (workspace.watch(folder) and (workspace.root / where).is_dir()) and not staged:
         hint = "`folder` leads from the project root"
         raise failure("folder-missing", f"the folder of source `{source}` is not there: `{folder}`", hint=hint)
-    files = _Files(workspace.root / where, folder)
+    files = _Files(workspace.root / where, folder, {path.removeprefix(f"{folder}/"): file for path, file in staged})
     entries = _entries(workspace.root / where, files, partial(_watch, workspace, folder))
     workspace.watch_attributes([join(folder, path) for path in files.listed])
     above = {step: GitObject(FOLDER, step) for step in lineage(folder)[1:]}
@@ -77,7 +84,7 @@ def project_folder(workspace: Workspace, source: str, pin: Pin) -> Snapshot:
 
 def working_copy(folder: Path, source: str, pin: Pin) -> Snapshot:
     """`folder` stands for the top of the source's repository."""
-    files = _Files(folder, folder.as_posix())
+    files = _Files(folder, folder.as_posix(), {})
     return Snapshot(source, pin, _entries(folder, files), files)
 
 
@@ -87,15 +94,17 @@ def _watch(workspace: Workspace, folder: str, path: str) -> None:
 
 
 def _entries(folder: Path, files: _Files, watch: Callable[[str], None] = lambda _: None) -> dict[str, GitObject]:
-    modes = has_modes(folder)
+    modes = bool(files.listed) and has_modes(folder)
     entries: dict[str, GitObject] = {}
-    found = files.listed
+    found = dict.fromkeys(files.staged, "") | files.listed
     refuse_twins(found, f"`{folder.name}`")
     for path, indexed in sorted(found.items()):
         is_tracked_backup = bool(indexed) and is_backup(path)
         if (is_litter(path) and not is_tracked_backup) or f"/{HOME}/" in f"/{path}":
             continue
         mode = _mode(folder / path, indexed, modes=modes)
+        if path in files.staged:
+            mode = EXECUTABLE if files.staged[path].executable else _PLAIN
         if mode:
             watch(path)
             entries |= {composed(step): GitObject(FOLDER, step) for step in lineage(parent(path))[1:]}

@@ -123,7 +123,9 @@ class Pins:
             pin = replace(pin, ref="its working copy")
             on_disk = partial(self._working_copy, self.links[source.id], source.id, pin)
         elif source.folder:
-            on_disk = partial(self._project_folder, source.id, pin)
+            edits = self._workspace.edits.items()
+            staged = frozenset((path, file) for path, file in edits if path.startswith(f"{source.folder}/"))
+            on_disk = partial(self._project_folder, source.id, pin, staged)
         pinned = PinnedSource(self.cache, source, pin, aliases, on_disk)
         if not source.groups:
             return pinned

@@ -13,6 +13,7 @@ SAMPLES = {
     "skill": ("thing", lambda text: {"skills/thing/SKILL.md": skill("thing", text)}),
     "command": ("thing", lambda text: {"commands/thing.md": f"---\ndescription: Do it.\n---\n\n{text}\n"}),
     "subagent": ("thing", lambda text: {"agents/thing.md": subagent("thing", body=text)}),
+    "rule": ("thing", lambda text: {"rules/thing.md": f"{text}\n"}),
     "server": ("thing", lambda text: {".mcp.json": {"mcpServers": {"thing": {"command": "serve", "args": [text]}}}}),
     "hooks": ("kit", lambda text: {"hooks/hooks.json": hooks_file("Stop", f"echo {text}")}),
 }

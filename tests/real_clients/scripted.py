@@ -124,7 +124,8 @@ def _save_answers(home, root):
     shared = [name for name in (".gemini/settings.json", ".config/opencode/opencode.json") if (home / name).exists()]
     saved = {name: json.loads((home / name).read_text()) for name in shared}
     texts = {name: json.dumps(saved.get(name, {}) | document) for name, document in documents.items()}
-    texts[".codex/config.toml"] = (
+    codex = home / ".codex/config.toml"
+    texts[".codex/config.toml"] = (codex.read_text().partition("model_provider =")[0] if codex.exists() else "") + (
         'model_provider = "script"\n'
         f'model_providers.script = {{name = "script", base_url = "{ADDRESS}", env_key = "MODEL_KEY"}}\n'
         f'projects."{root}".trust_level = "trusted"\n'

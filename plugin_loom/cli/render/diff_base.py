@@ -49,7 +49,10 @@ def _show_text(terminal: Terminal, compared: Compared, *, by_word: bool) -> None
 
 def _cost(folder: FolderChange) -> str:
     growth = folder.chars_after - folder.chars_before
-    return f"{folder.chars_before:,} -> {folder.chars_after:,} listing characters ({growth:+,})"
+    listing = f"{folder.chars_before:,} -> {folder.chars_after:,} listing characters ({growth:+,})"
+    if folder.rule_chars_before == folder.rule_chars_after:
+        return listing
+    return f"{listing}, {folder.rule_chars_before:,} -> {folder.rule_chars_after:,} characters of rules"
 
 
 def markdown(compared: Compared) -> list[str]:
@@ -144,6 +147,7 @@ def _json(compared: Compared) -> Shape:
 
 def _folder_json(folder: FolderChange) -> Shape:
     shape: Shape = {"path": folder.path, "chars_before": folder.chars_before, "chars_after": folder.chars_after}
+    shape |= {"rule_chars_before": folder.rule_chars_before, "rule_chars_after": folder.rule_chars_after}
     for wanted in _WORDS:
         shape[wanted] = [str(key) for key, action in folder.actions.items() if action == wanted]
     return shape

@@ -44,10 +44,13 @@ def _show_effective(terminal: Terminal, inventory: Inventory) -> None:
         table(terminal, ("Name", "Source", "Commit", "Mode", ">Chars", ">~Tokens"), rows)
     _show_reach(terminal, inventory)
     _show_licences(terminal, inventory)
-    chars = sum(item.cost.chars for item in inventory.items if item.cost)
+    chars = sum(item.cost.chars for item in inventory.items if item.cost and item.key.kind.is_listed)
     listed = count_listed(item.key.kind for item in inventory.items)
     total = f"{listed} in {describe_scope(inventory.scope)}, listed in {chars:,} characters."
     terminal.status((total, "dim"))
+    rule_chars = sum(item.cost.chars for item in inventory.items if item.cost and not item.key.kind.is_listed)
+    if rule_chars:
+        terminal.status((f"Rules add {rule_chars:,} characters to every prompt.", "dim"))
     terminal.status(("Tokens are those of the body.", "dim"))
 
 

@@ -10,6 +10,7 @@ from plugin_loom.cli.terminal import one_line
 from plugin_loom.components.component import Component
 from plugin_loom.editing.proposal import Addition, Proposal, flag_for
 from plugin_loom.editing.selecting import SelectedComponent
+from plugin_loom.kinds.rule import RULE, applies_in_words
 from plugin_loom.kinds.runs import Runs
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.kinds.subagent import SUBAGENT
@@ -27,7 +28,8 @@ def proposal_rows(proposal: Proposal) -> Iterator[Row]:
     for key in proposal.removals:
         yield "Remove", str(key)
     scope = proposal.plan.scope
-    yield "Context", f"{describe_scope(scope.path)} will list {scope.chars:,} characters"
+    rules = f", and have {scope.rule_chars:,} of rules in every prompt" if scope.rule_chars else ""
+    yield "Context", f"{describe_scope(scope.path)} will list {scope.chars:,} characters{rules}"
 
 
 def file_rows(plan: Plan) -> Iterator[Row]:
@@ -80,6 +82,8 @@ def _choice_rows(choice: SelectedComponent) -> Iterator[Row]:
     tokens = candidate.cost.tokens if candidate.cost else 0
     cost = f"{candidate.chars_as(name):,} chars, ~{tokens:,} tokens"
     yield candidate.kind.word.capitalize(), f"{name} ({candidate.path}): {cost}"
+    if candidate.kind is RULE:
+        yield "", f"  applies {one_line(applies_in_words(candidate.config or {}))}"
     if choice.executables:
         yield "", f"  executables: {some(choice.executables)}"
     if candidate.allowed_tools:

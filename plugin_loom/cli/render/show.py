@@ -8,6 +8,7 @@ from plugin_loom.cli.render.list_ import describe_source
 from plugin_loom.cli.render.sync import counted
 from plugin_loom.cli.terminal import Terminal, one_line
 from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.operations.show import Shown, ShownSource
 from plugin_loom.sources.licences import Licence
 
@@ -80,7 +81,8 @@ def _rows(shown: Shown) -> Iterator[tuple[str, tuple[str, ...]]]:
     if shown.mode in ("extend", "patch", "replace"):
         yield "overlay", (str(shown.mode),)
     if shown.cost:
-        yield "cost", (f"{count(shown.cost.chars, 'listing character')}, ~{shown.cost.tokens:,} tokens when used",)
+        noun = "always-on character" if shown.kind == RULE.word else "listing character"
+        yield "cost", (f"{count(shown.cost.chars, noun)}, ~{shown.cost.tokens:,} tokens when used",)
     yield "members", shown.members
     yield "files", shown.files
     yield "can run", shown.runs or ("nothing",)

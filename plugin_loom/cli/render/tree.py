@@ -50,9 +50,11 @@ def _branch_lines(branch: ScopeNode, budget: int) -> Iterator[list[Part]]:
     cost = f" {contents.chars:,} of {budget:,} chars, {listed}"
     remark = " (over budget)" if branch.over_budget else ""
     yield [("█" * used, color), ("░" * (_BAR - used), "dim"), cost, (remark, "red")]
+    if contents.rule_chars:
+        yield [f"{contents.rule_chars:,} chars of rules in every prompt"]
     for activation in branch.activations:
         yield [(activation.catalog, "magenta"), f": {activation.when}" if activation.when else ""]
-    added = [component.key.entry for component in contents.added if component.cost]
+    added = [component.key.entry for component in contents.added if component.kind.is_listed]
     if added:
         yield [("adds " if branch.parent else "has ", "dim"), ", ".join(added)]
     for kind in KINDS:
@@ -114,6 +116,7 @@ def _branch_json(branch: ScopeNode) -> Shape:
         "added": keys_json(component.key for component in contents.added if component.cost),
         **sections_json((component.kind, str(component.key)) for component in contents.components),
         "chars": contents.chars,
+        "rule_chars": contents.rule_chars,
         "over_budget": branch.over_budget,
         "checked_out": contents.checked_out,
     }

@@ -43,7 +43,8 @@ def _rows(match: Explanation) -> Iterator[tuple[str, str]]:
         reason = f" ({one_line(match.override.reason)})" if match.override.reason else ""
         yield "overlay", f"{item.mode}, {match.override.path}{reason}"
     if item.cost:
-        yield "cost", f"{item.cost.chars:,} characters listed, about {item.cost.tokens:,} tokens when used"
+        where = "listed" if item.key.kind.is_listed else "in every prompt"
+        yield "cost", f"{item.cost.chars:,} characters {where}, about {item.cost.tokens:,} tokens when used"
     for cause in match.reasons:
         if not match.active:
             yield "active in", cause.scope

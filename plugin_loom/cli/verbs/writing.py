@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from plugin_loom.cli import completion
-from plugin_loom.cli.options import PathOption, argument, command, text
+from plugin_loom.cli.options import PathOption, argument, command, flag, text
 from plugin_loom.cli.render.sync import show_outcome
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import Request
@@ -20,13 +20,14 @@ def _new(
     request: Request,
     name: Annotated[str, argument("NAME", "Lower-case letters and digits, with hyphens between them.")],
     *,
-    description: Annotated[str, text("--description", "TEXT", "What it does, and when an agent should use it.")],
+    description: Annotated[str, text("--description", "TEXT", "What it does, and when an agent should use it.")] = "",
+    is_rule: Annotated[bool, flag("--rule", help="Start a rule, in the project's folder source.")] = False,
     path: PathOption = None,
 ) -> None:
-    """Start a local skill, and sync."""
-    from plugin_loom.operations.new import new
+    """Start a local skill or a rule, and sync."""
+    from plugin_loom.operations.new import new, new_rule
 
-    show_outcome(terminal, request, new(request, name, description, path))
+    show_outcome(terminal, request, (new_rule if is_rule else new)(request, name, description, path))
 
 
 @command(verbs, "link", writes=True)

@@ -116,7 +116,7 @@ def _no_skills(source: str, offer: Offer) -> PluginLoomError:
         hint = "give `--mcp NAME`"
     else:
         what = f"plugins: {some(plugin.name for plugin in offer.plugins)}" if offer.plugins else "other kinds"
-        hint = "`--list --plugins` shows them; give `--plugin NAME`, `--agent NAME` or `--command NAME`"
+        hint = "`--list --plugins` shows them; give `--plugin NAME`, `--agent NAME`, `--command NAME` or `--rule NAME`"
     return failure(USAGE, f"source `{source}` has no skills, only {what}", hint=hint)
 
 
@@ -163,6 +163,13 @@ def _plugin(session: Session, opened: OpenPlugin, options: AddOptions) -> Select
             asked_for.append(selected_component(opened.pinned, candidate))
         else:
             not_asked_for.append(candidate)
+    for kind in KINDS:
+        left = kind.left_behind(opened.pinned.snapshot, opened.plugin) if opened.is_a_group else []
+        if left:
+            what = (
+                f"plugin `{opened.plugin.name}` has {kind.section} that its own client does not load: {some(left, 5)}"
+            )
+            session.notices.append(f"{what}; `{kind.option} NAME` adds one")
     if not asked_for and not opened.members():
         flags = [f"`{flag_for(candidate)}`" for candidate in not_asked_for]
         hint = f"give {' or '.join(flags)}" if flags else "it has nothing of a kind that plugin-loom installs"

@@ -32,6 +32,8 @@ class FolderChange:
     actions: Mapping[Key, Action]
     chars_before: int
     chars_after: int
+    rule_chars_before: int
+    rule_chars_after: int
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,10 @@ class _Side:
         return next(nearest_first, frozenset())
 
     def chars(self, folder: str) -> int:
-        return sum(self.lock.components[key].chars for key in self.at(folder))
+        return sum(self.lock.components[key].chars for key in self.at(folder) if key.kind.is_listed)
+
+    def rule_chars(self, folder: str) -> int:
+        return sum(self.lock.components[key].chars for key in self.at(folder) if not key.kind.is_listed)
 
 
 def compare_with(request: Request, ref: str) -> Compared:
@@ -163,4 +168,6 @@ def _folders(old: _Side, new: _Side, changed: set[Key]) -> Iterator[FolderChange
         above = {} if folder == "." else actions_at(parent(folder))
         own = {key: action for key, action in actions_at(folder).items() if above.get(key) != action}
         if own:
-            yield FolderChange(folder, own, old.chars(folder), new.chars(folder))
+            yield FolderChange(
+                folder, own, old.chars(folder), new.chars(folder), old.rule_chars(folder), new.rule_chars(folder)
+            )

@@ -23,6 +23,7 @@ from plugin_loom.editing.proposal import Addition
 from plugin_loom.editing.selecting import select, selected_component
 from plugin_loom.editing.sources import SourceRequest, ensure_folder, ensure_source
 from plugin_loom.kinds.command import COMMAND
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.operations.import_.imported import (
@@ -45,14 +46,18 @@ _DEPLOYED: dict[Kind, re.Pattern[str]] = {
     SKILL: re.compile(r"(\.\w+/skills/(\w[\w.-]*))(/.+)?"),
     SUBAGENT: re.compile(r"(\.\w+/agents/(\w[\w.-]*?)(?:\.agent)?\.md)"),
     COMMAND: re.compile(r"(\.\w+/(?:commands|prompts)/(\w[\w.-]*?)(?:\.prompt)?\.md)"),
+    RULE: re.compile(r"(\.\w+/(?:rules|instructions|steering)/(\w[\w.-]*?)(?:\.instructions)?\.mdc?)"),
 }
 """Each pattern finds the path of an installed copy, and its name."""
 _IN_A_PACKAGE: dict[Kind, tuple[str, ...]] = {
     SUBAGENT: ("*{}.agent.md", "*agents/{}.md"),
     COMMAND: ("*{}.prompt.md", "*commands/{}.md"),
+    RULE: ("*{}.instructions.md", "*rules/{}.md", "*rules/{}.mdc"),
 }
 _MERGED_HOOKS = tuple(f".{client}/apm-hooks.json" for client in ("claude", "codex", "cursor", "gemini"))
-_TAKEN_OVER = (".agents/skills", ".claude/skills", ".claude/agents", ".claude/commands")
+_RULE_FOLDERS = (".claude/rules", ".github/instructions")
+"""Copilot reads both, so a copy that stayed in either would load a rule twice."""
+_TAKEN_OVER = (".agents/skills", ".claude/skills", ".claude/agents", ".claude/commands", *_RULE_FOLDERS)
 
 
 @dataclass(frozen=True)
@@ -207,7 +212,9 @@ def _installed(package: _Package, left: list[Problem]) -> list[_Installed]:
             if found:
                 copies[kind, found[2]].add(found[1])
     for path in sorted(others):
-        left.append(not_imported(path, package.at, f"`{package.name}` has it, and it is no skill, subagent or command"))
+        left.append(
+            not_imported(path, package.at, f"`{package.name}` has it, and it is no skill, subagent, command or rule")
+        )
     return [_Installed(package, kind, name, frozenset(paths)) for (kind, name), paths in copies.items()]
 
 

@@ -1,0 +1,32 @@
+"""Keeping `@path` in a text from being an import, with which a client would put that file into the prompt."""
+
+import re
+
+_CODE_LINE = r"(?P=indent)(?:(?!```)[^\n])*\n|\r?\n"
+_FENCED = rf"^(?P<indent> *)(?P<fence>`{{3,}})[^`\n]*\n(?:{_CODE_LINE})*+(?P=indent)(?P=fence)[ \t]*\r?$"
+_CODE = re.compile(rf"{_FENCED}|(?<![`\\])`[^`\n|]+`(?!`)|(?P<stray>`)", re.MULTILINE)
+"""Code that every client's parser takes for code, or a backtick that is part of none."""
+_IN_PROSE = re.compile(r"\\.|(?<![^\s(<])[\w.+/:-]*[A-Za-z0-9]@[\w.:/+-]+|(@)(?=[\w./~])")
+"""An escape and an address match too, so that their `@` is passed over."""
+_LEADS_AWAY = re.compile(r"(?<!\S)@(?=[./~])")
+
+
+def without_imports(text: str) -> str:
+    """Put a backslash, which is Markdown's escape, before each `@` that could start an import.
+
+    Code stays as it is, so `@Override` can be copied. After a stray backtick, clients disagree on what is code.
+    """
+    if "@" not in text:
+        return text
+    pieces = []
+    position = 0
+    for code in _CODE.finditer(text):
+        if code["stray"]:
+            break
+        pieces += [_in_prose(text[position : code.start()]), _LEADS_AWAY.sub(r"\\@", code[0])]
+        position = code.end()
+    return "".join(pieces) + _in_prose(text[position:])
+
+
+def _in_prose(text: str) -> str:
+    return _IN_PROSE.sub(lambda found: "\\@" if found[1] else found[0], text)
