@@ -34,7 +34,8 @@ def judge(restriction: Json, call: Json, start: str) -> Verdict:
 
 def _judge_servers_tool(restriction: Json, tool: str) -> Verdict:
     prefix = f"mcp__{restriction['server']}__"
-    if not tool.startswith(prefix) or tool.removeprefix(prefix) in restriction["tools"]:
+    is_listed = any(fits(pattern, [tool.removeprefix(prefix)]) for pattern in restriction["tools"])
+    if is_listed or not tool.startswith(prefix):
         return Verdict()
     allowed = ", ".join(restriction["tools"]) or "none"
     return Verdict("deny", f"The tool {tool} is not among the allowed tools of its server, which are: {allowed}.")

@@ -102,10 +102,10 @@ def test_a_personal_choice_leaves_the_teams_entry(with_reader):
 
 @posix_only
 def test_claude_code_keeps_a_server_to_its_allowed_tools(acme, project):
-    acme.commit(claude_plugin("kit", {".mcp.json": {"db": {"command": "db", "includeTools": ["look"]}}}))
+    acme.commit(claude_plugin("kit", {".mcp.json": {"db": {"command": "db", "includeTools": ["look", "get_*"]}}}))
     project.use_newest('core: ["mcp:db"]', "targets: [claude]", ref="main")
     project.ok("sync")
-    tools = ["mcp__db__look", "mcp__db__look_not", "mcp__db2__drop", "Bash"]
+    tools = ["mcp__db__look", "mcp__db__get_rows", "mcp__db__look_not", "mcp__db2__drop", "Bash"]
     (group,) = project.json(COMMITTED)["hooks"]["PreToolUse"]
     assert [tool for tool in tools if re.search(group["matcher"], tool)] == ["mcp__db__look_not"]
     caller = Caller(project, "claude")

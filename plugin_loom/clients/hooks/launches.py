@@ -19,7 +19,7 @@ from plugin_loom.content import names
 from plugin_loom.kinds.hooks import HOOKS, Hook, hooks_in
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.subagent import SUBAGENT
-from plugin_loom.kinds.tools import in_tool_name
+from plugin_loom.kinds.tools import in_tool_name, in_tool_pattern
 from plugin_loom.project.config import Config
 
 _IN_NAMES = {
@@ -75,9 +75,10 @@ def restriction_of(component: Component, resolution: Resolution) -> PlacedHook |
         ending, matcher, marks = "tools", "", ('"agent_type"', f'"{component.name}"')
     elif component.kind is SERVER and "includeTools" in config:
         server = in_tool_name(component.name)
-        tools = [in_tool_name(tool) for tool in config["includeTools"] if "*" not in tool]
+        tools = [in_tool_pattern(tool) for tool in config["includeTools"]]
+        allowed = "|".join(tools).replace("*", ".*")
         restriction = {"server": server, "tools": tools}
-        ending, matcher, marks = "allow", f"^mcp__{server}__(?!(?:{'|'.join(tools)})$).*", ('"tool_name"', server)
+        ending, matcher, marks = "allow", f"^mcp__{server}__(?!(?:{allowed})$).*", ('"tool_name"', server)
     else:
         return None
     scopes = _scopes_adding(component.key, resolution)
