@@ -16,10 +16,19 @@ MAX_FILES = 10_000
 
 _EXCLUDE = "leave out what it does not need, with `exclude` on its source"
 _LONGEST_NAME = 255
-# Two patterns, as one that starts with a fixed byte is found many times faster.
-_MAY_HIDE_TEXT = (re.compile(rb"\xe2(\x80[\xaa-\xae]|\x81[\xa6-\xa9])"), re.compile(rb"\xf3\xa0[\x80\x81]"))
+# Several patterns, as one that starts with a fixed byte is found many times faster.
+_MAY_HIDE_TEXT = (
+    re.compile(rb"\xe2(\x80[\x8b-\x8d\xaa-\xae]|\x81[\xa0-\xa4\xa6-\xa9])"),
+    re.compile(rb"\xf3\xa0[\x80-\x87]"),
+    re.compile(rb"\xef(\xb8[\x80-\x8f]|\xbb\xbf)\xef[\xb8\xbb]"),
+)
 _FLAG = "\U0001f3f4[\U000e0030-\U000e0039\U000e0061-\U000e007a]{3,7}\U000e007f"
-_HIDDEN = re.compile(f"{_FLAG}|([\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f])")
+_DIRECTION_OR_TAG = "[\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]"
+_INVISIBLE_RUN = "[\u200b-\u200d\u2060-\u2064\ufeff\ufe00-\ufe0f\U000e0100-\U000e01ef]{3}"
+"""An emoji has up to two of these in a row, and a script that needs joiners has one."""
+_STRAY_SELECTOR = "(?<![\u2e80-\ufaff\U00020000-\U0003ffff])[\U000e0100-\U000e01ef]"
+"""These selectors choose the shape of an ideograph, and mean nothing after any other letter."""
+_HIDDEN = re.compile(f"{_FLAG}|({_DIRECTION_OR_TAG}|{_INVISIBLE_RUN}|{_STRAY_SELECTOR})")
 
 
 def check_count(files: int, subject: str) -> None:
@@ -81,7 +90,7 @@ def hidden_text(text: str, path: str, subject: str) -> list[Problem]:
     if hidden is None:
         return []
     line = text.count("\n", 0, hidden.start()) + 1
-    message = f"{subject} has hidden text (U+{ord(hidden[1]):04X}) in `{path}`, line {line}"
+    message = f"{subject} has hidden text (U+{ord(hidden[1][0]):04X}) in `{path}`, line {line}"
     hint = "agents read what reviewers cannot see; remove it, or set `allowHiddenText: true` on a source you trust"
     return [error("hidden-text", message, hint=hint)]
 

@@ -12,6 +12,7 @@ from plugin_loom.editing.sources import SourceRequest, ensure_source
 from plugin_loom.kinds.known import KINDS
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.groups import PLUGIN_PREFIX
+from plugin_loom.project.source import MarketplaceEntry
 from plugin_loom.sources.expansion import plugin_members
 from plugin_loom.sources.pinned import PinnedSource
 
@@ -44,7 +45,9 @@ def open_plugin(session: Session, pinned: PinnedSource, name: str) -> OpenPlugin
     wanted = SourceRequest(
         elsewhere.repo, elsewhere.ref, may_number_id=True, path=elsewhere.path, label=names.slug(name)
     )
-    own = ensure_source(session, wanted)
+    own = ensure_source(
+        session, replace(wanted, listed_in=MarketplaceEntry(pinned.pin.repo, name) if pinned.pin.repo else None)
+    )
     there = _at_top(own)
     if any(plugin.entry.get(key) for key in ("skills", "commands", "agents")):
         return OpenPlugin(own, replace(there, name=name, entry=plugin.entry), is_a_group=False)

@@ -9,7 +9,7 @@ from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Candidate, Key
 from plugin_loom.editing.selecting import SelectedComponent
 from plugin_loom.kinds.hooks import HOOKS
-from plugin_loom.kinds.runs import Runs, runs_of
+from plugin_loom.kinds.runs import Runs, runs_of_files
 from plugin_loom.model import Pin
 from plugin_loom.output.plan import Plan
 from plugin_loom.pipeline.applying import apply_plan
@@ -48,7 +48,7 @@ Confirm = Callable[[Proposal], None]
 def confirmed(session: Session, proposal: Proposal, confirm: Confirm) -> Outcome:
     """Ask before any file that people write is changed."""
     if any(step.role == "authored" for step in proposal.plan.steps):
-        runs = {key: runs_of(key, files) for key, files in _added_files(session, proposal)}
+        runs = {key: runs_of_files(key, files) for key, files in _added_files(session, proposal)}
         added = [choice.key for addition in proposal.additions for choice in addition.choices]
         licences = licences_for(session, proposal.plan.desired.for_team, added)
         confirm(replace(proposal, runs=runs, licences=licences))

@@ -1,6 +1,6 @@
 """Putting a source into the config, or finding the one that is there."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 from plugin_loom.base.errors import NOWHERE, failure, raise_errors
@@ -11,7 +11,8 @@ from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project import splice
 from plugin_loom.project.remote import check_ref, check_repo
-from plugin_loom.project.source import Remote, Source
+from plugin_loom.project.source import MarketplaceEntry, Remote, Source
+from plugin_loom.sources.cache import is_commit
 from plugin_loom.sources.locator import default_id, same_repository
 from plugin_loom.sources.pinned import PinnedSource
 
@@ -26,6 +27,7 @@ class SourceRequest:
     path: str = ""
     label: str | None = None
     """The id for a new source, if not one made from the repository's name."""
+    listed_in: MarketplaceEntry | None = None
 
 
 def ensure_source(session: Session, wanted: SourceRequest) -> PinnedSource:
@@ -88,6 +90,8 @@ def _free_id(session: Session, wanted: SourceRequest, label: str, twins: list[So
 def _add_source(session: Session, wanted: SourceRequest, label: str, twins: list[Source]) -> Source:
     label = _free_id(session, wanted, label, twins)
     entry = filled(id=label, repo=wanted.repo, ref=wanted.ref, path=wanted.path)
+    if wanted.listed_in and is_commit(wanted.ref):
+        entry["marketplace"] = asdict(wanted.listed_in)
     session.config_file.edit(splice.extend, ("sources",), [entry])
     # Its lines exist only in memory, so a problem cannot point at them.
     return replace(session.config_file.load().sources[label], at=NOWHERE, ref_at=NOWHERE)

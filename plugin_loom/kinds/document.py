@@ -6,7 +6,7 @@ from posixpath import basename
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, error, expecting, failure, raise_errors, some
-from plugin_loom.base.text import decode_for
+from plugin_loom.base.text import decode_for, text_of
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.component import Component, Draft, Flag, Key, Kind, Record
 from plugin_loom.components.records import document_in, document_record
@@ -17,6 +17,7 @@ from plugin_loom.references.carrying import Carrier
 UNREADABLE = ("skill-missing", "skill-frontmatter", "not-utf8", "limit")
 """The codes with which `DocumentKind.read` fails. An overlay may mend each of these faults."""
 
+_TEST = re.compile(r"(^|/)(tests?/|__tests__/|test_[^/]*$)|[._](test|spec)\.\w+$")
 _SCRIPT = re.compile(rf"(^|/)(scripts|bin|hooks)/|{SCRIPT_ENDING.pattern}", re.IGNORECASE)
 
 
@@ -94,7 +95,8 @@ class DocumentKind(Kind):
     def flags(self, old: Component | None, new: Component) -> Iterator[Flag]:
         key = str(new.key)
         old_files = old.files if old else Tree()
-        yield from script_flags(key, old_files, new.files)
+        main = new.files.get(self.main_file)
+        yield from script_flags(key, old_files, new.files, text_of(main.read()) if main and main.is_readable else "")
         old_tools = self._allowed_tools(new.key, old_files)
         new_tools = self._allowed_tools(new.key, new.files)
         if old_tools != new_tools:
@@ -121,20 +123,28 @@ class DocumentKind(Kind):
             raise_errors(validate.hidden_text(description, "description", subject))
 
 
-def script_flags(key: str, old: Tree, new: Tree) -> Iterator[Flag]:
+def script_flags(key: str, old: Tree, new: Tree, text: str = "") -> Iterator[Flag]:
+    """Flag each new or changed script. Upstream's tests share one flag, unless the component's `text` names them."""
+    tests = 0
     for path, file in sorted(new.items()):
         before = old.get(path)
-        if before == file:
+        if before == file or not (file.executable or is_script(path, file)):
             continue
-        old_digest = before.digest if before else None
-        if file.executable:
-            yield Flag(key, "executable", path, old_digest, file.digest)
-        elif is_script(path, file):
-            yield Flag(key, "script", path, old_digest, file.digest)
+        if _TEST.search(path) and basename(path) not in text:
+            tests += 1
+        else:
+            what = "executable" if file.executable else "script"
+            yield Flag(key, what, path, before.digest if before else None, file.digest)
+    if tests:
+        yield Flag(key, "tests", new=str(tests))
 
 
 def is_script(path: str, file: File) -> bool:
-    return bool(_SCRIPT.search(path)) or file.read().startswith(b"#!")
+    return is_named_like_a_script(path) or file.read().startswith(b"#!")
+
+
+def is_named_like_a_script(path: str) -> bool:
+    return bool(_SCRIPT.search(path))
 
 
 def document_kind(key: Key) -> DocumentKind:

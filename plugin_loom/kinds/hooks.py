@@ -149,10 +149,16 @@ class HooksKind(Kind):
         key = str(new.key)
         before = hooks_in(old.config) if old else []
         after = hooks_in(new.config)
-        yield from (Flag(key, "hook", new=hook.line) for hook in after if hook not in before)
-        yield from (Flag(key, "hook", old=hook.line) for hook in before if hook not in after)
+        gone = [hook for hook in before if hook not in after]
+        for hook in (hook for hook in after if hook not in before):
+            # A hook with the same line has changed in a key that the line leaves out.
+            was = next((other for other in gone if other.line == hook.line), None)
+            if was:
+                gone.remove(was)
+            yield Flag(key, "hook", _changed_keys(was, hook) if was else "", was and was.line, hook.line)
+        yield from (Flag(key, "hook", old=hook.line) for hook in gone)
         if old:
-            yield from script_flags(key, old.files, new.files)
+            yield from script_flags(key, old.files, new.files, _lines(new.config))
 
     def plugin_files(self, component: Component) -> Tree:
         return component.files
@@ -210,3 +216,8 @@ def _read(snapshot: Snapshot, name: str) -> dict[str, Any]:
         for event, groups in events.items():
             config.setdefault(event, []).extend(groups)
     return config
+
+
+def _changed_keys(old: Hook, new: Hook) -> str:
+    keys = sorted(key for key in {*old.handler, *new.handler} if old.handler.get(key) != new.handler.get(key))
+    return ", ".join(f"{key} {json.dumps(old.handler.get(key))} -> {json.dumps(new.handler.get(key))}" for key in keys)

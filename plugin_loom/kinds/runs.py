@@ -1,12 +1,22 @@
-"""All that a component can make a client run, and how large it is."""
+"""What a component can run, and what it can reach. Every preview, review and policy asks this module."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 from plugin_loom.base.errors import expecting
-from plugin_loom.base.trees import MIB, Tree
-from plugin_loom.components.component import Key
-from plugin_loom.kinds.document import UNREADABLE, document_kind, is_script
+from plugin_loom.base.trees import MIB, File, Tree
+from plugin_loom.components.component import Component, Key, Kind
+from plugin_loom.content import frontmatter
+from plugin_loom.content.names import SCRIPT_ENDING
+from plugin_loom.content.variables import variables_in
+from plugin_loom.kinds.document import UNREADABLE, document_kind, is_named_like_a_script
+from plugin_loom.kinds.downloads import Unpinned, unpinned_in, unpinned_in_shell
+from plugin_loom.kinds.hooks import HOOKS, hooks_in
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.server_keys import HELPER
+from plugin_loom.model import Inputs
 
 _MANY_FILES = 200
 _MANY_BYTES = 5 * MIB
@@ -16,36 +26,102 @@ _COMMAND = re.compile(r"!`([^`\n]+)`|```!(.*?)```", re.DOTALL)
 
 @dataclass(frozen=True)
 class Runs:
-    scripts: tuple[str, ...]
+    starts: tuple[str, ...] = ()
+    """What a client starts or connects to by itself: a server, or each hook."""
+    executables: tuple[str, ...] = ()
+    scripts: tuple[str, ...] = ()
     """The scripts that lack the executable bit."""
-    hooks: tuple[str, ...]
+    hooks: tuple[str, ...] = ()
     """The hooks in the frontmatter, each as its event and what it runs."""
-    commands: tuple[str, ...]
+    commands: tuple[str, ...] = ()
     """The commands in the text that a client runs before the model reads it."""
-    files: int
-    size: int
+    allowed_tools: str = ""
+    """What the model may do without asking, once the component is loaded."""
+    has_servers: bool = False
+    """Whether the frontmatter declares servers."""
+    variables: tuple[str, ...] = ()
+    """The variables of the user's environment that a server is given."""
+    unpinned: tuple[Unpinned, ...] = ()
+    files: int = 0
+    size: int = 0
 
     @property
     def is_large(self) -> bool:
         return self.files > _MANY_FILES or self.size > _MANY_BYTES
 
+    def lines(self) -> list[str]:
+        """Say all of it, with one line for each thing."""
+        lines = list(self.starts)
+        lines += [f"executable: {path}" for path in self.executables]
+        lines += [f"script: {path}" for path in self.scripts]
+        lines += [f"hook: {hook}" for hook in self.hooks]
+        lines += [f"when loaded: {command}" for command in self.commands]
+        lines += [f"allowed-tools: {self.allowed_tools}"] if self.allowed_tools else []
+        lines += [f"is given: {', '.join(self.variables)}"] if self.variables else []
+        return lines + [f"downloads, with no exact version: {found.package}" for found in self.unpinned]
 
-def runs_of(key: Key, files: Tree) -> Runs:
-    """Find all that a document's files can run."""
-    scripts = [path for path, file in sorted(files.items()) if not file.executable and is_script(path, file)]
-    hooks = []
-    commands = []
-    # No client loads a document that it cannot parse.
-    with expecting(*UNREADABLE):
-        document = document_kind(key).read(files, key.subject)
-        # No client runs a command in the text of a rule.
-        text = document.body if key.kind.is_listed else ""
-        commands = [inline or block.strip() for inline, block in _COMMAND.findall(text)]
-        declared = document.fields.child("hooks")
-        if declared and not declared.is_null:
-            hooks = _hooks(declared.data())
-    size = sum(len(file.read()) for file in files.values())
-    return Runs(tuple(scripts), tuple(hooks), tuple(dict.fromkeys(commands)), files=len(files), size=size)
+
+def runs_of(component: Component) -> Runs:
+    """Find all that a component can run. Of a file that only the lock knows, the name and the mode are judged."""
+    files = component.files
+    kind = component.kind
+    runs = Runs(
+        starts=tuple(kind.runs(component)),
+        executables=tuple(sorted(path for path, file in files.items() if file.executable)),
+        scripts=tuple(path for path, file in sorted(files.items()) if _is_plain_script(kind, path, file)),
+        variables=tuple(variables_in(component.config)) if kind is SERVER else (),
+        unpinned=tuple(unpinned_by(kind, component.config)),
+        files=len(files),
+        size=sum(len(file.read()) for file in files.values() if file.is_readable),
+    )
+    main = files.get(kind.main_file)
+    if main and main.is_readable:
+        # No client loads a document that it cannot parse.
+        with expecting(*UNREADABLE):
+            return _with_text(runs, kind, document_kind(component.key).read(files, component.key.subject))
+    return runs
+
+
+def runs_of_files(key: Key, files: Tree) -> Runs:
+    """Find what a document can run, before it is built."""
+    return runs_of(Component(key, Inputs("shared"), files))
+
+
+def unpinned_by(kind: Kind, config: Mapping[str, Any]) -> Iterator[Unpinned]:
+    """Yield what a server or a hook downloads without an exact version."""
+    if kind is SERVER:
+        yield from unpinned_in([config["command"], *config.get("args", ())]) if "command" in config else ()
+        yield from unpinned_in_shell(str(config.get(HELPER, "")))
+    elif kind is HOOKS:
+        for hook in hooks_in(config):
+            yield from unpinned_in([str(hook.handler.get("command", "")), *hook.handler.get("args", ())])
+
+
+def _is_plain_script(kind: Kind, path: str, file: File) -> bool:
+    """Return whether a file without the executable bit is a script.
+
+    A server or a hook has its whole plugin, with data in folders such as `hooks/`, so there the folder does not count.
+    """
+    if file.executable:
+        return False
+    is_named_so = is_named_like_a_script(path) if kind.is_document else SCRIPT_ENDING.search(path)
+    return bool(is_named_so) or (file.is_readable and file.read().startswith(b"#!"))
+
+
+def _with_text(runs: Runs, kind: Kind, document: frontmatter.Document) -> Runs:
+    # No client runs a command in the text of a rule.
+    text = document.body if kind.is_listed else ""
+    commands = dict.fromkeys(inline or block.strip() for inline, block in _COMMAND.findall(text))
+    declared = document.fields.child("hooks")
+    hooks = _hooks(declared.data()) if declared and not declared.is_null else []
+    return replace(
+        runs,
+        hooks=tuple(hooks),
+        commands=tuple(commands),
+        allowed_tools=document.allowed_tools,
+        has_servers=document.fields.child("mcpServers") is not None,
+        unpinned=tuple(found for line in (*hooks, *commands) for found in unpinned_in_shell(line)),
+    )
 
 
 def _hooks(declared: object) -> list[str]:

@@ -1,6 +1,10 @@
 """`check`."""
 
-from plugin_loom.base.errors import PluginLoomError
+from collections.abc import Iterable
+from dataclasses import replace
+
+from plugin_loom.base.errors import PluginLoomError, Problem, expecting
+from plugin_loom.base.filenames import CONFIG
 from plugin_loom.pipeline.request import Request, file_errors, locate_for
 from plugin_loom.pipeline.shortcut import Checked, passed_before
 
@@ -21,3 +25,16 @@ def _full_check(request: Request) -> Checked:
     from plugin_loom.pipeline.check import find_problems
 
     return find_problems(request)
+
+
+def in_project_files(request: Request, problems: Iterable[Problem]) -> list[Problem]:
+    """Give each problem a line of a file that the project has. One about a base or a folder gets the config's first."""
+    root = request.cwd
+    with expecting("config-missing"):
+        root, _ = locate_for(request)
+    return [
+        replace(problem, line=problem.line or 1)
+        if problem.file and (root / problem.file).is_file()
+        else replace(problem, file=CONFIG, line=1)
+        for problem in problems
+    ]

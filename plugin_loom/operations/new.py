@@ -63,8 +63,7 @@ def new_rule(request: Request, name: str, description: str, path: str | None) ->
         own = (source for source in session.config_file.load().sources.values() if not is_inherited(source.at))
         folder = next((source.folder for source in own if source.folder), OWN_KIT)
         file = join(folder, "rules", f"{name}.md")
-        if os.path.lexists(session.root / file):
-            raise failure(RULE.duplicate, f"`{file}` is there already", Place(file), "choose another name")
+        _require_absent(session, file)
         text = " ".join(description.split()) or "Write here what agents must always do."
         session.workspace.write(file, f"# {_title(name)}\n\n{text}\n".encode())
         pinned = ensure_folder(session, SourceRequest(folder, may_number_id=True))
@@ -76,6 +75,11 @@ def new_rule(request: Request, name: str, description: str, path: str | None) ->
             activate(session, f"{pinned.source.id}/{catalog}", "Any work in this folder.", path)
         session.notices.append(f"write the rule in `{file}`, then run `plugin-loom sync`")
         return plan_and_apply(session, scope if path else None)
+
+
+def _require_absent(session: Session, file: str) -> None:
+    if os.path.lexists(session.root / file):
+        raise failure(RULE.duplicate, f"`{file}` is there already", Place(file), "choose another name")
 
 
 def _check_name(kind: Kind, name: str) -> None:

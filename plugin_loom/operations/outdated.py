@@ -13,6 +13,7 @@ from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.source import Source
 from plugin_loom.resolve.overlay import Overlay, overlaid, read_overlay
 from plugin_loom.resolve.upgrade import rebased
+from plugin_loom.sources.newer import newer_ref
 from plugin_loom.sources.pinned import GONE, PinnedSource, moved_tag
 
 Fit = Literal["applies", "merges", "conflicts", "fails"]
@@ -88,6 +89,8 @@ class _Comparison:
         current = self._pins.revision(source)
         newest = cache.refs(source.remote).newest_tag(source.ref)
         ref = newest if newest and current.kind == "tag" else source.ref
+        if current.kind == "commit":
+            ref = newer_ref(self._pins, source) or source.ref
         commit = self._pins.revision(replace(source, ref=ref)).commit
         tag_moved = current.kind == "tag" and pinned not in (None, current.commit)
         if tag_moved:

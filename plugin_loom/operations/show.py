@@ -1,9 +1,12 @@
 """`show`."""
 
+import os
 import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from plugin_loom.base.errors import (
     NOWHERE,
@@ -18,7 +21,7 @@ from plugin_loom.base.errors import (
 )
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.text import text_of
-from plugin_loom.base.trees import Tree
+from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.component import Component, Key, Kind
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.editing.lookup import entry_by_path, is_whole_source, look_at, source_and_entry
@@ -27,15 +30,17 @@ from plugin_loom.editing.offer import OpenSource
 from plugin_loom.editing.plugins import open_plugin
 from plugin_loom.editing.selecting import SelectedComponent, selected_component
 from plugin_loom.editing.typed_keys import namesake_hint
-from plugin_loom.kinds.document import UNREADABLE, document_kind
+from plugin_loom.kinds.document import UNREADABLE
 from plugin_loom.kinds.known import KINDS, parse_entry, parse_key
-from plugin_loom.kinds.runs import Runs, runs_of
+from plugin_loom.kinds.runs import runs_of
 from plugin_loom.kinds.skill import SKILL
-from plugin_loom.model import Cost, Pin
+from plugin_loom.model import Cost, Inputs, Pin
 from plugin_loom.pipeline.request import USAGE, Request
 from plugin_loom.pipeline.resolving import expanded_project, resolve
 from plugin_loom.pipeline.session import Session, start
+from plugin_loom.project.bases import Base
 from plugin_loom.project.groups import PLUGIN_PREFIX
+from plugin_loom.project.policy import POLICY_SOURCE
 from plugin_loom.resolve.build import Builder
 from plugin_loom.sources.licences import Licence, licence_at, licence_of
 from plugin_loom.sources.pinned import GONE, PinnedSource
@@ -59,6 +64,8 @@ class Shown:
     members: tuple[str, ...] = ()
     """The entries of a plugin's members."""
     runs: tuple[str, ...] = ()
+    programs: Tree = field(default_factory=Tree)
+    """The files that can run. `show` reads them only if it is asked to."""
     text: str | None = None
     warnings: tuple[Problem, ...] = ()
 
@@ -75,19 +82,37 @@ class ShownSource:
     warnings: tuple[Problem, ...]
 
 
-def show(request: Request, typed: str) -> Shown | ShownSource:
+def show(request: Request, typed: str, *, with_programs: bool = False) -> Shown | ShownSource:
     source, entry = source_and_entry(typed)
     if not entry:
         raise failure(USAGE, f"`{typed}` lacks a name", hint="write SOURCE/NAME, or SOURCE without the slash")
-    with start(request, default_root=new_root(request)) as session:
+    with start(request, default_root=new_root(request)) as session, _from_outside(typed):
         has_project = session.workspace.read(CONFIG) is not None
         keys = expanded_project(session).keys if has_project else []
         ensure_config(session)
+        base = next((base for base in session.config_file.load().bases if base.id == typed), None)
+        if base:
+            return _base(base)
         if all(key.entry != typed for key in keys) and is_whole_source(session, typed):
             return _source(session, look_at(session, typed))
         key = _in_project(session, typed, keys)
         shown = _selected(session, key) if key else _in_source(session, source, entry)
-        return replace(shown, warnings=(*session.warnings, *shown.warnings))
+        programs = Tree({path: File.of(file.read()) for path, file in shown.programs.items() if with_programs})
+        return replace(shown, programs=programs, warnings=(*session.warnings, *shown.warnings))
+
+
+@contextmanager
+def _from_outside(typed: str) -> Iterator[None]:
+    """Say how to look at a repository that the project's policy keeps plugin-loom from contacting."""
+    try:
+        yield
+    except PluginLoomError as failed:
+        if failed.code != POLICY_SOURCE:
+            raise
+        source, _ = source_and_entry(typed)
+        absolute = os.path.abspath(typed) if os.path.exists(typed) or os.path.exists(source) else typed
+        command = shlex.join(["plugin-loom", "show", absolute, "--cwd", Path.cwd().anchor])
+        raise failed.with_hint(f"to look at it from outside the project, run `{command}`") from None
 
 
 def _source(session: Session, opened: OpenSource) -> ShownSource:
@@ -207,34 +232,30 @@ def _unusable(pinned: PinnedSource, key: Key, failed: PluginLoomError) -> Shown:
     shown = Shown(str(key), key.kind.word, candidate.description, None, candidate.path, warnings=warnings)
     if key.kind.is_document:
         with expecting("bad-link", *UNREADABLE):
-            return _with_document(replace(shown, cost=candidate.cost), key, pinned.upstream(key))
+            return _with_files(
+                replace(shown, cost=candidate.cost), Component(key, Inputs("shared"), pinned.upstream(key))
+            )
     return shown
 
 
 def _of_component(component: Component) -> Shown:
     key = component.key
     shown = Shown(str(key), key.kind.word, component.description, None, component.origin or ".", cost=component.cost)
-    if key.kind.is_document:
-        return _with_document(shown, key, component.files)
-    text = "".join(file.read().decode() for file in key.kind.shown(component).values())
-    return replace(shown, files=tuple(sorted(component.files)), runs=tuple(key.kind.runs(component)), text=text)
+    return _with_files(shown, component)
 
 
-def _with_document(shown: Shown, key: Key, files: Tree) -> Shown:
-    main = files.get(key.kind.main_file)
-    text = text_of(main.read()) if main else None
-    runs = [f"executable: {path}" for path, file in sorted(files.items()) if file.executable]
-    runs += _run_lines(runs_of(key, files))
-    with expecting(*UNREADABLE):
-        tools = document_kind(key).read(files, key.subject).allowed_tools
-        runs += [f"allowed-tools: {tools}"] if tools else []
-    return replace(shown, files=tuple(sorted(files)), runs=tuple(runs), text=text)
-
-
-def _run_lines(runs: Runs) -> list[str]:
-    lines = [f"script: {path}" for path in runs.scripts]
-    lines += [f"hook: {hook}" for hook in runs.hooks]
-    return lines + [f"when loaded: {command}" for command in runs.commands]
+def _with_files(shown: Shown, component: Component) -> Shown:
+    kind = component.kind
+    files = component.files
+    main = files.only(files.keys() & {kind.main_file}) if kind.is_document else kind.shown(component)
+    runs = runs_of(component)
+    return replace(
+        shown,
+        files=tuple(sorted(files)),
+        runs=tuple(runs.lines()),
+        text="".join(text_of(file.read()) for file in main.values()) if main else None,
+        programs=files.only([*runs.executables, *runs.scripts]),
+    )
 
 
 def _plugin(session: Session, marketplace: PinnedSource, name: str) -> Shown:
@@ -245,8 +266,10 @@ def _plugin(session: Session, marketplace: PinnedSource, name: str) -> Shown:
     runnable = opened.runnable()
     chars = sum(member.candidate.chars_as(member.key.name) for member in members)
     tokens = sum(member.candidate.cost.tokens for member in members if member.candidate.cost)
-    runs = [f"{found.kind.prefix}{found.name}: {found.description}" for found in runnable]
-    runs += [f"{member.key.entry}: executable: {path}" for member in members for path in member.executables]
+    choices = [*(selected_component(opened.pinned, found) for found in runnable), *members]
+    parts = {choice.key.entry: _upstream(opened.pinned, choice) for choice in choices}
+    runs = [f"{entry}: {line}" for entry, part in parts.items() for line in part.runs or _unknown_runs(part)]
+    programs = {f"{entry}/{path}": file for entry, part in parts.items() for path, file in part.programs.items()}
     return Shown(
         f"{marketplace.source.id}/{PLUGIN_PREFIX}{name}",
         "plugin",
@@ -257,4 +280,14 @@ def _plugin(session: Session, marketplace: PinnedSource, name: str) -> Shown:
         cost=Cost(chars, tokens),
         members=tuple(member.key.entry for member in members),
         runs=tuple(runs),
+        programs=Tree(programs),
     )
+
+
+def _unknown_runs(part: Shown) -> list[str]:
+    """Keep a part that could not be read from passing for one that runs nothing."""
+    return [f"not known, as it cannot be read: {part.description}"] if part.warnings and not part.files else []
+
+
+def _base(base: Base) -> Shown:
+    return Shown(base.id, "base", "", base.pin, base.files.path, text=base.files.text)

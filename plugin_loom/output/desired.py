@@ -12,6 +12,8 @@ from plugin_loom.clients.package import Package, manifest_hashes, why_left_out
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Resolution
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.pinning import unpinned_notes
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.lock.format import Lock
 from plugin_loom.output.windows import windows_problems
@@ -50,6 +52,7 @@ class DesiredOutput:
     @cached_property
     def all_problems(self) -> tuple[Problem, ...]:
         problems = [*self.resolution.problems, *self.delivery.problems]
+        problems += [found for component in self.resolution.of(SERVER, HOOKS) for found in unpinned_notes(component)]
         problems += windows_problems(self.resolution.components.values())
         return (*problems, *self.left_out_of_package.values())
 

@@ -11,16 +11,17 @@ from plugin_loom.components.resolution import Resolution
 from plugin_loom.kinds.rule import RULE
 from plugin_loom.lock.freshness import staleness
 from plugin_loom.output.desired import DesiredOutput
+from plugin_loom.output.unmanaged import with_hand_written
 from plugin_loom.pipeline.global_config import refusals
 from plugin_loom.pipeline.session import Session
-from plugin_loom.project.config import Config
+from plugin_loom.policy.breaches import breaches, looks_at_hand_written, personal_breaches
+from plugin_loom.policy.judged import Judged
 from plugin_loom.project.personal import Personal, read_personal
 from plugin_loom.project.reader import KnownOutput, ProjectReader, authored_paths
 from plugin_loom.project.repository import FileQuery
 from plugin_loom.project.scopes import Project
 from plugin_loom.resolve import resolver
 from plugin_loom.resolve.checkout import CheckoutResolver, Team, with_link_hints
-from plugin_loom.resolve.policy import breaches
 
 
 def targets_of(session: Session) -> Targets:
@@ -35,7 +36,10 @@ def read_project(session: Session) -> Project:
     """Read the config, the agent files and the list of local skills. No source is opened."""
     config = session.config_file.load()
     lock = session.stored.lock
-    query = FileQuery(authored_paths(config), file_patterns(targets_of(session).clients))
+    patterns = file_patterns(targets_of(session).clients)
+    query = FileQuery(
+        authored_paths(config), with_hand_written(patterns) if looks_at_hand_written(config.policy) else patterns
+    )
     known = KnownOutput(known_folders(), lock.scopes, lock.targets)
     return ProjectReader(session.workspace, config, session.workspace.list_files(query), known).read()
 
@@ -55,12 +59,13 @@ def resolve(session: Session, personal: Personal | None = None) -> DesiredOutput
     resolution = resolver.resolve_project(session.workspace, project, session.pins, targets.forms)
     if session.request.is_global:
         resolution = replace(resolution, problems=(*refusals(project, resolution), *resolution.problems))
-    resolution = _with_policy(session, project.config, resolution)
-    team = DesiredOutput(project, resolution, targets)
+    bases = (base.id for base in project.config.bases if base.unverified)
+    resolution = replace(resolution, unverified=(*bases, *resolution.unverified))
+    team = _with_policy(session, DesiredOutput(project, resolution, targets))
     if personal is None:
         personal = personal_of(session)
-    if errors_in(resolution.problems):
-        return replace(team, resolution=with_link_hints(resolution, project, personal))
+    if errors_in(team.resolution.problems):
+        return replace(team, resolution=with_link_hints(team.resolution, project, personal))
     return _personalised(session, team, personal) if personal else team
 
 
@@ -84,18 +89,21 @@ def lock_problems(session: Session, desired: DesiredOutput) -> list[Problem]:
     return staleness(session.stored, desired.lock, desired.resolution.failed)
 
 
-def _with_policy(session: Session, config: Config, resolution: Resolution) -> Resolution:
-    problems = resolution.problems
-    if config.policy and not errors_in(problems):
-        problems = (*breaches(config, resolution, session.pins), *problems)
-    unverified = (*(base.id for base in config.bases if base.unverified), *resolution.unverified)
-    return replace(resolution, problems=problems, unverified=unverified)
+def _with_policy(session: Session, team: DesiredOutput) -> DesiredOutput:
+    resolution = team.resolution
+    if not team.project.config.policy or errors_in(resolution.problems):
+        return team
+    found = breaches(Judged(session.workspace, team, session.pins))
+    return replace(team, resolution=replace(resolution, problems=(*found, *resolution.problems))) if found else team
 
 
 def _personalised(session: Session, team: DesiredOutput, personal: Personal) -> DesiredOutput:
     written = session.config_file.load().sources.values()
     checkout = CheckoutResolver(session.workspace, Team(team.project, team.resolution, written), session.pins, personal)
     project, resolution = checkout.resolve(team.targets.forms)
+    left_out = team.resolution.components.keys() - resolution.components.keys()
+    refused = personal_breaches(Judged(session.workspace, team, session.pins), left_out)
+    resolution = replace(resolution, problems=(*refused, *resolution.problems))
     return replace(
         team,
         project=project,

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, Problem, failure, suggest
@@ -52,6 +52,8 @@ class Config:
     accepted: tuple[Accepted, ...] = ()
     bases: tuple[Base, ...] = ()
     policy: tuple[PolicyRule, ...] = ()
+    sources_as_of: Mapping[str | None, Mapping[str, Source]] = field(default_factory=dict)
+    """The sources as each config file leaves them, before a later one has changed them."""
 
     @cached_property
     def core(self) -> list[ConfigEntry]:

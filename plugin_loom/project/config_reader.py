@@ -22,7 +22,7 @@ from plugin_loom.project.groups import Group
 from plugin_loom.project.layer import Layer
 from plugin_loom.project.personal import LINK_HINT
 from plugin_loom.project.remote import check_ref, check_repo
-from plugin_loom.project.source import Alias, ConfigEntry, Override, ServerKeys, Source
+from plugin_loom.project.source import Alias, ConfigEntry, MarketplaceEntry, Override, ServerKeys, Source
 
 NEWEST = 2
 """The newest version of the config's format. Version 1 means the same."""
@@ -182,6 +182,7 @@ class _Reader:
             accepted=(*earlier.accepted, *self.accepted(data.get("accept") or {})),
             bases=(*earlier.bases, *bases),
             policy=policy,
+            sources_as_of={**earlier.sources_as_of, self.layer.file: sources},
         )
 
     def sources(self, listed: list[Data]) -> dict[str, Source]:
@@ -208,6 +209,8 @@ class _Reader:
         here = ("sources", index)
         if "repo" in data:
             self.fatal += check_repo(data["repo"], self.at(*here, "repo"))
+        if "marketplace" in data:
+            self.fatal += check_repo(data["marketplace"]["repo"], self.at(*here, "marketplace"))
         self.fatal += check_ref(data.get("ref"), self.at(*here, "ref"))
         path = self.subfolder(data, self.at(*here, "path"))
         core = self.entries(name, data.get("core"), (*here, "core"))
@@ -235,6 +238,7 @@ class _Reader:
             allow_env=tuple(data.get("allowEnv") or ()),
             groups=tuple(self.groups(data, here)),
             folder=self.folder(data, here),
+            listed_in=MarketplaceEntry(**data["marketplace"]) if "marketplace" in data else None,
             index=index,
             at=self.at(*here, "folder" if "folder" in data else "repo"),
             ref_at=self.at(*here, "ref" if "ref" in data else "repo"),

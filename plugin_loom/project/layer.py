@@ -10,6 +10,7 @@ from plugin_loom.base.filenames import CONFIG
 from plugin_loom.project.addresses import is_address_pattern
 from plugin_loom.project.bases import Base
 from plugin_loom.project.policy import POLICY_RULES, PolicyRule
+from plugin_loom.project.server_patterns import is_server_pattern
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,17 @@ class Layer:
             values = (self.data.get("policy") or {}).get(name)
             if values is not None:
                 read = self._patterns(values) if name == "allowSources" else values
+                if name == "allowServers":
+                    self._check_server_patterns(values)
                 rules.append(PolicyRule(name, tuple(read), self.at("policy", name), home))
         return rules
+
+    def _check_server_patterns(self, patterns: list[str]) -> None:
+        for index, pattern in enumerate(patterns):
+            if not is_server_pattern(pattern):
+                hint = "write it like `https://mcp.acme.example/*` or `npx -y @acme/*`"
+                at = self.at("policy", "allowServers", index)
+                raise failure("config-invalid", f"`{pattern}` is not a pattern for servers", at, hint)
 
     def _patterns(self, patterns: list[str]) -> Iterator[str]:
         for index, pattern in enumerate(patterns):

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem, error, failure, some
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.project.addresses import covers, is_local
 
 POLICY_SOURCE = "policy-source"
-PolicyRuleName = Literal["allowSources", "allowLicenses", "deny"]
-POLICY_RULES: tuple[PolicyRuleName, ...] = ("allowSources", "allowLicenses", "deny")
+PolicyRuleName = Literal["allowSources", "allowLicenses", "allowServers", "require", "deny"]
+POLICY_RULES: tuple[PolicyRuleName, ...] = get_args(PolicyRuleName)
 
 
 @dataclass(frozen=True)
@@ -29,16 +29,18 @@ class PolicyRule:
     def hint(self) -> str:
         if self.at.file == CONFIG:
             return "leave it out, or change the rule"
-        return "leave it out, or ask the maintainers of that base; a project cannot loosen its policy"
+        base = str(self.at.file).partition("/")[0]
+        return f"a project cannot loosen its base's policy; `plugin-loom show {base}` prints it"
 
     @property
     def details(self) -> list[str]:
         return [f"`{self.name}` has {some(self.values) or 'nothing'}"]
 
-    def denies(self, fault: str, at: Place = NOWHERE) -> Problem:
-        """`at` is the line that breaks it."""
+    def denies(self, fault: str, at: Place = NOWHERE, remedy: str | None = None) -> Problem:
+        """Report a breach. `at` is the line that breaks the rule, and `remedy` is what the project can do about it."""
         code = "policy-license" if self.name == "allowLicenses" else "policy-denied"
-        return error(code, f"{fault}, against {self}", at, self.hint, details=self.details)
+        hint = f"{remedy}; {self.hint.removeprefix('leave it out, ')}" if remedy else self.hint
+        return error(code, f"{fault}, against {self}", at, hint, details=self.details)
 
 
 def require_allowed(rules: Sequence[PolicyRule], repo: str, root: Path) -> None:

@@ -50,6 +50,14 @@ class Remote:
 
 
 @dataclass(frozen=True)
+class MarketplaceEntry:
+    """The marketplace entry that gave a source its commit."""
+
+    repo: str
+    plugin: str
+
+
+@dataclass(frozen=True)
 class Source:
     id: str
     repo: str
@@ -75,6 +83,7 @@ class Source:
     """The problems that expanding its groups found."""
     folder: str = ""
     """The folder that stands in place of `repo`, as a path from the project root."""
+    listed_in: MarketplaceEntry | None = None
     index: int | None = None
     """The index of its entry in the project's config, if it has one."""
     base: str | None = None

@@ -68,12 +68,11 @@ def _without_unknown_text(component: Component) -> Component:
 
 
 def _run_by_text(component: Component) -> list[Flag]:
-    """Flag each hook and command that the main file has a client run."""
+    """Flag each hook and command that the main file has a client run, and each download that is not pinned."""
     key = component.key
-    if not key.kind.is_document or key.kind.main_file not in component.files:
-        return []
-    runs = runs_of(key, component.files.only([key.kind.main_file]))
+    runs = runs_of(replace(component, files=component.files.only(component.files.keys() & {key.kind.main_file})))
     # A subagent is installed without its hooks.
     hooks = () if key.kind is SUBAGENT else runs.hooks
     flags = [Flag(str(key), "hook", new=hook) for hook in hooks]
-    return flags + [Flag(str(key), "command", new=command) for command in runs.commands]
+    flags += [Flag(str(key), "command", new=command) for command in runs.commands]
+    return flags + [Flag(str(key), "unpinned", new=found.package) for found in runs.unpinned]

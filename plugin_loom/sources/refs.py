@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 TAGS, HEADS = "refs/tags/", "refs/heads/"
+_USUAL_STYLES = [("v", "."), ("", ".")]
 _VERSION = re.compile(
     r"(?P<prefix>.*?)(?P<number>\d{4}-\d\d-\d\d|\d{1,18}(?:\.\d{1,18})*)"
     r"(?P<prerelease>[-.]?(?:alpha|beta|rc|pre|preview|dev|next|canary|nightly|snapshot)(?:[-.]?\d[\w.-]*|\.[\w.-]+)?)?",
@@ -49,11 +50,17 @@ class Refs:
                 return Revision(commit, kind, self.ids[name], shadows_branch=shadows)
         return None
 
+    def releases(self) -> list[str]:
+        """Return the tags that are like `v1.2.3`, the highest first."""
+        versions = filter(None, map(_VERSION.fullmatch, self.names(TAGS)))
+        releases = [version for version in versions if not version["prerelease"] and _style(version) in _USUAL_STYLES]
+        return [version[0] for version in sorted(releases, key=_rank, reverse=True)]
+
     def newest_tag(self, ref: str | None) -> str | None:
         """Return the highest release in the style of the tag `ref`, or like `v1.2.3` for a branch or a commit."""
         tag = (ref or "").removeprefix(TAGS)
         own = _VERSION.fullmatch(tag) if TAGS + tag in self.ids else None
-        styles = [_style(own)] if own else [("v", "."), ("", ".")]
+        styles = [_style(own)] if own else _USUAL_STYLES
         versions = filter(None, map(_VERSION.fullmatch, self.names(TAGS)))
         releases = [version for version in versions if not version["prerelease"] and _style(version) in styles]
         newest = max(releases, key=_rank, default=None)

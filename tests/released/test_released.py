@@ -89,6 +89,9 @@ def as_released(found, recorded):
         if key == "targets" and isinstance(value, list):
             # A component may reach more clients.
             value = [target for target in value if target in was]
+        if key == "targets" and "/copy/" in str(recorded.get("origin")) and recorded["kind"] == "subagent":
+            # A linked subagent's own list of tools is in no committed hook, so Codex does not get it.
+            value = was if {*was} - {*value} == {"codex"} else value
         if key == "files" and "writes" in recorded:
             # `diff` may show more generated files.
             value = [file for file in value if file["path"] in {other["path"] for other in was}]

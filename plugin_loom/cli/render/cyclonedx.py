@@ -8,8 +8,10 @@ from plugin_loom.cli.render.json_shapes import Shape
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.components.component import Component
 from plugin_loom.components.records import filled
+from plugin_loom.kinds.runs import runs_of
 from plugin_loom.model import Pin
 from plugin_loom.operations.list_.bill_of_materials import BillOfMaterials
+from plugin_loom.output.unmanaged import Unmanaged
 from plugin_loom.project.source import Override
 
 _GITHUB = re.compile(r"(?:https://|ssh://git@|git@)github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?", re.IGNORECASE)
@@ -18,6 +20,8 @@ _GITHUB = re.compile(r"(?:https://|ssh://git@|git@)github\.com[:/]([\w.-]+/[\w.-
 def show_bill(terminal: Terminal, bill: BillOfMaterials) -> None:
     terminal.warnings(bill.warnings)
     bases = [_base(name, bill.pins[name]) for name in bill.bases]
+    locked = [_component(bill, component) for component in bill.components]
+    unmanaged = [_unmanaged(number, found) for number, found in enumerate(bill.unmanaged, 1)]
     terminal.json(
         {
             "$schema": "http://cyclonedx.org/schema/bom-1.6.schema.json",
@@ -25,7 +29,7 @@ def show_bill(terminal: Terminal, bill: BillOfMaterials) -> None:
             "specVersion": "1.6",
             "version": 1,
             "metadata": {"tools": {"components": [{"type": "application", "name": "plugin-loom", "version": VERSION}]}},
-            "components": [*bases, *(_component(bill, component) for component in bill.components)],
+            "components": [*bases, *locked, *unmanaged],
         }
     )
 
@@ -33,6 +37,21 @@ def show_bill(terminal: Terminal, bill: BillOfMaterials) -> None:
 def _base(name: str, pin: Pin) -> Shape:
     properties = _properties([("kind", "base"), ("ref", pin.ref)])
     return {"type": "data", "bom-ref": name, "name": name, **_origin(pin, None), "properties": properties}
+
+
+def _unmanaged(number: int, found: Unmanaged) -> Shape:
+    facts: list[tuple[str, str | None]] = [
+        ("kind", found.word),
+        ("unmanaged", "true"),
+        ("origin", found.path),
+        ("scope", found.scope),
+    ]
+    return {
+        "type": "data" if found.kind and found.kind.is_document else "application",
+        "bom-ref": f"unmanaged-{number}",
+        "name": found.name,
+        "properties": _properties(facts),
+    }
 
 
 def _component(bill: BillOfMaterials, component: Component) -> Shape:
@@ -43,7 +62,7 @@ def _component(bill: BillOfMaterials, component: Component) -> Shape:
     facts = [("kind", key.kind.word), ("ref", pin.ref if pin else None), ("origin", component.origin)]
     facts += [("mode", component.inputs.mode), ("overlay", component.inputs.overlay)]
     facts += [("scope", scope) for scope in bill.scopes.get(key, ())]
-    facts += [("runs", line) for line in key.kind.runs(component)]
+    facts += [("runs", line) for line in runs_of(component).starts]
     files = [
         {"type": "file", "name": path, "hashes": _hashes(digest)} for path, digest in sorted(bill.hashes[key].items())
     ]

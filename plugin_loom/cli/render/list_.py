@@ -12,6 +12,7 @@ from plugin_loom.cli.terminal import Terminal
 from plugin_loom.components.component import Key
 from plugin_loom.model import Pin, describe_scope
 from plugin_loom.operations.list_ import Inventory, ListedCatalog, ListedSource
+from plugin_loom.output.unmanaged import Unmanaged
 from plugin_loom.reports.items import Item
 
 
@@ -167,3 +168,23 @@ def _source_json(source: ListedSource) -> Shape:
         "core": keys_json(source.core),
         "catalogs": catalogs,
     }
+
+
+def show_unmanaged(terminal: Terminal, unmanaged: Sequence[Unmanaged]) -> None:
+    if terminal.as_json:
+        terminal.json({"ok": True, "problems": [], "unmanaged": [_unmanaged_json(found) for found in unmanaged]})
+        return
+    rows = [
+        (found.word, found.name, f"{found.path}:{found.line}" if found.entry else found.path) for found in unmanaged
+    ]
+    if not rows:
+        terminal.note("Everything in the clients' files comes from the lock.")
+    elif terminal.is_screen:
+        table(terminal, ("Kind", "Name", "Where"), rows)
+    else:
+        for row in rows:
+            terminal.row(*row)
+
+
+def _unmanaged_json(found: Unmanaged) -> Shape:
+    return {"kind": found.word, "name": found.name, "file": found.at.file, "line": found.line, "scope": found.scope}

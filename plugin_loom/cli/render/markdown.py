@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from plugin_loom.base.errors import count
 from plugin_loom.cli.terminal import one_line
 from plugin_loom.components.component import Flag
 
@@ -40,6 +41,12 @@ def flag_text(flag: Flag) -> str:
             return "warning: upstream changed beneath your `replace`, which does not get those changes"
         case "no-history":
             return "the old commit can no longer be fetched, so changes are known only by their hashes"
+        case "tests":
+            return f"{count(int(str(flag.new)), 'test script')} new or changed, which nothing in it names"
+        case "unpinned":
+            return f"downloads {code_span(flag.new)} without an exact version"
+        case "hook" if flag.old and flag.new:
+            return f"changed hook {code_span(flag.new)}: {code_span(flag.path or 'its group')}"
         case "hook":
             return f"new hook {code_span(flag.new)}" if flag.new else f"removed hook {code_span(flag.old)}"
         case "command":

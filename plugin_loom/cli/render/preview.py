@@ -11,7 +11,7 @@ from plugin_loom.components.component import Component
 from plugin_loom.editing.proposal import Addition, Proposal, flag_for
 from plugin_loom.editing.selecting import SelectedComponent
 from plugin_loom.kinds.rule import RULE, applies_in_words
-from plugin_loom.kinds.runs import Runs
+from plugin_loom.kinds.runs import Runs, runs_of
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.model import describe_scope
@@ -72,8 +72,14 @@ def _addition_rows(proposal: Proposal, addition: Addition) -> Iterator[Row]:
 def _runnable_rows(choice: SelectedComponent, component: Component | None) -> Iterator[Row]:
     """What no scope activates yet is not built, so its lines are upstream's."""
     kind = choice.key.kind
-    for line in kind.runs(component) if component else [choice.candidate.description]:
+    for line in _started(runs_of(component)) if component else [choice.candidate.description]:
         yield kind.word.capitalize(), f"{choice.key.name}: {line}"
+
+
+def _started(runs: Runs) -> list[str]:
+    """Say what a server or a hook starts. `show` lists each script of its plugin, and a preview counts them."""
+    scripts = len(runs.executables) + len(runs.scripts)
+    return [*runs.starts, *([f"comes with {count(scripts, 'script')}"] if scripts else [])]
 
 
 def _choice_rows(choice: SelectedComponent) -> Iterator[Row]:

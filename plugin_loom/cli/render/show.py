@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from plugin_loom.base.errors import count
+from plugin_loom.base.text import is_binary, text_of
+from plugin_loom.base.trees import File
 from plugin_loom.cli.render.json_shapes import Shape, problems_json
 from plugin_loom.cli.render.list_ import describe_source
 from plugin_loom.cli.render.sync import counted
@@ -65,12 +67,25 @@ def show_entry(terminal: Terminal, shown: Shown) -> None:
         terminal.data()
         for line in shown.text.removesuffix("\n").split("\n"):
             terminal.data(line.removesuffix("\r"))
+    for path, file in shown.programs.items():
+        terminal.data()
+        terminal.data((f"==> {path} <==", "bold"))
+        for line in _printable(file).splitlines():
+            terminal.data(line)
+
+
+def _printable(file: File) -> str:
+    data = file.read()
+    return f"({len(data):,} bytes that are not text)" if is_binary(data) else text_of(data)
 
 
 def _rows(shown: Shown) -> Iterator[tuple[str, tuple[str, ...]]]:
     pin = shown.pin
     if shown.description:
         yield "about", (one_line(shown.description),)
+    if pin and shown.kind == "base":
+        yield "origin", (f"{shown.origin} in {describe_source(pin)}",)
+        return
     if pin and pin.repo:
         yield "origin", (f"{shown.origin} in {describe_source(pin)}",)
         yield "licence", (_licence_text(shown.licence),)
@@ -108,5 +123,6 @@ def _shown_json(shown: Shown) -> Shape:
         "members": shown.members,
         "runs": shown.runs,
         "text": shown.text,
+        "programs": {path: _printable(file) for path, file in shown.programs.items()},
         "problems": problems_json(shown.warnings),
     }

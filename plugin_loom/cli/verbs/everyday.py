@@ -21,6 +21,7 @@ _OWN_SERVER = "A server of your own"
 class Format(StrEnum):
     TEXT = "text"
     GITHUB = "github"
+    SARIF = "sarif"
     JSON = "json"
 
 
@@ -126,12 +127,16 @@ def _check(
     *,
     strict: Annotated[bool, flag("--strict", help="Fail on warnings too.")] = False,
     style: Annotated[
-        Format, text("--format", "FORMAT", "text, json, or github for workflow annotations.")
+        Format, text("--format", "FORMAT", "text, json, sarif, or github for workflow annotations.")
     ] = Format.TEXT,
 ) -> int:
     """Validate every scope, the lock and whatever output exists."""
     if style is Format.JSON:
         terminal.use_json()
+    if style is Format.SARIF:
+        from plugin_loom.cli.render.sarif import run_check_as_sarif
+
+        return run_check_as_sarif(terminal, request, strict=strict)
     return run_check(terminal, request, strict=strict, for_github=style is Format.GITHUB)
 
 
@@ -160,6 +165,7 @@ def _list(
     request: Request,
     *,
     effective: Effective = False,
+    unmanaged: Annotated[bool, flag("--unmanaged", help="What clients' files hold that is not in the lock.")] = False,
     style: Annotated[
         ListFormat, text("--format", "FORMAT", "text, json, or cyclonedx for a bill of materials.")
     ] = ListFormat.TEXT,
@@ -171,11 +177,15 @@ def _list(
 
         show_bill(terminal, bill_of_materials(request, effective=effective))
         return
-    from plugin_loom.cli.render.list_ import show_list
+    from plugin_loom.cli.render.list_ import show_list, show_unmanaged
     from plugin_loom.operations.list_ import list_
+    from plugin_loom.operations.list_.unmanaged import list_unmanaged
 
     if style is ListFormat.JSON:
         terminal.use_json()
+    if unmanaged:
+        show_unmanaged(terminal, list_unmanaged(request))
+        return
     inventory = list_(request, effective=effective, with_licences=terminal.as_json or terminal.is_screen)
     show_list(terminal, inventory, effective=effective)
 

@@ -46,12 +46,14 @@ def _show(
     terminal: Terminal,
     request: Request,
     entry: Annotated[str, argument("SOURCE[/ENTRY]", "SOURCE is an id, or as for `add`.", completion.CONFIGURED)],
+    *,
+    with_programs: Annotated[bool, flag("--files", help="Also print each file that can run.")] = False,
 ) -> None:
     """Show a source, or a skill's origin, licence, files and text."""
     from plugin_loom.cli.render.show import show_entry, show_source
     from plugin_loom.operations.show import Shown, show
 
-    shown = show(request, entry)
+    shown = show(request, entry, with_programs=with_programs)
     if isinstance(shown, Shown):
         show_entry(terminal, shown)
     else:

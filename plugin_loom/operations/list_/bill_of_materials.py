@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from plugin_loom.base.errors import Problem
+from plugin_loom.base.paths import is_within
 from plugin_loom.components.component import Component, Key
 from plugin_loom.model import Pin
+from plugin_loom.output.unmanaged import Unmanaged, UnmanagedFinder
 from plugin_loom.pipeline.request import Request
 from plugin_loom.pipeline.resolving import resolve_to_report
 from plugin_loom.pipeline.session import start
@@ -26,6 +28,7 @@ class BillOfMaterials:
     """The scopes that switch each component on."""
     hashes: Mapping[Key, Mapping[str, str]]
     """The SHA-256 of each file."""
+    unmanaged: tuple[Unmanaged, ...]
     warnings: tuple[Problem, ...]
 
 
@@ -36,6 +39,7 @@ def bill_of_materials(request: Request, *, effective: bool) -> BillOfMaterials:
         listed = resolution.at(session.folder).components if effective else resolution.components.values()
         components = {component.key: component for component in listed}
         hashes = {key: {path: file.digest for path, file in found.files.items()} for key, found in components.items()}
+        unmanaged = UnmanagedFinder(session.workspace, team, session.stored).all()
         return BillOfMaterials(
             components=tuple(components[key] for key in sorted(components)),
             pins=team.lock.pins,
@@ -44,5 +48,6 @@ def bill_of_materials(request: Request, *, effective: bool) -> BillOfMaterials:
             overrides=team.project.config.overrides,
             scopes=resolution.scopes_selecting(),
             hashes=hashes,
+            unmanaged=tuple(found for found in unmanaged if not effective or is_within(session.folder, found.scope)),
             warnings=tuple(session.warnings),
         )

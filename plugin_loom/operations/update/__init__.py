@@ -15,6 +15,7 @@ from plugin_loom.project.bases import BASE_PREFIX, base_owned, is_inherited
 from plugin_loom.project.remote import check_ref
 from plugin_loom.project.source import Source
 from plugin_loom.sources.bases import declared_bases
+from plugin_loom.sources.newer import newer_ref
 from plugin_loom.sources.pinned import moved_tag
 from plugin_loom.sources.refs import Revision
 
@@ -95,7 +96,7 @@ def _move_pins(session: Session, move: UpdateOptions, sources: list[Source]) -> 
 
     def look_up(source: Source) -> None:
         with collecting(problems), located(source.ref_at):
-            ref = _newest_tag(session, source, move) or source.ref
+            ref = _latest_ref(session, source, move) or source.ref
             destinations[source.id] = ref, session.pins.revision(replace(source, ref=ref))
 
     for source in sources:
@@ -113,15 +114,17 @@ def _move_pins(session: Session, move: UpdateOptions, sources: list[Source]) -> 
             session.warnings.append(moved_tag(source, pinned[0], revision.commit, followed=move.names_source))
             if not move.names_source:
                 continue
-        elif move.latest and revision.kind != "tag" and not is_inherited(source.ref_at):
+        elif move.latest and revision.kind == "branch" and not is_inherited(source.ref_at):
             session.notices.append(f"`{source.id}` is not on a tag; name it with `--latest` to change over to one")
         session.pins.moved[source.id] = revision.commit
 
 
-def _newest_tag(session: Session, source: Source, move: UpdateOptions) -> str | None:
-    """A source that follows a branch, or is held at a commit, changes over to tags only when it is named."""
+def _latest_ref(session: Session, source: Source, move: UpdateOptions) -> str | None:
+    """Return where `--latest` moves a source. One that follows a branch changes over to tags only when it is named."""
     if not move.latest or (is_inherited(source.ref_at) and not move.names_source):
         return None
+    if session.pins.revision(source).kind == "commit":
+        return newer_ref(session.pins, source)
     if not move.names_source and session.pins.revision(source).kind != "tag":
         return None
     tag = session.cache.refs(source.remote).newest_tag(source.ref)

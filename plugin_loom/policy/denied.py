@@ -1,0 +1,120 @@
+"""`deny`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from plugin_loom.base.errors import Problem, located, some
+from plugin_loom.base.trees import File, Tree
+from plugin_loom.components.component import Component, Key
+from plugin_loom.content.variables import texts_in
+from plugin_loom.discovery.plugin import as_list
+from plugin_loom.kinds.downloads import unpinned_in
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.pinning import downloads, how_to_pin
+from plugin_loom.kinds.runs import Runs, runs_of, runs_of_files
+from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.server_keys import HELPER
+from plugin_loom.output.unmanaged import Unmanaged, server_entry
+from plugin_loom.policy.judged import Judged, unmanaged_breach
+from plugin_loom.project.policy import PolicyRule
+from plugin_loom.project.source import Source
+from plugin_loom.sources.cache import is_commit
+from plugin_loom.sources.pinned import Pins
+from plugin_loom.sources.refs import TAGS
+
+_DENIED_KINDS = {SERVER: "mcp", HOOKS: "hooks"}
+ABOUT_HAND_WRITTEN = frozenset({"unmanaged", "unpinned", *_DENIED_KINDS.values()})
+"""The words that hold for what people write into clients' files too."""
+_ABOUT_CONTENT = frozenset({"executables", "unpinned", *_DENIED_KINDS.values()})
+
+
+def denied(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
+    for key in judged.config.selected:
+        if _DENIED_KINDS.get(key.kind) in rule.values:
+            yield judged.breach(rule, key, f"`{key}` is selected")
+    if _ABOUT_CONTENT.intersection(rule.values):
+        for component in judged.resolution.components.values():
+            yield from _in_content(rule, judged, component)
+    if ABOUT_HAND_WRITTEN.intersection(rule.values):
+        for found in judged.unmanaged:
+            fault = next((fault for word, fault in _faults_of(found, judged) if word in rule.values), None)
+            if fault is not None:
+                yield unmanaged_breach(rule, found, fault)
+    if "branches" in rule.values:
+        yield from _branches(rule, judged)
+
+
+def _in_content(rule: PolicyRule, judged: Judged, component: Component) -> Iterator[Problem]:
+    key = component.key
+    # The other words are about one file or about the entry, and so need no script to be read.
+    needed = component.files.keys() if "executables" in rule.values else component.files.keys() & {key.kind.main_file}
+    runs = runs_of(replace(component, files=component.files.only(needed)))
+    for word, fault in _abilities(runs):
+        if word in rule.values:
+            remedy = how_to_pin(component, runs.unpinned[0]) if word == "unpinned" else None
+            yield judged.breach(rule, key, f"{key.subject} {fault}", remedy)
+    if "executables" in rule.values and key.kind is SERVER and HELPER in component.config:
+        helper = some([component.config[HELPER]])
+        yield judged.breach(rule, key, f"{key.subject} runs a command for its headers ({helper})")
+
+
+def _abilities(runs: Runs) -> Iterator[tuple[str, str]]:
+    """Yield what a component can do, each with the word that denies it."""
+    if runs.executables:
+        yield "executables", f"has executables ({some(runs.executables, 3)})"
+    if runs.scripts:
+        yield "executables", f"has scripts ({some(runs.scripts, 3)})"
+    if runs.commands:
+        yield "executables", f"runs a command when it is loaded ({some(runs.commands, 1)})"
+    if runs.hooks:
+        yield "hooks", "has hooks in its frontmatter"
+    if runs.has_servers:
+        yield "mcp", "has MCP servers in its frontmatter"
+    if runs.unpinned:
+        yield "unpinned", downloads(runs.unpinned)
+
+
+def _faults_of(found: Unmanaged, judged: Judged) -> Iterator[tuple[str, str]]:
+    yield "unmanaged", ""
+    if found.kind in _DENIED_KINDS:
+        yield _DENIED_KINDS[found.kind], "is there"
+    if found.kind is None:
+        yield from ((word, "can bring servers and hooks") for word in _DENIED_KINDS.values())
+    elif found.entry:
+        entry = server_entry(found.entry.value) if found.kind is SERVER else found.entry.value
+        words = [entry.get("command", ""), *as_list(entry.get("args", []))] if found.kind is SERVER else texts_in(entry)
+        unpinned = unpinned_in(list(map(str, words)))
+        if unpinned:
+            yield "unpinned", downloads(unpinned)
+    elif found.kind.is_document:
+        main = File.of(judged.workspace.read_tracked(str(found.at.file)) or b"")
+        runs = runs_of_files(Key(None, found.kind, found.name), Tree({found.kind.main_file: main}))
+        yield from (pair for pair in _abilities(runs) if pair[0] != "executables")
+
+
+def _branches(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
+    config = judged.config
+    commits = {base.id: base.pin.commit for base in config.bases}
+    commits |= {name: pin.commit for name, pin in judged.resolution.pins.items()}
+    for source in (*(base.source for base in config.bases), *config.repositories):
+        if _follows_branch(source, judged.pins):
+            fault = f"`{source.id}` follows the branch `{source.ref or 'HEAD'}`"
+            commit = commits[source.id]
+            is_new = judged.is_proposed and source.id not in judged.pins.stored.lock.pins
+            how = f"`--ref {commit}`" if is_new else f"run `plugin-loom update {source.id} --to {commit}`"
+            yield rule.denies(fault, source.ref_at, f"pin it: {how}").about(source.id)
+
+
+def _follows_branch(source: Source, pins: Pins) -> bool:
+    """Return True if a source's ref is a branch.
+
+    Only the remote knows what a plain name is, so offline such a name passes.
+    """
+    ref = source.ref or "HEAD"
+    if ref == "HEAD" or ref.startswith("refs/"):
+        return not ref.startswith(TAGS)
+    if is_commit(ref) or pins.cache.offline:
+        return False
+    with located(source.at):
+        is_there = pins.cache.refs(source.remote).find(ref) is not None
+        return is_there and pins.revision(source).kind == "branch"
