@@ -1,21 +1,51 @@
 """Showing each warning code and each note once, with the components that it concerns."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 from plugin_loom.base.errors import Problem, some
 
+_IN_A_CLIENT = re.compile(r"in (\w+), (.*)", re.DOTALL)
+_ROOM_FOR_KEYS = 80
 _MOST_LINES = 4
 """The most further warnings of one code that are spelled out. The rest are named by their keys."""
 
 
-def grouped(problems: Iterable[Problem]) -> list[Problem]:
-    """Merge the warnings of one code, and the notes of one message. Each error stays by itself."""
+def grouped(problems: Iterable[Problem], *, each: bool = False) -> list[Problem]:
+    """Merge the warnings of one code, and the notes of one message. Each error stays by itself.
+
+    With `each`, a note names all of its components.
+    """
     groups: dict[object, list[Problem]] = defaultdict(list)
     for number, problem in enumerate(problems):
         groups[_group_of(problem) or number].append(problem)
-    return [_notes(group) if group[0].severity == "note" else _warnings(group) for group in groups.values()]
+    merged = [
+        _notes(group, each=each) if group[0].severity == "note" else _warnings(group) for group in groups.values()
+    ]
+    return _across_clients(merged)
+
+
+def _across_clients(problems: list[Problem]) -> list[Problem]:
+    """Say a limit once if several clients have it for the same components."""
+    clients: dict[str, list[str]] = defaultdict(list)
+    kept = []
+    for problem in problems:
+        found = _IN_A_CLIENT.fullmatch(problem.message) if problem.severity == "note" else None
+        if found is None or found[2] not in clients:
+            kept.append((problem, found and found[2]))
+        if found:
+            clients[found[2]].append(found[1])
+    return [
+        replace(problem, message=f"in {_listed(clients[limit])}, {limit}") if limit else problem
+        for problem, limit in kept
+    ]
+
+
+def _listed(words: list[str]) -> str:
+    *first, last = words
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _group_of(problem: Problem) -> tuple[str, ...]:
@@ -25,11 +55,13 @@ def _group_of(problem: Problem) -> tuple[str, ...]:
     return (problem.code,) if problem.severity == "warning" and problem.key else ()
 
 
-def _notes(notes: list[Problem]) -> Problem:
+def _notes(notes: list[Problem], *, each: bool) -> Problem:
+    first = notes[0]
     keys = list(dict.fromkeys(note.key for note in notes if note.key))
-    if not keys:
-        return notes[0]
-    return replace(notes[0], message=f"{notes[0].message}: {some(keys, 6)}", file=None, details=())
+    if not keys or (len(keys) == 1 and keys[0] in first.message):
+        return first
+    most = len(keys) if each else max(1, _ROOM_FOR_KEYS // max(map(len, keys)))
+    return replace(first, message=f"{first.message}: {some(keys, most)}", file=None, details=())
 
 
 def _warnings(warnings: list[Problem]) -> Problem:

@@ -46,9 +46,11 @@ class Prompter:
 
     def confirm(self, proposal: Proposal) -> None:
         if self.yes or self.dry_run:
-            _show_rows(self.terminal.note, proposal_rows(proposal))
+            _show_rows(self.terminal.note, proposal_rows(proposal, each=self.terminal.verbose))
             return
-        _show_rows(self.terminal.alert, [*proposal_rows(proposal), *file_rows(proposal.plan)])
+        _show_rows(
+            self.terminal.alert, [*proposal_rows(proposal, each=self.terminal.verbose), *file_rows(proposal.plan)]
+        )
         if not self._can_ask():
             message = "there is no terminal to ask on, so nothing was changed"
             raise failure(USAGE, message, hint="give `--yes` to go ahead")

@@ -122,7 +122,7 @@ class Terminal(Observer):
             self.note(("note:", "bold cyan"), f" {note}")
 
     def problems(self, problems: Iterable[Problem]) -> None:
-        for problem in grouped(problems):
+        for problem in grouped(problems, each=self.verbose):
             self.alert((f"{problem.severity}:", f"bold {_COLOURS[problem.severity]}"), f" {problem.message}")
             if problem.file:
                 self.alert(("  at ", "dim"), problem.file + (f":{problem.line}" if problem.line else ""))

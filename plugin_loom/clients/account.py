@@ -125,10 +125,12 @@ class Account:
             return [f"a {word} is left out, as {self.refusal}"]
         untaken = [key for key in self.keys if key not in self._states and self.state_of(key) is State.LIMIT]
         widening = [key for key in untaken if key in WIDENING]
-        unknown = [key for key in untaken if key not in WIDENING]
+        unknown = [key for key in untaken if key not in (*WIDENING, "model")]
         sentences = list(self._limits)
         if widening:
             sentences.append(f"a {word}'s {some(widening)} is left out, as it widens rights")
+        if "model" in untaken:
+            sentences.append(f"a {word} runs on the session's model, and not on the `model` that it names")
         if unknown:
             sentences.append(f"the client is not known to take a {word}'s {some(unknown, len(unknown))}")
         return sentences

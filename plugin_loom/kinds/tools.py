@@ -31,7 +31,7 @@ TOOLS = {
 }
 READING = ("Read", "Glob", "Grep", "LS", "WebFetch", "WebSearch", "TodoWrite", "Skill", "AskUserQuestion", "LSP")
 """The tools that change no file."""
-PARTS_OF_OTHERS = ("BashOutput", "KillBash", "KillShell", "NotebookEdit", "NotebookRead", "TodoRead")
+PARTS_OF_OTHERS = ("BashOutput", "KillBash", "KillShell", "LS", "NotebookEdit", "NotebookRead", "TodoRead")
 """In any other client, these are part of the tool that runs commands, edits, reads or keeps a list."""
 ALL_SERVERS = "mcp__*"
 

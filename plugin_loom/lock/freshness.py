@@ -1,6 +1,6 @@
 """Why a lock is stale. Both locks are values, so this needs no cache and no network."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -17,6 +17,8 @@ from plugin_loom.model import Inputs, Pin
 _K = TypeVar("_K")
 _T = TypeVar("_T")
 Action = Literal["added", "removed", "changed"]
+_CLIENT_OF_FORM = {"flat": "loom", "block": "codex or gemini"}
+"""Any other form has the name of its client."""
 
 
 @dataclass(frozen=True)
@@ -136,4 +138,13 @@ def _detail(old: Component | None, new: Component | None) -> str:
     paths = changed_paths(old.files, new.files)
     if old.inputs != new.inputs:
         return inputs_detail(old.inputs, new.inputs)
-    return f"{some(paths, 3)} differs" if paths else "its record differs"
+    if paths:
+        return f"{some(paths, 3)} differs"
+    gained, lost = (_clients_of(one.forms.keys() - other.forms.keys()) for one, other in ((new, old), (old, new)))
+    if gained or lost:
+        return f"now also written for {gained}" if gained else f"no longer written for {lost}"
+    return f"written differently for {_clients_of(changed_paths(old.forms, new.forms)) or 'the targets'}"
+
+
+def _clients_of(forms: Iterable[str]) -> str:
+    return ", ".join(sorted(_CLIENT_OF_FORM.get(form, form) for form in forms))

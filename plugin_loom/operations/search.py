@@ -82,6 +82,8 @@ def search(request: Request, typed: Sequence[str], within: Sequence[str]) -> Sea
             ]
         else:
             offered = _in_project(session)
+        # Two plugins of one name, for example, are one entry to the user.
+        offered = list({(match.source, match.entry): match for match in reversed(offered)}.values())[::-1]
         return SearchResult(tuple(_ranked(offered, words)), len(offered), tuple(session.warnings))
 
 

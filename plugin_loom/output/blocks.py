@@ -14,7 +14,9 @@ _SELF = f"/{IGNORE}"
 _BLOCK = re.compile(r"^# plugin-loom: begin.*\n((?:.*\n)*?)# plugin-loom: end.*\n?", re.MULTILINE)
 # `.gitattributes` ends a pattern at a space, even after a backslash.
 _SPACE = "[[:space:]]"
-_OURS = re.compile(rf"/((?:[^\s/*?\[!\\]|\\.|{re.escape(_SPACE)})+)(?:/\*\* -text| -text)?\s*")
+_GENERATED = "linguist-generated"
+"""A pull request on GitHub or GitLab folds the files that have this attribute."""
+_OURS = re.compile(rf"/((?:[^\s/*?\[!\\]|\\.|{re.escape(_SPACE)})+)(?:(?:/\*\*)? -text(?: {_GENERATED})?)?\s*")
 _DATA_BEGIN = "# plugin-loom runtime data: begin (generated; `keep` in the config adds to it)"
 _DATA_END = "# plugin-loom runtime data: end"
 _DATA_BLOCK = re.compile(rf"^# plugin-loom runtime data: begin.*\n((?:.*\n)*?){_DATA_END}.*\n?", re.MULTILINE)
@@ -30,7 +32,13 @@ def listed(data: bytes | None) -> list[str]:
 
 
 def with_block(
-    file: str, data: bytes | None, names: Sequence[str], former: Collection[str] = (), *, all_folders: bool = False
+    file: str,
+    data: bytes | None,
+    names: Sequence[str],
+    former: Collection[str] = (),
+    *,
+    all_folders: bool = False,
+    is_marked: bool = True,
 ) -> bytes | None:
     """Return the file with its block covering `names` in place of the `former` ones. None is no file.
 
@@ -41,6 +49,7 @@ def with_block(
     known = [*names, *former]
     ours = {_BEGIN, _SELF, *_disputed_rules(text)}
     ours.update(_rules(file, known, all_folders=False), _rules(file, known, all_folders=True))
+    ours.update([f"{rule} {_GENERATED}" for rule in ours])
     text = _CONFLICT.sub(_unmarked_if_ours, text)
     old = _BLOCK.search(text)
     if not old and not names:
@@ -57,7 +66,8 @@ def with_block(
     lines = [_BEGIN]
     if only_ours and file == IGNORE:
         lines.append(_SELF)
-    lines += [*_rules(file, names, all_folders=all_folders), _END]
+    mark = f" {_GENERATED}" if is_marked and file == ATTRIBUTES else ""
+    lines += [*(rule + mark for rule in _rules(file, names, all_folders=all_folders)), _END]
     newline = newline_of(text)
     if before and not before.endswith("\n"):
         before += newline

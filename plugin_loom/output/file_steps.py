@@ -34,11 +34,10 @@ def home_block(workspace: Workspace) -> Iterator[Step]:
 
 def block_step(workspace: Workspace, path: str, names: Sequence[str], former: Sequence[str] = ()) -> Iterator[Step]:
     old = workspace.read_tracked(path)
-    new = blocks.with_block(basename(path), old, names, former)
-    # Release 0.2.0 took `.launch` for a file. Such a block is in order until it changes or git converts line ends.
-    is_in_order = new == old and b"\r\n" not in (old or b"")
-    if parent(path) == PLUGINS and not is_in_order:
-        new = blocks.with_block(basename(path), old, names, former, all_folders=True)
+    # A block as release 0.2.0 wrote it stays until it has to change, or until git converts its line ends.
+    new = blocks.with_block(basename(path), old, names, former, is_marked=False)
+    if new != old or (b"\r\n" in (old or b"") and parent(path) == PLUGINS):
+        new = blocks.with_block(basename(path), old, names, former, all_folders=parent(path) == PLUGINS)
     return rules_step(workspace, path, new)
 
 

@@ -21,7 +21,11 @@ from plugin_loom.project.workspace import Workspace
 _COMMENT_MARKS = {LAUNCHER: "#", LAUNCH_LIST: "#", OPENCODE_PLUGIN: "//"}
 _SEAL = re.compile(rb"^(?:#|//) plugin-loom digest: (\w+)\n", re.MULTILINE)
 _ATTRIBUTES = f"{HOME}/.gitattributes"
-_LINE_ENDS = b"# plugin-loom: a shell cannot read the launcher with CRLF.\n/run text eol=lf\n/run.list text eol=lf\n"
+_LINE_ENDS = (
+    b"# plugin-loom: a shell cannot read the launcher with CRLF.\n"
+    b"/run text eol=lf linguist-generated\n"
+    b"/run.list text eol=lf linguist-generated\n"
+)
 
 
 def launcher_steps(workspace: Workspace, wanted: Mapping[str, str], rescues: RescuePaths) -> Iterator[Step]:

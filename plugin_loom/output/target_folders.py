@@ -1,5 +1,6 @@
 """Sharing the targets' folders: with links, with the project's own files, and with hand-written skills."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -82,12 +83,15 @@ def _are_nested(one: str, other: str) -> bool:
 
 
 def clash(path: str, output: Output) -> Problem:
-    hint = (
-        "if another tool installed it, delete it (for the skills CLI, run `plugin-loom import`); "
-        "if someone wrote it, rename it, or select the other under an alias"
-    )
-    message = f"`{path}` was not written by plugin-loom, and has the name of `{output.key}`"
-    return error("name-clash", message, Place(path), hint).about(output.key)
+    hint = "rename it, or select the other under an alias; if the skills CLI installed it, run `plugin-loom import`"
+    key = output.key
+    if key and key.source and key.kind.takes_overlays:
+        aside = f"{basename(path)}.edited"
+        moving = shlex.join(["mv", path, aside])
+        capturing = shlex.join(["plugin-loom", "override", "patch", str(key), "--from", aside])
+        hint = f"to keep it as your edit of that, run `{moving}`, this command again, and `{capturing}`; else {hint}"
+    message = f"`{path}` was not written by plugin-loom, and has the name of `{key}`"
+    return error("name-clash", message, Place(path), hint).about(key)
 
 
 def clashes(

@@ -19,6 +19,7 @@ from plugin_loom.base.errors import (
 from plugin_loom.base.filenames import CONFIG, LOCK, PACKAGE, STAGING
 from plugin_loom.base.paths import join, parent
 from plugin_loom.clients.known import client_file_at
+from plugin_loom.kinds.known import in_kind_order
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.model import describe_scope
 from plugin_loom.output.desired import DesiredOutput
@@ -77,7 +78,7 @@ def _with_counts(checked: Checked, desired: DesiredOutput) -> Checked:
         skills=len(resolution.of(SKILL)),
         unverified=resolution.unverified,
         notes=desired.notes,
-        listed=tuple(key.kind.noun for key in resolution.components if key.kind.is_listed),
+        listed=tuple(key.kind.noun for key in sorted(resolution.components, key=in_kind_order)),
     )
 
 

@@ -43,7 +43,7 @@ class Checked(NamedTuple):
     notes: tuple[str, ...] = ()
     """The links and personal choices that are in force."""
     listed: tuple[str, ...] = ()
-    """The noun of each component that agents list."""
+    """The noun of each component."""
 
 
 def render_sync(root: Path, stamp: Stamp, summary: Summary, scopes: Collection[str]) -> bytes:

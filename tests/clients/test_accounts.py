@@ -267,7 +267,7 @@ def test_a_client_is_told_only_a_model_that_it_can_run(acme, project, model, cla
     install(acme, project, {"agents/aide.md": subagent("aide", f"model: {model}\n")})
     assert fields_in(project, ".claude/agents/kit-aide.md").get("model") == claude
     assert fields_in(project, ".gemini/agents/kit-aide.md").get("model") == gemini
-    assert "in codex, the client is not known to take a subagent's `model`" in notes(project)
+    assert "in codex, a subagent runs on the session's model, and not on the `model` that it names" in notes(project)
 
 
 def test_cursor_gets_readonly(acme, project):

@@ -12,10 +12,11 @@ if TYPE_CHECKING:
 
 def count_listed(kinds: Iterable["Kind"]) -> str:
     """Count components by their kinds. Servers and hooks are in no listing."""
-    return count_nouns(kind.noun for kind in kinds if kind.is_listed)
+    return count_nouns(
+        kind.noun for kind in sorted(kinds, key=lambda kind: (kind.word != "skill", kind.word)) if kind.is_listed
+    )
 
 
 def count_nouns(listed: Iterable[str]) -> str:
     numbers = Counter(listed)
-    nouns = sorted(numbers, key=lambda noun: (noun != "skill", noun))
-    return ", ".join(count(numbers[noun], noun) for noun in nouns) or count(0, "skill")
+    return ", ".join(count(number, noun) for noun, number in numbers.items()) or count(0, "skill")

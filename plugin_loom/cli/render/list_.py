@@ -79,25 +79,31 @@ def _show_everything(terminal: Terminal, inventory: Inventory) -> None:
 
 
 def _show_licences(terminal: Terminal, inventory: Inventory) -> None:
-    """A project has few, so the components are listed by those. Where none is known, nothing is said."""
+    """Show the components by their licences. If no licence is known, nothing is said."""
     if not inventory.licences:
         return
     by_licence = defaultdict(list)
     for item in inventory.items:
         by_licence[inventory.licences.get(item.key, "unknown")].append(item.key.entry)
-    for licence, entries in sorted(by_licence.items()):
-        terminal.wrapped("", [("Licence ", "dim"), (f"{licence}: ", "bold"), ", ".join(entries)], "  ")
+    _show_exceptions(terminal, "Licence", by_licence)
 
 
 def _show_reach(terminal: Terminal, inventory: Inventory) -> None:
-    """Most reach the same targets, so they are listed by those."""
     by_targets = defaultdict(list)
     for item in inventory.items:
         if inventory.targets and item.targets is not None:
-            by_targets[item.targets].append(item.key.entry)
-    for targets, entries in sorted(by_targets.items(), key=lambda pair: -len(pair[0])):
-        label = f"{', '.join(targets) or 'no target'}: "
-        terminal.wrapped("", [("Reaches ", "dim"), (label, "bold"), ", ".join(entries)], "  ")
+            by_targets[", ".join(item.targets) or "no target"].append(item.key.entry)
+    _show_exceptions(terminal, "Reaches", by_targets)
+
+
+def _show_exceptions(terminal: Terminal, heading: str, groups: Mapping[str, list[str]]) -> None:
+    """Name the components of each group, except those of the largest, which stands for the rest."""
+    ranked = sorted(groups.items(), key=lambda group: (len(group[1]), len(group[0]), group[0]))
+    for label, entries in ranked:
+        names = ", ".join(entries)
+        if label == ranked[-1][0] and len(entries) > 1 and not terminal.verbose:
+            names = "all the others" if len(ranked) > 1 else "all"
+        terminal.wrapped("", [(f"{heading} ", "dim"), (f"{label}: ", "bold"), names], "  ")
 
 
 def describe_source(pin: Pin) -> str:

@@ -10,6 +10,7 @@ from plugin_loom.cli.terminal import one_line
 from plugin_loom.components.component import Component
 from plugin_loom.editing.proposal import Addition, Proposal, flag_for
 from plugin_loom.editing.selecting import SelectedComponent
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.rule import RULE, applies_in_words
 from plugin_loom.kinds.runs import Runs, runs_of
 from plugin_loom.kinds.skill import SKILL
@@ -18,11 +19,14 @@ from plugin_loom.model import describe_scope
 from plugin_loom.output.plan import Plan
 
 Row = tuple[str, str]
+_MOST_ROWS = 2
+"""More components of one kind than this share a row."""
 
 
-def proposal_rows(proposal: Proposal) -> Iterator[Row]:
+def proposal_rows(proposal: Proposal, *, each: bool) -> Iterator[Row]:
+    """Describe a proposal. With `each`, every component has its own row, however many there are."""
     for addition in proposal.additions:
-        yield from _addition_rows(proposal, addition)
+        yield from _addition_rows(proposal, addition, each=each)
     if proposal.removed_source:
         yield "Remove", f"source {proposal.removed_source}"
     for key in proposal.removals:
@@ -42,8 +46,8 @@ def file_rows(plan: Plan) -> Iterator[Row]:
             yield "", f"would save the edited {step.path} in {step.rescue}"
 
 
-def _addition_rows(proposal: Proposal, addition: Addition) -> Iterator[Row]:
-    """What a client would run by itself comes first."""
+def _addition_rows(proposal: Proposal, addition: Addition, *, each: bool) -> Iterator[Row]:
+    """Describe what one source adds. What a client would run by itself comes first."""
     if addition.pin.subfolder and not addition.pin.repo:
         yield "Source", f"{addition.source}: the folder {addition.pin.subfolder}"
     if addition.pin.repo:
@@ -55,10 +59,12 @@ def _addition_rows(proposal: Proposal, addition: Addition) -> Iterator[Row]:
             yield from _runnable_rows(choice, built.get(choice.key))
     if addition.variables:
         yield "Given", f"{some(addition.variables)} from the environment of whoever starts the client"
-    for choice in addition.choices:
-        if choice.key.kind.is_document:
-            yield from _choice_rows(choice)
-            yield from (("", f"  {line}") for line in _run_lines(proposal.runs.get(choice.key)))
+    for kind in (kind for kind in KINDS if kind.is_document):
+        choices = [choice for choice in addition.choices if choice.key.kind is kind]
+        if each or len(choices) <= _MOST_ROWS:
+            yield from (row for choice in choices for row in _choice_rows(proposal, choice))
+        else:
+            yield from _group_rows(proposal, choices)
     if addition.pin.repo:
         yield from _licence_rows(proposal, addition)
     for candidate in addition.not_asked_for:
@@ -82,20 +88,41 @@ def _started(runs: Runs) -> list[str]:
     return [*runs.starts, *([f"comes with {count(scripts, 'script')}"] if scripts else [])]
 
 
-def _choice_rows(choice: SelectedComponent) -> Iterator[Row]:
+def _choice_rows(proposal: Proposal, choice: SelectedComponent) -> Iterator[Row]:
     candidate = choice.candidate
-    name = choice.key.name
-    tokens = candidate.cost.tokens if candidate.cost else 0
-    cost = f"{candidate.chars_as(name):,} chars, ~{tokens:,} tokens"
-    yield candidate.kind.word.capitalize(), f"{name} ({candidate.path}): {cost}"
+    yield candidate.kind.word.capitalize(), f"{choice.key.name} ({candidate.path}): {_cost([choice])}"
+    yield from (("", f"  {line}") for line in _remarks(proposal, choice))
+
+
+def _group_rows(proposal: Proposal, choices: list[SelectedComponent]) -> Iterator[Row]:
+    """Name many components of one kind in one row. Nothing that one of them can run is left out."""
+    kind = choices[0].key.kind
+    yield kind.word.capitalize(), f"{', '.join(choice.key.name for choice in choices)}: {_cost(choices)}"
+    by_remarks = defaultdict(list)
+    for choice in choices:
+        by_remarks["; ".join(_remarks(proposal, choice))].append(choice.key.name)
+    for remarks, names in by_remarks.items():
+        if remarks:
+            yield "", f"  {'each' if len(names) == len(choices) else ', '.join(names)}: {remarks}"
+
+
+def _cost(choices: list[SelectedComponent]) -> str:
+    chars = sum(choice.candidate.chars_as(choice.key.name) for choice in choices)
+    tokens = sum(choice.candidate.cost.tokens for choice in choices if choice.candidate.cost)
+    return f"{chars:,} chars, ~{tokens:,} tokens"
+
+
+def _remarks(proposal: Proposal, choice: SelectedComponent) -> Iterator[str]:
+    candidate = choice.candidate
     if candidate.kind is RULE:
-        yield "", f"  applies {one_line(applies_in_words(candidate.config or {}))}"
+        yield f"applies {one_line(applies_in_words(candidate.config or {}))}"
     if choice.executables:
-        yield "", f"  executables: {some(choice.executables)}"
+        yield f"executables: {some(choice.executables)}"
     if candidate.allowed_tools:
         # A skill's list grants tools, and a subagent's takes the others away.
         label = "tools" if candidate.kind is SUBAGENT else "allowed-tools"
-        yield "", f"  {label}: {one_line(candidate.allowed_tools)}"
+        yield f"{label}: {one_line(candidate.allowed_tools)}"
+    yield from _run_lines(proposal.runs.get(choice.key))
 
 
 def _run_lines(runs: Runs | None) -> Iterator[str]:

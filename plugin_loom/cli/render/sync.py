@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from plugin_loom.output.step import Step
 
 _SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
+_MOST_ALIKE = 2
 _PLANNED = {"created": "would create", "updated": "would update", "removed": "would remove"}
 
 
@@ -30,25 +31,53 @@ def run_sync(terminal: Terminal, request: Request, *, locked: bool) -> None:
 def show_outcome(
     terminal: Terminal, request: Request, outcome: Outcome, say: Callable[..., None] | None = None
 ) -> None:
+    """Show what a command changed in the lock, which files it wrote, and what the project has now."""
+    _show(terminal, request, outcome, say or terminal.status, with_details=True)
+
+
+def show_confirmed(terminal: Terminal, request: Request, outcome: Outcome) -> None:
+    """Show the outcome of a command whose preview has said what would change. One line says that it did."""
+    _show(terminal, request, outcome, terminal.status, with_details=terminal.verbose or request.dry_run)
+
+
+def _show(
+    terminal: Terminal, request: Request, outcome: Outcome, say: Callable[..., None], *, with_details: bool
+) -> None:
     terminal.warnings(outcome.warnings)
     if terminal.as_json:
         terminal.json(outcome_json(outcome, dry_run=request.dry_run))
         return
-    say = say or terminal.status
-    for difference in outcome.differences:
-        if difference.what != "scope" or difference.detail:
-            say(*difference_line(difference))
-    written = list(step_lines(outcome.steps, each=terminal.verbose, planned=request.dry_run))
-    for line in written:
-        say(line)
-    if outcome.summary:
-        say(*_verdict(outcome.summary, changed=bool(written), dry_run=request.dry_run))
-    elif not written:
+    summary = outcome.summary
+    changed = any(step.role != "local" for step in outcome.steps)
+    if with_details or summary is None:
+        for parts in _difference_lines(outcome.differences, each=terminal.verbose):
+            say(*parts)
+        # The package follows the working folder, so what comes and goes there is no news to a project with targets.
+        has_targets = summary is not None and bool(summary.targets) and not terminal.verbose
+        steps = [step for step in outcome.steps if not (has_targets and is_within(step.path, PACKAGE))]
+        for line in step_lines(steps, each=terminal.verbose, planned=request.dry_run):
+            say(line)
+    if summary:
+        say(*_verdict(summary, changed=changed, dry_run=request.dry_run))
+    elif not changed:
         say("Nothing to change.")
     terminal.notes(outcome.notices)
-    if outcome.summary:
-        for hint in _hints(outcome.summary, changed=bool(written)):
-            terminal.note(("hint:", "bold cyan"), f" {hint}")
+    for hint in _hints(summary, changed=changed) if summary else ():
+        terminal.note(("hint:", "bold cyan"), f" {hint}")
+
+
+def _difference_lines(differences: "Sequence[Difference]", *, each: bool) -> Iterator[list[Part]]:
+    """Describe the changes to the lock. Components that changed in the same way share a line."""
+    sharing = Counter(difference.detail for difference in differences if difference.key and difference.detail)
+    said = set()
+    for difference in differences:
+        number = sharing[difference.detail] if difference.key else 0
+        if number > _MOST_ALIKE and not each:
+            if difference.detail not in said:
+                yield [_SIGNS["changed"], f" {number} components", (f": {difference.detail}", "dim")]
+            said.add(difference.detail)
+        elif difference.what != "scope" or difference.detail:
+            yield difference_line(difference)
 
 
 def counted(counts: Iterable[tuple[str, int]]) -> str:

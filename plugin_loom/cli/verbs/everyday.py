@@ -10,7 +10,7 @@ from plugin_loom.cli import completion
 from plugin_loom.cli.help import AFTER_DASHES
 from plugin_loom.cli.options import Effective, NoSync, PathOption, TargetOption, Yes, argument, command, flag, text
 from plugin_loom.cli.render.check import run_check
-from plugin_loom.cli.render.sync import run_sync, show_outcome
+from plugin_loom.cli.render.sync import run_sync, show_confirmed
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import USAGE, Request
 
@@ -106,7 +106,7 @@ def _add(
         show_offer(terminal, browse(request, options, every_kind=every_kind))
         return
     prompter = Prompter(terminal, yes=yes, dry_run=request.dry_run)
-    show_outcome(terminal, request, add(request, options, prompter))
+    show_confirmed(terminal, request, add(request, options, prompter))
 
 
 @command(verbs, "sync", writes=True)

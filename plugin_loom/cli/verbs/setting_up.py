@@ -9,7 +9,7 @@ import typer
 from plugin_loom.base.errors import failure
 from plugin_loom.cli import completion
 from plugin_loom.cli.options import NoSync, PathOption, TargetOption, Yes, argument, command, flag, text
-from plugin_loom.cli.render.sync import show_outcome
+from plugin_loom.cli.render.sync import show_confirmed, show_outcome
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import USAGE, Request
 
@@ -125,7 +125,7 @@ def _remove(
     from plugin_loom.operations.remove import remove
 
     prompter = Prompter(terminal, yes=yes, dry_run=request.dry_run)
-    show_outcome(terminal, request, remove(request, what, prompter.confirm))
+    show_confirmed(terminal, request, remove(request, what, prompter.confirm))
 
 
 @command(verbs, "export", writes=True)
@@ -149,6 +149,7 @@ def _clean(
     request: Request,
     *,
     cache: Annotated[bool, flag("--cache", help="Instead, drop from the cache what the lock does not need.")] = False,
+    _yes: Annotated[bool, flag("--yes", "-y", help="Has no effect, as `clean` never asks.")] = False,
 ) -> None:
     """Remove all that was generated. Hand edits are rescued."""
     from plugin_loom.cli.render.clean import show_pruned
