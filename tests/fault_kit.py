@@ -19,8 +19,10 @@ PLUGIN = claude_plugin(
     "kit",
     {
         "agents/critic.md": subagent("critic"),
+        "commands/ship.md": "Ship it.\n",
+        "rules/style.md": "Be brief.\n",
         "hooks/hooks.json": hooks_file("SessionStart", "echo started"),
-        ".mcp.json": {"search": {"command": "search"}},
+        ".mcp.json": {"search": {"command": "search", "excludeTools": ["drop"]}},
     },
 )
 
@@ -132,7 +134,8 @@ class Scene:
             project.edit("plugin-loom.yaml", "version: 1", "version: 2")
             project.write({".mcp.json": '{"mcpServers": {"own": {"command": "own"}}}\n'})
             project.ok("sync")
-            return Scene(project, ["add", "acme", "--plugin", "kit", "--hooks", "--mcp", "search", "--yes"])
+            selection = ["--plugin", "kit", "--hooks", "--mcp", "search", "--rule", "style"]
+            return Scene(project, ["add", "acme", *selection, "--target", "codex", "--yes"])
         arguments = {
             "sync": [],
             "update": ["acme", "--to", "v2"],

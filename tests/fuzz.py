@@ -137,23 +137,35 @@ def try_patch(data):
 PLUGIN_PROJECT = {
     "plugin-loom.yaml": b"""version: 2
 sources:
-  - {id: own, folder: own, allowEnv: [T], core: ["plugin:kit", "hooks:kit", "mcp:s", "mcp:w"]}
-targets: [claude, codex, copilot, gemini, opencode, loom, cursor]
+  - {id: own, folder: own, allowEnv: [T], core: ["plugin:kit", "hooks:kit", "mcp:s", "mcp:w", "rule:*"]}
+targets: [claude, codex, copilot, gemini, opencode, loom, cursor, vscode, kiro]
+policy: {allowServers: ["https://h.invalid/*", "./run.sh *", "npx -y @a/*", "x *"], deny: [unpinned]}
 """,
     "own/.claude-plugin/marketplace.json": b"""{"name": "m", "metadata": {"pluginRoot": "."}, "plugins": [
 {"name": "kit", "source": "./kit", "agents": ["./agents/a.md"], "strict": false},
 {"name": "far", "source": {"source": "github", "repo": "o/r", "ref": "v1"}}]}""",
     "own/kit/.mcp.json": b"""{"mcpServers": {
-"s": {"command": "${CLAUDE_PLUGIN_ROOT}/run.sh", "args": ["-x"], "env": {"T": "${T}"}, "timeout": 5},
-"w": {"type": "http", "url": "https://h.invalid/${T:-a}", "headers": {"Authorization": "Bearer ${T}"}}}}""",
+"s": {"command": "${CLAUDE_PLUGIN_ROOT}/run.sh", "args": ["-x"], "env": {"T": "${T}"}, "timeout": 5,
+"disabled_tools": ["a"], "tools": ["b"], "enabled": true},
+"w": {"type": "http", "url": "https://h.invalid/${T:-a}", "headers": {"Authorization": "Bearer ${T}"},
+"oauth": {"scopes": "a b", "callbackPort": 1}, "tool_timeout_sec": 1.5, "headersHelper": "x 'a'"}}}""",
     "own/kit/hooks/hooks.json": b"""{"hooks": {"PreToolUse": [{"matcher": "Bash|Edit",
 "hooks": [{"type": "command", "command": "'${CLAUDE_PLUGIN_ROOT}/run.sh' a", "timeout": 5}]}]}}""",
     "own/kit/agents/a.md": b"---\ndescription: A.\ntools: Bash(git:*)\ndisallowedTools: Edit\n---\nUse kit:b.\n",
     "own/kit/skills/b/SKILL.md": b"---\ndescription: B.\n---\n[a](../../n.md#x) `${CLAUDE_PLUGIN_ROOT}/run.sh` kit:a\n",
+    "own/kit/agents/c.md": b"---\ndescription: C.\nTools: ['read', 's/*']\nmodel: [fast]\n"
+    b"permission: {edit: deny}\n---\n${a}\n",
+    "own/kit/commands/d.md": b"---\nargument-hint: [a]\ndisable-model-invocation: yes\n---\n!{a} $ARGUMENTS\n",
+    "own/kit/skills/b/agents/openai.yaml": b"interface: {a: b}\npolicy:\n  allow_implicit_invocation: false\n",
+    "own/rules/e.mdc": b"---\ndescription: E: f\nglobs: **/*.{a,b}, c\n---\n@a `@b`\n```\n@./c\n```\n",
+    "own/rules/f.md": b"---\npaths:\n  - **/*\n---\nSee @a, me@b.c \\@d\n",
+    ".gemini/rules.md": b'Ours.\n<plugin-loom-rule name="f">\nOld.\n</plugin-loom-rule>\n',
+    "opencode.json": b'{"mcp": {"o": {"command": ["npx", "-y", "@a/b@1.2.3"]}, "p": {"url": "https://h.invalid/"}}}',
     "own/kit/n.md": b"[back](skills/b/SKILL.md)\n",
     "own/kit/run.sh": b"#!/bin/sh\n",
     ".gemini/settings.json": b'{\n\t// Ours.\n\t"mcpServers": {"o": {},},\n\t"hooks": {"BeforeTool": []}\n}\n',
-    ".codex/config.toml": b'model = "m" # Ours.\n\n[mcp_servers.own]\ncommand = "x"\nargs = ["a"]\n',
+    ".codex/config.toml": b'developer_instructions = "Ours."\n'
+    b'model = "m" # Ours.\n\n[mcp_servers.own]\ncommand = "x"\nargs = ["a"]\n',
 }
 
 
@@ -181,6 +193,13 @@ READERS = {
     "hooks": in_a_project("own/kit/hooks/hooks.json"),
     "subagent": in_a_project("own/kit/agents/a.md"),
     "references": in_a_project("own/kit/skills/b/SKILL.md"),
+    "other-subagent": in_a_project("own/kit/agents/c.md"),
+    "command": in_a_project("own/kit/commands/d.md"),
+    "codex-skill": in_a_project("own/kit/skills/b/agents/openai.yaml"),
+    "rule-patterns": in_a_project("own/rules/e.mdc"),
+    "rule-text": in_a_project("own/rules/f.md"),
+    "rule-blocks": in_a_project(".gemini/rules.md"),
+    "hand-written": in_a_project("opencode.json"),
     "client-json": in_a_project(".gemini/settings.json"),
     "client-toml": in_a_project(".codex/config.toml"),
 }

@@ -116,7 +116,7 @@ def test_threads_can_load_at_once_into_an_empty_cache(synced):
 def test_importing_the_package_brings_in_nothing_heavy():
     loaded = python("import sys, plugin_loom; print(*sys.modules)").stdout.split()
     assert "plugin_loom" in loaded
-    assert not {"git", "jsonschema", "rich", "typer", "yaml", "plugin_loom.api"} & set(loaded)
+    assert not {"git", "jsonschema_rs", "rich", "typer", "yaml", "plugin_loom.api"} & set(loaded)
 
 
 def test_the_package_is_typed_and_has_what_it_lists():
@@ -156,8 +156,8 @@ def test_offline_needs_the_cache(synced):
 
 def test_warnings_and_notes_come_back_as_values(acme, project):
     acme.commit(manifest(colour="red"), tag="v1.0.0")
-    project.use(rest="rootAgentFile: GONE.md")
+    project.use(rest="accept: {skill-field: [acme/gone]}")
     project.ok("sync")
     loaded = load(project.path)
-    assert [(problem.code, problem.severity) for problem in loaded.warnings] == [("agent-file-missing", "warning")]
+    assert [(problem.code, problem.severity) for problem in loaded.warnings] == [("accept-unused", "warning")]
     assert [(problem.code, problem.severity) for problem in loaded.notes] == [("manifest-field", "note")]

@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
@@ -14,7 +15,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.x"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
@@ -43,3 +44,19 @@ jobs:
       - run: python -m pip install uv
       - run: uv pip install --system --resolution lowest-direct --editable ".[test]"
       - run: python -m pytest -q -n auto
+
+  action:
+    strategy:
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - shell: bash
+        run: |
+          mkdir sample
+          echo "version: 2" > sample/plugin-loom.yaml
+          pipx run --spec . plugin-loom sync --cwd sample
+      - uses: ./
+        with:
+          working-directory: sample

@@ -24,9 +24,11 @@ def show(folder: Path, *arguments: str, code: int = 0) -> None:
         sys.exit(f"That should have exited with {code}, not {done.returncode}.")
 
 
-def repository(folder: Path, sample: str, inside: str = ".") -> Path:
+def repository(folder: Path, sample: str, inside: str = ".", beside: tuple[str, ...] = ()) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(HERE / sample, folder / inside)
+    for other in beside:
+        shutil.copytree(HERE / other, folder / other)
     git(folder, "-c", "init.defaultBranch=main", "init")
     git(folder, "add", "-A")
     git(folder, "commit", "-m", "Start")
@@ -48,7 +50,7 @@ def organisation(top: Path) -> None:
 
 
 def main(top: Path) -> None:
-    source = repository(top / "acme", "skills", inside="skills")
+    source = repository(top / "acme", "skills", inside="skills", beside=("rules",))
     project = repository(top / "monorepo", "monorepo")
     git(source, "tag", "v1.0.0")
     print(f"The source is in {source}, and the project in {project}.")

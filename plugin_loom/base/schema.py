@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
 from itertools import islice
+from operator import getitem
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,27 +38,36 @@ def load(name: str) -> Any:
 
 def violations(name: str, document: object, definition: str | None = None) -> list[Violation]:
     """Say how a document breaks the named schema, or one of that schema's `$defs`."""
-    from jsonschema import Draft202012Validator
+    # The validator takes only whole characters, so half of a surrogate pair becomes a question mark.
+    plain = json.loads(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
+    try:
+        faults = list(islice(_validator(name, definition).iter_errors(plain), _MOST))
+    except ValueError:
+        return [Violation((), "the file is nested too deeply")]
+    return list(dict.fromkeys(found for fault in faults for found in _explain(fault, load(name))))
+
+
+@cache
+def _validator(name: str, definition: str | None) -> Any:
+    from jsonschema_rs import Draft202012Validator
 
     schema = load(name)
-    if definition:
-        schema = {"$defs": schema["$defs"], "$ref": f"#/$defs/{definition}"}
-    found: list[Violation] = []
-    for raw in islice(Draft202012Validator(schema).iter_errors(document), _MOST):
-        found.extend(_explain(raw))
-    return list(dict.fromkeys(found))
+    return Draft202012Validator({"$defs": schema["$defs"], "$ref": f"#/$defs/{definition}"} if definition else schema)
 
 
-def _explain(raw: Any) -> Iterator[Violation]:
-    path = tuple(raw.absolute_path)
+def _explain(raw: Any, whole_schema: Any) -> Iterator[Violation]:
+    path = tuple(raw.instance_path)
     subject = _subject(path)
-    if "propertyNames" in raw.absolute_schema_path:
+    if type(raw.kind).__name__ == "PropertyNames":
+        raw = raw.kind.error
         path = (*path, raw.instance)
         subject = f"the key `{raw.instance[:80]}`"
-    rule = raw.validator_value
-    match raw.validator:
+    *steps, keyword = raw.schema_path
+    schema = reduce(getitem, steps, whole_schema)
+    rule = schema[keyword]
+    match keyword:
         case "additionalProperties":
-            known = raw.schema["properties"]
+            known = schema["properties"]
             unknown = [key for key in raw.instance if key not in known]
             for key in unknown[:_MOST]:
                 hint = suggest(key, known, "keys")
@@ -65,10 +75,10 @@ def _explain(raw: Any) -> Iterator[Violation]:
         case "required":
             for key in rule:
                 if key not in raw.instance:
-                    yield Violation(path, f"{subject} has no `{key}`", _line_to_add(raw.schema, key))
+                    yield Violation(path, f"{subject} has no `{key}`", _line_to_add(schema, key))
         case "type":
             wanted = rule if isinstance(rule, str) else rule[0]
-            spelling = _respelling(raw.instance, wanted, raw.schema) or _example(raw.schema)
+            spelling = _respelling(raw.instance, wanted, schema) or _example(schema)
             yield Violation(path, f"{subject} must be {_TYPES[wanted]}", spelling)
         case "enum":
             typed = raw.instance[:80] if isinstance(raw.instance, str) else ""
@@ -78,7 +88,7 @@ def _explain(raw: Any) -> Iterator[Violation]:
         case "minimum":
             yield Violation(path, f"{subject} must be at least {rule}")
         case _:
-            yield Violation(path, f"{subject} {raw.schema.get('patternErrorMessage', 'is not valid')}")
+            yield Violation(path, f"{subject} {schema.get('patternErrorMessage', 'is not valid')}")
 
 
 def _subject(path: tuple[str | int, ...]) -> str:

@@ -28,7 +28,8 @@ _INVISIBLE_RUN = "[\u200b-\u200d\u2060-\u2064\ufeff\ufe00-\ufe0f\U000e0100-\U000
 """An emoji has up to two of these in a row, and a script that needs joiners has one."""
 _STRAY_SELECTOR = "(?<![\u2e80-\ufaff\U00020000-\U0003ffff])[\U000e0100-\U000e01ef]"
 """These selectors choose the shape of an ideograph, and mean nothing after any other letter."""
-_HIDDEN = re.compile(f"{_FLAG}|({_DIRECTION_OR_TAG}|{_INVISIBLE_RUN}|{_STRAY_SELECTOR})")
+_HIDDEN = f"{_FLAG}|({_DIRECTION_OR_TAG}|{_INVISIBLE_RUN}|{_STRAY_SELECTOR})"
+"""This is slow to compile, and few commands meet a text that needs it."""
 
 
 def check_count(files: int, subject: str) -> None:
@@ -86,7 +87,9 @@ def inspect(tree: Tree, subject: str, *, allow_hidden_text: bool) -> list[Proble
 
 
 def hidden_text(text: str, path: str, subject: str) -> list[Problem]:
-    hidden = next((found for found in _HIDDEN.finditer(text) if found[1]), None)
+    if text.isascii() or not any(pattern.search(text.encode(errors="replace")) for pattern in _MAY_HIDE_TEXT):
+        return []
+    hidden = next((found for found in re.finditer(_HIDDEN, text) if found[1]), None)
     if hidden is None:
         return []
     line = text.count("\n", 0, hidden.start()) + 1

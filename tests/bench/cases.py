@@ -15,6 +15,7 @@ from tools import APM, LOOM, PEERS, loom_config
 
 SYNC, CHECK = ["plugin-loom", "sync"], ["plugin-loom", "check"]
 ALL_TARGETS = "claude, codex, copilot, cursor, gemini, kiro, loom, opencode, vscode"
+FIVE_TARGETS = "claude, codex, copilot, gemini, opencode"
 CLONES = "git clone"
 
 
@@ -227,7 +228,7 @@ def scale(bench):
                 yield f"{source.name}/{catalog}", {name: source.chosen[name] for name in names}
 
     def new(size):
-        files = {f"{s}/AGENTS.md": f"## Plugin Loom\n\nEnable catalogs:\n\n- {s}\n" for s, _ in scopes(size)}
+        files = {f"{s}/AGENTS.md": _enabling(s) for s, _ in scopes(size)}
         files |= loom_config(made[:size], selection, targets=ALL_TARGETS)
         projects[size] = bench.project(f"scale/{size}", files)
         return projects[size]
@@ -362,5 +363,97 @@ def servers(bench):
     yield Row("60 servers against 5, in CPU time", f"{many / few:.1f} times ({seconds(many)} against {seconds(few)})")
 
 
+def _enabling(catalog):
+    return f"## Plugin Loom\n\nEnable catalogs:\n\n- {catalog}\n"
+
+
+def rules(bench):
+    """A first `sync` for five clients, of ten rules or ten skills in each of 50 scopes. Each has the same text."""
+    texts = {f"n{number}": sources.skill(f"n{number}")["SKILL.md"] for number in range(500)}
+    files = [(f"skills/{name}/SKILL.md", text) for name, text in texts.items()]
+    files += [(f"rules/{name}.md", text) for name, text in texts.items()]
+    sources.commit(bench.remotes / "standards.git", files)
+    source = sources.Source("standards", sources.TAG, {})
+
+    def first_sync(prefix, last_file):
+        catalogs = {f"c{scope}": [f"{prefix}n{10 * scope + step}" for step in range(10)] for scope in range(50)}
+        config = loom_config([source], lambda _: {"catalogs": catalogs}, targets=FIVE_TARGETS)
+        scopes = {f"{catalog}/AGENTS.md": _enabling(f"standards/{catalog}") for catalog in catalogs}
+        project = bench.project("rules", config | scopes)
+        taken = project.run(SYNC)
+        if not (project.path / "c49/.claude" / last_file).exists():
+            raise Wrong(f"`{last_file}` is missing")
+        return taken
+
+    entrants = {
+        "rules": partial(first_sync, "rule:", "rules/n499.md"),
+        "skills": partial(first_sync, "", "skills/n499/SKILL.md"),
+    }
+    ours, skills = (times.wall for times in bench.race("500 in 50 scopes", entrants).values())
+    yield Row(
+        "500 rules in 50 scopes against 500 skills",
+        f"{ours / skills:.1f} times ({seconds(ours)} against {seconds(skills)})",
+    )
+
+
+def plugins(bench):
+    """Whole plugins for five clients, one in each scope. Each has every kind of component."""
+    sizes, projects = (10, 100), {}
+    made = [sources.generate_plugin(bench.remotes, f"kit-{number}") for number in range(sizes[1])]
+
+    def selection(source):
+        return {"catalogs": {"all": [*(f"{kind}:{source.name}" for kind in ("plugin", "hooks", "mcp")), "rule:*"]}}
+
+    def new(size):
+        files = loom_config(made[:size], selection, targets=FIVE_TARGETS)
+        files["plugin-loom.yaml"] += "overrides: {kit-0/kit-0-s0: {mode: extend, path: overlay}}\n"
+        files |= {f"{source.name}/AGENTS.md": _enabling(f"{source.name}/all") for source in made[:size]}
+        projects[size] = bench.project(f"plugins/{size}", files | {"overlay/SKILL.md": "More.\n"})
+        return projects[size]
+
+    def edited(size):
+        projects[size].write({"overlay/SKILL.md": f"More, at {time.time_ns()}.\n"})
+        return projects[size]
+
+    def timed(project_of, size):
+        taken = project_of(size).run(SYNC)
+        overlay = (projects[size].path / "overlay/SKILL.md").read_text()
+        if overlay not in (projects[size].path / "kit-0/.claude/skills/kit-0-s0/SKILL.md").read_text():
+            raise Wrong("the overlay is not in the generated skill")
+        return taken
+
+    for step, project_of in (("cold", new), ("nothing to do", projects.get), ("one overlay changed", edited)):
+        entrants = {f"{size} plugins": partial(timed, project_of, size) for size in sizes}
+        small, large = (times.wall for times in bench.race(f"Whole plugins: {step}", entrants).values())
+        peak = project_of(sizes[1]).peak_bytes(SYNC) / 10**6
+        yield Row(
+            f"100 whole plugins in 100 scopes against a tenth: {step}",
+            f"{large / small:.1f} times ({seconds(large)} against {seconds(small)}), {peak:.0f} MB",
+        )
+
+
+def policy(bench):
+    """A whole `check`, with and without the rules that look at clients' files."""
+    required = f"{bench.sources[0].name}/{next(iter(bench.sources[0].chosen))}"
+    rules = f'policy: {{require: [{required}], allowServers: ["https://a.invalid/*"], deny: [unpinned, unmanaged]}}\n'
+
+    def prepared(name, lines):
+        project = bench.project(
+            f"policy/{name}", {"plugin-loom.yaml": loom_config(bench.sources)["plugin-loom.yaml"] + lines}
+        )
+        project.run(SYNC)
+        return lambda: _with_a_change(project).run(CHECK)
+
+    entrants = {"with a policy": prepared("with", rules), "without": prepared("without", "")}
+    judged, plain = (times.cpu for times in bench.race("Check a policy", entrants).values())
+    yield Row(
+        "A policy's share of a whole `check`, in CPU time",
+        f"{judged / plain - 1:+.0%} ({seconds(judged)} against {seconds(plain)})",
+    )
+
+
 WITH_PEERS = {case.__name__: case for case in (cold, idle, check)}
-ALONE = {case.__name__: case for case in (transfer, requests, distant, scale, monorepo, link, search, hooks, servers)}
+ALONE = {
+    case.__name__: case
+    for case in (transfer, requests, distant, scale, monorepo, link, search, hooks, servers, rules, plugins, policy)
+}

@@ -43,7 +43,7 @@ def test_a_moved_pin_shows_text_and_what_can_run(committed, acme):
     acme.commit(files | manifest() | mcp(db=stdio("npx", "db")), tag="v2.0.0")
     committed.use_newest("core: [review, mcp:db]", ref="v2.0.0")
     found = compared(committed)
-    assert [flag["kind"] for flag in found["flags"]] == ["executable", "command", "server"]
+    assert [flag["kind"] for flag in found["flags"]] == ["executable", "command", "server", "unpinned"]
     assert found["changes"][0]["kind"] == "source"
     text = committed.ok("diff", "--base", "HEAD", "--format", "markdown").out
     assert text == found["summary"] + "\n"

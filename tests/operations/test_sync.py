@@ -77,7 +77,7 @@ def test_nothing_to_do_writes_nothing_and_imports_nothing_heavy(acme, project, l
     done = subprocess.run([sys.executable, "-c", script], cwd=project.path, capture_output=True, text=True)
     status, *modules = done.stdout.split()
     assert status == "0"
-    assert not {"git", "jsonschema", "yaml", "typer", "rich"} & set(modules)
+    assert not {"git", "jsonschema_rs", "yaml", "typer", "rich"} & set(modules)
     assert project.snapshot(times=True) == before
     assert not project.exists(".plugin-loom/cache")
 
@@ -176,11 +176,11 @@ def test_check_reports_every_problem_at_once(acme, project):
 
 
 def test_strict_fails_on_warnings(acme, project):
-    project.use(rest="rootAgentFile: GONE.md")
+    project.use(rest="accept: {skill-field: [acme/gone]}")
     project.ok("sync")
-    assert "GONE.md" in project.ok("sync").err
+    assert "acme/gone" in project.ok("sync").err
     project.ok("check")
-    assert "GONE.md" in project.fails("check", "--strict")
+    assert "acme/gone" in project.fails("check", "--strict")
 
 
 def test_github_annotations_are_escaped_and_lead_from_the_repository(acme, project):

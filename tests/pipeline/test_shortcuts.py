@@ -181,7 +181,7 @@ def test_a_shortcut_loads_no_parser(acme, project, verb):
     done = subprocess.run([sys.executable, "-c", script], cwd=project.path, capture_output=True, text=True, check=True)
     status, *modules = done.stdout.split()
     assert status == "0"
-    assert {"yaml", "typer", "rich", "jsonschema", "git", "plugin_loom.pipeline.session"}.isdisjoint(modules)
+    assert {"yaml", "typer", "rich", "jsonschema_rs", "git", "plugin_loom.pipeline.session"}.isdisjoint(modules)
 
 
 @pytest.fixture

@@ -134,7 +134,7 @@ def test_two_servers_of_one_name_are_duplicates(project, tmp_path):
         ("review", manifest(colour="red"), "manifest-field"),
         ("review", {"plugin-loom.catalogs.yaml": ""}, "source-catalogs"),
         ("review", {f"{REVIEW}/SKILL.md": skill("review", extra="metadata: [a]\n")}, "skill-field"),
-        ("mcp:a", manifest() | mcp(a=stdio("npx", "${TOKEN}")), "server-variable"),
+        ("mcp:a", manifest() | mcp(a=stdio("serve", "${TOKEN}")), "server-variable"),
     ],
 )
 def test_a_flaw_of_a_source_is_a_note(acme, project, entry, files, code):

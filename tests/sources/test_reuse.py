@@ -31,7 +31,7 @@ def loaded_by_check(project):
     done = subprocess.run([sys.executable, "-c", CHECK], cwd=project.path, capture_output=True, text=True, check=True)
     status, *modules = done.stdout.split()
     assert status == "0"
-    return {"jsonschema", "git"} & set(modules)
+    return {"jsonschema_rs", "git"} & set(modules)
 
 
 def test_check_loads_the_validator_only_for_bytes_that_this_machine_has_not_validated(acme, project):
@@ -41,7 +41,7 @@ def test_check_loads_the_validator_only_for_bytes_that_this_machine_has_not_vali
     assert loaded_by_check(project) == set()
     clone = project.clone()
     shutil.copytree(project.path / CACHE, clone.path / CACHE)
-    assert loaded_by_check(clone) == {"jsonschema"}
+    assert loaded_by_check(clone) == {"jsonschema_rs"}
 
 
 def test_an_edit_is_validated_anew(acme, project):
