@@ -26,7 +26,7 @@ from plugin_loom.components.resolution import Resolution, ScopeContents
 from plugin_loom.content.variables import ROOT_VARIABLE
 from plugin_loom.discovery.layouts.agent_plugin import MANIFEST, schema_url
 from plugin_loom.discovery.servers import MCP_FILE
-from plugin_loom.kinds.hook_contracts import CONTRACT
+from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR
 from plugin_loom.kinds.hooks import HOOKS, hooks_in
 from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.server import SERVER
@@ -228,10 +228,10 @@ def _packaged_hooks(components: Iterable[Component]) -> dict[str, list[object]]:
         for hook in hooks_in(hooks.config):
             if hook.contract not in ("claude", "codex"):
                 continue
-            handler = {key: value for key, value in hook.handler.items() if key != CONTRACT}
+            handler = {key: value for key, value in hook.handler.items() if key not in (CONTRACT, PROJECT_DIR)}
             if hooks.files and handler["type"] == "command":
+                command = shlex.quote(shell_command(hook._replace(handler=handler)))
                 handler.pop("args", None)
-                command = shlex.quote(shell_command(hook))
                 handler["command"] = f"env CLAUDE_PLUGIN_ROOT={root} PLUGIN_ROOT={root} bash -c {command}"
             events[hook.event].append({**filled(matcher=hook.matcher), "hooks": [handler]})
     return events

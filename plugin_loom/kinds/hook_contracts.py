@@ -11,6 +11,8 @@ from plugin_loom.discovery.plugin import Plugin
 
 CONTRACT = "contract"
 """The key of a handler that names the client which the hook was written for, unless that is Claude Code."""
+PROJECT_DIR = "projectDir"
+"""The key of a handler that names the folder which its command takes for the project, as a path from the root."""
 
 _MANIFEST_FOLDERS = {".claude-plugin": "claude", ".codex-plugin": "codex", ".cursor-plugin": "cursor"}
 _ONLY_GEMINIS = {

@@ -15,7 +15,7 @@ from plugin_loom.content.validate import check_paths
 from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin, read_json
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.kinds.document import script_flags
-from plugin_loom.kinds.hook_contracts import CONTRACT, client_of, in_claudes_shape
+from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR, client_of, in_claudes_shape
 
 _DEFAULT_FILE = "hooks/hooks.json"
 _FILE_AT_THE_TOP = "hooks.json"
@@ -65,7 +65,8 @@ class Hook(NamedTuple):
         handler = self.handler
         what = handler.get("command") or f"{handler['type']}: {handler.get('prompt') or handler.get('url')}"
         # These keys change what a command runs, or what an address is sent.
-        others = [f"({key}: {json.dumps(handler[key])})" for key in ("cwd", "env", "allowedEnvVars") if key in handler]
+        keys = ("cwd", "env", "allowedEnvVars", PROJECT_DIR)
+        others = [f"({key}: {json.dumps(handler[key])})" for key in keys if key in handler]
         return " ".join([f"{when}: {what}", *handler.get("args", ()), *others])
 
 
@@ -187,7 +188,8 @@ def _lines(config: Mapping[str, Any]) -> str:
 def _uses_plugin_files(hook: Hook) -> bool:
     """Copilot and Cursor run a hook in its plugin's folder, so there any command can."""
     written = json.dumps(hook.handler)
-    return hook.contract in ("copilot", "cursor") or "PLUGIN_ROOT" in written or "${extensionPath}" in written
+    runs_in_plugin = hook.contract in ("copilot", "cursor") and PROJECT_DIR not in hook.handler
+    return runs_in_plugin or "PLUGIN_ROOT" in written or "${extensionPath}" in written
 
 
 def _default_file(snapshot: Snapshot, plugin: Plugin) -> str | None:

@@ -14,6 +14,7 @@ from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.session import start
 from plugin_loom.project import splice
 from plugin_loom.project.remote import check_ref, check_repo
+from plugin_loom.reports.movable import invitations
 from plugin_loom.sources.locator import default_id
 
 
@@ -38,6 +39,8 @@ def init(
         if (session.root / CONFIG).exists() and not force:
             raise failure("config-exists", f"there is a {CONFIG} already", Place(CONFIG), "`--force` starts a new one")
         write_template(session, targets, choose)
+        if not request.is_global:
+            session.notices.extend(invitations(session))
         if first.repo is not None:
             raise_errors([*check_repo(first.repo), *check_ref(first.ref)])
             entry = filled(id=first.id or default_id(first.repo, session.root), repo=first.repo, ref=first.ref)

@@ -41,6 +41,8 @@ class ClientFilePlanner:
         self._entries = EntryRecords(workspace, records, in_git=desired.project.files.in_git)
         self._links = LinkedFiles(workspace.root, desired)
         self.problems: list[Problem] = []
+        self.rewritten: set[str] = set()
+        """The real paths of the files whose text changes. Their steps include what the command edited in them."""
         self.found = dict(records.state.found)
         """How each file was laid out before our first entry. The state keeps this."""
 
@@ -120,6 +122,7 @@ class ClientFilePlanner:
         self.found[path] = edit.found
         yield from self._ignore_block(path, exists=new is not None)
         if new != old:
+            self.rewritten.add(real(self._workspace.root, path) or path)
             rescue = self._rescues.take(path) if edit.loses_something else None
             file = None if new is None else File.of(encode_like(self._workspace.read(path), new))
             change = EntryChange(path, tuple(edit.before), tuple(entries.values()))

@@ -111,7 +111,8 @@ class Planner:
         self._problems += self._shared.problems
         problems = self._unaccepted()
         notes = {_note_id(found): found for found in notes_in([*self._desired.problems, *problems])}
-        inputs = [*authored_steps(self._workspace), *self._lock_step()]
+        authored = [step for step in authored_steps(self._workspace) if step.path not in self._shared.rewritten]
+        inputs = [*authored, *self._lock_step()]
         steps = (
             *inputs,
             *home_block(self._workspace),

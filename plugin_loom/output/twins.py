@@ -32,7 +32,7 @@ def twins(
     workspace: Workspace, desired: DesiredOutput, wanted: Mapping[str, Output], ours: Collection[str]
 ) -> Iterator[Problem]:
     yield from _subagents(workspace, desired, wanted, ours)
-    yield from _commands(workspace, desired, wanted)
+    yield from _commands(workspace, desired, wanted, ours)
     yield from _servers(workspace, desired)
 
 
@@ -58,7 +58,9 @@ def _subagents(
                     yield _shadowed(path, near[0].key, parent(near[0].path))
 
 
-def _commands(workspace: Workspace, desired: DesiredOutput, wanted: Mapping[str, Output]) -> Iterator[Problem]:
+def _commands(
+    workspace: Workspace, desired: DesiredOutput, wanted: Mapping[str, Output], ours: Collection[str]
+) -> Iterator[Problem]:
     by_name = defaultdict(list)
     for output in wanted.values():
         if output.key and output.key.kind in SKILL_KINDS and output.target == _CLAUDE_SKILLS:
@@ -67,7 +69,7 @@ def _commands(workspace: Workspace, desired: DesiredOutput, wanted: Mapping[str,
         for path in _files_below(workspace, join(scope, _CLAUDE_COMMANDS)):
             name, ending = splitext(basename(path))
             near = [output for output in by_name.get(name, ()) if _are_nested(output.scope, scope)]
-            if near and ending == ".md" and ends_with(parent(path), _CLAUDE_COMMANDS):
+            if near and path not in ours and ending == ".md" and ends_with(parent(path), _CLAUDE_COMMANDS):
                 yield _shadowed(path, near[0].key, parent(near[0].path))
 
 

@@ -73,6 +73,7 @@ class Session:
     def tentatively(self) -> Iterator[Callable[[], None]]:
         """Undo all that the block does to the session if it fails, or if it calls the function that is yielded."""
         parts: list[Any] = [self.workspace.edits, self.workspace.emptied, self.claimed, self.pins.moved]
+        parts.append(self.left_in_place)
         saved = [part.copy() for part in parts]
         notices = len(self.notices)
         warnings = len(self.warnings)

@@ -21,6 +21,7 @@ PACKAGE = {
     ".apm/skills/plan/SKILL.md": skill("plan"),
     ".apm/agents/critic.agent.md": subagent("critic"),
     ".apm/prompts/ship.prompt.md": "---\ndescription: Ship.\n---\nShip it.\n",
+    ".apm/instructions/style.instructions.md": '---\napplyTo: "**"\n---\nBe brief.\n',
 }
 DEPLOYED = {
     ".agents/skills/plan/SKILL.md": skill("plan"),
@@ -28,6 +29,7 @@ DEPLOYED = {
     ".claude/agents/critic.md": subagent("critic"),
     ".claude/commands/ship.md": "Ship it.\n",
     ".claude/rules/style.md": "Be brief.\n",
+    ".github/instructions/style.instructions.md": "Be brief.\n",
 }
 
 
@@ -62,10 +64,12 @@ def test_apm_keeps_its_pin_and_the_rest_is_named(project, hosted, ref):
     assert not project.exists(".claude/commands")
     assert not project.exists(".plugin-loom/rescued")
     assert project.read(".claude/rules/style.md") == "Be brief.\n"
+    assert "rule:style" in project.read("plugin-loom.yaml")
+    assert not project.exists(".github/instructions")
     left = [problem for problem in done["problems"] if problem["code"] == "not-imported"]
-    assert [problem["message"].split("`")[1] for problem in left] == [".claude/rules/style.md", "acme/late", "db"]
-    assert (left[2]["file"], left[2]["line"]) == ("apm.yml", 8)
-    assert "plugin-loom add --mcp db -- npx db" in left[2]["hint"]
+    assert [problem["message"].split("`")[1] for problem in left] == ["acme/late", "db"]
+    assert (left[1]["file"], left[1]["line"]) == ("apm.yml", 8)
+    assert "plugin-loom add --mcp db -- npx db" in left[1]["hint"]
     project.ok("check")
 
 

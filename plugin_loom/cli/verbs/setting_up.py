@@ -16,10 +16,12 @@ from plugin_loom.pipeline.request import USAGE, Request
 verbs = typer.Typer(rich_help_panel="Setting up")
 
 _CATALOG = "A catalog in the config; with --personal, a skill."
+_TOOLS = "project, skills, apm or claude. Default: the first tool found."
 PersonalOption = Annotated[bool, flag("--personal", help="One skill, command or subagent, in this checkout only.")]
 
 
 class Tool(StrEnum):
+    PROJECT = "project"
     SKILLS = "skills"
     APM = "apm"
     CLAUDE = "claude"
@@ -58,15 +60,16 @@ def _import(
     terminal: Terminal,
     request: Request,
     *,
-    tool: Annotated[Tool | None, text("--from", "TOOL", "skills, apm or claude. Default: the first found.")] = None,
+    tool: Annotated[Tool | None, text("--from", "TOOL", _TOOLS)] = None,
+    into: Annotated[str | None, text("--into", "DIR", "The folder for hand-written files. Default: agent-kit.")] = None,
     yes: Yes = False,
 ) -> None:
-    """Move over from the skills CLI, APM or Claude Code's enabled plugins."""
+    """Move in hand-written files, or what the skills CLI, APM or Claude Code installed."""
     from plugin_loom.cli.prompts import Prompter
     from plugin_loom.operations.import_ import import_
 
     prompter = Prompter(terminal, yes=yes, dry_run=request.dry_run)
-    show_outcome(terminal, request, import_(request, prompter.confirm, tool))
+    show_outcome(terminal, request, import_(request, prompter.confirm, tool, into))
 
 
 @command(verbs, "enable", writes=True)

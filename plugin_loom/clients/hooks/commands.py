@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from plugin_loom.kinds.hook_contracts import CONTRACT
+from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR
 from plugin_loom.kinds.hooks import Hook
 
 _PATH_VARIABLE = re.compile(r"\$\{((?:CLAUDE_|COPILOT_|CURSOR_)?PLUGIN_(?:ROOT|DATA)|CLAUDE_PROJECT_DIR)\}")
@@ -30,7 +30,21 @@ def shell_command(hook: Hook) -> str:
         command = _with_whole_paths(_in_claudes_variables(handler["command"]))
     else:
         command = _with_whole_paths(handler["command"])
-    return "\n".join([*_preparations(hook), command])
+    return "\n".join([*_in_project_dir(hook), *_preparations(hook), command])
+
+
+def _in_project_dir(hook: Hook) -> list[str]:
+    """Make a client that was started in another folder look to the command as if it was started in `projectDir`."""
+    if PROJECT_DIR not in hook.handler:
+        return []
+    folder = str(hook.handler[PROJECT_DIR])
+    below = "" if folder == "." else shlex.quote(f"/{folder}")
+    variables = "CLAUDE_PROJECT_DIR GEMINI_PROJECT_DIR" if hook.contract == "gemini" else "CLAUDE_PROJECT_DIR"
+    return [
+        f'project_dir="${{PLUGIN_DATA%/.plugin-loom/data/*}}"{below}',
+        '[ "$CLAUDE_PROJECT_DIR" -ef "$project_dir" ] || cd -- "$project_dir" || exit',
+        *(f'export {variable}="$project_dir"' for variable in variables.split()),
+    ]
 
 
 def _preparations(hook: Hook) -> list[str]:
@@ -41,6 +55,8 @@ def _preparations(hook: Hook) -> list[str]:
         return []
     lines = [f'export {contract.upper()}_PLUGIN_{part}="$PLUGIN_{part}"' for part in ("ROOT", "DATA")]
     lines += [f"export {_one_word(f'{name}={value}')}" for name, value in handler.get("env", {}).items()]
+    if PROJECT_DIR in handler:
+        return [*lines, f'cd -- "$project_dir" && cd -- {_one_word(handler.get("cwd") or ".")} || exit']
     return [*lines, f"cd -- {_one_word(handler.get('cwd') or '${PLUGIN_ROOT}')} || exit"]
 
 

@@ -12,10 +12,10 @@ from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hooks.launcher import SECONDS_TO_RESTORE
 from plugin_loom.clients.hooks.launches import PlacedHook
 from plugin_loom.components.component import Kind
-from plugin_loom.kinds.hook_contracts import CONTRACT
+from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR
 from plugin_loom.kinds.hooks import Hook
 
-KEPT_BY_THE_LAUNCHER = ("type", "command", "args", "shell", "timeout", CONTRACT)
+KEPT_BY_THE_LAUNCHER = ("type", "command", "args", "shell", "timeout", CONTRACT, PROJECT_DIR)
 KEPT_BY_THE_ADAPTER = ("if", "async", "asyncRewake", "rewakeMessage")
 WITHOUT_EFFECT = ("comment", "description", "id", "name", "once", "rewakeSummary", "statusMessage")
 """These only label a hook. Claude Code obeys `once` only in a skill's own hooks."""

@@ -12,13 +12,14 @@ from plugin_loom.components.component import Candidate
 from plugin_loom.content import names
 from plugin_loom.editing.new_config import ensure_config, new_root
 from plugin_loom.editing.offer import Offer, OpenSource, offer_of, open_source
+from plugin_loom.editing.own_servers import OWN_SOURCE
 from plugin_loom.editing.proposal import Proposal, confirmed
 from plugin_loom.editing.selecting import SelectedComponent
 from plugin_loom.editing.sources import SourceRequest
 from plugin_loom.kinds.known import KINDS, parse_key
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
-from plugin_loom.operations.add.edit_config import OWN_SOURCE, Edited, declare_server, edit_config
+from plugin_loom.operations.add.edit_config import Edited, declare_server, edit_config
 from plugin_loom.operations.add.options import AddOptions, as_meant, check_options
 from plugin_loom.operations.add.select import select_components
 from plugin_loom.operations.add.unusable import command_for, unusable_among

@@ -1,29 +1,36 @@
-"""`import`: moving over from the skills CLI, APM or Claude Code's plugins."""
+"""`import`: moving over from hand-written files, the skills CLI, APM or Claude Code's plugins."""
 
 import shlex
 from dataclasses import replace
 from pathlib import Path
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, error, failure
-from plugin_loom.base.filenames import SKILLS_CLI_LOCK
+from plugin_loom.base.filenames import CONFIG, SKILLS_CLI_LOCK
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.editing.new_config import ensure_config, new_root
 from plugin_loom.editing.proposal import Addition, Confirm, Proposal, confirmed
 from plugin_loom.operations.import_.apm import APM_CONFIG, read_apm
 from plugin_loom.operations.import_.claude import CLAUDE_SETTINGS, ENABLED, read_enabled_plugins
 from plugin_loom.operations.import_.imported import ImportedProject, not_imported
+from plugin_loom.operations.import_.project import kit_folder, move_in, stale_mentions
 from plugin_loom.operations.import_.skills_cli import read_skills_cli
-from plugin_loom.pipeline.applying import make_plan
+from plugin_loom.pipeline.applying import make_plan, write_only
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.locate import nearest
 from plugin_loom.project.scopes import Project
+from plugin_loom.reports.movable import Installers, hand_written_in, invitations
 
 
-def import_(request: Request, confirm: Confirm, tool: str | None = None) -> Outcome:
-    """`tool` is `skills`, `apm` or `claude`. Without one, it is the first of those whose files are there."""
+def import_(request: Request, confirm: Confirm, tool: str | None = None, into: str | None = None) -> Outcome:
+    """`tool` is `project`, `skills`, `apm` or `claude`. Without one, it is the first of the last three that is used."""
+    if into is not None and tool != "project":
+        raise failure(USAGE, "`--into` goes only with `--from project`")
     if request.is_global and tool not in (None, "skills"):
         raise failure(USAGE, "with `--global`, only what the skills CLI installed can be imported")
+    if tool == "project":
+        with start(request, writes=True, default_root=new_root(request)) as session:
+            return _import_project(session, confirm, into)
     here = (request.project_root or request.cwd or Path()).resolve()
     root = nearest(here, SKILLS_CLI_LOCK) or nearest(here, APM_CONFIG) or new_root(request)
     with start(request, writes=True, default_root=root) as session:
@@ -42,6 +49,36 @@ def import_(request: Request, confirm: Confirm, tool: str | None = None) -> Outc
         return confirmed(session, proposal, confirm)
 
 
+def _import_project(session: Session, confirm: Confirm, into: str | None) -> Outcome:
+    folder = kit_folder(session, into)
+    with session.tentatively() as undo:
+        ensure_config(session)
+        found = hand_written_in(session)
+        undo()
+    installers = Installers(session)
+    for tool in sorted(set(filter(None, map(installers.tool_of, found)))):
+        session.notices.append(f"`plugin-loom import --from {tool}` takes what that tool installed")
+    moved = move_in(session, [one for one in found if not installers.tool_of(one)], folder)
+    if not moved.movers and session.workspace.read(CONFIG) is None:
+        nothing = error("nothing-imported", "nothing in the clients' folders can be moved", details=session.notices)
+        raise PluginLoomError(*moved.left, nothing)
+    session.warnings.extend(moved.left)
+    if not moved.movers:
+        session.notices.append("there is nothing to move")
+        return write_only(session, [])
+    plan = make_plan(session)
+    session.notices.extend(stale_mentions(session, moved, plan))
+    return confirmed(session, Proposal(plan, moved.additions), confirm)
+
+
+def _invitations(session: Session) -> list[str]:
+    with session.tentatively() as undo:
+        ensure_config(session)
+        found = invitations(session)
+        undo()
+    return found
+
+
 def _read(session: Session, tool: str | None) -> ImportedProject:
     readers = {"skills": read_skills_cli, "apm": read_apm, "claude": read_enabled_plugins}
     if tool or session.request.is_global:
@@ -53,11 +90,14 @@ def _read(session: Session, tool: str | None) -> ImportedProject:
         "claude": ENABLED.encode() in (workspace.read(CLAUDE_SETTINGS) or b""),
     }
     found = [name for name in readers if is_there[name]]
+    by_hand = _invitations(session)
     if not found:
         message = (
             f"there is no {SKILLS_CLI_LOCK} in the project, no {APM_CONFIG}, and no `{ENABLED}` in {CLAUDE_SETTINGS}"
         )
-        raise failure("import-missing", message, hint="the skills CLI, APM and Claude Code write those")
+        hint = by_hand[0] if by_hand else "the skills CLI, APM and Claude Code write those"
+        raise failure("import-missing", message, hint=hint)
+    session.notices.extend(by_hand)
     session.notices.extend(f"`plugin-loom import --from {other}` has more to import" for other in found[1:])
     return readers[found[0]](session)
 

@@ -13,8 +13,9 @@ from typing import Any
 from plugin_loom.base import yamltree
 from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import Place, Problem, expecting, failure
+from plugin_loom.base.filenames import APM_LOCKS
 from plugin_loom.base.paths import is_within, join, parent, real
-from plugin_loom.base.trees import MIB, Hashes
+from plugin_loom.base.trees import Hashes
 from plugin_loom.components.component import Kind
 from plugin_loom.content import names
 from plugin_loom.content.snapshot import Snapshot
@@ -35,13 +36,12 @@ from plugin_loom.operations.import_.imported import (
 )
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.remote import check_ref, is_url
+from plugin_loom.reports.movable import MAX_APM_LOCK
 from plugin_loom.sources.cache import is_commit
 from plugin_loom.sources.locator import plain_folder
 from plugin_loom.sources.pinned import PinnedSource
 
 APM_CONFIG = "apm.yml"
-_LOCKS = ("apm.lock.yaml", "apm.lock")
-_MAX_LOCK = 50 * MIB
 _DEPLOYED: dict[Kind, re.Pattern[str]] = {
     SKILL: re.compile(r"(\.\w+/skills/(\w[\w.-]*))(/.+)?"),
     SUBAGENT: re.compile(r"(\.\w+/agents/(\w[\w.-]*?)(?:\.agent)?\.md)"),
@@ -87,7 +87,7 @@ class _Installed:
 
 def read_apm(session: Session) -> ImportedProject:
     config = _parse(session, APM_CONFIG)
-    path = next((path for path in _LOCKS if session.workspace.watch(path)), _LOCKS[0])
+    path = next((path for path in APM_LOCKS if session.workspace.watch(path)), APM_LOCKS[0])
     lock = _parse(session, path)
     listed = lock.data().get("dependencies") or []
     if not isinstance(listed, list) or not all(isinstance(fields, dict) for fields in listed):
@@ -126,7 +126,7 @@ def _own_package(lock: yamltree.Node, path: str) -> _Package:
 
 
 def _parse(session: Session, path: str) -> yamltree.Node:
-    text = session.workspace.text(path, _MAX_LOCK)
+    text = session.workspace.text(path, MAX_APM_LOCK)
     if text is None:
         hint = None if path == APM_CONFIG else "`apm install` writes it, with the commits that `import` keeps"
         raise failure("import-missing", f"there is no {path} in the project", hint=hint)

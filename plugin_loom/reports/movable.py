@@ -1,0 +1,90 @@
+"""What people wrote into the clients' folders and files, and `import --from project` can take."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from posixpath import basename
+from typing import Any
+
+from plugin_loom.base import yamltree
+from plugin_loom.base.errors import PluginLoomError, count
+from plugin_loom.base.filenames import APM_LOCKS, SKILLS_CLI_LOCK
+from plugin_loom.base.paths import join, lineage
+from plugin_loom.base.trees import MIB
+from plugin_loom.content import names
+from plugin_loom.discovery.layouts.known import LAYOUTS
+from plugin_loom.kinds.skill import SKILL
+from plugin_loom.output.unmanaged import Unmanaged, UnmanagedFinder
+from plugin_loom.pipeline.resolving import resolve
+from plugin_loom.pipeline.session import Session
+from plugin_loom.project.personal import Personal
+
+MAX_APM_LOCK = 50 * MIB
+_MANIFESTS = (*(layout.manifest for layout in LAYOUTS), ".github/plugin/plugin.json", "gemini-extension.json")
+_SAMPLES = {"fixtures", "__fixtures__", "testdata", "template", "templates", "node_modules"}
+_PERSONAL = ".claude/settings.local.json"
+"""This file is one person's, even in a clone where git does not ignore it."""
+
+
+def hand_written_in(session: Session) -> list[Unmanaged]:
+    found = UnmanagedFinder(session.workspace, resolve(session, Personal()), session.stored).all()
+    foreign = {scope for scope in {one.scope for one in found} if _is_content(session, scope)}
+    return [one for one in found if one.place != _PERSONAL and one.scope not in foreign]
+
+
+def _is_content(session: Session, scope: str) -> bool:
+    """Return True within a plugin, a template or a fixture. Its files are made for elsewhere, and must stay in it."""
+    folders = lineage(scope)[1:]
+    manifests = [join(folder, name) for folder in folders for name in _MANIFESTS]
+    return not _SAMPLES.isdisjoint(map(basename, folders)) or any(map(session.workspace.watch, manifests))
+
+
+class Installers:
+    """Tells the copies that another tool installed. They have an upstream, to which its own import keeps them tied."""
+
+    def __init__(self, session: Session) -> None:
+        self._workspace = session.workspace
+        self._skills = set(self._of_skills_cli())
+        self._paths = set(self._of_apm())
+
+    def tool_of(self, found: Unmanaged) -> str | None:
+        """Return the tool's name as `import --from` takes it, or None for what a person wrote."""
+        if found.kind is None:
+            return "claude"
+        if found.kind is SKILL and found.scope == "." and names.slug(basename(found.path)) in self._skills:
+            return "skills"
+        return None if self._paths.isdisjoint([found.path, found.at.file]) else "apm"
+
+    def _of_skills_cli(self) -> Iterator[str]:
+        # A lock that cannot be read names no copy.
+        with suppress(ValueError):
+            match json.loads(self._workspace.read(SKILLS_CLI_LOCK) or b"{}"):
+                case {"skills": dict(skills)}:
+                    yield from map(names.slug, skills)
+
+    def _of_apm(self) -> Iterator[str]:
+        for path in APM_LOCKS:
+            with suppress(yamltree.YamlError):
+                yield from _deployed(yamltree.parse(self._workspace.text(path, MAX_APM_LOCK) or "").data())
+
+
+def _deployed(node: Any) -> Iterator[str]:
+    if isinstance(node, list):
+        for item in node:
+            yield from _deployed(item)
+    elif isinstance(node, dict):
+        yield from _deployed(node.get("dependencies"))
+        for key in ("deployed_files", "local_deployed_files"):
+            if isinstance(node.get(key), list):
+                yield from (str(path).rstrip("/") for path in node[key])
+
+
+def invitations(session: Session) -> list[str]:
+    """Say that there is something to move in, if there is. A fault is left for the import itself to report."""
+    with suppress(PluginLoomError):
+        installers = Installers(session)
+        found = {(one.scope, one.word, one.name) for one in hand_written_in(session) if not installers.tool_of(one)}
+        if found:
+            what = count(len(found), "hand-written component")
+            return [f"the clients' folders have {what}, which `plugin-loom import --from project` can move in"]
+    return []
