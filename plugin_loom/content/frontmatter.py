@@ -27,6 +27,14 @@ _CAUSES = (
     (r"^[ \w-]*:?\xa0", "a no-break space, as text copied from a web page can", "type a plain space instead"),
     (r"^<{7} ", "merge conflict markers", "resolve the conflict"),
 )
+_KNOWN_KEYS = {
+    *("name", "description", "license", "compatibility", "metadata", "version", "author", "tags", "color", "whentouse"),
+    *("tools", "allowedtools", "disallowedtools", "permission", "permissionmode", "readonly", "mode", "mcpservers"),
+    *("model", "effort", "temperature", "maxturns", "timeoutmins", "skills", "hooks", "memory", "background"),
+    *("isolation", "argumenthint", "disablemodelinvocation", "userinvocable", "agent", "handoffs", "target", "kind"),
+    *("globs", "paths", "applyto", "alwaysapply", "inclusion", "filematchpattern"),
+}
+"""The keys that end a description which runs on, in lower case and without `-` and `_`."""
 CHARS_PER_TOKEN = 4
 _MOST_LINES_TO_REPAIR = 1000
 
@@ -212,6 +220,8 @@ def _parse_or_repair(lines: list[str], originals: list[str]) -> yamltree.Node:
     except yamltree.YamlError as bad:
         if bad.too_large:
             raise
+    for index in reversed(range(min(len(lines), _MOST_LINES_TO_REPAIR))):
+        _join_runaway(lines, originals, index)
     lines[:] = _quote_values(lines)
     for index in reversed(range(min(len(lines), _MOST_LINES_TO_REPAIR))):
         _fold_prose(lines, originals, index)
@@ -228,6 +238,40 @@ def _fold_prose(lines: list[str], originals: list[str], first: int) -> None:
     if not rest or _is_yaml("".join(lines[first:end])) or any(map(_OTHER_FIELD.match, rest)):
         return
     _quote_lines(lines, originals, slice(first, end))
+
+
+def _join_runaway(lines: list[str], originals: list[str], first: int) -> None:
+    """A plain description that runs on over unindented lines, such as examples, becomes one quoted line.
+
+    It ends at the next key that a client knows. Any other `word:` line, such as `user: "Hello"`, is a part of it.
+    """
+    if not lines[first].startswith("description:") or not _PROSE.fullmatch(lines[first]):
+        return
+    end = first + 1
+    while end < len(lines) - 1 and not _is_known_key(lines[end]):
+        end += 1
+    stray = [row for row in range(first + 1, end) if _is_stray(lines[row])]
+    if not stray or any(re.match(pattern, line) for pattern, _, _ in _CAUSES for line in lines[first:end]):
+        return
+    if lines[stray[-1]].rstrip().endswith(">"):
+        # The keys after the last example are keys, even those that we do not know.
+        end = stray[-1] + 1
+    text = "".join(lines[first:end]).partition(":")[2].replace("\r", "").strip()
+    lines[first:end] = [f"description: {yamltree.quoted(text)}{newline_of(lines[first])}"]
+    originals[first:end] = ["".join(originals[first:end])]
+
+
+def _is_known_key(line: str) -> bool:
+    """A restriction must never end up in the description, so any spelling of a key counts."""
+    key, colon, _ = line.partition(":")
+    if key == "context":
+        return line.split()[1:] == ["fork"]
+    return bool(colon) and re.sub(r"[\"'_-]", "", key.rstrip()).lower() in _KNOWN_KEYS
+
+
+def _is_stray(line: str) -> bool:
+    """Return True for an unindented line that is neither a key nor an item of a list."""
+    return _has_content(line) and not re.match(r"\s|[\w-]+:(\s|$)|- ", line)
 
 
 def _keep_hash_signs(lines: list[str], originals: list[str], first: int) -> None:

@@ -3,21 +3,23 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from plugin_loom.base import jsonedit
+from plugin_loom.base import jsonedit, yamltree
 from plugin_loom.base.errors import Problem, failure
 from plugin_loom.base.paths import clean_path, join
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import text_of
 from plugin_loom.content import names
 from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.layouts.layout import Layout
 
 ASK_MAINTAINERS = "ask its maintainers to mend it, or stop selecting it"
 
 
-ROOT_PREFIX = re.compile(r"^\$\{(CLAUDE_|CURSOR_)?PLUGIN_ROOT\}/?")
+ROOT_PREFIX = re.compile(r"^\$\{((CLAUDE_|CURSOR_|CODEX_|COPILOT_)?PLUGIN_ROOT|extensionPath)\}/?")
+_NO_LAYOUT = Layout("", "")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,26 @@ class Plugin:
     elsewhere: Elsewhere | None = None
     fault: Problem | None = None
     """Why it cannot be selected. It does not stand in the way of the others."""
+    layouts: tuple[Layout, ...] = ()
+    """The layout of each manifest. A plugin without a manifest has the layout of its marketplace."""
+    marketplace: str = ""
+    """The path of the marketplace that has its entry."""
+    marketplace_name: str = ""
+
+    @property
+    def layout(self) -> Layout:
+        """The layout whose rules say what the plugin has."""
+        return self.layouts[0] if self.layouts else _NO_LAYOUT
+
+    def other_readings(self) -> list["Plugin"]:
+        """Return the plugin as the client of each manifest but the deciding one would read it."""
+        readings = []
+        for layout in self.layouts[1:]:
+            path = join(self.folder, layout.manifest)
+            own = {path: self.manifests[path]}
+            listing = own if layout.lists_components else {}
+            readings.append(replace(self, entry={}, manifests=own, listing_manifests=listing, layouts=(layout,)))
+        return readings
 
     @property
     def is_declared(self) -> bool:
@@ -65,14 +87,17 @@ class Plugin:
         return [item for value in values for item in as_list(value)]
 
     def paths(self, key: str, default: str) -> list[str]:
-        """Return the paths that the plugin lists under a key, or else the default.
+        """Return the paths that the plugin lists under a key, and the default ones that these do not replace.
 
         They lead from the top of the source.
         """
         declared = self.declared(key)
-        if declared is None:
-            return [join(self.folder, default)]
-        return list(dict.fromkeys(self.resolve(item) for item in declared if isinstance(item, str)))
+        paths = [self.resolve(item) for item in declared or () if isinstance(item, str)]
+        # The entries that share the top of a marketplace share its `skills/` too, so each has only what it lists.
+        shares_the_top = not self.folder and self.entry.get(key) is not None
+        if declared is None or (key in self.layout.adding_keys and not shares_the_top):
+            paths += [join(self.folder, folder) for folder in self.layout.folders.get(key, (default,))]
+        return list(dict.fromkeys(paths))
 
     def resolve(self, declared: str) -> str:
         inner = ROOT_PREFIX.sub("", declared)
@@ -113,4 +138,17 @@ def read_json(snapshot: Snapshot, path: str, code: str) -> dict[str, Any]:
         json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
     except (BadSyntax, ValueError) as bad:
         raise failure(code, f"{subject} is not JSON: {bad}", hint=ASK_MAINTAINERS) from None
+    return document
+
+
+def read_manifest_file(snapshot: Snapshot, path: str) -> dict[str, Any]:
+    if path.endswith(".json"):
+        return read_json(snapshot, path, "plugin-invalid")
+    subject = f"`{path}` of {snapshot.subject}"
+    try:
+        document = yamltree.parse(text_of(snapshot.read(path) or b"")).data()
+    except yamltree.YamlError as bad:
+        raise failure("plugin-invalid", f"{subject} is not YAML: {bad.reason(0)}", hint=ASK_MAINTAINERS) from None
+    if not isinstance(document, dict):
+        raise failure("plugin-invalid", f"{subject} is not a list of `key: value` lines", hint=ASK_MAINTAINERS)
     return document

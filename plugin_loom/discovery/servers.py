@@ -12,7 +12,6 @@ from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.agent_plugin import MANIFEST, declared_version, read_manifest, schema_url
-from plugin_loom.discovery.layouts.claude import MARKETPLACE
 from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin, as_list, read_json
 from plugin_loom.discovery.plugins import PluginIndex
 
@@ -81,15 +80,17 @@ class ServerIndex:
         mcp_json = self._in_file(join(folder, MCP_FILE), folder) if folder else self.at_top
         yield from (server for server in mcp_json if server.is_portable or not folder)
         yield from self._in_file(join(folder, ".mcp.json"), folder)
-        for file, document in {MARKETPLACE: plugin.entry, **plugin.listing_manifests}.items():
+        for file, document in {plugin.marketplace: plugin.entry, **plugin.listing_manifests}.items():
             for declared in as_list(document.get("mcpServers")):
                 yield from self._in_manifest(plugin, file, declared)
         yield from mcp_json
+        if plugin.layout.client == "copilot":
+            yield from self._in_file(join(folder, ".github", MCP_FILE), folder)
 
     def _in_manifest(self, plugin: Plugin, file: str, declared: object) -> list[FoundServer]:
         if isinstance(declared, dict):
             # Several entries of a marketplace may each have a server of one name.
-            place = f"{file}/{plugin.name}" if file == MARKETPLACE else file
+            place = f"{file}/{plugin.name}" if file == plugin.marketplace else file
             return self._servers(place, declared, plugin.folder, is_portable=False)
         if isinstance(declared, str):
             with self._noting_faults():

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from plugin_loom.base.errors import PluginLoomError
+from plugin_loom.base.errors import PluginLoomError, Problem
 from plugin_loom.components.component import Candidate
 from plugin_loom.content import names
+from plugin_loom.discovery.other_parts import notes_on
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.editing.selecting import SelectedComponent, select, select_group, selected_component
@@ -13,7 +14,7 @@ from plugin_loom.kinds.known import KINDS
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.groups import PLUGIN_PREFIX
 from plugin_loom.project.source import MarketplaceEntry
-from plugin_loom.sources.expansion import plugin_members
+from plugin_loom.sources.expansion import plugin_members, without_broken
 from plugin_loom.sources.pinned import PinnedSource
 
 
@@ -25,8 +26,16 @@ class OpenPlugin:
     """Otherwise `plugin:` could not stand for it, as what it has is said only in another repository's marketplace."""
 
     def members(self) -> list[SelectedComponent]:
-        members = plugin_members(self.pinned.snapshot, self.plugin)
+        snapshot = self.pinned.snapshot
+        members, _ = without_broken(snapshot, self.pinned.source, plugin_members(snapshot, self.plugin))
         return [selected_component(self.pinned, candidate, name) for name, candidate in members]
+
+    def notes(self) -> list[Problem]:
+        """Name what is left out of the plugin, for a plugin that no `plugin:` entry will stand for."""
+        snapshot = self.pinned.snapshot
+        source = self.pinned.source
+        _, broken = without_broken(snapshot, source, plugin_members(snapshot, self.plugin))
+        return [*broken, *notes_on(snapshot, self.plugin, source.id)]
 
     def runnable(self) -> list[Candidate]:
         """List the plugin's servers and hooks, which come only when they are asked for."""

@@ -48,6 +48,11 @@ class DocumentKind(Kind):
         file = f"the {self.main_file} of {subject}"
         return frontmatter.read(decode_for(file, data), name, file)
 
+    def require_readable(self, files: Tree, subject: str) -> None:
+        """Fail if the main file is past repair."""
+        if self.is_listed and not self.read(files, subject).description:
+            raise failure("skill-description", f"{subject} has no description")
+
     def carrier(self, draft: Draft) -> Carrier | None:
         """Return what brings along the files that the text names, if this kind carries any."""
         return None

@@ -14,7 +14,6 @@ CONTRACT = "contract"
 PROJECT_DIR = "projectDir"
 """The key of a handler that names the folder which its command takes for the project, as a path from the root."""
 
-_MANIFEST_FOLDERS = {".claude-plugin": "claude", ".codex-plugin": "codex", ".cursor-plugin": "cursor"}
 _ONLY_GEMINIS = {
     *("BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent"),
     *("BeforeModel", "AfterModel", "BeforeToolSelection", "PreCompress"),
@@ -25,8 +24,7 @@ _COPILOTS_KEYS = {"bash", "powershell", "timeoutSec", "cwd", "env"}
 
 def client_of(plugin: Plugin) -> str:
     """Return the client whose manifest decides what a plugin has, or an empty text if that does not tell."""
-    manifest = next(iter(plugin.manifests), "")
-    return next((client for folder, client in _MANIFEST_FOLDERS.items() if folder in manifest.split("/")), "")
+    return plugin.layout.client
 
 
 def in_claudes_shape(events: Any, plugin: Plugin) -> Any:
@@ -48,7 +46,7 @@ def _contract(events: Mapping[str, list[dict[str, Any]]], plugin: Plugin) -> str
         return "copilot"
     if ungrouped and any(event[:1].islower() for event in events):
         return "cursor"
-    if events.keys() & _ONLY_GEMINIS or "${extensionPath}" in json.dumps(events):
+    if events.keys() & _ONLY_GEMINIS or "${extensionPath}" in json.dumps(events) or client_of(plugin) == "gemini":
         return "gemini"
     if ungrouped and client_of(plugin) != "claude":
         return "copilot"

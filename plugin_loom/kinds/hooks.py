@@ -18,8 +18,8 @@ from plugin_loom.kinds.document import script_flags
 from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR, client_of, in_claudes_shape
 
 _DEFAULT_FILE = "hooks/hooks.json"
-_FILE_AT_THE_TOP = "hooks.json"
-"""Codex and Copilot also look here."""
+_OTHER_FILES = ("hooks.json", "com.github.copilot/hooks/hooks.json", ".apm/hooks/hooks.json")
+"""The other clients also look here."""
 _A_DAY = 24 * 60 * 60
 _CLAUDES_EVENTS = {
     **dict.fromkeys(("BeforeTool", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile"), "PreToolUse"),
@@ -197,7 +197,7 @@ def _default_file(snapshot: Snapshot, plugin: Plugin) -> str | None:
     is_claudes = client_of(plugin) == "claude"
     if plugin.declared("hooks") is not None and not is_claudes:
         return None
-    names = [_DEFAULT_FILE] if is_claudes or not plugin.is_declared else [_DEFAULT_FILE, _FILE_AT_THE_TOP]
+    names = [_DEFAULT_FILE] if is_claudes or not plugin.is_declared else [_DEFAULT_FILE, *_OTHER_FILES]
     return next(filter(snapshot.file, (join(plugin.folder, name) for name in names)), None)
 
 

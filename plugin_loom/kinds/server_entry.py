@@ -13,8 +13,10 @@ from plugin_loom.kinds.server_keys import HELPER, with_usual_restrictions
 
 _TRANSPORTS = {"local": "stdio", **dict.fromkeys(("http", "streamable_http", "streamableHttp"), "streamable-http")}
 _SPELLINGS = (
-    (re.compile(r"\$\{(?:CLAUDE|CURSOR|CODEX)_(PLUGIN_(?:ROOT|DATA))\}"), r"${\1}"),
-    (re.compile(r"\$\{workspaceFolder\}"), PROJECT_VARIABLE),
+    (re.compile(r"\$\{(?:CLAUDE|CURSOR|CODEX|COPILOT)_(PLUGIN_(?:ROOT|DATA))\}"), r"${\1}"),
+    (re.compile(r"\$\{extensionPath\}"), ROOT_VARIABLE),
+    (re.compile(r"\$\{(/|pathSeparator)\}"), "/"),
+    (re.compile(r"\$\{workspace(Folder|Path)\}"), PROJECT_VARIABLE),
     (re.compile(r"\$\{env:(\w+)\}"), r"${\1}"),
 )
 _OTHER_NAMES = {"httpUrl": "url", "serverUrl": "url", "http_headers": "headers"}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from posixpath import basename, dirname
 
-from plugin_loom.base.errors import Problem, warning
+from plugin_loom.base.errors import Problem, expecting, note, warning
 from plugin_loom.base.paths import join, parent
 from plugin_loom.base.trees import GitObject, Tree
 from plugin_loom.components.component import Candidate, Component, Draft
@@ -66,8 +66,7 @@ class SkillKind(SkillFolderKind):
         )
         snapshot = draft.snapshot
         is_upstreams = snapshot is not None and bool(snapshot.pin.repo)
-        flaws = _field_warnings(document, skill.key.subject)
-        draft.warnings.extend(flaw.as_note() if is_upstreams else flaw for flaw in flaws)
+        draft.warnings.extend(_field_warnings(document, skill.key.subject, is_upstreams=is_upstreams))
         if snapshot is None:
             return replace(skill, siblings=_linked_siblings(skill.files))
         if draft.inputs.mode != "replace":
@@ -96,6 +95,14 @@ class SkillKind(SkillFolderKind):
             return [plugin.folder]
         return list(dict.fromkeys(folders))
 
+    def left_behind(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
+        others: list[str] = []
+        for reading in plugin.other_readings():
+            # A bad path in a manifest that does not decide is no fault of the plugin.
+            with expecting("plugin-invalid"):
+                others += map(basename, self.members(snapshot, reading))
+        return sorted(set(others) - set(map(basename, self.members(snapshot, plugin))))
+
     def is_named_in(self, text: str, name: str) -> bool:
         return "-" in name and f"`{name}`" in text
 
@@ -117,7 +124,7 @@ def _listing(snapshot: Snapshot, location: str) -> Listing:
     return snapshot.listing(location, exclude)
 
 
-def _field_warnings(document: Document, subject: str) -> Iterator[Problem]:
+def _field_warnings(document: Document, subject: str, *, is_upstreams: bool) -> Iterator[Problem]:
     """Warn of fields that break the Agent Skills specification.
 
     Clients load such a skill all the same, and validators refuse it.
@@ -131,7 +138,10 @@ def _field_warnings(document: Document, subject: str) -> Iterator[Problem]:
         faults.append("`metadata` that is not a map from keys to texts")
     for fault in faults:
         hint = "mend it, if need be with a `patch` override"
-        yield warning("skill-field", f"{subject} has {fault}, as the specification asks", hint=hint)
+        if is_upstreams:
+            yield note("skill-field", f"a skill has {fault}, as the specification asks", details=[subject])
+        else:
+            yield warning("skill-field", f"{subject} has {fault}, as the specification asks", hint=hint)
 
 
 def _is_map_of_texts(data: object) -> bool:

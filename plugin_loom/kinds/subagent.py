@@ -5,16 +5,22 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from plugin_loom.base.errors import failure, note, some
+from plugin_loom.base.errors import expecting, failure, note, some
+from plugin_loom.base.paths import join
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Candidate, Component, Draft, Flag
 from plugin_loom.content import frontmatter, names
 from plugin_loom.content.fields import with_fields, without_fields
+from plugin_loom.content.made_description import with_description
 from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.plugin import Plugin
+from plugin_loom.kinds.document import UNREADABLE
 from plugin_loom.kinds.markdown_file import MarkdownFileKind
 from plugin_loom.kinds.subagent_keys import ALLOWED, BANNED, SubagentKeys, read_keys
 from plugin_loom.references.carrying import CARRIED
 from plugin_loom.references.subagent_paths import rewrite_for_plugin_folder
+
+_NAMES_ITSELF = re.compile(rb"(\xef\xbb\xbf)?\s*---\s*\n((?!---).*\n)*?(name|description):")
 
 
 class SubagentKind(MarkdownFileKind):
@@ -31,6 +37,14 @@ class SubagentKind(MarkdownFileKind):
     package_suffix = ".md"
     folder = "agents"
 
+    def members_in(self, snapshot: Snapshot, plugin: Plugin, folder: str) -> list[str]:
+        """A file in a subfolder is a note for the subagents, unless it starts with frontmatter."""
+        files = super().members_in(snapshot, plugin, folder)
+        nested = [path for path in files if "/" in path and not path.endswith(".agent.md")]
+        snapshot.prefetch(join(folder, path) for path in nested)
+        notes = {path for path in nested if not _NAMES_ITSELF.match(snapshot.read(join(folder, path)) or b"")}
+        return [path for path in files if path not in notes]
+
     def describe(self, snapshot: Snapshot, location: str) -> Candidate:
         candidate = super().describe(snapshot, location)
         document = snapshot.document(location)
@@ -44,6 +58,7 @@ class SubagentKind(MarkdownFileKind):
     def build(self, draft: Draft) -> Component:
         key = draft.key
         self.require_one_file(draft)
+        draft = replace(draft, files=self._with_description(draft))
         document = self.read(draft.files, key.subject, key.name)
         keys = read_keys(document)
         if keys.left_out:
@@ -73,6 +88,14 @@ class SubagentKind(MarkdownFileKind):
         if was != now:
             yield Flag(str(new.key), "tools", old=was, new=now)
         yield from super().flags(old, new)
+
+    def _with_description(self, draft: Draft) -> Tree:
+        # The usual reader says what is wrong with a file that is past repair.
+        with expecting(*UNREADABLE):
+            if self.main_file in draft.files:
+                document = with_description(draft.files[self.main_file].read(), None, draft.key.subject)
+                return self.repaired(draft.files, document)
+        return draft.files
 
     def _in_claudes_words(self, draft: Draft, document: frontmatter.Document, keys: SubagentKeys) -> Tree:
         if not keys.for_claude:

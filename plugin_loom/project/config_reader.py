@@ -171,8 +171,9 @@ class _Reader:
             raise PluginLoomError(*self.fatal, *self.problems)
         bases = [self.layer.base] if self.layer.base else []
         policy = (*earlier.policy, *self.layer.rules)
+        overridden = frozenset({*earlier.overrides, *overrides})
         return Config(
-            sources={name: replace(source, policy=policy) for name, source in sources.items()},
+            sources={name: replace(source, policy=policy, overridden=overridden) for name, source in sources.items()},
             root_agent_file=root_agent_file,
             overrides={**earlier.overrides, **overrides},
             targets=(*inherited, *targets),

@@ -81,6 +81,8 @@ class Source:
     """What each group stood for."""
     problems: tuple[Problem, ...] = ()
     """The problems that expanding its groups found."""
+    overridden: frozenset[Key] = frozenset()
+    """The components that have an override, in this source or in any other."""
     folder: str = ""
     """The folder that stands in place of `repo`, as a path from the project root."""
     listed_in: MarketplaceEntry | None = None

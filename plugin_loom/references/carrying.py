@@ -109,7 +109,10 @@ class Carrier:
         """Return the component's files, by the paths that they have or would have in the source."""
         if self._home is not None:
             return {join(self._home, inner): inner for inner in self._draft.files}
-        location = self._snapshot.follow(self._location)
+        location = self._snapshot.real_path(self._location)
+        if location is None:
+            # The text of this command is in its manifest.
+            location = self._location
         return {location: SKILL_FILE} if SKILL_FILE in self._draft.files else {}
 
     def _is_at_home(self, path: str) -> bool:

@@ -2,24 +2,38 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from plugin_loom.base import yamltree
-from plugin_loom.base.errors import Problem, collecting, error, expecting, failure, located, suggest, warning
+from plugin_loom.base.errors import (
+    PluginLoomError,
+    Problem,
+    collecting,
+    error,
+    expecting,
+    failure,
+    located,
+    note,
+    suggest,
+    warning,
+)
 from plugin_loom.base.once import cached_property
 from plugin_loom.components.component import Candidate, Key, Kind
 from plugin_loom.content import names
 from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.discovery.other_parts import notes_on
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.skill import SKILL
+from plugin_loom.kinds.twins import told_apart
 from plugin_loom.lock.format import Lock
 from plugin_loom.project.groups import Group
 from plugin_loom.project.source import Alias, ConfigEntry, Source
+from plugin_loom.sources.broken_members import faults_of
 
 Members = dict[Key, str | None]
 """The location of each, where its name alone may not find it."""
@@ -110,13 +124,15 @@ class MemberFinder:
     def __init__(self, source: Source, open_snapshot: Callable[[], Snapshot]) -> None:
         self._source = source
         self._open_snapshot = open_snapshot
+        self.notes: list[Problem] = []
+        """What the selected plugins have that is not installed."""
 
     @cached_property
     def _snapshot(self) -> Snapshot:
         return self._open_snapshot()
 
     def members_of(self, group: Group) -> Members:
-        members = self._matching(group) if group.plugin is None else self._in_plugin(group.plugin)
+        members = self._matching(group) if group.plugin is None else self._in_plugin(group, group.plugin)
         if members:
             return members
         snapshot = self._snapshot
@@ -128,13 +144,19 @@ class MemberFinder:
             "pattern-empty", message, hint="its servers and hooks are selected as `mcp:NAME` and `hooks:NAME`"
         )
 
-    def _in_plugin(self, name: str) -> Members:
+    def _in_plugin(self, group: Group, name: str) -> Members:
         plugin = self._snapshot.index(PluginIndex).named(name)
         if plugin.elsewhere:
             message = f"plugin `{name}` lives in another repository, {plugin.elsewhere.repo}"
             hint = f"`plugin-loom add {self._source.id} --plugin {shlex.quote(name)}` makes that a source of its own"
             raise failure("unknown-plugin", message, hint=hint)
-        return self._keyed(plugin_members(self._snapshot, plugin))
+        members = plugin_members(self._snapshot, plugin, self._aliased)
+        usable, notes = without_broken(self._snapshot, self._source, members)
+        if not group.excludes:
+            selected = [other.plugin for other in self._source.groups if other.plugin and not other.excludes]
+            notes += notes_on(self._snapshot, plugin, self._source.id, selected)
+            self.notes += [found.located(group.at).about(f"{self._source.id}/{group.text}") for found in notes]
+        return self._keyed(usable)
 
     def _matching(self, group: Group) -> Members:
         kind = group.pattern.kind
@@ -172,11 +194,39 @@ class MemberFinder:
         return found
 
 
-def plugin_members(snapshot: Snapshot, plugin: Plugin) -> list[tuple[str, Candidate]]:
-    """Return what `plugin:` selects, each with the name that it gets."""
+def without_broken(
+    snapshot: Snapshot, source: Source, members: list[tuple[str, Candidate]]
+) -> tuple[list[tuple[str, Candidate]], list[Problem]]:
+    """Return the members that can be installed, and a note on each other one. Fail if every member is broken.
+
+    A member that the config names is kept, so that its overlay can mend it, or its fault is an error.
+    """
+    keys = {member: Key(source.id, member.kind, name) for name, member in members}
+    faults = faults_of(snapshot, [member for member, key in keys.items() if not _is_named(source, key, member)])
+    if members and len(faults) == len(members):
+        raise PluginLoomError(*faults.values())
+    notes = [
+        note("member-left-out", f"{keys[member].subject} is left out: {fault.message}")
+        for member, fault in faults.items()
+    ]
+    return [(name, member) for name, member in members if member not in faults], notes
+
+
+def _is_named(source: Source, key: Key, member: Candidate) -> bool:
+    is_aliased = any(alias.target in (member.name, as_path(member.location)) for alias in source.aliases.values())
+    is_excluded = any(group.excludes and group.matches(key) for group in source.groups)
+    return is_aliased or is_excluded or key in source.selected or key in source.overridden
+
+
+def plugin_members(
+    snapshot: Snapshot, plugin: Plugin, aliased: Container[tuple[Kind, str]] = ()
+) -> list[tuple[str, Candidate]]:
+    """Return what `plugin:` selects, each with the name that it gets. An `aliased` one has no namesake."""
     found = [(kind, place) for kind in KINDS if kind.comes_with_plugin for place in kind.members(snapshot, plugin)]
     snapshot.prefetch(kind.main_path(location) for kind, location in found)
     candidates = [kind.describe(snapshot, location) for kind, location in found]
+    renamed = [candidate for candidate in candidates if (candidate.kind, candidate.location) in aliased]
+    candidates = [*told_apart(snapshot, [found for found in candidates if found not in renamed]), *renamed]
     skills = {candidate.name for candidate in candidates if candidate.kind is SKILL}
     members = []
     for candidate in candidates:

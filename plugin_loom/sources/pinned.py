@@ -129,7 +129,9 @@ class Pins:
         pinned = PinnedSource(self.cache, source, pin, aliases, on_disk)
         if not source.groups:
             return pinned
-        result = expanded(source, MemberFinder(source, lambda: pinned.snapshot).members_of)
+        finder = MemberFinder(source, lambda: pinned.snapshot)
+        result = expanded(source, finder.members_of)
+        result = replace(result, problems=(*result.problems, *finder.notes))
         if any(problem.code == "offline" for problem in result.problems):
             result = expanded(source, partial(members_in_lock, self.stored.lock, source))
         return self.at(result, commit)

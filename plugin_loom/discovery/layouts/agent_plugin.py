@@ -12,6 +12,8 @@ from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.layout import Layout
 
 MANIFEST = "plugin.json"
+COPILOTS_FOLDER = "com.github.copilot"
+"""An Agent Plugin keeps here the components that only Copilot reads."""
 SUPPORTED = ("1.0.0", "1.1.0")
 _CATALOGS = "plugin-loom.catalogs.yaml"
 _DECLARATION = r"https://agent-plugins\.org/schemas/([^/\s\"]+)/"
@@ -79,4 +81,13 @@ def _read_document(snapshot: Snapshot) -> Any:
         return None
 
 
-LAYOUT = Layout(MANIFEST, lists_components=False, recognises=declared_version)
+LAYOUT = Layout(
+    "",
+    MANIFEST,
+    lists_components=False,
+    recognises=lambda document, _beside: declared_version(document),
+    folders={
+        "agents": ("agents", f"{COPILOTS_FOLDER}/agents"),
+        "commands": ("commands", f"{COPILOTS_FOLDER}/commands", f"{COPILOTS_FOLDER}/prompts"),
+    },
+)

@@ -6,8 +6,8 @@ from plugin_loom.base.errors import failure
 from plugin_loom.discovery.layouts.layout import Layout
 from plugin_loom.discovery.plugin import Elsewhere, Plugin
 
-LAYOUT = Layout(".claude-plugin/plugin.json")
 MARKETPLACE = ".claude-plugin/marketplace.json"
+LAYOUT = Layout("claude", ".claude-plugin/plugin.json", (MARKETPLACE,), adding_keys=("skills", "hooks"))
 
 
 def repository_of(plugin: Plugin, source: object) -> Elsewhere:

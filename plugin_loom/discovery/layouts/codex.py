@@ -2,4 +2,4 @@
 
 from plugin_loom.discovery.layouts.layout import Layout
 
-LAYOUT = Layout(".codex-plugin/plugin.json")
+LAYOUT = Layout("codex", ".codex-plugin/plugin.json", (".agents/plugins/marketplace.json",))

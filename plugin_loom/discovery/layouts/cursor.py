@@ -2,4 +2,4 @@
 
 from plugin_loom.discovery.layouts.layout import Layout
 
-LAYOUT = Layout(".cursor-plugin/plugin.json")
+LAYOUT = Layout("cursor", ".cursor-plugin/plugin.json", (".cursor-plugin/marketplace.json",))

@@ -1,5 +1,6 @@
 """Which components of a source the options of `add` select."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +8,9 @@ from dataclasses import dataclass, replace
 from plugin_loom.base.errors import NOWHERE, PluginLoomError, failure, some, suggest
 from plugin_loom.components.component import Candidate, Kind
 from plugin_loom.content import names
+from plugin_loom.discovery.other_parts import absent_parts
+from plugin_loom.discovery.plugin import ASK_MAINTAINERS
+from plugin_loom.editing.built_branch import branch_with_members
 from plugin_loom.editing.offer import Offer, OpenSource, offer_of
 from plugin_loom.editing.plugins import OpenPlugin, open_plugin
 from plugin_loom.editing.proposal import flag_for
@@ -171,9 +175,27 @@ def _plugin(session: Session, opened: OpenPlugin, options: AddOptions) -> Select
             )
             session.notices.append(f"{what}; `{kind.option} NAME` adds one")
     if not asked_for and not opened.members():
-        flags = [f"`{flag_for(candidate)}`" for candidate in not_asked_for]
-        hint = f"give {' or '.join(flags)}" if flags else "it has nothing of a kind that plugin-loom installs"
-        raise failure(USAGE, f"plugin `{opened.plugin.name}` has no skill, command or subagent", hint=hint)
+        raise _nothing_to_add(opened, not_asked_for)
+    if not opened.is_a_group or not opened.members():
+        session.notices.extend(_left_out(opened))
     if options.hooks and all(choice.key.kind is SERVER for choice in asked_for):
         session.notices.append(f"plugin `{opened.plugin.name}` has no hooks")
     return SelectedPlugin(opened, asked_for, not_asked_for)
+
+
+def _nothing_to_add(opened: OpenPlugin, runnable: Sequence[Candidate]) -> PluginLoomError:
+    plugin = opened.plugin
+    absent = absent_parts(opened.pinned.snapshot, plugin)
+    if absent and not runnable:
+        branch = branch_with_members(opened.pinned, plugin)
+        hint = f"the branch `{branch}` has them: give `--ref {shlex.quote(branch)}`" if branch else ASK_MAINTAINERS
+        message = f"plugin `{plugin.name}` lists parts that are not in its folder: {some(absent)}"
+        return failure("plugin-invalid", message, hint=hint)
+    flags = [f"`{flag_for(candidate)}`" for candidate in runnable]
+    hint = f"give {' or '.join(flags)}" if flags else "it has nothing of a kind that plugin-loom installs"
+    details = _left_out(opened)
+    return failure(USAGE, f"plugin `{plugin.name}` has no skill, command or subagent", hint=hint, details=details)
+
+
+def _left_out(opened: OpenPlugin) -> list[str]:
+    return ["; ".join(filter(None, [found.message, found.hint])) for found in opened.notes()]
