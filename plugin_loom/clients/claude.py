@@ -11,7 +11,7 @@ from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hooks.claudes_files import ClaudeHooks
 from plugin_loom.clients.rules import RULE_FILES, USER_RULE_FILES, Pointer
 from plugin_loom.clients.tool_lists import report_missing, take_limits, words_of_one_client
-from plugin_loom.clients.user_folders import UserFolder, UserPath
+from plugin_loom.clients.user_folders import UserFile, UserFolder, UserPath
 from plugin_loom.components.component import Component
 from plugin_loom.components.records import filled
 from plugin_loom.kinds import models
@@ -83,6 +83,8 @@ CLAUDE_RULES = Folder(".claude/rules", kinds=(RULE,), suffix=".md", stand_in=Poi
 
 _SKILLS = Folder(".claude/skills")
 _TRANSPORTS = ("stdio", "streamable-http", "sse", "ws")
+_SERVERS = ClientFile(SHARED_SERVERS, SERVER, server_entries("mcpServers", _server, _TRANSPORTS, shared_name))
+_BANS = ClientFile(".claude/settings.json", SERVER, _bans, holds="all")
 
 CLIENT = Client(
     "claude",
@@ -95,10 +97,14 @@ CLIENT = Client(
         USER_RULE_FILES,
     ),
     files=(
-        ClientFile(SHARED_SERVERS, SERVER, server_entries("mcpServers", _server, _TRANSPORTS, shared_name)),
+        _SERVERS,
         # Every clone has the first file, but Claude Code reads only the second from any folder.
-        ClientFile(".claude/settings.json", SERVER, _bans, holds="all"),
+        _BANS,
         ClientFile(".claude/settings.local.json", SERVER, _bans, holds="every scope", is_local=True),
+    ),
+    user_files=(
+        UserFile(replace(_SERVERS, is_private=True), UserPath("", ".claude.json", moved_by="CLAUDE_CONFIG_DIR")),
+        UserFile(_BANS, UserPath(".claude", "settings.json", moved_by="CLAUDE_CONFIG_DIR")),
     ),
     translations={SUBAGENT: subagent_as_it_is, **dict.fromkeys(SKILL_KINDS, taking(*_SKILL_KEYS))},
     hooks_below_git_root="hooks run only when the client is started in the project's root",

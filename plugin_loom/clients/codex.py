@@ -127,7 +127,9 @@ def _subagent(subagent: Component) -> bytes:
 
 _SUBAGENTS = Folder(".codex/agents", kinds=(SUBAGENT,), form=Form("codex", (SUBAGENT,), _subagent), suffix=".toml")
 
-_SERVERS = server_entries("mcp_servers", _server, ("stdio", "streamable-http"), _name)
+_SERVERS = ClientFile(
+    ".codex/config.toml", SERVER, server_entries("mcp_servers", _server, ("stdio", "streamable-http"), _name)
+)
 _RULES = ClientFile(
     ".codex/config.toml", RULE, rule_blocks("developer_instructions"), holds="all", form=AS_A_BLOCK, stand_in=Pointer()
 )
@@ -142,8 +144,10 @@ CLIENT = Client(
         UserFolder(_SUBAGENTS, UserPath(".codex", "agents", moved_by="CODEX_HOME")),
         USER_RULE_FILES,
     ),
-    files=(ClientFile(".codex/config.toml", SERVER, _SERVERS), _RULES),
-    user_files=(UserFile(_RULES, UserPath(".codex", "config.toml", moved_by="CODEX_HOME")),),
+    files=(_SERVERS, _RULES),
+    user_files=tuple(
+        UserFile(file, UserPath(".codex", "config.toml", moved_by="CODEX_HOME")) for file in (_SERVERS, _RULES)
+    ),
     translations={SUBAGENT: _subagent_fields, **dict.fromkeys(SKILL_KINDS, taking(USER_ONLY))},
     hooks=CodexHooks(),
 )

@@ -13,7 +13,7 @@ from plugin_loom.clients.hooks.claudes_files import CopilotHooks
 from plugin_loom.clients.rules import RULE_FILES, USER_RULE_FILES, Pointer, with_heading
 from plugin_loom.clients.subagent_files import with_frontmatter, with_own_fields
 from plugin_loom.clients.tool_lists import as_one_list, report_missing, words_of_one_client
-from plugin_loom.clients.user_folders import UserFolder, UserPath
+from plugin_loom.clients.user_folders import UserFile, UserFolder, UserPath
 from plugin_loom.components.component import Component, Form, Kind
 from plugin_loom.components.records import filled
 from plugin_loom.content.variables import variables_in
@@ -47,6 +47,11 @@ def _server(connection: Connection, account: Account) -> dict[str, Any]:
     if account.has_hooks:
         account.deliver(INCLUDED)
     return entry
+
+
+def _users_server(connection: Connection, account: Account) -> dict[str, Any]:
+    """Translate a server for the user's own file, which Claude Code does not read."""
+    return _server(connection, account) | account.translate({INCLUDED: Spelling("tools")})
 
 
 def _tool(subagent: Component, tool: str) -> str | None:
@@ -134,6 +139,12 @@ CLIENT = Client(
         USER_RULE_FILES,
     ),
     files=(ClientFile(SHARED_SERVERS, SERVER, server_entries("mcpServers", _server, name=shared_name)),),
+    user_files=(
+        UserFile(
+            ClientFile(SHARED_SERVERS, SERVER, server_entries("mcpServers", _users_server, name=shared_name)),
+            UserPath(".copilot", "mcp-config.json", moved_by="COPILOT_HOME"),
+        ),
+    ),
     translations=COPILOT_TRANSLATIONS,
     hooks_below_git_root="no hook runs",
     hooks=CopilotHooks(),

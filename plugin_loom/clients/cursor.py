@@ -12,6 +12,7 @@ from plugin_loom.clients.entries import ClientFile
 from plugin_loom.clients.hooks.own_files import CursorHooks
 from plugin_loom.clients.subagent_files import with_own_fields
 from plugin_loom.clients.tool_lists import take_limits
+from plugin_loom.clients.user_folders import UserFile, UserPath
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.kinds import models
@@ -78,13 +79,15 @@ _SUBAGENTS = Folder(
     suffix=".md",
     replaces=CLAUDE_SUBAGENTS,
 )
+_SERVERS = ClientFile(".cursor/mcp.json", SERVER, server_entries("mcpServers", _server), holds="all")
 
 CLIENT = Client(
     "cursor",
     program="cursor",
     folders=(SHARED_SKILLS, CLAUDE_SUBAGENTS, _SUBAGENTS, _RULES),
     user_folders=(USER_SKILLS,),
-    files=(ClientFile(".cursor/mcp.json", SERVER, server_entries("mcpServers", _server), holds="all"),),
+    files=(_SERVERS,),
+    user_files=(UserFile(_SERVERS, UserPath(".cursor", "mcp.json")),),
     translations={SUBAGENT: _subagent_fields, **dict.fromkeys(SKILL_KINDS, taking(USER_ONLY))},
     hooks=CursorHooks(),
 )

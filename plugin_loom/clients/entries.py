@@ -85,6 +85,8 @@ class ClientFile:
     """A client that reads the files above needs what a scope adds. With `every scope`, only the root has the file."""
     is_local: bool = False
     """Whether the client keeps the file out of git."""
+    is_private: bool = False
+    """Whether the client keeps its own state there, and saves the file while it runs. No copy of it may be left."""
     new_text: str = ""
     """What a new file starts with."""
     form: Form | None = None

@@ -122,6 +122,7 @@ _COMMANDS = Folder(
 _SUBAGENTS = Folder(
     ".gemini/agents", (SUBAGENT,), inherits=False, form=Form("gemini", (SUBAGENT,), _subagent), suffix=".md"
 )
+_SERVERS = ClientFile(_SETTINGS, SERVER, server_entries("mcpServers", _server), holds="all")
 _HIDING = tuple(ClientFile(_SETTINGS, kind, _hidden, holds="all") for kind in SKILL_KINDS)
 
 
@@ -138,13 +139,13 @@ CLIENT = Client(
         USER_RULE_FILES,
     ),
     files=(
-        ClientFile(_SETTINGS, SERVER, server_entries("mcpServers", _server), holds="all"),
+        _SERVERS,
         *_HIDING,
         _RULES,
         _CONTEXT,
     ),
     user_files=(
-        *(UserFile(file, _for_user(_SETTINGS)) for file in (*_HIDING, _CONTEXT)),
+        *(UserFile(file, _for_user(_SETTINGS)) for file in (_SERVERS, *_HIDING, _CONTEXT)),
         UserFile(_RULES, _for_user(f".gemini/{_RULES.path}")),
     ),
     translations={SUBAGENT: _subagent_fields},

@@ -8,7 +8,7 @@ from plugin_loom.clients.client import Client, Folder
 from plugin_loom.clients.connection import Connection, exact_names, respelled_variables, server_entries
 from plugin_loom.clients.entries import ClientFile
 from plugin_loom.clients.rules import RULE_FILES, Pointer, with_heading
-from plugin_loom.clients.user_folders import UserFolder, UserPath
+from plugin_loom.clients.user_folders import UserFile, UserFolder, UserPath
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
 from plugin_loom.kinds.rule import RULE
@@ -49,11 +49,13 @@ _RULES = Folder(
     stand_in=Pointer(has=(PATHS, ON_REQUEST)),
 )
 _SKILLS = Folder(".kiro/skills", inherits=False)
+_SERVERS = ClientFile(".kiro/settings/mcp.json", SERVER, server_entries("mcpServers", _server), holds="all")
 
 CLIENT = Client(
     "kiro",
     program="kiro",
     folders=(_SKILLS, _RULES, RULE_FILES),
     user_folders=(UserFolder(_SKILLS, UserPath(".kiro", "skills")), UserFolder(_RULES, UserPath(".kiro", "steering"))),
-    files=(ClientFile(".kiro/settings/mcp.json", SERVER, server_entries("mcpServers", _server), holds="all"),),
+    files=(_SERVERS,),
+    user_files=(UserFile(_SERVERS, UserPath(".kiro", "settings/mcp.json")),),
 )

@@ -41,6 +41,12 @@ def known_user_paths() -> list[UserPath]:
     return [user.path for user in users] + [user.path for user in files]
 
 
+def files_of_other_profiles() -> set[str]:
+    """Return the spellings of the user's files that no client reads under the present variables."""
+    paths = [user.path for client in known_clients().values() for user in client.user_files]
+    return {spelling for path in paths for spelling in path.spellings if spelling != path.spelled}
+
+
 @cache
 def _layouts() -> list[Folder]:
     users = [user for client in known_clients().values() for user in client.user_folders]

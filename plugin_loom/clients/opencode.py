@@ -195,7 +195,9 @@ CLIENT = Client(
         USER_RULE_FILES,
     ),
     files=(*_SERVERS, *_HIDING, _instructions(lambda: _RULES.path)),
-    user_files=tuple(UserFile(file, _for_user("opencode.json")) for file in (*_HIDING, _instructions(_users_rules))),
+    user_files=tuple(
+        UserFile(file, _for_user("opencode.json")) for file in (*_SERVERS, *_HIDING, _instructions(_users_rules))
+    ),
     translations={SUBAGENT: _subagent_fields},
     hooks=OpencodeHooks(),
 )

@@ -57,6 +57,25 @@ def ensure_config(session: Session, targets: Sequence[str] = (), choose: ChooseT
         session.config_file.edit(splice.extend, ("targets",), missing)
 
 
+def ensure_global_targets(session: Session, choose: ChooseTargets) -> None:
+    """Let a user's server reach the installed clients, none of which finds it through the target `agents`.
+
+    A new config starts with all of them. An existing one keeps its targets, and a notice names the missing ones.
+    """
+    installed = [name for name in _installed() if known_clients()[name].user_files]
+    if session.workspace.read(CONFIG) is None:
+        write_template(session, choose(installed) or [*_DEFAULT_TARGETS, *installed], None)
+        return
+    missing = [name for name in installed if not session.config_file.load().has_target(name)]
+    if missing:
+        flags = " ".join(f"--target {name}" for name in missing)
+        session.notices.append(f"only targets get a server; for your other clients, run this again with `{flags}`")
+
+
+def _installed() -> list[str]:
+    return [client.name for client in known_clients().values() if client.program and shutil.which(client.program)]
+
+
 def check_word(option: str, value: str | None) -> None:
     """Check an id or a catalog's name, by the config's rule."""
     if value is not None and schema.violations("config", value, "id"):
@@ -66,7 +85,7 @@ def check_word(option: str, value: str | None) -> None:
 def write_template(session: Session, targets: Sequence[str], choose: ChooseTargets | None) -> None:
     clients = known_clients().values()
     if choose and not targets:
-        targets = choose([client.name for client in clients if client.program and shutil.which(client.program)])
+        targets = choose(_installed())
     text = TEMPLATE.format(
         known=", ".join(client.name for client in clients),
         targets=", ".join(dict.fromkeys(targets or _DEFAULT_TARGETS)),

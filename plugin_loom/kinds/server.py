@@ -33,6 +33,7 @@ class ServerKind(Kind):
     duplicate = "duplicate-server"
     package_folder = None
     offers_tools = True
+    may_be_global = True
 
     def name_problem(self, key: Key) -> Problem | None:
         if "/" in key.name:

@@ -30,6 +30,8 @@ class ClientFileEdit:
         self.found = found
         self.loses_something = False
         """Whether the new text lacks something that a person or the client wrote, so that the old one is rescued."""
+        self.edited: dict[str, object] = {}
+        """The values that people gave to entries of ours, by the entry's id."""
         self.edited_key: Key | None = None
         self.before: list[ClientEntry] = []
         """Our entries as they were. An edited one has a stand-in for its value, so these may be shown."""
@@ -42,6 +44,7 @@ class ClientFileEdit:
             self.found = OriginalLayout(("",), old if not old.strip() else None)
         judged = self._ownership.owners(current.entries, in_conflict=len(sides) > 1)
         self.before = [_to_show(held, owner) for held, owner in judged if owner != "theirs"]
+        self.edited = {held.entry.id: held.entry.value for held, owner in judged if owner == "edited"}
         writing, going = self._changes(judged, wanted, keys)
         if any(entry.in_text and not entry.value.is_readable for entry in writing):
             message = f"`{self._path}` does not have the rules of the lock, whose text is not in the cache"

@@ -9,12 +9,13 @@ from posixpath import basename
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, expecting, failure
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.paths import ends_with, is_safe, is_within_any, join, lineage, parent, real
+from plugin_loom.base.schema import dump_json
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import conflict_sides, encode_like, has_conflict, text_of
-from plugin_loom.base.trees import File
+from plugin_loom.base.trees import MIB, File, Hashes, Tree
 from plugin_loom.clients.delivery import DesiredFile
 from plugin_loom.clients.entries import INHERITED, USER_HOME, ClientEntry, mentions_launcher, scope_or_user
-from plugin_loom.clients.known import client_file_at, known_clients
+from plugin_loom.clients.known import client_file_at, files_of_other_profiles, known_clients
 from plugin_loom.output import blocks
 from plugin_loom.output.client_file_edit import ClientFileEdit
 from plugin_loom.output.client_file_links import LinkedFiles
@@ -28,6 +29,9 @@ from plugin_loom.output.step import EntryChange, Step
 from plugin_loom.output.text_blocks import without_blocks
 from plugin_loom.project.locate import path_in_repository
 from plugin_loom.project.workspace import Workspace
+
+_MAX_PRIVATE = 250 * MIB
+"""A client's own state grows with its history, far beyond any config."""
 
 
 class ClientFilePlanner:
@@ -63,7 +67,7 @@ class ClientFilePlanner:
         """A file that links to another is edited once."""
         paths = {*self._desired.delivery.files, *self._entries.paths, *self._unrecorded_paths()}
         groups = defaultdict(list)
-        for path in sorted(paths):
+        for path in sorted(paths - files_of_other_profiles()):
             # A lock that comes with a clone must not have any other file edited.
             if is_safe(path) and client_file_at(path):
                 groups[real(self._workspace.root, path) or path].append(path)
@@ -103,7 +107,9 @@ class ClientFilePlanner:
         path = paths[0]
         if self._is_not_checked_out(path, wanted):
             return
-        old = self._workspace.text(path)
+        client_file = client_file_at(path)
+        is_private = client_file is not None and client_file.is_private
+        old = self._workspace.text(path, _MAX_PRIVATE) if is_private else self._workspace.text(path)
         if old is None and not wanted:
             yield from self._ignore_block(path, exists=False)
             return
@@ -124,10 +130,12 @@ class ClientFilePlanner:
         if new != old:
             self.rewritten.add(real(self._workspace.root, path) or path)
             rescue = self._rescues.take(path) if edit.loses_something else None
-            file = None if new is None else File.of(encode_like(self._workspace.read(path), new))
+            file = None if new is None else File.of(encode_like(self._workspace.read(path, _MAX_PRIVATE), new))
             change = EntryChange(path, tuple(edit.before), tuple(entries.values()))
+            if rescue and is_private:
+                yield Step(rescue, Hashes(), Tree.single(dump_json(edit.edited)), "local", is_private=True)
             for step in file_step(self._workspace, path, file, "shared"):
-                yield replace(step, key=edit.edited_key, rescue=rescue, entries=change)
+                yield replace(step, key=edit.edited_key, rescue=rescue, entries=change, is_private=is_private)
 
     def _inherited(self, path: str, entries: Iterable[ClientEntry]) -> ClientEntry | None:
         """Repeat what people wrote under the same key in a file above, as Codex reads only the nearest."""

@@ -79,7 +79,8 @@ def rescue_warning(step: Step, resolution: Resolution, *, dry_run: bool) -> Prob
     elif step.cause == "conflict":
         message = f"`{step.path}` had merge conflict markers; that copy {verb} saved in `{step.rescue}`"
     else:
-        message = f"`{step.path}` was edited by hand; the edited copy {verb} saved in `{step.rescue}`"
+        saved = "the edited entry" if step.is_private else "the edited copy"
+        message = f"`{step.path}` was edited by hand; {saved} {verb} saved in `{step.rescue}`"
         component = resolution.components.get(step.key) if step.key else None
         hint = _how_to_keep(step, component) if component else None
     return warning("rescued", message, Place(step.path), hint)

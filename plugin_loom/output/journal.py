@@ -28,6 +28,7 @@ class Move(NamedTuple):
     data: Sequence[str] = ()
     returning: Sequence[str] = ()
     returning_from: str | None = None
+    is_private: bool = False
 
     def found(self, root: Path) -> Hashes:
         return scan(root / self.path, skipping([*self.data, *self.returning]))
@@ -40,8 +41,9 @@ class Move(NamedTuple):
     def of(step: Step) -> "Move":
         after = contents(step.after.hashes()) if step.after else None
         is_input = step.role in ("authored", "lock")
-        move = Move(step.path, step.before.digest(), after, step.rescue, is_input=is_input, data=step.data)
-        return move._replace(returning=step.returning, returning_from=step.returning_from)
+        rescue = None if step.is_private else step.rescue
+        move = Move(step.path, step.before.digest(), after, rescue, is_input=is_input, data=step.data)
+        return move._replace(returning=step.returning, returning_from=step.returning_from, is_private=step.is_private)
 
 
 def contents(found: Hashes) -> str:
@@ -69,7 +71,7 @@ def _read_move(row: object) -> Move | None:
     """Earlier releases wrote shorter rows."""
     match row:
         case [str(path), str(before), str() | None as after, str() | None as rescue, bool(is_input), *rest]:
-            move = Move(path, before, after, rescue, is_input, *cast(list[Any], rest[:3]))
+            move = Move(path, before, after, rescue, is_input, *cast(list[Any], rest[:4]))
             lists = (move.data, move.returning)
             has_inner_paths = all(
                 isinstance(names, list | tuple) and all(map(_is_inner_path, names)) for names in lists

@@ -12,6 +12,8 @@ from plugin_loom.base.errors import failure
 from plugin_loom.base.trees import WHOLE, File, sha256
 from plugin_loom.output.step import Step
 
+PRIVATE_MODE = 0o600
+
 
 class _Copy(NamedTuple):
     path: Path
@@ -36,14 +38,15 @@ def stage(root: Path, steps: Mapping[Path, Step]) -> None:
                 made.add(folder)
             _create(copy, data, executable=file.executable)
     for staged, step in steps.items():
-        if step.role != "output" and WHOLE in step.after and (root / step.path).is_file():
+        if step.role != "output" and not step.is_private and WHOLE in step.after and (root / step.path).is_file():
             shutil.copymode(root / step.path, staged)
 
 
 def _create(copy: _Copy, data: bytes, *, executable: bool) -> None:
-    opener = partial(os.open, mode=0o777 if executable else 0o666)
+    mode = 0o777 if executable else 0o666
+    opener = partial(os.open, mode=PRIVATE_MODE if copy.step.is_private else mode)
     with open(copy.path, "xb", opener=opener) as stream:
         stream.write(data)
-        if copy.step.role == "authored":
+        if copy.step.role == "authored" or copy.step.is_private:
             stream.flush()
             os.fsync(stream.fileno())

@@ -39,6 +39,8 @@ class Step:
     returning: tuple[str, ...] = ()
     """Data that moves into the folder from `returning_from`. With an empty tree, the step does only that."""
     returning_from: str | None = None
+    is_private: bool = False
+    """Whether the file holds a client's own state. It is never moved to `rescue`: another step saves our entries."""
 
     @property
     def is_edited(self) -> bool:

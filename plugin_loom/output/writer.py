@@ -13,12 +13,12 @@ from pathlib import Path
 from posixpath import basename
 
 from plugin_loom.base.disk import discard, scan, unlimited
-from plugin_loom.base.errors import Place, Problem, failure, some, warning
+from plugin_loom.base.errors import Place, Problem, expecting, failure, some, warning
 from plugin_loom.base.filenames import HOME, PLUGIN_DATA, RESCUED, STAGING
 from plugin_loom.base.paths import is_safe, is_within, lineage, numbered, parent, real
 from plugin_loom.base.renaming import beside, rename, replace
 from plugin_loom.output.journal import JOURNAL, Move, contents, read_journal, write_journal
-from plugin_loom.output.staging import stage
+from plugin_loom.output.staging import PRIVATE_MODE, stage
 from plugin_loom.output.step import Step
 
 Undo = list[Callable[[], object]]
@@ -42,9 +42,7 @@ def apply(root: Path, steps: Sequence[Step]) -> int:
         write_journal(root, moves)
         staged = (root / JOURNAL).stat().st_ctime_ns
         for number, move in enumerate(moves):
-            if move.found(root).digest() != move.before:
-                message = f"`{move.path}` changed while the command ran"
-                raise failure("changed-meanwhile", message, Place(move.path), "run the command again")
+            _require_unchanged(root, move)
             _make(root, number, move, undo)
             _carry_data(root, number, move, undo)
     except BaseException:
@@ -58,6 +56,12 @@ def apply(root: Path, steps: Sequence[Step]) -> int:
     _prune(root, moves)
     _close_staging(root)
     return staged
+
+
+def _require_unchanged(root: Path, move: Move) -> None:
+    if move.found(root).digest() != move.before:
+        message = f"`{move.path}` changed while the command ran"
+        raise failure("changed-meanwhile", message, Place(move.path), "run the command again")
 
 
 def recover(root: Path) -> list[Problem]:
@@ -88,7 +92,7 @@ def recover(root: Path) -> list[Problem]:
 
 def _resume(root: Path, number: int, move: Move) -> bool:
     """Make a move unless it is made. One that cannot be is left to the next plan, which will say why."""
-    with suppress(OSError):
+    with suppress(OSError), expecting("changed-meanwhile"):
         if _is_contained(root, move) and _resume_renames(root, number, move):
             _carry_data(root, number, move, [])
             return True
@@ -166,6 +170,9 @@ def _make(root: Path, number: int, move: Move, undo: Undo) -> None:
         return
     path = root / move.path
     staged, aside = _places(root, number, move)
+    if move.is_private and staged.is_file() and path.is_file():
+        _replace_private(root, number, move, undo)
+        return
     if staged.is_file() and path.is_file() and not move.rescue:
         # A file is replaced in one rename, so that it is never absent.
         shutil.copy2(path, aside, follow_symlinks=False)
@@ -176,6 +183,25 @@ def _make(root: Path, number: int, move: Move, undo: Undo) -> None:
         _move(path, aside, undo)
     if move.after and os.path.lexists(staged):
         _move(staged, path, undo)
+
+
+def _replace_private(root: Path, number: int, move: Move, undo: Undo) -> None:
+    """Replace a file that a running client may save at any moment. Only its owner can read what waits in staging."""
+    path = root / move.path
+    staged, aside = _places(root, number, move)
+    with open(aside, "xb", opener=partial(os.open, mode=PRIVATE_MODE)) as stream:
+        stream.write(path.read_bytes())
+    undo.append(partial(_restore_private, aside, path, move))
+    _require_unchanged(root, move)
+    shutil.copymode(path, staged)
+    rename(staged, path)
+
+
+def _restore_private(copy: Path, path: Path, move: Move) -> None:
+    """Put the old file back, unless it was never replaced or the client has saved the new one since."""
+    if contents(scan(path)) == move.after:
+        shutil.copymode(path, copy)
+        rename(copy, path)
 
 
 def _rename_back(destination: Path, source: Path) -> None:

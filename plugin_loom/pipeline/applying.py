@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from plugin_loom.base.errors import errors_in, raise_errors, without_notes
+from plugin_loom.base.errors import PluginLoomError, errors_in, raise_errors, without_notes
 from plugin_loom.base.filenames import LOCK, STAMP
 from plugin_loom.components.component import Component
 from plugin_loom.kinds.known import KINDS
@@ -22,6 +22,8 @@ from plugin_loom.pipeline.resolving import resolve
 from plugin_loom.pipeline.session import Session
 from plugin_loom.pipeline.shortcut import Summary, render_sync, unchanged
 from plugin_loom.pipeline.stamping import stamp_as_left
+
+_RETRIES = 5
 
 
 def planner_for(session: Session, desired: DesiredOutput) -> Planner:
@@ -49,7 +51,7 @@ def apply_plan(session: Session, plan: Plan, tidying: Sequence[Step] = ()) -> Ou
     dry_run = session.request.dry_run
     summary = _summary(plan)
     if not dry_run:
-        staged = writer.apply(session.root, [*plan.steps, *tidying])
+        plan, staged = _write(session, plan, tidying)
         _leave_stamp(session, plan, summary, staged)
     rescues = [rescue_warning(step, desired.resolution, dry_run=dry_run) for step in plan.steps if step.rescue]
     session.warnings.extend(left_behind(session.stored.lock, desired))
@@ -65,6 +67,21 @@ def apply_plan(session: Session, plan: Plan, tidying: Sequence[Step] = ()) -> Ou
         steps=plan.steps,
         notices=(*session.notices, *summary.notes),
     )
+
+
+def _write(session: Session, plan: Plan, tidying: Sequence[Step]) -> tuple[Plan, int]:
+    """Apply a plan, and plan again if a running client has saved its own file meanwhile. Return the plan that held."""
+    for _ in range(_RETRIES):
+        try:
+            return plan, writer.apply(session.root, [*plan.steps, *tidying])
+        except PluginLoomError as failed:
+            private = {step.path for step in plan.steps if step.is_private}
+            saved = failed.problems[0].file
+            if failed.code != "changed-meanwhile" or saved not in private:
+                raise
+            session.workspace.seen.pop(saved, None)
+            plan = make_plan(session, plan.scope.path, plan.desired)
+    return plan, writer.apply(session.root, [*plan.steps, *tidying])
 
 
 def write_only(session: Session, steps: Sequence[Step] | None = None) -> Outcome:

@@ -9,9 +9,11 @@ from plugin_loom.base.errors import NOWHERE, Place, Problem, error, failure, war
 from plugin_loom.base.filenames import CONFIG, HOME, LOCAL_SKILLS, LOCK, OVERRIDES, STAMP, STATE
 from plugin_loom.base.mounts import MountedRoot
 from plugin_loom.base.trees import sha256
+from plugin_loom.clients.connection import needs_launcher
 from plugin_loom.clients.entries import USER_HOME
 from plugin_loom.clients.known import known_clients, known_user_paths
 from plugin_loom.components.resolution import Resolution
+from plugin_loom.kinds.server import SERVER
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.user import config_folder, home_folder, state_folder
 
@@ -66,7 +68,11 @@ def scope_refusal(what: str, at: Place = NOWHERE) -> Problem:
 def refusals(project: Project, resolution: Resolution) -> Iterator[Problem]:
     config = project.config
     for key, component in resolution.components.items():
-        if key.kind.may_be_global and key.kind.plugin_files(component):
+        if key.kind is SERVER and needs_launcher(component):
+            message = f"{key.subject} cannot be global: it needs a working folder, or files of its plugin or project"
+            hint = "give absolute paths and no `cwd`, or add it to the projects that need it"
+            yield error(NOT_GLOBAL, message, hint=hint).about(key)
+        elif key.kind.may_be_global and key.kind.plugin_files(component):
             message = f"{key.subject} names files of its plugin, which it finds only in a project"
             yield warning(NOT_GLOBAL, message, hint="add it to the projects that need it").about(key)
     for source in config.sources.values():

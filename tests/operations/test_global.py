@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from kit import Link, Project, posix_only, skill
+from plugin_kit import claude_plugin, hooks_file
 
 CONFIG = ".config/plugin-loom"
 AGENT = "---\nname: critic\ndescription: Finds fault.\n---\nBe harsh.\n"
@@ -105,11 +106,11 @@ def test_folder_that_links_to_the_other_is_written_once(project, acme, user):
     project.ok("check", "-g")
 
 
-def test_servers_and_scopes_are_refused_with_the_reason(project, acme, user):
-    acme.commit({".mcp.json": json.dumps({"docs": {"type": "http", "url": "https://docs.example/mcp"}})}, tag="v1.0.0")
+def test_hooks_and_scopes_are_refused_with_the_reason(project, acme, user):
+    acme.commit(claude_plugin("kit", {"hooks/hooks.json": hooks_file("SessionStart", "echo hi")}), tag="v1.0.0")
     add(project, acme)
     before = user.snapshot(CONFIG)
-    assert "would run in every project" in project.fails("add", "-g", "acme", "--mcp", "docs", "-y")
+    assert "would run in every project" in project.fails("add", "-g", "acme", "--plugin", "kit", "--hooks", "-y")
     for words in (
         ["add", "acme", "--skill", "testing", "--catalog", "qa", "-y"],
         ["enable", "acme/qa", "--when", "Always."],

@@ -10,7 +10,7 @@ from plugin_loom.base.errors import PluginLoomError, Problem, failure
 from plugin_loom.base.filenames import SKILLS_CLI_LOCK
 from plugin_loom.components.component import Candidate
 from plugin_loom.content import names
-from plugin_loom.editing.new_config import ensure_config, new_root
+from plugin_loom.editing.new_config import ensure_config, ensure_global_targets, new_root
 from plugin_loom.editing.offer import Offer, OpenSource, offer_of, open_source
 from plugin_loom.editing.own_servers import OWN_SOURCE
 from plugin_loom.editing.proposal import Proposal, confirmed
@@ -59,6 +59,8 @@ def browse(request: Request, options: AddOptions, *, every_kind: bool) -> Offer:
 def add(request: Request, options: AddOptions, asker: Asker) -> Outcome:
     check_options(options)
     with start(request, writes=True, default_root=new_root(request)) as session, _blaming_options(options):
+        if request.is_global and options.servers and not options.targets:
+            ensure_global_targets(session, asker.choose_targets)
         ensure_config(session, options.targets, asker.choose_targets)
         options = as_meant(session, options)
         known_sources = set(session.config_file.load().sources)
