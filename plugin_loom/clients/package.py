@@ -61,6 +61,8 @@ class Package:
     """The extra fields of the manifest."""
     left_out: Container[Key] = ()
     """The servers that a client would read otherwise than they are meant."""
+    passes_variables: bool = False
+    """Whether Claude Code's own file also has the servers that name a variable."""
 
     def outputs(self, folder: str) -> Iterator[Output]:
         scope = self.scope.path
@@ -89,7 +91,8 @@ class Package:
         if hooks:
             documents["hooks/hooks.json"] = {"hooks": _packaged_hooks(hooks)}
         if self.for_claude and servers:
-            entries = {server.name: _for_claude(server) for server in servers if _suits_claude(server)}
+            suitable = [server for server in servers if self.passes_variables or _suits_claude(server)]
+            entries = {server.name: _for_claude(server) for server in suitable}
             documents[".mcp.json"] = {"mcpServers": entries}
         if self.for_claude and (servers or self.fields):
             documents[f".claude-plugin/{MANIFEST}"] = manifest | {"name": manifest["name"].replace(".", "-")}

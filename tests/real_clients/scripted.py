@@ -121,14 +121,19 @@ def _save_answers(home, root):
         ".config/opencode/opencode.json": {"model": "anthropic/claude-sonnet-4-5", "provider": provider},
     }
     # The global set may have entries in these files.
-    shared = [name for name in (".gemini/settings.json", ".config/opencode/opencode.json") if (home / name).exists()]
+    shared = [name for name in documents if name != ".copilot/config.json" and (home / name).exists()]
     saved = {name: json.loads((home / name).read_text()) for name in shared}
     texts = {name: json.dumps(saved.get(name, {}) | document) for name, document in documents.items()}
     codex = home / ".codex/config.toml"
-    texts[".codex/config.toml"] = (codex.read_text().partition("model_provider =")[0] if codex.exists() else "") + (
+    answers = (
         'model_provider = "script"\n'
         f'model_providers.script = {{name = "script", base_url = "{ADDRESS}", env_key = "MODEL_KEY"}}\n'
         f'projects."{root}".trust_level = "trusted"\n'
+    )
+    # These keys go first, as they would otherwise belong to the file's last table.
+    lines = codex.read_text().splitlines(keepends=True) if codex.exists() else []
+    texts[".codex/config.toml"] = answers + "".join(
+        line for line in lines if not line.startswith(("model_provider", "projects."))
     )
     for name, text in texts.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)

@@ -138,12 +138,17 @@ def _export(
     folder: Annotated[Path, argument("DIR", "A new or empty folder, or an earlier export.")],
     *,
     name: Annotated[str | None, text("--name", "NAME", "The plugin's name.")] = None,
+    marketplace: Annotated[bool, flag("--marketplace", help="For Claude Code, Codex and Copilot to install.")] = False,
+    only: Annotated[list[str] | None, text("--only", "SOURCE", "Just this source's components. Repeatable.")] = None,
+    description: Annotated[str | None, text("--description", "TEXT", "What the plugin is for.")] = None,
+    version: Annotated[str | None, text("--version", "V", "Its version. Default: a hash of the content.")] = None,
 ) -> None:
     """Write the working folder's package so that it stands alone."""
     from plugin_loom.cli.render.export import show_export
-    from plugin_loom.operations.export import export
+    from plugin_loom.operations.export import ExportOptions, export
 
-    show_export(terminal, export(request, folder, name), dry_run=request.dry_run)
+    options = ExportOptions(name, description, version, only or (), is_marketplace=marketplace)
+    show_export(terminal, export(request, folder, options), dry_run=request.dry_run)
 
 
 @command(verbs, "clean", writes=True)
