@@ -3,6 +3,7 @@
 CONFIG = "plugin-loom.yaml"
 LOCK = "plugin-loom.lock"
 EXPORT_RECORD = "plugin-loom.export.json"
+APM_HOOKS = "apm-hooks.json"
 APM_LOCKS = ("apm.lock.yaml", "apm.lock")
 SKILLS_CLI_LOCK = "skills-lock.json"
 AGENT_FILE = "AGENTS.md"

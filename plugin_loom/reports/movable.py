@@ -8,11 +8,14 @@ from typing import Any
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import PluginLoomError, count
-from plugin_loom.base.filenames import APM_LOCKS, SKILLS_CLI_LOCK
-from plugin_loom.base.paths import join, lineage
+from plugin_loom.base.filenames import APM_HOOKS, APM_LOCKS, SKILLS_CLI_LOCK
+from plugin_loom.base.paths import join, lineage, parent
 from plugin_loom.base.trees import MIB
 from plugin_loom.content import names
+from plugin_loom.content.variables import texts_in
 from plugin_loom.discovery.layouts.known import LAYOUTS
+from plugin_loom.discovery.plugin import as_list
+from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.output.unmanaged import Unmanaged, UnmanagedFinder
 from plugin_loom.pipeline.resolving import resolve
@@ -45,7 +48,9 @@ class Installers:
     def __init__(self, session: Session) -> None:
         self._workspace = session.workspace
         self._skills = set(self._of_skills_cli())
-        self._paths = set(self._of_apm())
+        locks = list(self._apm_locks())
+        self._paths = {path for lock in locks for path in _deployed(lock)}
+        self._servers = {basename(str(name)) for lock in locks for name in as_list(lock.get("mcp_servers") or [])}
 
     def tool_of(self, found: Unmanaged) -> str | None:
         """Return the tool's name as `import --from` takes it, or None for what a person wrote."""
@@ -53,6 +58,9 @@ class Installers:
             return "claude"
         if found.kind is SKILL and found.scope == "." and names.slug(basename(found.path)) in self._skills:
             return "skills"
+        is_apms_server = found.kind is SERVER and found.scope == "." and found.name in self._servers
+        if is_apms_server or self._is_apms_hook(found):
+            return "apm"
         return None if self._paths.isdisjoint([found.path, found.at.file]) else "apm"
 
     def _of_skills_cli(self) -> Iterator[str]:
@@ -62,10 +70,21 @@ class Installers:
                 case {"skills": dict(skills)}:
                     yield from map(names.slug, skills)
 
-    def _of_apm(self) -> Iterator[str]:
+    def _apm_locks(self) -> Iterator[dict[str, Any]]:
         for path in APM_LOCKS:
             with suppress(yamltree.YamlError):
-                yield from _deployed(yamltree.parse(self._workspace.text(path, MAX_APM_LOCK) or "").data())
+                lock = yamltree.parse(self._workspace.text(path, MAX_APM_LOCK) or "").data()
+                if isinstance(lock, dict):
+                    yield lock
+
+    def _is_apms_hook(self, found: Unmanaged) -> bool:
+        """APM lists the hooks that it merged into a client's settings in a file beside those."""
+        if found.entry is None or found.kind is SERVER:
+            return False
+        with suppress(ValueError):
+            listed = json.loads(self._workspace.read(join(parent(found.path), APM_HOOKS)) or b"{}")
+            return set(texts_in(found.entry.value)) <= set(texts_in(listed))
+        return False
 
 
 def _deployed(node: Any) -> Iterator[str]:

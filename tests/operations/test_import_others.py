@@ -4,7 +4,8 @@ import hashlib
 import json
 
 import pytest
-from kit import Repo, skill, skills
+from hook_kit import Caller, shell
+from kit import Executable, Project, Repo, posix_only, skill, skills
 from plugin_kit import claude_plugin, hooks_file, marketplace, subagent
 
 APM_CONFIG = """\
@@ -135,7 +136,6 @@ def test_apm_has_more_than_its_packages(project):
     assert "folder: .apm" in project.read("plugin-loom.yaml")
     assert project.effective() == ["own"]
     assert "add --mcp far --url https://far.invalid/" in said
-    assert "`.claude/apm-hooks.json` is not imported" in said
 
 
 @pytest.mark.parametrize("arguments", [["import"], ["add", "acme/market", "--all"]])
@@ -149,3 +149,90 @@ def test_trying_a_skill_first_does_not_change_how_its_text_names_another(project
     project.ok(*arguments, "--yes")
     assert "Use plan." in project.woven("start")
     project.ok("check")
+
+
+@posix_only
+def test_apms_servers_and_hooks_are_carried_once_and_outlive_its_scripts(project):
+    def guard(command, **more):
+        return {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": command}], **more}]}
+
+    commands = {".claude": '"${CLAUDE_PROJECT_DIR}/.claude/hooks/kit/guard.sh"', ".codex": ".codex/hooks/kit/guard.sh"}
+    scripts = {
+        f"{folder}/hooks/kit/guard.sh": Executable("#!/bin/sh\necho no-way >&2; exit 2\n") for folder in commands
+    }
+    for (folder, command), file in zip(commands.items(), ("settings.json", "hooks.json"), strict=True):
+        project.write({f"{folder}/{file}": json.dumps({"hooks": guard(command)})})
+        project.write({f"{folder}/apm-hooks.json": json.dumps(guard(command, _apm_source="acme/kit"))})
+    package = {"repo_url": "acme/kit", "deployed_files": list(scripts)}
+    db = {"command": "npx", "args": ["db"]}
+    project.write(
+        scripts
+        | {
+            "apm.yml": APM_CONFIG.replace("    - acme/late\n", ""),
+            "apm.lock.yaml": json.dumps({"dependencies": [package], "mcp_servers": ["db"]}),
+            ".mcp.json": json.dumps({"mcpServers": {"db": {"type": "stdio", **db}, "mine": {"command": "mine"}}}),
+            ".github/mcp.json": json.dumps({"mcpServers": {"db": {"type": "local", "tools": ["*"], "id": "", **db}}}),
+        }
+    )
+    said = project.ok("import", "--yes").err
+    assert "can now be deleted" in said
+    assert "have 1 hand-written component," in said
+    assert "mcp:db" in project.read("plugin-loom.yaml")
+    assert project.json(".mcp.json")["mcpServers"] == {"mine": {"command": "mine"}, "db": db}
+    assert not project.exists(".github/mcp.json")
+    assert len(project.json(".codex/hooks.json")["hooks"]["PreToolUse"]) == 1
+    project.write(dict.fromkeys(scripts))
+    done = Caller(project, "claude").call(shell("claude", "ls"))
+    assert "no-way" in done.stdout + done.stderr
+    project.ok("check")
+
+
+def test_apms_copy_for_codex_and_a_copy_with_crlf_are_no_edits(project, hosted, monkeypatch):
+    monkeypatch.setitem(DEPLOYED, ".codex/agents/critic.toml", 'name = "critic"\n')
+    install_with_apm(project, hosted("kit").commit(PACKAGE))
+    project.write({path: text.replace("\n", "\r\n") for path, text in DEPLOYED.items()})
+    project.ok("import", "--yes")
+    assert "developer_instructions" in project.read(".codex/agents/critic.toml")
+    assert not project.exists(".plugin-loom/rescued")
+
+
+def test_apms_config_is_kept_for_what_was_left(project, hosted):
+    install_with_apm(project, hosted("kit").commit(PACKAGE))
+    project.write({"apm.yml": "name: app\ndependencies:\n  apm: [acme/kit]\n  lsp: [pyright]\n"})
+    said = project.ok("import", "--yes").err
+    assert "`dependencies.lsp` is not imported" in said
+    assert "can now be deleted" not in said
+
+
+@pytest.fixture
+def user(home, hosted):
+    """A user who has run `/plugin marketplace add acme/market`."""
+    servers = {"mcpServers": {"crm": {"type": "http", "url": ""}, "docs": {"type": "http", "url": "https://d.example"}}}
+    files = claude_plugin("kit", skills("plan") | {".mcp.json": json.dumps(servers)})
+    files |= claude_plugin("loud", {"hooks/hooks.json": hooks_file("SessionStart", "echo hi")})
+    hosted("market").commit(files | marketplace(kit="./plugins/kit", loud="./plugins/loud"))
+    known = {"acme": {"source": {"source": "github", "repo": "acme/market"}, "installLocation": "/nowhere"}}
+    user = Project(home, init=False)
+    user.write({".claude/plugins/known_marketplaces.json": json.dumps(known)})
+    return user
+
+
+def test_a_marketplace_that_only_the_user_knows_and_a_placeholder_server(project, user):
+    project.write({".claude/settings.json": '{"enabledPlugins": {"kit@acme": true}}'})
+    [left] = [found for found in project.ok("import", "-y", "--json").json["problems"] if "crm" in found["message"]]
+    assert (left["code"], left["severity"]) == ("not-imported", "note")
+    assert project.names(".claude/skills") == ["plan"]
+    assert list(project.json(".mcp.json")["mcpServers"]) == ["docs"]
+    _, verb, *words = left["hint"].split("`")[1].replace("URL", "https://crm.example").split()
+    project.ok(verb, *words, "-y")
+    assert "crm" in project.json(".mcp.json")["mcpServers"]
+
+
+def test_the_users_own_plugins_go_into_the_global_set(project, user):
+    settings = '{"enabledPlugins": {"kit@acme": true, "loud@acme": true}}'
+    user.write({".claude/settings.json": settings})
+    assert "`loud@acme` is not imported" in project.ok("import", "-g", "-y").err
+    assert user.names(".claude/skills") == ["plan"]
+    assert list(user.json(".claude/.claude.json")["mcpServers"]) == ["docs"]
+    assert user.read(".claude/settings.json") == settings
+    assert project.snapshot() == {}

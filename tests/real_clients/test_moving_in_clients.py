@@ -32,13 +32,19 @@ INSTALL = {
 }
 
 
+def times_listed(client, requests, mark):
+    """Codex lists a skill by its path alone."""
+    paths = {"skill": "/review/SKILL.md", "command": "/deploy/SKILL.md"} if client == "codex" else {}
+    return requests.splitlines()[0].count(paths.get(mark, f"mark-of-{mark}"))
+
+
 def loaded(client, home, project):
     """Count each component in the first prompt, the answers of the server, and the runs of the hook."""
     calls = Calls(client, project.path)
     log = home / "hook-log"
     log.write_text("")
     requests = converse(client, home, project.path, [calls.shell("touch done"), calls.server("db", "look")])
-    counts = {mark: requests.splitlines()[0].count(f"mark-of-{mark}") for mark in MARKS}
+    counts = {mark: times_listed(client, requests, mark) for mark in MARKS}
     return counts | {"server": int("said-look" in requests), "hook": log.read_text().count("ran")}
 
 
@@ -72,4 +78,4 @@ def test_a_client_installs_from_the_exported_marketplace(acme, project, home, tm
     for words in (["plugin", "marketplace", "add", tmp_path / "team"], INSTALL[client]):
         code, out, err = run_in([program, *words], elsewhere, home, ALL[client].env)
         assert code == 0, out + err
-    assert "mark-of-skill" in converse(client, home, elsewhere, [])
+    assert times_listed(client, converse(client, home, elsewhere, []), "skill") == 1

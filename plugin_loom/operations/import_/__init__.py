@@ -10,10 +10,10 @@ from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.editing.new_config import ensure_config, new_root
 from plugin_loom.editing.proposal import Addition, Confirm, Proposal, confirmed
 from plugin_loom.operations.import_.apm import APM_CONFIG, read_apm
-from plugin_loom.operations.import_.claude import CLAUDE_SETTINGS, ENABLED, read_enabled_plugins
+from plugin_loom.operations.import_.claude import CLAUDE_SETTINGS, ENABLED, USER_SETTINGS, read_enabled_plugins
 from plugin_loom.operations.import_.imported import ImportedProject, not_imported
-from plugin_loom.operations.import_.project import kit_folder, move_in, stale_mentions
-from plugin_loom.operations.import_.skills_cli import read_skills_cli
+from plugin_loom.operations.import_.project import kit_folder, move_hand_written, stale_mentions
+from plugin_loom.operations.import_.skills_cli import read_skills_cli, user_lock
 from plugin_loom.pipeline.applying import make_plan, write_only
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.session import Session, start
@@ -26,21 +26,24 @@ def import_(request: Request, confirm: Confirm, tool: str | None = None, into: s
     """`tool` is `project`, `skills`, `apm` or `claude`. Without one, it is the first of the last three that is used."""
     if into is not None and tool != "project":
         raise failure(USAGE, "`--into` goes only with `--from project`")
-    if request.is_global and tool not in (None, "skills"):
-        raise failure(USAGE, "with `--global`, only what the skills CLI installed can be imported")
+    if request.is_global and tool not in (None, "skills", "claude"):
+        raise failure(USAGE, "with `--global`, only what the skills CLI or Claude Code installed can be imported")
     if tool == "project":
         with start(request, writes=True, default_root=new_root(request)) as session:
             return _import_project(session, confirm, into)
     here = (request.project_root or request.cwd or Path()).resolve()
     root = nearest(here, SKILLS_CLI_LOCK) or nearest(here, APM_CONFIG) or new_root(request)
     with start(request, writes=True, default_root=root) as session:
-        theirs = _read(session, tool)
         ensure_config(session)
+        theirs = _read(session, tool)
         additions, skipped = _import_all(session, theirs)
+        ensure_config(session, theirs.targets)
+        more, left = theirs.finish()
+        additions += more
+        skipped += left
         if not additions:
             message = f"{theirs.path} has nothing that can be imported"
             raise PluginLoomError(*skipped, error("nothing-imported", message, Place(theirs.path)))
-        ensure_config(session, theirs.targets)
         plan = make_plan(session)
         session.warnings.extend(skipped)
         session.notices.append(theirs.when_some if skipped else theirs.when_all)
@@ -58,7 +61,7 @@ def _import_project(session: Session, confirm: Confirm, into: str | None) -> Out
     installers = Installers(session)
     for tool in sorted(set(filter(None, map(installers.tool_of, found)))):
         session.notices.append(f"`plugin-loom import --from {tool}` takes what that tool installed")
-    moved = move_in(session, [one for one in found if not installers.tool_of(one)], folder)
+    moved = move_hand_written(session, [one for one in found if not installers.tool_of(one)], folder)
     if not moved.movers and session.workspace.read(CONFIG) is None:
         nothing = error("nothing-imported", "nothing in the clients' folders can be moved", details=session.notices)
         raise PluginLoomError(*moved.left, nothing)
@@ -71,18 +74,12 @@ def _import_project(session: Session, confirm: Confirm, into: str | None) -> Out
     return confirmed(session, Proposal(plan, moved.additions), confirm)
 
 
-def _invitations(session: Session) -> list[str]:
-    with session.tentatively() as undo:
-        ensure_config(session)
-        found = invitations(session)
-        undo()
-    return found
-
-
 def _read(session: Session, tool: str | None) -> ImportedProject:
     readers = {"skills": read_skills_cli, "apm": read_apm, "claude": read_enabled_plugins}
-    if tool or session.request.is_global:
-        return readers[tool or "skills"](session)
+    if tool:
+        return readers[tool](session)
+    if session.request.is_global:
+        return _read_users(session)
     workspace = session.workspace
     is_there = {
         "skills": workspace.watch(SKILLS_CLI_LOCK),
@@ -90,7 +87,7 @@ def _read(session: Session, tool: str | None) -> ImportedProject:
         "claude": ENABLED.encode() in (workspace.read(CLAUDE_SETTINGS) or b""),
     }
     found = [name for name in readers if is_there[name]]
-    by_hand = _invitations(session)
+    by_hand = invitations(session)
     if not found:
         message = (
             f"there is no {SKILLS_CLI_LOCK} in the project, no {APM_CONFIG}, and no `{ENABLED}` in {CLAUDE_SETTINGS}"
@@ -100,6 +97,15 @@ def _read(session: Session, tool: str | None) -> ImportedProject:
     session.notices.extend(by_hand)
     session.notices.extend(f"`plugin-loom import --from {other}` has more to import" for other in found[1:])
     return readers[found[0]](session)
+
+
+def _read_users(session: Session) -> ImportedProject:
+    has_plugins = ENABLED.encode() in (session.workspace.read(USER_SETTINGS.spelled) or b"")
+    if has_plugins and not session.workspace.watch(user_lock()):
+        return read_enabled_plugins(session)
+    if has_plugins:
+        session.notices.append("`plugin-loom import --global --from claude` has more to import")
+    return read_skills_cli(session)
 
 
 def _import_all(session: Session, theirs: ImportedProject) -> tuple[list[Addition], list[Problem]]:

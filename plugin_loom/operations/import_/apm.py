@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
@@ -11,11 +11,13 @@ from posixpath import basename
 from typing import Any
 
 from plugin_loom.base import yamltree
-from plugin_loom.base.disk import scan
+from plugin_loom.base.disk import on_disk, scan
 from plugin_loom.base.errors import Place, Problem, expecting, failure
 from plugin_loom.base.filenames import APM_LOCKS
 from plugin_loom.base.paths import is_within, join, parent, real
-from plugin_loom.base.trees import Hashes
+from plugin_loom.base.text import is_text
+from plugin_loom.base.trees import File, Hashes, sha256
+from plugin_loom.clients.hand_written import FOLDERS
 from plugin_loom.components.component import Kind
 from plugin_loom.content import names
 from plugin_loom.content.snapshot import Snapshot
@@ -27,6 +29,7 @@ from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.kinds.subagent import SUBAGENT
+from plugin_loom.operations.import_.apm_entries import HOOK_FILE, ApmEntries
 from plugin_loom.operations.import_.imported import (
     ImportedEntry,
     ImportedProject,
@@ -34,6 +37,7 @@ from plugin_loom.operations.import_.imported import (
     require_free_name,
     require_usable,
 )
+from plugin_loom.operations.import_.project.moving import client_at
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.remote import check_ref, is_url
 from plugin_loom.reports.movable import MAX_APM_LOCK
@@ -44,8 +48,8 @@ from plugin_loom.sources.pinned import PinnedSource
 APM_CONFIG = "apm.yml"
 _DEPLOYED: dict[Kind, re.Pattern[str]] = {
     SKILL: re.compile(r"(\.\w+/skills/(\w[\w.-]*))(/.+)?"),
-    SUBAGENT: re.compile(r"(\.\w+/agents/(\w[\w.-]*?)(?:\.agent)?\.md)"),
-    COMMAND: re.compile(r"(\.\w+/(?:commands|prompts)/(\w[\w.-]*?)(?:\.prompt)?\.md)"),
+    SUBAGENT: re.compile(r"(\.\w+/agents/(\w[\w.-]*?)(?:\.agent)?\.(?:md|toml))"),
+    COMMAND: re.compile(r"(\.\w+/(?:commands|prompts)/(\w[\w.-]*?)(?:\.prompt)?\.(?:md|toml))"),
     RULE: re.compile(r"(\.\w+/(?:rules|instructions|steering)/(\w[\w.-]*?)(?:\.instructions)?\.mdc?)"),
 }
 """Each pattern finds the path of an installed copy, and its name."""
@@ -54,10 +58,11 @@ _IN_A_PACKAGE: dict[Kind, tuple[str, ...]] = {
     COMMAND: ("*{}.prompt.md", "*commands/{}.md"),
     RULE: ("*{}.instructions.md", "*rules/{}.md", "*rules/{}.mdc"),
 }
-_MERGED_HOOKS = tuple(f".{client}/apm-hooks.json" for client in ("claude", "codex", "cursor", "gemini"))
-_RULE_FOLDERS = (".claude/rules", ".github/instructions")
-"""Copilot reads both, so a copy that stayed in either would load a rule twice."""
-_TAKEN_OVER = (".agents/skills", ".claude/skills", ".claude/agents", ".claude/commands", *_RULE_FOLDERS)
+_ONLY_DESCRIBE = (
+    *("name", "version", "description", "author", "license", "homepage", "repository", "keywords", "type"),
+    *("target", "targets", "includes", "dependencies", "devDependencies"),
+)
+"""The keys of the config that hold nothing to keep once the dependencies are imported."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,11 @@ class _Package:
     def text(self, key: str) -> str:
         value = self.fields.get(key)
         return value if isinstance(value, str) else ""
+
+    @property
+    def deployed(self) -> list[str]:
+        paths = self.fields.get("deployed_files")
+        return [str(path) for path in paths] if isinstance(paths, list) else []
 
     @property
     def name(self) -> str:
@@ -100,22 +110,30 @@ def read_apm(session: Session) -> ImportedProject:
         _Package(fields, _url(fields, declared), Place(path, lock.line_of("dependencies", index)))
         for index, fields in enumerate(listed)
     ]
-    for package in [*packages, _own_package(lock, path)]:
+    own = _own_package(lock, path)
+    deployed = [file for package in (*packages, own) for file in package.deployed]
+    targets = {"agents": None, "claude": None}
+    for package in [*packages, own]:
         for installed in _installed(package, left):
             name = f"{package.name}/{installed.kind.prefix}{installed.name}"
             entries.append(ImportedEntry(name, package.at, partial(_take, session, installed)))
+            targets |= dict.fromkeys(client_at(copy) for copy in sorted(installed.copies) if parent(copy) in FOLDERS)
+    servers = _servers(config, lock, path)
+    in_clients = ApmEntries(session, servers, set(filter(HOOK_FILE.fullmatch, deployed)))
     left += _not_in_lock(declared, listed)
-    left += _servers(config, lock, path)
-    for hooks in _MERGED_HOOKS:
-        if session.workspace.watch(hooks):
-            left.append(not_imported(hooks, Place(hooks), "it lists hooks that APM put in a client's settings"))
-    if config.child("scripts"):
-        left.append(not_imported("scripts", Place(APM_CONFIG, config.line_of("scripts")), "plugin-loom runs none"))
+    left += _without_files(packages, in_clients.packages)
+    left += _not_installed(servers, {copy.name for copy in in_clients.servers})
+    left += _other_keys(config)
+
+    def finish() -> tuple[Sequence[Addition], Sequence[Problem]]:
+        moved = in_clients.move()
+        return moved.additions, moved.left
+
     when_all = f"{APM_CONFIG}, {path} and `apm_modules` can now be deleted"
     when_some = (
         f"keep {APM_CONFIG} for what was not imported, and take the rest out of it, or APM will install it again"
     )
-    return ImportedProject(path, entries, ("agents", "claude"), when_all, when_some, left)
+    return ImportedProject(path, entries, list(targets), when_all, when_some, left, finish)
 
 
 def _own_package(lock: yamltree.Node, path: str) -> _Package:
@@ -173,17 +191,38 @@ def _not_in_lock(declared: list[tuple[Any, Place]], listed: list[dict[str, Any]]
             yield not_imported(spelling, at, "APM's lock has no package of that name", "run `apm install` first")
 
 
-def _servers(config: yamltree.Node, lock: yamltree.Node, path: str) -> Iterator[Problem]:
-    """Name the servers that are not imported.
+def _without_files(packages: Sequence[_Package], with_hooks: Collection[str]) -> Iterator[Problem]:
+    """Name each package that would otherwise go unmentioned. One that only brings in others is accounted for."""
+    accounted_for = {*with_hooks, *(package.text("resolved_by") for package in packages)}
+    for package in packages:
+        if not package.deployed and accounted_for.isdisjoint([package.text("repo_url"), package.name]):
+            yield not_imported(package.name, package.at, "APM's lock lists no file of it")
 
-    Their entries in the clients' files are APM's, and not ours to replace.
-    """
+
+def _other_keys(config: yamltree.Node) -> Iterator[Problem]:
+    for key, value in config.data().items():
+        if value and key not in _ONLY_DESCRIBE:
+            yield not_imported(key, Place(APM_CONFIG, config.line_of(key)), "plugin-loom has nothing like it")
+        elif key in ("dependencies", "devDependencies") and isinstance(value, dict):
+            for kind in (kind for kind, listed in value.items() if listed and kind not in ("apm", "mcp")):
+                at = Place(APM_CONFIG, config.line_of(key, kind))
+                yield not_imported(f"{key}.{kind}", at, "plugin-loom has nothing like it")
+
+
+def _servers(config: yamltree.Node, lock: yamltree.Node, path: str) -> dict[str, tuple[Any, Place]]:
+    """Return APM's servers by the name that they have in the clients' files, where a registry's has no owner."""
     servers = {_spelling(server): (server, at) for server, at in _declared(config, "mcp")}
     locked = lock.data().get("mcp_configs")
     if isinstance(locked, dict):
         for name, server in locked.items():
             servers.setdefault(name, (server, Place(path, lock.line_of("mcp_configs", name))))
+    return {basename(name): server for name, server in servers.items()}
+
+
+def _not_installed(servers: Mapping[str, tuple[Any, Place]], installed: Collection[str]) -> Iterator[Problem]:
     for name, (server, at) in servers.items():
+        if name in installed:
+            continue
         match server:
             case {"command": str(command), "args": list(arguments)}:
                 rest = shlex.join(["--", command, *map(str, arguments)])
@@ -193,20 +232,16 @@ def _servers(config: yamltree.Node, lock: yamltree.Node, path: str) -> Iterator[
                 rest = shlex.join(["--url", url])
             case _:
                 rest = "--url URL"
-        hint = (
-            "to move it, delete its entries in the clients' files, then run "
-            f"`plugin-loom add --mcp {names.slug(name)} {rest}`, with any `--env` or `--header`"
-        )
-        yield not_imported(name, at, "it is an MCP server, and its entries in the clients' files keep working", hint)
+        hint = f"run `plugin-loom add --mcp {names.slug(name)} {rest}`, with any `--env` or `--header`"
+        yield not_imported(name, at, "it is an MCP server that APM has put in none of the project's files", hint)
 
 
 def _installed(package: _Package, left: list[Problem]) -> list[_Installed]:
     copies = defaultdict(set)
     others = set()
-    deployed = package.fields.get("deployed_files")
-    for path in map(str, deployed if isinstance(deployed, list) else []):
+    for path in package.deployed:
         matches = {kind: pattern.fullmatch(path.rstrip("/")) for kind, pattern in _DEPLOYED.items()}
-        if not any(matches.values()):
+        if not any(matches.values()) and not HOOK_FILE.fullmatch(path):
             others.add(path)
         for kind, found in matches.items():
             if found:
@@ -282,14 +317,21 @@ def _locate(snapshot: Snapshot, installed: _Installed) -> str:
 def _claim(session: Session, package: _Package, path: str) -> None:
     """A copy is an edit unless the lock has the hash of each of its files."""
     folder = real(session.root, parent(path))
-    if parent(path) not in _TAKEN_OVER or folder is None:
+    if parent(path) not in FOLDERS or folder is None:
         session.notices.append(f"APM's copy `{path}` stays; delete it once a target of yours reaches that client")
         return
     recorded = package.fields.get("deployed_file_hashes")
     hashes = recorded if isinstance(recorded, dict) else {}
     found = scan(session.root / path)
-    files = found.without_litter().without_modes()
-    is_untouched = all(hashes.get(join(path, name)) == f"sha256:{digest}" for name, digest in files.items())
+    files = on_disk(session.root / path).only(found.without_litter())
+    is_untouched = all(hashes.get(join(path, name)) in _as_apm_hashes(file) for name, file in files.items())
     versions: list[Hashes] = [found] if is_untouched else []
     if found:
         session.claimed[join(folder, basename(path))] = versions
+
+
+def _as_apm_hashes(file: File) -> tuple[str, str]:
+    """APM hashes a text with LF line ends, so that a checkout with CRLF is no edit. Earlier releases did not."""
+    data = file.read()
+    settled = data.replace(b"\r\n", b"\n") if is_text(data) else data
+    return f"sha256:{file.digest}", f"sha256:{sha256(settled)}"

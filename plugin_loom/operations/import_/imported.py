@@ -6,7 +6,7 @@ from typing import Any
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import NOWHERE, Place, Problem, failure, raise_errors, warning
-from plugin_loom.components.component import Key
+from plugin_loom.components.component import Component, Key
 from plugin_loom.editing.proposal import Addition
 from plugin_loom.editing.selecting import SelectedComponent
 from plugin_loom.pipeline.resolving import expanded_project
@@ -33,6 +33,8 @@ class ImportedProject:
     """`when_all` and `when_some` say what to do with the other tool's files, by how much was imported."""
     left: Sequence[Problem] = ()
     """What has no counterpart here."""
+    finish: Callable[[], tuple[Sequence[Addition], Sequence[Problem]]] = lambda: ((), ())
+    """A function that runs after the entries, and returns what else it has added and what it has left alone."""
 
 
 def not_imported(name: str, at: Place, why: str, hint: str | None = None, *, details: Iterable[str] = ()) -> Problem:
@@ -46,13 +48,12 @@ def require_free_name(session: Session, key: Key) -> None:
             raise failure(key.kind.duplicate, f"{other.subject} has that name already")
 
 
-def require_usable(session: Session, source: str, choices: Sequence[SelectedComponent]) -> None:
-    """What cannot be built fails here, alone, and not later with all the others."""
+def require_usable(session: Session, source: str, choices: Sequence[SelectedComponent]) -> list[Component]:
+    """Build the choices. What cannot be built fails here, alone, and not later with all the others."""
     pinned = session.pins.of(session.config_file.load().sources[source])
     raise_errors(pinned.source.problems)
     pinned.prefetch({choice.key: choice.candidate.location for choice in choices})
-    for choice in choices:
-        Builder().from_source(pinned, choice.key, None, NOWHERE)
+    return [Builder().from_source(pinned, choice.key, None, NOWHERE) for choice in choices]
 
 
 def parse_their_json(path: str, data: bytes) -> Any:

@@ -37,7 +37,7 @@ _TAKEN_OVER = ("agents", "claude")
 
 def read_skills_cli(session: Session) -> ImportedProject:
     if session.request.is_global:
-        path = _user_lock()
+        path = user_lock()
         listed = _listed_in(session, path, version=3)
     else:
         path = SKILLS_CLI_LOCK
@@ -59,7 +59,7 @@ def _listed_in(session: Session, path: str, *, version: int) -> Mapping[str, Any
     raise failure("import-invalid", f"{path} is not version {version} of the skills CLI's lock", Place(path))
 
 
-def _user_lock() -> str:
+def user_lock() -> str:
     state = folder_in("XDG_STATE_HOME")
     if state and (state / "skills" / _USER_LOCK).exists():
         return (state / "skills" / _USER_LOCK).as_posix()

@@ -5,7 +5,7 @@ are staged again, until the plan is clean.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import Problem, failure, some
@@ -52,8 +52,7 @@ def kit_folder(session: Session, typed: str | None) -> str:
     return folder
 
 
-def move_in(session: Session, found: Sequence[Unmanaged], folder: str) -> Moved:
-    """Stage the move of all that can be moved. The session has a config afterwards, if anything could be."""
+def move_hand_written(session: Session, found: Sequence[Unmanaged], folder: str) -> Moved:
     left: list[Problem] = []
     entries = [copy for copy in found if copy.entry]
     movers = [
@@ -62,7 +61,19 @@ def move_in(session: Session, found: Sequence[Unmanaged], folder: str) -> Moved:
         *moving_hooks([copy for copy in entries if copy.kind is HOOKS], left, Kit(session, folder).is_taken),
     ]
     clients = {client_of(copy) for copy in found}.union(*(mover.clients for mover in movers))
-    tracked = [path for path, mode in working_files(session.root).items() if mode] if movers else []
+    moved = move_in(session, movers, folder, clients, commits=True)
+    return replace(moved, left=[*left, *moved.left])
+
+
+def move_in(
+    session: Session, movers: Sequence[Moving], folder: str, clients: Collection[str], *, commits: bool
+) -> Moved:
+    """Stage the move of all that can be moved. If anything can, the config has the clients as targets afterwards.
+
+    With `commits`, the output is to be committed if git tracked any of the originals.
+    """
+    left: list[Problem] = []
+    tracked = [path for path, mode in working_files(session.root).items() if mode] if movers and commits else []
     while movers:
         with session.tentatively() as undo:
             ensure_config(session, [name for name in known_clients() if name in clients])

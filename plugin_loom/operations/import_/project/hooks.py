@@ -19,13 +19,18 @@ _SCRIPT = re.compile(r"[\w.-]+\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|ps1)\b")
 _MANIFEST_FOLDERS = {"codex": ".codex-plugin", "cursor": ".cursor-plugin"}
 
 
-def moving_hooks(found: Sequence[Unmanaged], left: list[Problem], is_taken: Callable[[str], bool]) -> Iterator[Moving]:
-    """Yield the hook sets. `is_taken` says whether the folder source has something at a path."""
+def moving_hooks(
+    found: Sequence[Unmanaged], left: list[Problem], is_taken: Callable[[str], bool], *, are_translations: bool = False
+) -> Iterator[Moving]:
+    """Yield the hook sets. `is_taken` says whether the folder source has something at a path.
+
+    With `are_translations`, a tool made each client's copy from one original, so the copies count as equal.
+    """
     by_set: dict[tuple[str, str], list[Unmanaged]] = defaultdict(list)
     for copies in _by_purpose(found):
         first = client_of(copies[0])
         own = [copy for copy in copies if client_of(copy) == first]
-        if all(any(copy.entry == mine.entry for mine in own) for copy in copies):
+        if are_translations or all(any(copy.entry == mine.entry for mine in own) for copy in copies):
             by_set[copies[0].scope, first] += copies
         else:
             left.append(left_alone(copies, copies_differ(copies).problems[0]))

@@ -39,7 +39,12 @@ class Moving:
 
 
 def client_of(copy: Unmanaged) -> str:
-    top = copy.place.partition("/")[0]
+    return client_at(copy.place)
+
+
+def client_at(place: str) -> str:
+    """Return the target whose folder or file a path within a scope belongs to."""
+    top = place.partition("/")[0]
     return _CLIENTS.get(top, top.removeprefix("."))
 
 

@@ -47,7 +47,7 @@ def _entry(copy: Unmanaged) -> dict[str, Any]:
     _refuse_what_cannot_move(written)
     entry = entry_of(FoundServer(copy.name, OWN_FILE, written, "", is_portable=False), {})
     defaults = [("type", "stdio"), ("type", "streamable-http"), (ENABLED, True)]
-    defaults += [("args", []), ("env", {}), ("headers", {}), *((key, written.get(key)) for key in WIDENING)]
+    defaults += [("id", ""), ("args", []), ("env", {}), ("headers", {}), *((key, written.get(key)) for key in WIDENING)]
     entry = {key: value for key, value in entry.items() if (key, value) not in defaults}
     if str(entry.get("cwd")).startswith(PROJECT_VARIABLE):
         entry["cwd"] = "./" + entry["cwd"].removeprefix(PROJECT_VARIABLE).lstrip("/")
