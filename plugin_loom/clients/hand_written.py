@@ -56,3 +56,7 @@ PATTERNS = (
     *(f"*{file}" for file in dict.fromkeys((*SERVER_FILES, *HOOK_FILES))),
 )
 """The patterns by which git lists all of these."""
+
+
+def with_hand_written(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(sorted({*patterns, *PATTERNS}))

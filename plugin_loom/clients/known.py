@@ -54,15 +54,14 @@ def _layouts() -> list[Folder]:
 
 
 def folder_holding(path: str) -> Folder:
-    """Return the layout of the folder that a generated path is in.
+    """Return the layout of the folder that a generated path is in."""
+    return _layout_of(parent(path))
 
-    One that no client names holds skills as they are.
-    """
-    above = parent(path)
-    for folder in _layouts():
-        if ends_with(above, folder.path):
-            return folder
-    return Folder(above)
+
+@cache
+def _layout_of(path: str) -> Folder:
+    """Return a folder's layout. One that no client names holds skills as they are."""
+    return next((folder for folder in _layouts() if ends_with(path, folder.path)), Folder(path))
 
 
 def file_patterns(clients: Iterable[Client]) -> tuple[str, ...]:

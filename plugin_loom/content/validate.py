@@ -80,7 +80,7 @@ def inspect(tree: Tree, subject: str, *, allow_hidden_text: bool) -> list[Proble
         sizes[path] = len(data)
         if data.startswith(b"version https://git-lfs.github.com/spec/"):
             problems.append(warning("lfs-pointer", f"{subject} has a Git LFS pointer in place of `{path}`"))
-        if not allow_hidden_text and _may_hide_text(path, data):
+        if not allow_hidden_text and not data.isascii() and _is_read_as_text(path, data):
             problems += hidden_text(data.decode(errors="replace"), path, subject)
     check_sizes(sizes, subject)
     return problems
@@ -98,8 +98,6 @@ def hidden_text(text: str, path: str, subject: str) -> list[Problem]:
     return [error("hidden-text", message, hint=hint)]
 
 
-def _may_hide_text(path: str, data: bytes) -> bool:
-    if not any(pattern.search(data) for pattern in _MAY_HIDE_TEXT):
-        return False
+def _is_read_as_text(path: str, data: bytes) -> bool:
     is_script = data.startswith(b"#!") or (SCRIPT_ENDING.search(path) and not path.lower().endswith(".exe"))
     return bool(path.endswith(".md") or is_script or not is_binary(data))

@@ -14,6 +14,7 @@ from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import conflict_sides, decode, has_conflict
 from plugin_loom.clients import hand_written
 from plugin_loom.clients.entries import ClientEntry
+from plugin_loom.clients.hand_written import with_hand_written
 from plugin_loom.components.component import Kind
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.kinds.hooks import HOOKS
@@ -155,10 +156,6 @@ class UnmanagedFinder:
             message = f"`{path}` does not parse, so what it declares is not known: {bad.reason}"
             raise failure("client-file-invalid", message, Place(path, bad.line), "mend it") from None
         return file
-
-
-def with_hand_written(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(sorted({*patterns, *hand_written.PATTERNS}))
 
 
 def server_entry(written: Mapping[str, Any]) -> dict[str, Any]:

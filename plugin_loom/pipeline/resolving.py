@@ -5,18 +5,17 @@ from dataclasses import replace
 
 from plugin_loom.base.errors import Problem, errors_in, raise_errors, some
 from plugin_loom.base.filenames import PERSONAL
+from plugin_loom.clients.hand_written import with_hand_written
 from plugin_loom.clients.known import file_patterns, known_folders
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.kinds.rule import RULE
 from plugin_loom.lock.freshness import staleness
 from plugin_loom.output.desired import DesiredOutput
-from plugin_loom.output.unmanaged import with_hand_written
 from plugin_loom.pipeline.global_config import refusals
 from plugin_loom.pipeline.session import Session
-from plugin_loom.policy.breaches import breaches, looks_at_hand_written, personal_breaches
-from plugin_loom.policy.judged import Judged
 from plugin_loom.project.personal import Personal, read_personal
+from plugin_loom.project.policy import looks_at_hand_written
 from plugin_loom.project.reader import KnownOutput, ProjectReader, authored_paths
 from plugin_loom.project.repository import FileQuery
 from plugin_loom.project.scopes import Project
@@ -93,7 +92,10 @@ def _with_policy(session: Session, team: DesiredOutput) -> DesiredOutput:
     resolution = team.resolution
     if not team.project.config.policy or errors_in(resolution.problems):
         return team
-    found = breaches(Judged(session.workspace, team, session.pins))
+    # Most projects have no policy, and need not load its rules.
+    from plugin_loom.policy.breaches import breaches
+
+    found = breaches(session.workspace, team, session.pins)
     return replace(team, resolution=replace(resolution, problems=(*found, *resolution.problems))) if found else team
 
 
@@ -101,9 +103,12 @@ def _personalised(session: Session, team: DesiredOutput, personal: Personal) -> 
     written = session.config_file.load().sources.values()
     checkout = CheckoutResolver(session.workspace, Team(team.project, team.resolution, written), session.pins, personal)
     project, resolution = checkout.resolve(team.targets.forms)
-    left_out = team.resolution.components.keys() - resolution.components.keys()
-    refused = personal_breaches(Judged(session.workspace, team, session.pins), left_out)
-    resolution = replace(resolution, problems=(*refused, *resolution.problems))
+    if team.project.config.policy:
+        from plugin_loom.policy.breaches import personal_breaches
+
+        left_out = team.resolution.components.keys() - resolution.components.keys()
+        refused = personal_breaches(session.workspace, team, session.pins, left_out)
+        resolution = replace(resolution, problems=(*refused, *resolution.problems))
     return replace(
         team,
         project=project,

@@ -16,15 +16,13 @@ from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import HELPER
 from plugin_loom.output.unmanaged import Unmanaged, server_entry
 from plugin_loom.policy.judged import Judged, unmanaged_breach
-from plugin_loom.project.policy import PolicyRule
+from plugin_loom.project.policy import ABOUT_HAND_WRITTEN, PolicyRule
 from plugin_loom.project.source import Source
 from plugin_loom.sources.cache import is_commit
 from plugin_loom.sources.pinned import Pins
 from plugin_loom.sources.refs import TAGS
 
 _DENIED_KINDS = {SERVER: "mcp", HOOKS: "hooks"}
-ABOUT_HAND_WRITTEN = frozenset({"unmanaged", "unpinned", *_DENIED_KINDS.values()})
-"""The words that hold for what people write into clients' files too."""
 _ABOUT_CONTENT = frozenset({"executables", "unpinned", *_DENIED_KINDS.values()})
 
 

@@ -1,6 +1,6 @@
 """`policy`: what a base or the project allows. Every rule of every file holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
@@ -12,6 +12,8 @@ from plugin_loom.project.addresses import covers, is_local
 POLICY_SOURCE = "policy-source"
 PolicyRuleName = Literal["allowSources", "allowLicenses", "allowServers", "require", "deny"]
 POLICY_RULES: tuple[PolicyRuleName, ...] = get_args(PolicyRuleName)
+ABOUT_HAND_WRITTEN = frozenset({"unmanaged", "unpinned", "mcp", "hooks"})
+"""The words of `deny` that hold for what people write into clients' files too."""
 
 
 @dataclass(frozen=True)
@@ -59,3 +61,12 @@ def _source_hint(rule: PolicyRule, repo: str, root: Path) -> str:
             who = "write" if rule.at.file == CONFIG else "ask the maintainers of that base to write"
             return f"`{pattern}` is read as a local path; {who} `{address}`"
     return rule.hint
+
+
+def looks_at_hand_written(policy: Iterable[PolicyRule]) -> bool:
+    """Return whether a policy needs the files of all clients to be listed."""
+    return any(
+        rule.name in ("allowServers", "require")
+        or (rule.name == "deny" and ABOUT_HAND_WRITTEN.intersection(rule.values))
+        for rule in policy
+    )
