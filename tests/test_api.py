@@ -156,8 +156,9 @@ def test_offline_needs_the_cache(synced):
 
 def test_warnings_and_notes_come_back_as_values(acme, project):
     acme.commit(manifest(colour="red"), tag="v1.0.0")
-    project.use(rest="accept: {skill-field: [acme/gone]}")
+    project.use()
+    project.write({".plugin-loom/local-skills/mine/SKILL.md": skill("mine", extra="metadata: [a]\n")})
     project.ok("sync")
     loaded = load(project.path)
-    assert [(problem.code, problem.severity) for problem in loaded.warnings] == [("accept-unused", "warning")]
+    assert [(problem.code, problem.severity) for problem in loaded.warnings] == [("skill-field", "warning")]
     assert [(problem.code, problem.severity) for problem in loaded.notes] == [("manifest-field", "note")]

@@ -66,7 +66,6 @@ class State:
     """The data folder that each server and hook set last had, by key."""
     set_aside: Mapping[str, SetAside] = field(default_factory=dict)
     """Where the runtime data of each removed path waits for that path to be generated again."""
-
     notes: Sequence[str] = ()
     """The notes that the project had at the last sync, each as its code, key and message."""
 
@@ -85,16 +84,20 @@ def read_state(root: Path) -> State:
             commits=_texts(document["commits"]),
             patches=_texts(document["patches"]),
             rescued={path: _base(*row) for path, row in document["rescued"].items()},
-            runtime={path: list(map(str, rules)) for path, rules in document.get("runtime", {}).items()},
+            runtime=_lists_by_path(document.get("runtime", {})),
             entries={path: _texts(found) for path, found in document.get("entries", {}).items()},
             found={path: _as_found(*row) for path, row in document.get("found", {}).items()},
-            left_in_place={path: list(map(str, names)) for path, names in document.get("left_in_place", {}).items()},
+            left_in_place=_lists_by_path(document.get("left_in_place", {})),
             plugin_data=_texts(document.get("plugin_data", {})),
             set_aside={path: _set_aside(*row) for path, row in document.get("set_aside", {}).items()},
             notes=list(map(str, document.get("notes", ()))),
         )
     except (AttributeError, LookupError, TypeError, ValueError):
         return State()
+
+
+def _lists_by_path(found: Mapping[str, Iterable[object]]) -> dict[str, list[str]]:
+    return {path: list(map(str, listed)) for path, listed in found.items() if is_safe(path)}
 
 
 def _base(commit: object, files: object, patch: object) -> EditOrigin:

@@ -22,7 +22,7 @@ def add(project, acme, *words):
 
 def test_skills_go_beside_hand_written_ones_and_the_config_stands_alone(project, acme, user):
     user.write({".claude/skills/mine/SKILL.md": skill("mine")})
-    assert "~/.claude/skills" in add(project, acme).out
+    assert "~/.claude/skills" in add(project, acme, "--skill", "review", "-v").out
     assert user.names(".claude/skills") == ["mine", "review"]
     assert user.names(".agents/skills") == ["review"]
     assert sorted(user.snapshot(CONFIG)) == ["plugin-loom.lock", "plugin-loom.yaml"]

@@ -64,7 +64,7 @@ def test_committed_output_is_in_order_in_a_clone_with_autocrlf(committed):
 def test_a_block_that_takes_a_plugins_folder_for_a_file_is_mended_where_that_does_harm(committed):
     file = f"{PLUGINS}/{ATTRIBUTES}"
     mended = committed.read(file)
-    committed.edit(file, "/** -text", " -text")
+    committed.edit(file, "/** -text linguist-generated", " -text")
     committed.ok("check", "--strict")
     clone = committed.clone("clone", "--config", "core.autocrlf=true")
     clone.ok("sync")

@@ -139,7 +139,8 @@ def test_markers_in_a_code_block_are_an_example(team):
 def test_markers_in_our_block_fail_check(committed):
     file = ".claude/skills/.gitattributes"
     clean = committed.read(file)
-    committed.edit(file, "/review/** -text\n", conflicted("/review/** -text\n", "/other/** -text\n"))
+    rule = "/review/** -text linguist-generated\n"
+    committed.edit(file, rule, conflicted(rule, rule.replace("review", "other")))
     assert committed.codes() == ["output-stale"]
     committed.ok("sync")
     assert committed.read(file) == clean

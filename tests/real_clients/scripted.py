@@ -104,7 +104,18 @@ def converse(name, home, root, script, *, folder=".", flags=(), env=None, reache
     path = os.pathsep.join([str(Path(sys.executable).parent), CALLER["PATH"]])
     variables = client.env | MODEL_AT[name] | {"PATH": path, "PWD": str(root / folder)} | (env or {})
     model = [sys.executable, Path(__file__).with_name("scripted_model.py"), home]
-    _, out, err = run_in([*model, program, *flags, *WITHOUT_QUESTIONS[name], *prompt], root / folder, home, variables)
+    command = [program, *flags, *WITHOUT_QUESTIONS[name], *prompt]
+    if name == "copilot" and words[0].startswith("/"):
+        # Copilot takes a slash command only in a terminal, where it then waits for more.
+        command = [
+            sys.executable,
+            Path(__file__).with_name("in_a_terminal.py"),
+            home / "requests",
+            program,
+            "-i",
+            *words,
+        ]
+    _, out, err = run_in([*model, *command], root / folder, home, variables)
     requests = (home / "requests").read_text()
     assert requests or not reaches_the_model, out + err
     return requests

@@ -92,6 +92,9 @@ def as_released(found, recorded):
         if key == "targets" and "/copy/" in str(recorded.get("origin")) and recorded["kind"] == "subagent":
             # A linked subagent's own list of tools is in no committed hook, so Codex does not get it.
             value = was if {*was} - {*value} == {"codex"} else value
+        if key == "runs" and isinstance(value, list):
+            # `show` may know of more that can run.
+            value = [line for line in value if line in was]
         if key == "files" and "writes" in recorded:
             # `diff` may show more generated files.
             value = [file for file in value if file["path"] in {other["path"] for other in was}]

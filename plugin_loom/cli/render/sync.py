@@ -49,12 +49,15 @@ def _show(
         return
     summary = outcome.summary
     changed = any(step.role != "local" for step in outcome.steps)
-    if with_details or summary is None:
+    if not with_details and summary:
+        # The preview names no file, and people should know when one of their own goes.
+        deleted = [step for step in outcome.steps if step.role == "authored" and step.action == "removed"]
+        for line in step_lines(deleted, each=True, planned=False):
+            say(line)
+    else:
         for parts in _difference_lines(outcome.differences, each=terminal.verbose):
             say(*parts)
-        # The package follows the working folder, so what comes and goes there is no news to a project with targets.
-        has_targets = summary is not None and bool(summary.targets) and not terminal.verbose
-        steps = [step for step in outcome.steps if not (has_targets and is_within(step.path, PACKAGE))]
+        steps = outcome.steps if terminal.verbose or not (summary and summary.targets) else _newsworthy(outcome.steps)
         for line in step_lines(steps, each=terminal.verbose, planned=request.dry_run):
             say(line)
     if summary:
@@ -64,6 +67,11 @@ def _show(
     terminal.notes(outcome.notices)
     for hint in _hints(summary, changed=changed) if summary else ():
         terminal.note(("hint:", "bold cyan"), f" {hint}")
+
+
+def _newsworthy(steps: "Sequence[Step]") -> "Sequence[Step]":
+    """Leave out the package, unless nothing else changed. It follows the working folder, which looks like a loss."""
+    return [step for step in steps if step.role != "local" and not is_within(step.path, PACKAGE)] or steps
 
 
 def _difference_lines(differences: "Sequence[Difference]", *, each: bool) -> Iterator[list[Part]]:
