@@ -88,8 +88,10 @@ def read_state(root: Path) -> State:
             entries={path: _texts(found) for path, found in document.get("entries", {}).items()},
             found={path: _as_found(*row) for path, row in document.get("found", {}).items()},
             left_in_place=_lists_by_path(document.get("left_in_place", {})),
-            plugin_data=_texts(document.get("plugin_data", {})),
-            set_aside={path: _set_aside(*row) for path, row in document.get("set_aside", {}).items()},
+            plugin_data={
+                key: folder for key, folder in _texts(document.get("plugin_data", {})).items() if "\0" not in key
+            },
+            set_aside={path: _set_aside(*row) for path, row in document.get("set_aside", {}).items() if is_safe(path)},
             notes=list(map(str, document.get("notes", ()))),
         )
     except (AttributeError, LookupError, TypeError, ValueError):
