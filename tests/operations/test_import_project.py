@@ -114,6 +114,7 @@ SECRET = "ghp_" + "a1B2" * 9
         ({".claude/skills/a/SKILL.md": "---\nname: a\n---\n"}, "no description"),
         ({".github/skills/a/SKILL.md": skill("a", "Run .github/skills/a/go.sh")}, "no longer be there"),
         ({".gemini/commands/a.toml": 'prompt = "!{ls}"\n'}, "only Gemini"),
+        ({".claude/commands/a.md": "Run.\n", ".gitignore": "/.claude/skills/a\n"}, "a clone would not have it"),
         ({".opencode/plugins/a.js": "export {}\n"}, "program"),
         ({".mcp.json": json.dumps({"mcpServers": {"a": {"command": "a", "env": {"TOKEN": SECRET}}}})}, "${TOKEN}"),
         ({".vscode/mcp.json": json.dumps({"servers": {"a": {"command": "a", "args": ["${input:x}"]}}})}, "placeholder"),
@@ -160,6 +161,30 @@ def test_a_client_that_had_a_link_keeps_the_skill(project, link):
     assert project.read(".claude/skills/a/SKILL.md") == skill("a")
     assert "targets: [agents, claude]" in project.read("plugin-loom.yaml")
     project.ok("check")
+
+
+@posix_only
+def test_a_link_that_the_move_leaves_dangling_is_named(project):
+    project.commit({".claude/commands/a.md": "Run.\n", ".cursor/commands": Link("../.claude/commands")})
+    assert "`.cursor/commands` is a link" in project.ok(*MOVE).err
+    assert project.names(".agents/skills") == ["a"]
+
+
+def test_a_link_in_a_text_still_leads_to_its_file(project):
+    texts = {".claude/commands/a.md": "[A](../../a.md)\n", ".claude/rules/web/b.md": "[A](../../../a.md#top)\n"}
+    project.commit(texts | {"a.md": "Notes.\n"})
+    assert left_alone(project) == []
+    assert project.read(".claude/skills/a/SKILL.md").endswith("[A](../../../a.md)\n")
+    assert project.read(".claude/rules/web-b.md") == "[A](../../a.md#top)\n"
+
+
+def test_a_hook_of_gemini_keeps_its_contract(project):
+    group = {"hooks": [{"type": "command", "command": "echo hi", "timeout": 5000}]}
+    project.commit({".gemini/settings.json": json.dumps({"hooks": {"SessionStart": [group]}})})
+    assert left_alone(project) == []
+    [written] = project.json(".gemini/settings.json")["hooks"]["SessionStart"]
+    assert ".plugin-loom/run" in written["hooks"][0]["command"]
+    assert '"contract": "gemini"' in project.read("plugin-loom.lock")
 
 
 def test_toml_forms_and_opencodes_servers_are_read(project):

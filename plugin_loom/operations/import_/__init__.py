@@ -12,7 +12,7 @@ from plugin_loom.editing.proposal import Addition, Confirm, Proposal, confirmed
 from plugin_loom.operations.import_.apm import APM_CONFIG, read_apm
 from plugin_loom.operations.import_.claude import CLAUDE_SETTINGS, ENABLED, USER_SETTINGS, read_enabled_plugins
 from plugin_loom.operations.import_.imported import ImportedProject, not_imported
-from plugin_loom.operations.import_.project import kit_folder, move_hand_written, stale_mentions
+from plugin_loom.operations.import_.project import kit_folder, move_hand_written, stale_links, stale_mentions
 from plugin_loom.operations.import_.skills_cli import read_skills_cli, user_lock
 from plugin_loom.pipeline.applying import make_plan, write_only
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
@@ -71,6 +71,7 @@ def _import_project(session: Session, confirm: Confirm, into: str | None) -> Out
         return write_only(session, [])
     plan = make_plan(session)
     session.notices.extend(stale_mentions(session, moved, plan))
+    session.notices.extend(stale_links(session, moved, plan))
     return confirmed(session, Proposal(plan, moved.additions), confirm)
 
 

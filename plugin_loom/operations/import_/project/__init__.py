@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import Problem, failure, some
 from plugin_loom.base.filenames import AGENT_FILE, OWN_KIT
-from plugin_loom.base.paths import is_safe, is_within, join, lineage, real
+from plugin_loom.base.paths import is_safe, is_within, join, lineage, parent, real
 from plugin_loom.base.text import text_of
 from plugin_loom.clients import hand_written
 from plugin_loom.clients.known import known_clients, known_folders
@@ -116,3 +116,14 @@ def stale_mentions(session: Session, moved: Moved, plan: Plan) -> Iterator[str]:
                 named = [path for path in paths if path in text]
                 if named:
                     yield f"`{file}` names {some(named)}, which moves; correct the path there"
+
+
+def stale_links(session: Session, moved: Moved, plan: Plan) -> Iterator[str]:
+    """Say which client's folder is a link to a folder that the move empties."""
+    folders = {join(link.scope, link.place) for mover in moved.movers for link in mover.links}
+    filled = {parent(path) for path in plan.outputs}
+    for folder in sorted(folders):
+        target = real(session.root, folder) or folder
+        staying = {join(target, name) for name in session.workspace.children(target)} - session.claimed.keys()
+        if target != folder and target not in filled and not staying:
+            yield f"`{folder}` is a link to `{target}`, which goes; delete the link"

@@ -16,7 +16,12 @@ from plugin_loom.operations.import_.project.moving import Moving, client_of, cop
 from plugin_loom.output.unmanaged import Unmanaged
 
 _SCRIPT = re.compile(r"[\w.-]+\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|ps1)\b")
-_MANIFEST_FOLDERS = {"codex": ".codex-plugin", "cursor": ".cursor-plugin"}
+_MANIFESTS = {
+    "codex": ".codex-plugin/plugin.json",
+    "cursor": ".cursor-plugin/plugin.json",
+    "gemini": "gemini-extension.json",
+}
+"""A plugin's manifest says whose contract its hooks follow. Copilot's hooks show that by their own keys."""
 
 
 def moving_hooks(
@@ -74,7 +79,7 @@ def _plugin(name: str, client: str, own: Sequence[Unmanaged]) -> Tree:
     for copy in own:
         events[copy.name].append(_in_its_folder(copy))
     folder = f"hooks/{name}"
-    manifest = join(folder, _MANIFEST_FOLDERS.get(client, ".claude-plugin"), "plugin.json")
+    manifest = join(folder, _MANIFESTS.get(client, ".claude-plugin/plugin.json"))
     documents = {manifest: {"name": name, "hooks": "./hooks.json"}, f"{folder}/hooks.json": {"hooks": events}}
     return Tree({path: File.of(_as_json(document)) for path, document in documents.items()})
 

@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from posixpath import basename, splitext
+from posixpath import basename, normpath, relpath, splitext
 from typing import Any
 
 from plugin_loom.base.disk import is_link
 from plugin_loom.base.errors import some
-from plugin_loom.base.paths import is_litter, join, parent
+from plugin_loom.base.paths import is_litter, is_within, join, parent
 from plugin_loom.base.text import newline_of, to_lf
 from plugin_loom.base.trees import WHOLE, File, Tree
 from plugin_loom.content import frontmatter, names
@@ -28,6 +28,7 @@ from plugin_loom.project.repository import working_files
 from plugin_loom.project.workspace import Workspace
 
 _ESCAPED_IMPORT = re.compile(r"\\@([\w./~-]*\w)")
+_UPWARD_LINK = re.compile(r"(?<=\]\()\.\./[\w./-]{1,200}(?=[)#\s])")
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,24 @@ def read_original(workspace: Workspace, copy: Unmanaged) -> Original:
         raise cannot_move("it is not checked out")
     if not copy.path.endswith((".md", ".mdc", ".toml")):
         raise cannot_move("it is a program, which only its own client can load")
+    text = _with_links_kept(workspace, copy, text)
     if copy.kind is RULE:
         return _rule(workspace, copy, text)
     return _command(copy, text) if copy.kind is COMMAND else _subagent(copy, text)
+
+
+def _with_links_kept(workspace: Workspace, copy: Unmanaged, text: str) -> str:
+    """Make each link to a file of the project lead there from the folder in which clients will find the text."""
+    folder = join(copy.scope, copy.place)
+    new_folder = join(folder, copy.name) if copy.kind is COMMAND else folder
+
+    def relinked(link: re.Match[str]) -> str:
+        target = normpath(join(parent(copy.path), link[0]))
+        if new_folder == parent(copy.path) or is_within(target, folder) or not (workspace.root / target).exists():
+            return link[0]
+        return relpath(f"/{target}", f"/{new_folder}")
+
+    return _UPWARD_LINK.sub(relinked, text)
 
 
 def _skill(workspace: Workspace, copy: Unmanaged) -> Original:

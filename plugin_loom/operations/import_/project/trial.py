@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from plugin_loom.base.errors import Problem, errors_in
-from plugin_loom.base.paths import real
+from plugin_loom.base.paths import join, real
 from plugin_loom.clients.hooks.matchers import is_valid
 from plugin_loom.clients.known import known_clients
 from plugin_loom.components.component import Component, Key
@@ -26,6 +26,7 @@ def faults_of(session: Session, keys: Mapping[Moving, Key]) -> dict[Moving, Prob
     plan = planner_for(session, desired).plan(session.folder)
     clashes = [found for found in plan.problems if found.severity == "error" or found.code == "name-shadowed"]
     faults = _blamed(clashes, keys)
+    faults = _hidden_from_clones(session, plan, keys) | faults
     for mover, key in keys.items():
         for reason in (*_lost_to_clients(desired.for_team, mover, key), *_lost_on_disk(session, plan, mover)):
             faults.setdefault(mover, cannot_move(reason).problems[0])
@@ -40,6 +41,24 @@ def _blamed(problems: list[Problem], keys: Mapping[Moving, Key]) -> dict[Moving,
         for mover in about:
             # The hint is for a component that is in the config, and this one will not be.
             faults.setdefault(mover, replace(problem, hint=None))
+    return faults
+
+
+def _hidden_from_clones(session: Session, plan: Plan, keys: Mapping[Moving, Key]) -> dict[Moving, Problem]:
+    """Find the components whose output is to be committed, but lies where git ignores it."""
+    project = plan.desired.project
+    if not (project.config.commit_targets and project.files.in_git):
+        return {}
+    moved = set(keys.values())
+    outputs = [output for output in plan.outputs.values() if output.folder and output.key in moved]
+    # Git does not answer for a path beyond a link, and it tracks or lists the link that is there now.
+    outputs = [output for output in outputs if real(session.root, output.path) == output.path]
+    paths = {join(output.path, name): output.key for output in outputs for name in output.files}
+    faults: dict[Moving, Problem] = {}
+    for path in session.workspace.ignored(list(paths)) if paths else ():
+        hint = f"`git check-ignore -v {path}` names the rule; drop it, then run this again"
+        reason = cannot_move(f"git ignores `{path}`, so a clone would not have it", hint).problems[0]
+        faults |= {mover: reason for mover, key in keys.items() if key == paths[path]}
     return faults
 
 
