@@ -82,6 +82,7 @@ class ClientFileText:
                     self._with_list(text, container), container, *(entry.value for entry in entries)
                 )
             else:
+                text = self._with_mappings(text, container)
                 text = self._syntax.put_all(text, container, {entry.name: entry.value for entry in entries})
         for container in dict.fromkeys(held.entry.container for held in going):
             leaving = [held for held in going if held.entry.container == container]
@@ -130,6 +131,16 @@ class ClientFileText:
         if container not in DEFAULT_ITEMS or not isinstance(held, str | None):
             return text
         return str(self._syntax.put(text, container, [held] if held else DEFAULT_ITEMS[container]))
+
+    def _with_mappings(self, text: str, container: Container) -> str:
+        """Spell out opencode's one answer for all tools as a rule for `*`, so that our rules can stand beside it."""
+        if container[:1] != ("permission",):
+            return text
+        for path in (container[:depth] for depth in range(1, len(container) + 1)):
+            held = ClientFileText(self._path, text).at(path)
+            if isinstance(held, str):
+                text = self._syntax.put(text, path, {"*": held})
+        return text
 
     def _without_items(self, text: str, container: Container, leaving: Sequence[HeldEntry]) -> str:
         """A matcher group goes only with the last of its hooks."""

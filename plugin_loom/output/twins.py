@@ -1,21 +1,23 @@
-"""Hand-written subagents, commands and servers that a client would take for generated ones.
+"""What people wrote by hand that a client would take for something generated, or that one of the two would hide.
 
 `target_folders.py` finds the hand-written skills.
 """
 
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from posixpath import basename, splitext
 
 from plugin_loom.base import jsonedit, tomledit
-from plugin_loom.base.errors import Place, Problem, expecting, warning
+from plugin_loom.base.errors import Place, Problem, error, expecting, warning
 from plugin_loom.base.paths import ends_with, is_within, join, lineage, parent
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import text_of
 from plugin_loom.clients.client import SKILL_KINDS, Output
 from plugin_loom.components.component import Key
 from plugin_loom.content import frontmatter
+from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.output.target_folders import clash
@@ -26,6 +28,9 @@ _CLAUDE_COMMANDS = ".claude/commands"
 _MERGED_WITH = {".opencode/opencode.json": ("opencode.json", "opencode.jsonc", ".opencode/opencode.jsonc")}
 """The files that a client lays together with the one that holds our servers."""
 _SERVERS = ("mcp",)
+_SKILLS = ("permission", "skill")
+_CODEX_CONFIG = ".codex/config.toml"
+_INSTRUCTIONS = "developer_instructions"
 
 
 def twins(
@@ -34,6 +39,8 @@ def twins(
     yield from _subagents(workspace, desired, wanted, ours)
     yield from _commands(workspace, desired, wanted, ours)
     yield from _servers(workspace, desired)
+    yield from _instructions(workspace, desired)
+    yield from _answers_for_all_skills(workspace, desired)
 
 
 def _subagents(
@@ -84,6 +91,42 @@ def _servers(workspace: Workspace, desired: DesiredOutput) -> Iterator[Problem]:
                     yield _shadowed(other, keys[name], path)
 
 
+def _instructions(workspace: Workspace, desired: DesiredOutput) -> Iterator[Problem]:
+    """Warn of instructions for Codex in a folder that is no scope. Codex reads only the nearest, and so no rule."""
+    if not desired.project.config.has_target("codex"):
+        return
+    for path in desired.project.files.named(basename(_CODEX_CONFIG)):
+        folder = parent(parent(path))
+        rules = desired.resolution.at(folder).of(RULE)
+        is_ours = folder in desired.resolution.scopes or not ends_with(path, _CODEX_CONFIG)
+        if rules and not is_ours and _has_instructions(workspace, path):
+            message = f"the `{_INSTRUCTIONS}` in `{path}` hide the project's rules from Codex there"
+            hint = f"make that text a rule: `{shlex.join(['plugin-loom', 'new', '--rule', 'local', '--path', folder])}`"
+            yield warning("name-shadowed", message, Place(path), hint).about(rules[0].key)
+
+
+def _has_instructions(workspace: Workspace, path: str) -> bool:
+    # The client itself reports a file that it cannot read.
+    with expecting("limit", "not-a-file"), suppress(BadSyntax):
+        return _INSTRUCTIONS in tomledit.read(text_of(workspace.read(path) or b""))
+    return False
+
+
+def _answers_for_all_skills(workspace: Workspace, desired: DesiredOutput) -> Iterator[Problem]:
+    """Refuse to lift a team's limit. opencode drops one answer for all skills if a nearer file has rules for some."""
+    for own, others in _MERGED_WITH.items():
+        files = {path: file for path, file in desired.delivery.files.items() if ends_with(path, own)}
+        hiding = [file for file in files.values() if any(one.container == _SKILLS for one in file.settings.values())]
+        above = {join(folder, name) for file in hiding for folder in lineage(file.scope) for name in (own, *others)}
+        for path in sorted(above - {join(file.scope, own) for file in hiding}):
+            permission = _json_in(workspace, path).get(_SKILLS[0])
+            answer = permission.get(_SKILLS[1]) if isinstance(permission, dict) else None
+            if answer in ("ask", "deny"):
+                message = f"`{path}` has one answer for all skills, which the rule that hides a command would replace"
+                hint = f'write it as `"skill": {{"*": "{answer}"}}`, which means the same'
+                yield error("client-file-invalid", message, Place(path), hint)
+
+
 def _shadowed(path: str, key: Key | None, place: str) -> Problem:
     message = f"the hand-written `{path}` has the name of `{key}` in `{place}`"
     return warning("name-shadowed", message, Place(path), "the client takes them for one; rename one").about(key)
@@ -120,8 +163,12 @@ def _declared_name(workspace: Workspace, path: str) -> object:
 
 
 def _server_names(workspace: Workspace, path: str) -> set[str]:
+    servers = _json_in(workspace, path).get(_SERVERS[0])
+    return set(servers) if isinstance(servers, dict) else set()
+
+
+def _json_in(workspace: Workspace, path: str) -> Mapping[str, object]:
     # The client itself reports a file that it cannot read.
     with expecting("limit", "not-a-file"), suppress(BadSyntax):
-        servers = jsonedit.read(text_of(workspace.read(path) or b"")).get(_SERVERS[0])
-        return set(servers) if isinstance(servers, dict) else set()
-    return set()
+        return jsonedit.read(text_of(workspace.read(path) or b""))
+    return {}

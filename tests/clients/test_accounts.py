@@ -352,3 +352,23 @@ def test_requires_names_the_oldest_release(acme, project, requires, code):
         assert project.snapshot() == before
     else:
         project.ok("sync")
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"), [("ask", {"*": "ask", "skill": {}}), ({"skill": "ask"}, {"skill": {"*": "ask"}})]
+)
+def test_opencodes_one_answer_for_everything_stays_beside_our_rules(acme, project, own, expected):
+    project.write({".opencode/opencode.json": json.dumps({"permission": own})})
+    install(acme, project, {"commands/go.md": "Go.\n"})
+    permission = project.json(".opencode/opencode.json")["permission"]
+    assert permission["skill"].popitem() == ("kit-go", "deny")
+    assert permission == expected
+
+
+def test_hiding_a_command_never_lifts_the_teams_ban_of_all_skills(acme, project):
+    project.write({"opencode.json": '{"permission": {"skill": "deny"}}'})
+    acme.commit(claude_plugin("kit", {"commands/go.md": "Go.\n"}))
+    project.use_newest('core: ["plugin:kit"]', FIVE, ref="main")
+    assert '"skill": {"*": "deny"}' in project.fails("sync")
+    project.edit("opencode.json", '"deny"', '{"*": "deny"}')
+    project.ok("sync")

@@ -279,3 +279,10 @@ def test_a_moved_scope_takes_its_rules_along(scoped):
     assert scoped.problems("sync") == []
     assert "`backend/setup.cfg`" in scoped.read("backend/.opencode/rules/python.md")
     scoped.ok("check", "--strict")
+
+
+def test_instructions_that_would_hide_the_rules_warn_until_their_folder_is_a_scope(acme, project):
+    project.write({f"api/{CODEX}": 'developer_instructions = "Team-text."\n'})
+    assert "hide the project's rules" in install(acme, project).err
+    assert project.problems("new", "--rule", "local", "--path", "api") == []
+    assert [instructions(project, "api").count(text) for text in ("Team-text.", "Root-text.")] == [1, 1]
