@@ -11,6 +11,7 @@ from plugin_loom import model
 from plugin_loom.base.errors import Problem, notes_in, without_notes
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Component, Kind
+from plugin_loom.components.shared_files import own_files
 from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.document import document_kind
 from plugin_loom.kinds.hooks import HOOKS
@@ -140,7 +141,7 @@ def _skill(skill: Component) -> Skill:
         name=skill.name,
         description=skill.description,
         body=document.body.lstrip("\r\n"),
-        files=_read(skill.files),
+        files=_read(own_files(skill.files)),
         source=skill.key.source,
         commit=skill.inputs.commit,
         mode=skill.inputs.mode,

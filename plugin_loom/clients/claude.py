@@ -14,6 +14,7 @@ from plugin_loom.clients.tool_lists import report_missing, take_limits, words_of
 from plugin_loom.clients.user_folders import UserFile, UserFolder, UserPath
 from plugin_loom.components.component import Component
 from plugin_loom.components.records import filled
+from plugin_loom.components.shared_files import CLAUDE
 from plugin_loom.kinds import models
 from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.rule_keys import PATHS
@@ -81,7 +82,7 @@ SHARED_SERVERS = ".mcp.json"
 CLAUDE_SUBAGENTS = Folder(".claude/agents", kinds=(SUBAGENT,), suffix=".md")
 CLAUDE_RULES = Folder(".claude/rules", kinds=(RULE,), suffix=".md", stand_in=Pointer(has=(PATHS,)))
 
-_SKILLS = Folder(".claude/skills")
+_SKILLS = Folder(".claude/skills", reader=CLAUDE)
 _TRANSPORTS = ("stdio", "streamable-http", "sse", "ws")
 _SERVERS = ClientFile(SHARED_SERVERS, SERVER, server_entries("mcpServers", _server, _TRANSPORTS, shared_name))
 _BANS = ClientFile(".claude/settings.json", SERVER, _bans, holds="all")

@@ -12,6 +12,7 @@ from plugin_loom.clients.entries import ClientEntry, ClientFile, StandIn, scope_
 from plugin_loom.clients.hooks.format import HookFormat
 from plugin_loom.clients.user_folders import UserFile, UserFolder, UserPath
 from plugin_loom.components.component import Component, Form, Key, Kind
+from plugin_loom.components.shared_files import OTHER_CLIENTS, files_for
 from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.skill import SKILL
@@ -42,6 +43,8 @@ class Folder:
     """Whether it holds just what the scopes between the root and its own add, as the client skips those."""
     falls_back: bool = False
     """Whether it holds the main file of a component that does not need the `form`."""
+    reader: str = OTHER_CLIENTS
+    """Whose words a skill's main file has here."""
 
     @property
     def holds_copies(self) -> bool:
@@ -61,7 +64,7 @@ class Folder:
         if self.part:
             return self.part(component)
         if not self.suffix:
-            return component.files
+            return files_for(component.files, component.kind.main_file, self.reader, scope)
         file = component.forms.get(self.form.name) if self.form else None
         if file is None and (self.falls_back or not self.form):
             file = component.files.get(component.kind.main_file)

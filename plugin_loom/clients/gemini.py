@@ -15,6 +15,7 @@ from plugin_loom.clients.tool_lists import as_one_list, report_missing, words_of
 from plugin_loom.clients.user_folders import UserFile, UserFolder, UserPath
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
+from plugin_loom.components.shared_files import OTHER_CLIENTS, files_for
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.kinds import models
 from plugin_loom.kinds.document import document_kind
@@ -24,6 +25,7 @@ from plugin_loom.kinds.server_keys import EXCLUDED, INCLUDED, SCOPES
 from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.kinds.tools import TOOLS, server_and_tool
 from plugin_loom.kinds.user_only import CODEX_FILE, USER_ONLY, is_user_only
+from plugin_loom.references.readers import without_arguments_note
 
 _SETTINGS = ".gemini/settings.json"
 _SERVER_KEYS = {
@@ -90,9 +92,10 @@ def _escaped(text: str, syntax: re.Pattern[str]) -> str:
 
 def _command(skill: Component) -> bytes:
     """Write the command by which the user calls a skill that is hidden from the model."""
-    body = document_kind(skill.key).read(skill.files, skill.key.subject).body.strip()
+    files = files_for(skill.files, SKILL_FILE, OTHER_CLIENTS)
+    body = without_arguments_note(document_kind(skill.key).read(files, skill.key.subject).body).strip()
     prompt = _escaped(re.sub(r"\$ARGUMENTS(?![\w\[])", "{{args}}", body), _INJECTION)
-    if skill.files.keys() - {SKILL_FILE, CODEX_FILE}:
+    if files.keys() - {SKILL_FILE, CODEX_FILE}:
         folders = f"`{SHARED_SKILLS.path}/{skill.name}` or `{_SKILLS.path}/{skill.name}`"
         prompt += f"\n\nThe other files of this command are in {folders}. Its relative paths lead from there."
     return f"description = {toml_string(skill.description)}\nprompt = {toml_string(prompt)}\n".encode()

@@ -11,6 +11,7 @@ from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.rules import RULE_FILES, Pointer
 from plugin_loom.components.component import Component, Form
 from plugin_loom.components.records import filled
+from plugin_loom.components.shared_files import OTHER_CLIENTS, files_for, own_files
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.variables import variables_in
 from plugin_loom.kinds.rule import RULE
@@ -21,8 +22,9 @@ _OTHER_FILES = ".loom/skill-files"
 
 
 def _flat(skill: Component) -> bytes:
-    text = skill.files[skill.kind.main_file].read().decode()
-    if len(skill.files) == 1:
+    files = files_for(skill.files, skill.kind.main_file, OTHER_CLIENTS)
+    text = files[skill.kind.main_file].read().decode()
+    if len(files) == 1:
         return text.encode()
     folder = f"{_OTHER_FILES}/{skill.name}/"
     note = f"\n\nThe other files of this skill are in `{folder}`. Its relative paths lead from there.\n"
@@ -30,7 +32,7 @@ def _flat(skill: Component) -> bytes:
 
 
 def _other_files(skill: Component) -> Tree:
-    return skill.files.only(path for path in skill.files if path != SKILL_FILE)
+    return skill.files.only(path for path in own_files(skill.files) if path != SKILL_FILE)
 
 
 def _servers(account: Account) -> Iterator[ClientEntry]:

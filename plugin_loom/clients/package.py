@@ -23,6 +23,7 @@ from plugin_loom.clients.hooks.launches import with_overlays
 from plugin_loom.components.component import Component, Key, Kind
 from plugin_loom.components.records import filled
 from plugin_loom.components.resolution import Resolution, ScopeContents
+from plugin_loom.components.shared_files import PACKAGE_READER
 from plugin_loom.content.variables import ROOT_VARIABLE
 from plugin_loom.discovery.layouts.agent_plugin import MANIFEST, schema_url
 from plugin_loom.discovery.servers import MCP_FILE
@@ -41,7 +42,7 @@ _BUNDLES = "servers"
 
 def _folder_for(kind: Kind) -> Folder:
     kinds = tuple(other for other in KINDS if other.package_folder == kind.package_folder)
-    return Folder(f"{PACKAGE}/{kind.package_folder}", kinds=kinds, suffix=kind.package_suffix)
+    return Folder(f"{PACKAGE}/{kind.package_folder}", kinds=kinds, suffix=kind.package_suffix, reader=PACKAGE_READER)
 
 
 PACKAGE_FOLDERS = {kind: _folder_for(kind) for kind in KINDS if kind.package_folder}
@@ -101,7 +102,7 @@ class Package:
     def _files(self, component: Component) -> Tree:
         """An export lies outside the project, so there the paths lead to the package's own copy of the plugin."""
         kind = component.kind
-        if not self.fields or not kind.plugin_files(component):
+        if not self.fields or not kind.package_suffix or not kind.plugin_files(component):
             return PACKAGE_FOLDERS[kind].files(component)
         text = component.files[kind.main_file].read().decode().replace(PATH_NOTE, "")
         return Tree.single(text.replace(PLUGINS, f"${{CLAUDE_PLUGIN_ROOT}}/{_BUNDLES}").encode())

@@ -89,6 +89,8 @@ class Component:
     """The names of the skills that it expects beside itself."""
     plugin_folder: str = ""
     """For a component that runs from its plugin's files, this is the plugin's folder in the source."""
+    data_folder: str = field(default="", compare=False)
+    """The folder for its plugin's data, if its text names that."""
     mentions: frozenset[Key] = field(default=frozenset(), compare=False)
     """The others of its source that its text names, selected or not."""
     rewrites: Mapping[str, str] = field(default_factory=dict, compare=False)
@@ -163,6 +165,15 @@ class Naming:
 
 
 @dataclass(frozen=True)
+class Readers:
+    """Who reads a project's skills, which decides how their paths are spelled."""
+
+    has_other_clients: bool = True
+    """Whether there is a target beside Claude Code."""
+    is_global: bool = False
+
+
+@dataclass(frozen=True)
 class Draft:
     """What a kind builds a component from. A local skill has no snapshot."""
 
@@ -176,6 +187,7 @@ class Draft:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The keys of its entry that the config replaces."""
     naming: Naming = field(default_factory=Naming)
+    readers: Readers = Readers()
 
     @property
     def origin(self) -> str:

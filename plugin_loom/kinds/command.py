@@ -23,6 +23,7 @@ from plugin_loom.kinds.skill import SKILL
 from plugin_loom.kinds.skill_folder import SkillFolderKind, other_fields, says_user_only
 from plugin_loom.kinds.user_only import USER_ONLY
 from plugin_loom.references.carrying import Carrier
+from plugin_loom.references.mentions import is_called_by_another
 
 _TOML = ".toml"
 
@@ -99,6 +100,8 @@ class CommandKind(MarkdownFileKind, SkillFolderKind):
     def build(self, draft: Draft) -> Component:
         rewritten = Carrier(draft, home=None).rewritten()
         document = _with_frontmatter(rewritten.files, draft.key)
+        if document.fields.child(USER_ONLY) is None and not says_user_only(document) and is_called_by_another(draft):
+            document = frontmatter.read(with_fields(document, {USER_ONLY: "false"}), None, draft.key.subject)
         files = rewritten.files.with_text(SKILL_FILE, _as_skill(document, draft.key))
         command = super().build(replace(draft, files=files))
         has_said = says_user_only(document) or document.fields.child(USER_ONLY) is not None
@@ -108,6 +111,7 @@ class CommandKind(MarkdownFileKind, SkillFolderKind):
             fields=other_fields(document),
             mentions=rewritten.mentions,
             rewrites=rewritten.rewrites,
+            data_folder=rewritten.data_folder,
         )
 
     def is_named_in(self, text: str, name: str) -> bool:

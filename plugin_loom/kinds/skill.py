@@ -63,6 +63,7 @@ class SkillKind(SkillFolderKind):
             fields={key: value for key, value in other_fields(document).items() if key in _CHANGE_BEHAVIOUR},
             mentions=rewritten.mentions,
             rewrites=rewritten.rewrites,
+            data_folder=rewritten.data_folder,
         )
         snapshot = draft.snapshot
         is_upstreams = snapshot is not None and bool(snapshot.pin.repo)
@@ -74,7 +75,7 @@ class SkillKind(SkillFolderKind):
                 draft.warnings.append(warning("submodule", f"{skill.key.subject} has a submodule, left out: `{path}`"))
         beside = parent(draft.location)
         siblings = (
-            name for name in _linked_siblings(skill.files) if join(beside, name, SKILL_FILE) in snapshot.entries
+            name for name in _linked_siblings(self.shown(skill)) if join(beside, name, SKILL_FILE) in snapshot.entries
         )
         return replace(skill, siblings=frozenset(siblings))
 

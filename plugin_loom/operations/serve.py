@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from plugin_loom.base.errors import Problem, some, without_notes
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.components.component import Component
+from plugin_loom.components.shared_files import own_files
 from plugin_loom.kinds.rule import RULE, is_always_on, text_of_rule
 from plugin_loom.kinds.rule_keys import ON_REQUEST, PATHS
 from plugin_loom.kinds.user_only import USER_ONLY
@@ -60,5 +61,5 @@ def _in_the_prompt(rule: Component) -> str:
 
 
 def _read(component: Component) -> ServedSkill:
-    files = {path: file.read() for path, file in sorted(component.files.items())}
+    files = {path: file.read() for path, file in sorted(own_files(component.files).items())}
     return ServedSkill(component.name, component.description, files, bool(component.config.get(USER_ONLY)))

@@ -11,11 +11,12 @@ from plugin_loom.base.disk import is_link
 from plugin_loom.base.filenames import CONFIG, HOME, LAUNCH, PACKAGE, PLUGINS
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import ends_with, is_litter, is_safe, is_within, is_within_any, join, lineage, parent, real
-from plugin_loom.base.trees import Hashes
+from plugin_loom.base.trees import Hashes, Tree
 from plugin_loom.clients.hooks.launcher import is_launch_folder_edited
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.clients.package import CONTAINERS, PACKAGE_FOLDERS, locked_plugin_files, locked_versions
 from plugin_loom.components.component import Component, Key
+from plugin_loom.components.shared_files import other_texts, own_files
 from plugin_loom.content import names
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.lock.stored import StoredLock
@@ -91,7 +92,7 @@ class Ownership:
         if component is None:
             return None
         patch = self._state.patches.get(str(key), "")
-        return EditOrigin(component.inputs.commit or "", component.files.hashes(), patch)
+        return EditOrigin(component.inputs.commit or "", own_files(component.files).hashes(), patch)
 
     def is_committed(self, path: str) -> bool:
         return path in self._committed
@@ -193,6 +194,11 @@ class Ownership:
         # The line that stands in for a rule names its scope, which may have been moved since.
         scopes = {scope for lock in self._stored.sides for scope in lock.scopes} if folder.stand_in else {"."}
         trees = [folder.files(component, scope) for component in components for scope in scopes]
+        if not folder.suffix and not folder.part:
+            # A link can make the folders of two clients one, so any reader's text may be here.
+            for component in components:
+                own = own_files(component.files)
+                trees += [Tree(own | {component.kind.main_file: text}) for text in other_texts(component.files)]
         return [tree.hashes() for tree in trees if tree]
 
     @cached_property

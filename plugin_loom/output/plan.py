@@ -194,7 +194,12 @@ class Planner:
 
     def _plugin_data_steps(self) -> Iterator[Step]:
         before = {**data_folders(self._stored.lock), **self._previous.plugin_data}
-        return data_steps(self._workspace.root, before, data_folders(self._desired.lock))
+        yield from data_steps(self._workspace.root, before, data_folders(self._desired.lock))
+        # No launcher starts a skill, so nothing else would make its data folder.
+        for folder in sorted({found.data_folder for found in self._desired.resolution.components.values()} - {""}):
+            path = f"{folder}/.gitignore"
+            if not self._workspace.watch(path):
+                yield from file_step(self._workspace, path, File.of(b"*\n"), "local")
 
     def _lock_step(self) -> Iterator[Step]:
         lock = self._desired.lock

@@ -11,6 +11,7 @@ from plugin_loom.base.paths import is_within, join, lineage, parent
 from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.trees import File, GitObject, Tree
 from plugin_loom.components.component import Draft, Key
+from plugin_loom.components.shared_files import SHARED
 from plugin_loom.content.names import SCRIPT_ENDING, SKILL_FILE
 from plugin_loom.content.snapshot import EXECUTABLE, Snapshot, objects_below
 from plugin_loom.content.validate import check_count
@@ -23,6 +24,7 @@ from plugin_loom.references.paths import (
     references_in,
     replaced,
 )
+from plugin_loom.references.plugin_copy import PluginCopy
 
 CARRIED = "_plugin"
 _FROM_ABOVE = f"{CARRIED}/_repository"
@@ -37,6 +39,7 @@ class Rewritten:
     mentions: frozenset[Key] = frozenset()
     rewrites: Mapping[str, str] = field(default_factory=dict)
     """What upstream has for each piece of text that was put in."""
+    data_folder: str = ""
 
 
 class _Target(NamedTuple):
@@ -66,6 +69,8 @@ class Carrier:
         self._targets: dict[str, list[_Target]] = {}
         self._texts: dict[str, bytes] = {}
         self._escapes: list[str] = []
+        self._copy = PluginCopy(draft)
+        self._outward_scripts = self._scripts_that_reach_out()
         self._unread = {path: draft.files[inner] for path, inner in self._own.items() if inner.endswith(".md")}
         self.wanted: dict[str, GitObject] = {}
         """What the last level named, and the next one reads."""
@@ -79,7 +84,8 @@ class Carrier:
             self._texts[path] = file.read()
             self._targets[path] = list(self._targets_in(path))
             for target in self._targets[path]:
-                self._carry(target.path)
+                if not self._runs_in_plugin(target):
+                    self._carry(target.path)
         check_count(len(self._carried), self._draft.key.subject)
 
     def rewritten(self) -> Rewritten:
@@ -103,7 +109,46 @@ class Carrier:
             if new_data != data:
                 inner = self._installed(path)
                 files[inner] = File.of(new_data, files[inner].executable)
-        return Rewritten(files, frozenset(mentions.found), rewrites | mentions.rewrites)
+        files = self._with_plugin_copy(files)
+        rewrites |= mentions.rewrites | self._copy.rewrites
+        return Rewritten(files, frozenset(mentions.found), rewrites, self._copy.data_folder)
+
+    def _with_plugin_copy(self, files: Tree) -> Tree:
+        if SKILL_FILE not in files:
+            return files
+        old = files[SKILL_FILE].read().decode(errors="surrogateescape")
+        own_scripts = {inner: self._in_source(path) for path, inner in self._outward_scripts.items()}
+        new = self._copy.explained(self._copy.rewritten(old, own_scripts))
+        if new != old:
+            files[SKILL_FILE] = File.of(new.encode(errors="surrogateescape"), files[SKILL_FILE].executable)
+        if not self._copy.is_needed:
+            return files
+        copy = self._draft.source.load(self._copy.objects(), self._copy.folder)
+        if self._home is not None:
+            copy.update({self._in_source(path): self._draft.files[inner] for path, inner in self._own.items()})
+        if self._draft.readers.is_global:
+            return Tree({_hidden_from_clients(join(CARRIED, path)): file for path, file in copy.items()} | files)
+        return Tree({SHARED + path: file for path, file in copy.items()} | files)
+
+    def _scripts_that_reach_out(self) -> dict[str, str]:
+        if self._home is None:
+            return {}
+        home = self._in_source(self._home)
+        files = self._draft.files
+        own = self._own.items()
+        return {
+            path: inner for path, inner in own if self._copy.reaches_outside(self._in_source(path), files[inner], home)
+        }
+
+    def _runs_in_plugin(self, target: _Target) -> bool:
+        """Return True for a script that needs its plugin around it. Without a plugin, its own folder will do."""
+        if self._is_at_home(target.path):
+            return target.path in self._outward_scripts
+        is_in_plugin = self._copy.is_declared or target.reference.is_from_plugin
+        # A link is for reading.
+        if not is_in_plugin or target.reference.is_link or not is_within(target.path, self._top):
+            return False
+        return self._copy.runs(self._in_source(target.path))
 
     def _own_paths(self) -> dict[str, str]:
         """Return the component's files, by the paths that they have or would have in the source."""
@@ -212,16 +257,20 @@ class Carrier:
             return self._own[path]
         if self._is_at_home(path):
             return posixpath.relpath(path or ".", self._home or ".")
-        installed = join(CARRIED if is_within(path, self._top) else _FROM_ABOVE, self._in_source(path))
-        if basename(path).lower() == SKILL_FILE.lower():
-            return join(parent(installed), _RENAMED_SKILL_FILE)
-        return installed
+        return _hidden_from_clients(join(CARRIED if is_within(path, self._top) else _FROM_ABOVE, self._in_source(path)))
 
     def _new_spelling(self, path: str, target: _Target) -> str:
         reference = target.reference
         installed = self._installed(target.path)
-        if reference.variable:
+        # Claude Code fills in its variable only in the main file.
+        is_main = self._own.get(path) == SKILL_FILE
+        if self._runs_in_plugin(target):
+            spelled = reference.respelled(self._copy.spelled(self._in_source(target.path)))
+            return (spelled if is_main else spelled.removeprefix(f"{SKILL_VARIABLE}/")) + reference.quote
+        if reference.variable and is_main:
             return reference.respelled(installed, SKILL_VARIABLE)
+        if reference.variable:
+            return reference.respelled(installed) + reference.quote
         start = parent(self._installed(path)) if target.start == join(parent(path)) else self._installed(target.start)
         relative = posixpath.relpath(f"/{installed}", f"/{start}")
         if relative == posixpath.normpath(reference.path):
@@ -235,8 +284,16 @@ class Carrier:
             self._draft.warnings.append(note("outside-reference", message, hint=hint))
 
 
+def _hidden_from_clients(installed: str) -> str:
+    if basename(installed).lower() == SKILL_FILE.lower():
+        return join(parent(installed), _RENAMED_SKILL_FILE)
+    return installed
+
+
 def carried_from(installed: str, top: str) -> str:
     """Return where a carried file lies in its repository. `top` is the source's `path`."""
+    if installed.startswith(SHARED):
+        return join(top, installed.removeprefix(SHARED))
     if basename(installed) == _RENAMED_SKILL_FILE:
         installed = join(parent(installed), SKILL_FILE)
     if top and is_within(installed, _FROM_ABOVE):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from plugin_loom.base.errors import expecting
+from plugin_loom.base.paths import is_within
 from plugin_loom.components.component import Draft, Key, Kind
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.plugin import Plugin
@@ -103,3 +104,24 @@ class Mentions:
         key = selected or Key(own.source, kind, default_name)
         self.found.add(key)
         return key.name
+
+
+def is_called_by_another(draft: Draft) -> bool:
+    """Return True if the main file of another active member of a command's plugin names the command."""
+    snapshot = draft.source
+    plugin = snapshot.index(PluginIndex).holding(draft.location)
+    if plugin is None or not plugin.is_declared:
+        return False
+    command = draft.key.kind
+    name = command.name_at(draft.location)
+    qualified = re.compile(rf"(?<![\w.-]){re.escape(plugin.name)}:(?:[\w-]+:)*{re.escape(name)}(?![\w-])")
+    for kind, location in draft.naming.keys:
+        if not kind.is_listed or location == draft.location or not is_within(location, plugin.folder):
+            continue
+        # A file that is too large is reported when it is built.
+        with expecting("limit"):
+            data = snapshot.read(kind.main_path(location)) or b""
+            text = data.decode(errors="replace") if name.encode() in data else ""
+            if qualified.search(text) or command.is_named_in(text, name):
+                return True
+    return False

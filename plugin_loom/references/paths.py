@@ -7,8 +7,12 @@ from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
 _STEP = r"[\w.@%+~/-]"
+ROOT_PATTERN = (
+    r"\$\{(?:(?:CLAUDE|CODEX|COPILOT|CURSOR)_)?PLUGIN_ROOT(?::?-(?:[^{}\n]|\{\w+\})*)?\}|\$CLAUDE_PLUGIN_ROOT\b"
+)
+"""The variable for a plugin's folder, with any default after it."""
 _PATTERN = rf"""
-    (?P<variable>\$\{{(?:CLAUDE_)?PLUGIN_ROOT\}}|\$CLAUDE_PLUGIN_ROOT|\$\{{CLAUDE_SKILL_DIR\}})
+    (?P<variable>{ROOT_PATTERN}|\$\{{CLAUDE_SKILL_DIR\}})
         (?P<quote>"?)/(?P<below>{_STEP}{{1,4096}})
     | (?<=\]\(<)(?P<spaced>[^<>\n\#?:]{{1,4096}})(?=[>\#?])
     | (?<=\]\()(?P<link>{_STEP}{{1,4096}})(?=[)\s\#?])

@@ -7,11 +7,12 @@ from functools import partial
 from plugin_loom.base import schema
 from plugin_loom.base.errors import Place, Problem, located, raise_errors, some, warning
 from plugin_loom.base.trees import File, Tree, sha256
-from plugin_loom.components.component import Component, Draft, Form, Key, Naming
+from plugin_loom.components.component import Component, Draft, Form, Key, Naming, Readers
 from plugin_loom.content import validate
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.variables import texts_in
 from plugin_loom.kinds.known import KINDS
+from plugin_loom.kinds.packages import package_notes
 from plugin_loom.model import Inputs
 from plugin_loom.project.authored import AuthoredFolder
 from plugin_loom.project.scopes import Project
@@ -36,6 +37,7 @@ class Builder:
     naming: Naming = field(default_factory=lambda: Naming(kinds=KINDS))
     is_committed: bool = False
     """Whether the project commits its output."""
+    readers: Readers = field(default_factory=Readers)
 
     def from_source(self, pinned: PinnedSource, key: Key, overlay: Overlay | None, at: Place) -> Component:
         with located(overlay.override.at if overlay else at):
@@ -56,6 +58,7 @@ class Builder:
         component = draft.key.kind.build(draft)
         if not component.kind.is_document:
             draft.warnings.extend(_inspected(component, allow_hidden_text=draft.allows_hidden_text))
+        draft.warnings.extend(package_notes(component, draft))
         if self.is_committed:
             component = replace(component, files=stored_verbatim(component.files))
         self.warnings.extend(problem.located(at).about(draft.key) for problem in draft.warnings)
@@ -64,7 +67,8 @@ class Builder:
     def draft(self, pinned: PinnedSource, key: Key, files: Tree) -> Draft:
         inputs = inputs_of(pinned, key, None)
         settings = pinned.server_keys_of(key)
-        return Draft(key, inputs, files, pinned.find(key), pinned.snapshot, settings=settings, naming=self.naming)
+        draft = Draft(key, inputs, files, pinned.find(key), pinned.snapshot)
+        return replace(draft, settings=settings, naming=self.naming, readers=self.readers)
 
 
 def _inspected(component: Component, *, allow_hidden_text: bool) -> list[Problem]:

@@ -20,7 +20,7 @@ from plugin_loom.project.personal import Personal
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.source import ConfigEntry, Source
 from plugin_loom.project.workspace import Workspace
-from plugin_loom.resolve.one_source import ResolveContext, resolve_source
+from plugin_loom.resolve.one_source import ResolveContext, readers_of, resolve_source
 from plugin_loom.resolve.overlay import read_overlay
 from plugin_loom.resolve.scopes import fill_scopes, scopes_adding
 from plugin_loom.sources.pinned import Pins
@@ -151,7 +151,9 @@ class CheckoutResolver:
         overlays = {}
         for override in project.config.overrides_of(source):
             overlays[override.key] = read_overlay(self._workspace, project.files, override, [])
-        context = ResolveContext(project.config, self._pins, forms, active, overlays)
+        context = ResolveContext(
+            project.config, self._pins, forms, active, overlays, readers_of(self._workspace, project.config)
+        )
         result = resolve_source(context, _only_documents(source))
         folder = self._pins.links[source.id].as_posix()
         for problem in result.problems:

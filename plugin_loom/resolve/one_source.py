@@ -16,7 +16,8 @@ from plugin_loom.base.errors import (
     warning,
 )
 from plugin_loom.base.filenames import LOCK
-from plugin_loom.components.component import Component, Form, Key
+from plugin_loom.base.mounts import MountedRoot
+from plugin_loom.components.component import Component, Form, Key, Readers
 from plugin_loom.content.secrets import literal_secrets
 from plugin_loom.discovery.layouts.agent_plugin import read_manifest
 from plugin_loom.discovery.plugins import manifest_paths
@@ -26,6 +27,7 @@ from plugin_loom.model import Pin
 from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.project.config import Config
 from plugin_loom.project.source import Override, Source
+from plugin_loom.project.workspace import Workspace
 from plugin_loom.references.carrying import prefetch_levels
 from plugin_loom.resolve.build import Builder, inputs_of
 from plugin_loom.resolve.overlay import Overlay
@@ -47,6 +49,7 @@ class ResolveContext:
     active: Mapping[Key, frozenset[str]]
     """Each active component, with the scopes that add it."""
     overlays: Mapping[Key, Overlay]
+    readers: Readers
 
     def has_unreadable_overlay(self, key: Key) -> bool:
         return key in self.config.overrides and key not in self.overlays
@@ -59,6 +62,11 @@ class SourceResult:
     components: dict[Key, Component] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     unverified: bool = False
+
+
+def readers_of(workspace: Workspace, config: Config) -> Readers:
+    has_other_clients = any(target.name != "claude" for target in config.targets)
+    return Readers(has_other_clients, is_global=isinstance(workspace.root, MountedRoot))
 
 
 def resolve_source(context: ResolveContext, source: Source) -> SourceResult:
@@ -91,7 +99,9 @@ class _FromFiles:
         self._pinned = pinned
         self._source = pinned.source
         self._result = result
-        self._builder = Builder(context.forms, result.problems, is_committed=context.config.commit_targets)
+        self._builder = Builder(
+            context.forms, result.problems, is_committed=context.config.commit_targets, readers=context.readers
+        )
         self._overrides = {override.key: override for override in context.config.overrides_of(pinned.source)}
 
     def build_all(self) -> None:

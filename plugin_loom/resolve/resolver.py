@@ -15,7 +15,7 @@ from plugin_loom.project.scopes import Project
 from plugin_loom.project.source import Source
 from plugin_loom.project.workspace import Workspace
 from plugin_loom.resolve.build import Builder, with_forms
-from plugin_loom.resolve.one_source import ResolveContext, resolve_source
+from plugin_loom.resolve.one_source import ResolveContext, readers_of, resolve_source
 from plugin_loom.resolve.overlay import read_overlay
 from plugin_loom.resolve.scopes import fill_scopes, scopes_adding
 from plugin_loom.sources.pinned import GONE, Pins
@@ -35,7 +35,7 @@ def resolve_project(workspace: Workspace, project: Project, pins: Pins, forms: S
         with collecting(problems):
             overlays[key] = read_overlay(workspace, project.files, override, problems)
 
-    context = ResolveContext(config, pins, forms, active, overlays)
+    context = ResolveContext(config, pins, forms, active, overlays, readers_of(workspace, config))
     results = pins.cache.in_parallel(partial(resolve_source, context), config.sources.values())
     components: dict[Key, Component] = {}
     for result in results:

@@ -12,6 +12,7 @@ from plugin_loom.base import spdx
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import is_within, join, lineage, parent
 from plugin_loom.components.component import Component, Key, Kind
+from plugin_loom.components.shared_files import TEXTS
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.claude import MARKETPLACE
@@ -86,6 +87,8 @@ def _installed_from(pinned: PinnedSource, component: Component) -> Iterator[str]
     """Yield where each file but the main one comes from, as a path from the top of the repository."""
     top = pinned.pin.subfolder
     for path in component.files.keys() - {component.kind.main_file}:
+        if path.startswith(TEXTS):
+            continue
         if not component.kind.is_document:
             yield join(top, path)
         elif is_within(path, CARRIED):

@@ -69,8 +69,8 @@ def test_links_are_followed_through_a_cycle_and_back_home(using):
     assert "[a](docs/a.md), [back](../../SKILL.md) and [none](gone.md)" in project.woven("main", carried(project)[0])
 
 
-def test_a_script_comes_with_its_folder(using):
-    project = using("```sh\npython ${CLAUDE_PLUGIN_ROOT}/scripts/run.py\n```")
+def test_a_script_that_is_in_no_plugin_comes_with_its_folder(using):
+    project = using("```sh\npython ../../scripts/run.py\n```")
     assert carried(project) == ["_plugin/scripts/helper.py", "_plugin/scripts/run.py"]
 
 

@@ -15,6 +15,7 @@ from plugin_loom.clients.hooks.launcher import Launch, Role, plugin_path, short_
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.records import filled
 from plugin_loom.components.resolution import Resolution
+from plugin_loom.components.shared_files import own_files
 from plugin_loom.content import names
 from plugin_loom.kinds.hooks import HOOKS, Hook, hooks_in
 from plugin_loom.kinds.server import SERVER
@@ -92,7 +93,7 @@ def restriction_of(component: Component, resolution: Resolution) -> PlacedHook |
 def with_overlays(runner: Component, components: Sequence[Component]) -> Tree:
     """Return the files that a component needs of its plugin, with the team's version of each document among them."""
     files = Tree(runner.kind.plugin_files(runner))
-    if runner.kind.is_document:
+    if not files or runner.kind is SUBAGENT:
         return files
     for document in components:
         is_changed = document.kind.is_document and document.inputs.mode in ("extend", "patch", "replace")
@@ -105,7 +106,7 @@ def with_overlays(runner: Component, components: Sequence[Component]) -> Tree:
             # A skill at the top of its source has the plugin's other files beside its own.
             folder = "" if origin == "." else f"{origin}/"
             kept = {path: file for path, file in files.items() if not folder or not path.startswith(folder)}
-            files = Tree(kept | {folder + path: file for path, file in document.files.items()})
+            files = Tree(kept | {folder + path: file for path, file in own_files(document.files).items()})
     return files
 
 

@@ -13,12 +13,13 @@ from plugin_loom.base.trees import WHOLE, File, Hashes, Tree
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.components.component import Key
+from plugin_loom.components.shared_files import other_texts, own_files
 from plugin_loom.content import frontmatter
 from plugin_loom.editing.edited_copy import read_edited
 from plugin_loom.kinds.document import document_kind
 from plugin_loom.operations.override.descent import likeliest_version
 from plugin_loom.operations.override.new_files import NewFiles
-from plugin_loom.operations.override.undo_rewrites import without_rewrites
+from plugin_loom.operations.override.undo_rewrites import in_own_words, without_rewrites
 from plugin_loom.output.runtime_data import RuntimeRules, own_rules
 from plugin_loom.output.state import read_state
 from plugin_loom.output.step import Step
@@ -51,7 +52,8 @@ class Capture:
         if key not in components:
             hint = f"`plugin-loom why {key}` says how to enable it"
             raise failure("not-active", f"no scope activates `{key}`", hint=hint)
-        self._generated = components[key].files
+        self._generated = own_files(components[key].files)
+        self._other_texts = list(other_texts(components[key].files))
         self._pinned = session.pins.of(self._plan.desired.project.config.source(key.source))
         self._rules = [*own_rules(self._generated), *self._pinned.source.keep]
         self._overrules_patch = False
@@ -139,7 +141,10 @@ class Capture:
         base = self._plan.ownership.base(path, self._key)
         if base is None:
             return self._of_unknown_descent(path)
-        return self._carried_over(path, earlier_files(self._session, self._key, base, [self._generated]))
+        return self._carried_over(
+            path,
+            earlier_files(self._session, self._key, base, [self._plan.desired.resolution.components[self._key].files]),
+        )
 
     def _carried_over(self, path: str, base: Tree) -> Tree:
         merged = self._merge(path, base)
@@ -173,9 +178,16 @@ class Capture:
         edited = read_edited(self._session, self._session.root / path, base, self._rules_at(path))
         if WHOLE in edited:
             edited = Tree(base | {self._kind.main_file: edited[WHOLE]})
-        return as_edited(base, edited)
+        edited = as_edited(base, edited)
+        main_file = self._kind.main_file
+        if main_file in edited and base.get(main_file) == self._generated[main_file]:
+            return Tree(edited | {main_file: in_own_words(edited[main_file], base[main_file], self._other_texts)})
+        return edited
 
     def _merge(self, path: str, base: Tree) -> Merge:
+        main_file = self._kind.main_file
+        if base.get(main_file) in self._other_texts:
+            base = Tree(base | {main_file: self._generated[main_file]})
         subject = f"{self._key.subject} has changed since it was edited, and"
         return merge(self._session.cache.git, base, self._read(path, base), self._generated, subject=subject)
 

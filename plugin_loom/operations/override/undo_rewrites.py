@@ -1,7 +1,7 @@
 """Leaving out of an edit what plugin-loom itself put into the generated copy. A patch is against upstream's text."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from plugin_loom.base.errors import failure, some
@@ -9,12 +9,14 @@ from plugin_loom.base.paths import is_within
 from plugin_loom.base.text import lines_of
 from plugin_loom.base.trees import File, Tree, changed_paths
 from plugin_loom.components.component import Component
+from plugin_loom.components.shared_files import own_files
 from plugin_loom.references.carrying import CARRIED
+from plugin_loom.references.readers import spellings_in
 
 
 def without_rewrites(edited: Tree, component: Component, original: Tree) -> Tree:
     """`original` is what the component's files were before they were rewritten."""
-    generated = component.files
+    generated = own_files(component.files)
     added = {path for path in edited if is_within(path, CARRIED)} | generated.keys()
     added -= original.keys()
     touched = sorted(path for path in added if edited.get(path) != generated.get(path))
@@ -28,6 +30,21 @@ def without_rewrites(edited: Tree, component: Component, original: Tree) -> Tree
         text = "".join(_undone(*versions, rewrites=component.rewrites))
         result[path] = File.of(text.encode(errors="surrogateescape"), edited[path].executable)
     return result
+
+
+def in_own_words(edited: File, own: File, other_texts: Sequence[File]) -> File:
+    """Carry an edit of one reader's main file over to the component's own. The reader is the most similar one."""
+    lines = _lines(edited)
+    start = max([own, *other_texts], key=lambda text: _likeness(text, edited)) if other_texts else own
+    if start == own:
+        return edited
+    spellings = spellings_in("".join(_lines(start)), "".join(_lines(own)))
+    text = "".join(_undone(_lines(own), _lines(start), lines, rewrites=spellings))
+    return File.of(text.encode(errors="surrogateescape"), edited.executable)
+
+
+def _likeness(one: File, other: File) -> float:
+    return SequenceMatcher(None, one.read().split(), other.read().split(), False).ratio()
 
 
 def _lines(file: File) -> list[str]:
