@@ -22,6 +22,8 @@ class Pin:
     exclude: tuple[str, ...] = ()
     shadows_branch: bool = False
     """Whether the ref is a tag that was taken although a branch had its name."""
+    settings: tuple[tuple[str, str], ...] = ()
+    """The values for the settings of its plugins, sorted by key."""
 
     @property
     def has_files(self) -> bool:

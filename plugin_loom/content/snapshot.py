@@ -15,6 +15,7 @@ from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import MIB, File, GitObject, Tree
 from plugin_loom.content import frontmatter
+from plugin_loom.content.elsewhere import LFS_POINTER, LONGEST_POINTER, Elsewhere, filling
 from plugin_loom.content.validate import check_count, check_sizes
 from plugin_loom.model import Pin
 
@@ -49,13 +50,20 @@ class Listing:
 class Snapshot:
     """Paths lead from the source's `path`, and the empty one is that folder itself."""
 
-    def __init__(self, source: str, pin: Pin, entries: Mapping[str, GitObject], blobs: Blobs) -> None:
+    def __init__(
+        self, source: str, pin: Pin, entries: Mapping[str, GitObject], blobs: Blobs, elsewhere: Elsewhere | None = None
+    ) -> None:
+        """Files on disk have no `elsewhere`, so their submodules and pointers stay as they are."""
         self.subject = f"source `{source}`"
         self.pin = pin
         self.entries = self._below(pin.subfolder, entries)
         self._source = source
         self._all_entries = entries
         self._blobs = blobs
+        self._elsewhere = elsewhere
+        self.fetched_from: dict[str, str] = {}
+        """The URL of each file that came from a submodule or from Git LFS, by the file's digest."""
+        self._submodule_urls: dict[str, str] = {}
         self._sizes: dict[str, int] = {}
         self._listings: dict[tuple[str, Patterns], Listing] = {}
         self._files: dict[GitObject, File] = {}
@@ -66,7 +74,9 @@ class Snapshot:
         """The same commit from the top of its repository, whatever the source's `path` is."""
         if not self.pin.subfolder:
             return self
-        whole = Snapshot(self._source, replace(self.pin, subfolder=""), self._all_entries, self._blobs)
+        whole = Snapshot(self._source, replace(self.pin, subfolder=""), self._all_entries, self._blobs, self._elsewhere)
+        whole.fetched_from = self.fetched_from
+        whole._submodule_urls = self._submodule_urls
         whole._sizes = self._sizes
         whole._files = self._files
         return whole
@@ -174,7 +184,40 @@ class Snapshot:
         self.fetch(objects.values())
         sizes = {path: self._sizes[blob.id] for path, blob in objects.items()}
         check_sizes(sizes, self._subject_of(location))
-        return Tree({path: self._file(blob) for path, blob in objects.items()})
+        files = Tree({path: self._file(blob) for path, blob in objects.items()})
+        for path, blob in objects.items():
+            if blob.id in self._submodule_urls:
+                self.fetched_from[files[path].digest] = self._submodule_urls[blob.id]
+            if sizes[path] <= LONGEST_POINTER:
+                self._fill_pointer(files, path, blob, location)
+        return files
+
+    def in_submodule(self, path: str) -> dict[str, GitObject]:
+        """List the regular files of a submodule, by their paths in it. One that `exclude` names has none."""
+        if self._elsewhere is None or Patterns(self.pin.exclude).match(path, is_folder=True):
+            return {}
+        with filling(f"{self.subject} has the submodule `{path}`"):
+            url, entries = self._elsewhere.submodule(join(self.pin.subfolder, path), self.entries[path].id)
+            inner = Snapshot(self._source, replace(self.pin, subfolder=""), entries, self._blobs)
+            blobs = {name: inner.file(name) for name in entries}
+        files = {name: blob for name, blob in blobs.items() if blob}
+        own = {found.id for found in self._all_entries.values()}
+        self._submodule_urls.update({blob.id: url for blob in files.values() if blob.id not in own})
+        return files
+
+    def _fill_pointer(self, files: Tree, path: str, blob: GitObject, location: str) -> None:
+        pointer = LFS_POINTER.fullmatch(files[path].read())
+        if pointer is None or self._elsewhere is None:
+            return
+        if Patterns(self.pin.exclude).match(path):
+            del files[path]
+            return
+        subject = self._subject_of(location)
+        digest = pointer[1].decode()
+        with filling(f"{subject} has `{path}` in Git LFS"):
+            check_sizes({path: int(pointer[2])}, subject)
+            self.fetched_from[digest], read = self._elsewhere.large_file(blob.id, digest)
+        files[path] = File(digest, blob.mode == EXECUTABLE, read)
 
     def _file(self, blob: GitObject) -> File:
         if blob not in self._files:
@@ -229,6 +272,9 @@ class Snapshot:
                 found = self._object(real_path)
                 if found.mode == FOLDER:
                     pending.append((inner, real_path, above | {where}))
+                elif found.mode == SUBMODULE and self._elsewhere:
+                    files = {f"{inner}/{name}": blob for name, blob in self.in_submodule(real_path).items()}
+                    listing.files |= {name: blob for name, blob in files.items() if not exclude.match(name)}
                 elif found.mode == SUBMODULE:
                     listing.submodules.append(inner)
                 else:

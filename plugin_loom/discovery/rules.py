@@ -46,7 +46,7 @@ class RuleIndex:
         found: dict[str, FoundRule] = {}
         for plugin in sorted(snapshot.index(PluginIndex).here, key=lambda plugin: plugin.folder):
             # A plugin whose files cannot be listed says so when it is selected.
-            with expecting("plugin-invalid", "bad-link", "limit"):
+            with expecting("plugin-invalid", "bad-link", "limit", "content-missing"):
                 for rule in self._of(plugin):
                     found.setdefault(rule.path, rule)
         self.all = list(found.values())

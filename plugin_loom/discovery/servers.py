@@ -14,6 +14,7 @@ from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.agent_plugin import MANIFEST, declared_version, read_manifest, schema_url
 from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin, as_list, read_json
 from plugin_loom.discovery.plugins import PluginIndex
+from plugin_loom.discovery.settings import PLACEHOLDER, settings_at
 
 MCP_FILE = "mcp.json"
 OWN_FILE = "servers.json"
@@ -113,6 +114,8 @@ class ServerIndex:
         entries = document.get("mcpServers", document.get("mcp_servers"))
         if not isinstance(entries, dict):
             entries = {name: entry for name, entry in document.items() if isinstance(entry, dict)}
+        if PLACEHOLDER.search(str(entries)):
+            entries = settings_at(self._snapshot, folder).filled(entries, leaves_missing=True)
         servers = [FoundServer(name, file, entry, folder, is_portable) for name, entry in entries.items()]
         self._by_location |= {server.location: server for server in servers}
         return servers

@@ -68,7 +68,7 @@ def _added_files(session: Session, proposal: Proposal) -> Iterator[tuple[Key, Tr
                 yield key, built[key].files
                 continue
             # Then the preview says that it is not known.
-            with expecting("bad-link", "limit", "offline"):
+            with expecting("bad-link", "limit", "content-missing", "offline"):
                 yield key, pinned.upstream(key)
 
 

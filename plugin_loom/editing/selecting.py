@@ -31,7 +31,7 @@ class SelectedComponent:
 def selected_component(pinned: PinnedSource, candidate: Candidate, name: str | None = None) -> SelectedComponent:
     executables = []
     # One whose files cannot be listed fails when it is built, before anything is shown.
-    with expecting("bad-link", "limit"):
+    with expecting("bad-link", "limit", "content-missing"):
         objects = candidate.kind.objects(pinned.snapshot, candidate.location)
         executables = [path for path, found in objects.items() if found.mode == EXECUTABLE]
     key = Key(pinned.source.id, candidate.kind, name or candidate.name)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from posixpath import basename
 
 from plugin_loom.base import yamltree
@@ -12,6 +13,7 @@ from plugin_loom.components.component import Component, Draft, Flag, Key, Kind, 
 from plugin_loom.components.records import document_in, document_record
 from plugin_loom.content import frontmatter, names, validate
 from plugin_loom.content.names import SCRIPT_ENDING
+from plugin_loom.discovery.settings import settings_at
 from plugin_loom.references.carrying import Carrier
 
 UNREADABLE = ("skill-missing", "skill-frontmatter", "not-utf8", "limit")
@@ -83,6 +85,8 @@ class DocumentKind(Kind):
         validate.check_paths(draft.files, key.subject)
         document = self.read(draft.files, key.subject, key.name)
         self._check_description(draft, document.description)
+        if draft.snapshot and "${user_config." in document.body:
+            document = replace(document, body=settings_at(draft.snapshot, draft.location).in_text(document.body))
         files, document = self.for_every_client(draft.files, document)
         files = self.repaired(files, document)
         problems = validate.inspect(files, key.subject, allow_hidden_text=draft.allows_hidden_text)

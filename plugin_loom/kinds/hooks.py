@@ -14,8 +14,10 @@ from plugin_loom.content.snapshot import Snapshot, objects_below
 from plugin_loom.content.validate import check_paths
 from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin, read_json
 from plugin_loom.discovery.plugins import PluginIndex
+from plugin_loom.discovery.settings import Settings
 from plugin_loom.kinds.document import script_flags
 from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR, client_of, in_claudes_shape
+from plugin_loom.kinds.hook_settings import with_settings
 
 _DEFAULT_FILE = "hooks/hooks.json"
 _OTHER_FILES = ("hooks.json", "com.github.copilot/hooks/hooks.json", ".apm/hooks/hooks.json")
@@ -137,7 +139,9 @@ class HooksKind(Kind):
         check_paths(draft.files, draft.key.subject)
         folder = snapshot.index(PluginIndex).named(draft.location).folder
         origin = snapshot.origins(folder)[0] or "."
-        config = _read(snapshot, draft.location)
+        settings = Settings(snapshot, snapshot.index(PluginIndex).named(draft.location))
+        written = _read(snapshot, draft.location)
+        config = {event: [with_settings(group, settings) for group in groups] for event, groups in written.items()}
         return Component(draft.key, draft.inputs, draft.files, origin, config=config, plugin_folder=folder)
 
     def to_lock(self, component: Component) -> Record:

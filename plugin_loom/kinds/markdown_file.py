@@ -118,7 +118,7 @@ class MarkdownFileKind(DocumentKind):
         found: dict[str, Plugin] = {}
         for plugin in snapshot.index(PluginIndex).here:
             # A plugin whose files cannot be listed says so when it is selected.
-            with expecting("plugin-invalid", "bad-link", "limit"):
+            with expecting("plugin-invalid", "bad-link", "limit", "content-missing"):
                 for location in (*self.members(snapshot, plugin), *self._others(snapshot, plugin)):
                     found.setdefault(location, plugin)
         snapshot.prefetch(found)

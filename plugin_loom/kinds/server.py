@@ -15,6 +15,7 @@ from plugin_loom.content.validate import check_paths
 from plugin_loom.content.variables import DATA_VARIABLE
 from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin
 from plugin_loom.discovery.servers import MCP_FILE, OWN_FILE, FoundServer, ServerIndex
+from plugin_loom.discovery.settings import PLACEHOLDER, settings_at
 from plugin_loom.kinds.server_entry import entry_of, launch_line, uses_plugin_files, with_usual_keys
 from plugin_loom.kinds.server_faults import server_faults
 from plugin_loom.kinds.server_keys import keys_of, typos_in
@@ -167,6 +168,9 @@ def _distinct(servers: list[FoundServer]) -> list[str]:
 def _valid_entry(snapshot: Snapshot, server: FoundServer, settings: Mapping[str, Any]) -> Mapping[str, Any]:
     entry: Mapping[str, Any] = entry_of(server, settings)
     subject = f"{snapshot.subject} has an invalid MCP server `{server.name}`"
+    if PLACEHOLDER.search(str(entry)):
+        # Those that are still there have no value, and this says so.
+        settings_at(snapshot, server.plugin_folder).filled(entry)
     is_teams_own = server.file == OWN_FILE and not snapshot.pin.repo
     for key, hint in typos_in(entry if is_teams_own else with_usual_keys(settings)):
         raise failure("config-invalid", f"the MCP server `{server.name}` has the unknown key `{key}`", hint=hint)

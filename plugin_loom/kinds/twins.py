@@ -40,7 +40,7 @@ def _different(snapshot: Snapshot, namesakes: Sequence[Candidate]) -> list[Candi
     for candidate in namesakes:
         content: object = candidate.location
         # One whose files cannot be listed says so when it is read.
-        with expecting("bad-link", "limit"):
+        with expecting("bad-link", "limit", "content-missing"):
             content = frozenset(candidate.kind.objects(snapshot, candidate.location).items()) or content
         by_content.setdefault(content, candidate)
     return list(by_content.values())

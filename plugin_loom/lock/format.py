@@ -65,7 +65,7 @@ def render_lock(lock: Lock) -> bytes:
 
 def _pin_record(pin: Pin) -> Record:
     optional = filled(subfolder=pin.subfolder, allowHiddenText=pin.allow_hidden_text, exclude=pin.exclude)
-    optional |= filled(shadowsBranch=pin.shadows_branch)
+    optional |= filled(shadowsBranch=pin.shadows_branch, settings=dict(pin.settings))
     return {"repo": pin.repo, "ref": pin.ref, "commit": pin.commit, **optional}
 
 
@@ -130,6 +130,7 @@ def parse_pin(record: Record) -> Pin:
         allow_hidden_text=record.get("allowHiddenText", False),
         exclude=tuple(record.get("exclude", ())),
         shadows_branch=record.get("shadowsBranch", False),
+        settings=tuple(sorted(record.get("settings", {}).items())),
     )
 
 

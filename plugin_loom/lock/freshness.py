@@ -114,6 +114,8 @@ def _pin_detail(old: Pin | None, new: Pin | None) -> str:
         return f"{old.repo} at {old} -> {new.repo} at {new}"
     if str(old) == str(new) and old.exclude != new.exclude:
         return "its `exclude` was edited"
+    if str(old) == str(new) and old.settings != new.settings:
+        return "its `settings` were edited"
     if str(old) == str(new):
         return "its `path` or `allowHiddenText` was edited"
     return f"{old} -> {new}"

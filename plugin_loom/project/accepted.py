@@ -12,7 +12,7 @@ _NEVER_UNUSED = (
     *("client-limit", "dependency-missing", "field-left-out", "hooks-below-root", "outside-reference"),
     *("data-visible", "server-rewritten", "server-secret", "server-variable"),
     *("description-long", "lfs-pointer", "submodule"),
-    *("member-left-out", "part-left-out", "plugin-packages"),
+    *("member-left-out", "part-left-out", "plugin-packages", "fetched-elsewhere"),
 )
 """An entry for one of these may match nothing, because plugin-loom now repairs what an older release reported."""
 

@@ -111,6 +111,7 @@ def amended(earlier: Source, later: Source, written: Mapping[str, Any]) -> Sourc
         exclude=(*earlier.exclude, *later.exclude),
         keep=(*earlier.keep, *later.keep),
         settings=settings,
+        plugin_settings={**earlier.plugin_settings, **later.plugin_settings},
         allow_env=(*earlier.allow_env, *later.allow_env),
         groups=(*earlier.groups, *later.groups),
     )

@@ -235,6 +235,7 @@ class _Reader:
             exclude=self.patterns(data.get("exclude"), (*here, "exclude")),
             keep=self.patterns(data.get("keep"), (*here, "keep")),
             settings=self.settings(data, here),
+            plugin_settings=dict(data.get("settings") or {}),
             optional_hooks=bool(data.get("optionalHooks")),
             allow_env=tuple(data.get("allowEnv") or ()),
             groups=tuple(self.groups(data, here)),

@@ -1,7 +1,7 @@
 """A source as the config declares it, and the overrides of its components."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem
@@ -74,6 +74,8 @@ class Source:
     exclude: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     settings: Mapping[Key, ServerKeys] = field(default_factory=dict)
+    plugin_settings: Mapping[str, str] = field(default_factory=dict)
+    """The config's `settings`: the values for `${user_config.KEY}`."""
     allow_env: tuple[str, ...] = ()
     groups: tuple[Group, ...] = ()
     """Once the source is pinned these are expanded: their members join `core` and the catalogs."""
@@ -102,7 +104,8 @@ class Source:
         return Remote(self.repo, self.id, self.policy)
 
     def pin(self, commit: str) -> Pin:
-        return Pin(self.repo, self.ref, commit, join(self.folder, self.path), self.allow_hidden_text, self.exclude)
+        pin = Pin(self.repo, self.ref, commit, join(self.folder, self.path), self.allow_hidden_text, self.exclude)
+        return replace(pin, settings=tuple(sorted(self.plugin_settings.items())))
 
     @cached_property
     def selected(self) -> Mapping[Key, Place]:
@@ -119,7 +122,8 @@ class Source:
         What the config itself writes into an entry needs no leave.
         """
         settings = self.settings.get(server)
-        return variable in self.allow_env or (settings is not None and variable in variables_in(settings.values))
+        written = [self.plugin_settings, settings.values if settings else {}]
+        return variable in self.allow_env or variable in variables_in(written)
 
 
 @dataclass(frozen=True)

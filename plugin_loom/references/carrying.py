@@ -307,7 +307,7 @@ def prefetch_levels(snapshot: Snapshot, carriers: list[Carrier]) -> None:
         advanced = []
         for carrier in carriers:
             # One that cannot be followed says so when it is built.
-            with expecting("bad-link", "limit"):
+            with expecting("bad-link", "limit", "content-missing"):
                 carrier.advance()
                 advanced.append(carrier)
         carriers = [carrier for carrier in advanced if carrier.wanted]

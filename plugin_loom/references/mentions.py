@@ -22,7 +22,7 @@ def _members_by_name(kinds: Sequence[Kind], snapshot: Snapshot, plugin: Plugin) 
     for kind in kinds:
         if kind.comes_with_plugin:
             # A plugin whose files cannot be listed has nothing to name.
-            with expecting("plugin-invalid", "bad-link", "limit"):
+            with expecting("plugin-invalid", "bad-link", "limit", "content-missing"):
                 for location in kind.members(snapshot, plugin):
                     members.setdefault(kind.name_at(location), (kind, location))
     return members

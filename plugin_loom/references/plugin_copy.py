@@ -11,7 +11,7 @@ from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.trees import File, GitObject
 from plugin_loom.components.component import Draft
 from plugin_loom.content.names import SCRIPT_ENDING
-from plugin_loom.content.snapshot import EXECUTABLE, LINK, Snapshot, objects_below
+from plugin_loom.content.snapshot import EXECUTABLE, LINK, SUBMODULE, Snapshot, objects_below
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.references.paths import ROOT_PATTERN, SKILL_VARIABLE
 from plugin_loom.references.readers import ROOT_NOTE, with_note
@@ -64,6 +64,8 @@ class PluginCopy:
             blob = snapshot.file(path)
             if blob:
                 found[path] = blob
+            elif entry.mode == SUBMODULE:
+                found |= {join(path, name): inner for name, inner in snapshot.in_submodule(path).items()}
             elif entry.mode == LINK and snapshot.is_folder(path):
                 with expecting("bad-link"):
                     found |= objects_below(snapshot, path)

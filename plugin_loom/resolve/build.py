@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from plugin_loom.base import schema
-from plugin_loom.base.errors import Place, Problem, located, raise_errors, some, warning
+from plugin_loom.base.errors import Place, Problem, located, note, raise_errors, some, warning
 from plugin_loom.base.trees import File, Tree, sha256
 from plugin_loom.components.component import Component, Draft, Form, Key, Naming, Readers
 from plugin_loom.content import validate
@@ -59,6 +59,7 @@ class Builder:
         if not component.kind.is_document:
             draft.warnings.extend(_inspected(component, allow_hidden_text=draft.allows_hidden_text))
         draft.warnings.extend(package_notes(component, draft))
+        draft.warnings.extend(_other_origins(component, draft))
         if self.is_committed:
             component = replace(component, files=stored_verbatim(component.files))
         self.warnings.extend(problem.located(at).about(draft.key) for problem in draft.warnings)
@@ -79,6 +80,13 @@ def _inspected(component: Component, *, allow_hidden_text: bool) -> list[Problem
         problems += validate.hidden_text(" ".join(texts_in(component.config)), "its entry", subject)
     raise_errors(problems)
     return problems
+
+
+def _other_origins(component: Component, draft: Draft) -> Iterator[Problem]:
+    fetched_from = draft.snapshot.fetched_from if draft.snapshot else {}
+    for url in sorted({fetched_from[file.digest] for file in component.files.values() if file.digest in fetched_from}):
+        message = f"files of a submodule or of Git LFS come from {url}"
+        yield note("fetched-elsewhere", message, details=[component.key.subject])
 
 
 def _hidden_files(pinned: PinnedSource, key: Key, overlay: Overlay) -> Iterator[Problem]:

@@ -21,6 +21,7 @@ from plugin_loom.components.component import Component, Form, Key, Readers
 from plugin_loom.content.secrets import literal_secrets
 from plugin_loom.discovery.layouts.agent_plugin import read_manifest
 from plugin_loom.discovery.plugins import manifest_paths
+from plugin_loom.discovery.settings import check_settings
 from plugin_loom.kinds.document import document_kind
 from plugin_loom.lock.freshness import inputs_detail
 from plugin_loom.model import Pin
@@ -80,12 +81,16 @@ def resolve_source(context: ResolveContext, source: Source) -> SourceResult:
         _FromFiles(context, pinned, result).build_all()
     if any(problem.code == "offline" for problem in result.problems):
         result = _from_lock(context, pinned)
-    result.problems += secrets
+    known = {problem.code for problem in result.problems}
+    result.problems += [secret for secret in secrets if secret.code != "setting-secret" or secret.code not in known]
     return result
 
 
 def _secrets_in(source: Source) -> Iterator[Problem]:
     """A server that nothing selects counts too, as the config is committed."""
+    for secret in literal_secrets(source.plugin_settings):
+        message = f"source `{source.id}` seems to have a secret's value in its `settings`, and the config is committed"
+        yield error("setting-secret", message, source.at, f"name a variable, as in `--set '{secret.instead}'`")
     for key, settings in source.settings.items():
         for secret in literal_secrets(settings.values):
             message = f"{key.subject} seems to have a secret's value in `{secret.place}`, and the config is committed"
@@ -107,6 +112,7 @@ class _FromFiles:
     def build_all(self) -> None:
         with located(self._source.at):
             manifest = self._pinned.snapshot.index(read_manifest)
+            check_settings(self._pinned.snapshot)
         self._result.problems += [found.located(self._source.at).about(self._source.id) for found in manifest.warnings]
         locations = self._find_all()
         self._check_settings(locations)
@@ -205,7 +211,7 @@ class _FromFiles:
         carriers = []
         for key in locations:
             # One whose files cannot be read says so when it is built.
-            with expecting("bad-link", "limit"):
+            with expecting("bad-link", "limit", "content-missing"):
                 if key.kind.is_document:
                     carriers.append(document_kind(key).carrier(self._builder.draft(pinned, key, pinned.upstream(key))))
         with located(self._source.at):

@@ -23,7 +23,7 @@ def faults_of(snapshot: Snapshot, members: Sequence[Candidate]) -> dict[Candidat
     objects: list[GitObject] = []
     for member in new:
         # One whose files cannot be listed says so when it is read.
-        with expecting("bad-link", "limit"):
+        with expecting("bad-link", "limit", "content-missing"):
             objects += member.kind.objects(snapshot, member.location).values()
     snapshot.fetch(objects)
     for member in new:
@@ -42,6 +42,9 @@ def _fault_of(snapshot: Snapshot, member: Candidate) -> Problem | None:
         kind.require_readable(files, subject)
         raise_errors(validate.inspect(files, subject, allow_hidden_text=snapshot.pin.allow_hidden_text))
     except PluginLoomError as failed:
+        if failed.code == "content-missing":
+            # That is an error, which the resolver reports.
+            return None
         if failed.code not in _BROKEN:
             raise
         return failed.problems[0]

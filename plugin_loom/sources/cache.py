@@ -21,6 +21,7 @@ from plugin_loom.project.locate import in_main_worktree
 from plugin_loom.project.policy import require_allowed
 from plugin_loom.project.remote import is_url
 from plugin_loom.project.source import Remote
+from plugin_loom.sources.elsewhere import CommitFiles
 from plugin_loom.sources.marks import ELSEWHERE, STORES, Validated, cache_folder
 from plugin_loom.sources.refs import HEADS, TAGS, Refs, Revision
 from plugin_loom.sources.store import MemoryBudget, Store, store_name
@@ -100,7 +101,8 @@ class Cache:
     def snapshot(self, remote: Remote, pin: Pin) -> Snapshot:
         if (pin, remote.label) not in self._snapshots:
             entries = self._entries(remote, pin.commit)
-            self._snapshots[pin, remote.label] = Snapshot(remote.label, pin, entries, self._store(remote))
+            files = CommitFiles(remote, pin.commit, self._store, self.git, self.root)
+            self._snapshots[pin, remote.label] = Snapshot(remote.label, pin, entries, files, elsewhere=files)
         return self._snapshots[pin, remote.label]
 
     def _entries(self, remote: Remote, commit: str) -> Mapping[str, GitObject]:

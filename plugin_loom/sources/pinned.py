@@ -74,7 +74,7 @@ class PinnedSource:
         objects = list(filter(None, map(self.snapshot.file, paths)))
         for key, location in locations.items():
             # One whose files cannot be listed says so when it is read.
-            with expecting("bad-link", "limit"):
+            with expecting("bad-link", "limit", "content-missing"):
                 objects += key.kind.objects(self.snapshot, location).values()
         with located(self.source.at):
             self.snapshot.fetch(objects)

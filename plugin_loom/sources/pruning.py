@@ -13,6 +13,7 @@ from plugin_loom.base.git import Git
 from plugin_loom.base.paths import real
 from plugin_loom.model import Pin
 from plugin_loom.sources.cache import Cache
+from plugin_loom.sources.elsewhere import LFS_ENDING
 from plugin_loom.sources.marks import STORES
 from plugin_loom.sources.store import store_name, tidy
 
@@ -36,7 +37,7 @@ def prune(cache: Cache, pins: Iterable[Pin], *, dry_run: bool) -> Pruned:
         commits[store_name(cache.url(pin.repo))].add(pin.commit)
     repositories = objects = freed = 0
     for store in sorted((cache.root / STORES).glob("[!.]*")):
-        if not store.is_dir():
+        if not store.is_dir() or (store.suffix == LFS_ENDING and store.stem in commits):
             continue
         size = _size(store)
         if store.name in commits:

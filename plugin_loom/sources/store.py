@@ -70,6 +70,10 @@ class Store:
         self._promised: dict[str, set[str]] = {}
         """The blobs that callers count on, by commit: what a rebuild must bring back."""
 
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
     def borrow(self, other: Path) -> None:
         """Copy the packs that another store of the repository has and this one lacks. The other is only read."""
         packs = self._folder / "objects/pack"

@@ -12,6 +12,7 @@ from pathlib import Path
 from plugin_loom.base.disk import discard
 from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.git import Finished, Git, Running, make_repository
+from plugin_loom.project.remote import is_url
 from plugin_loom.sources import access
 
 REFUSED = "fetch-refused"
@@ -82,6 +83,25 @@ class Transport:
                         if not target.exists():
                             raise
 
+    def large_file(self, pointer: bytes, server: str | None) -> bytes:
+        """Fetch the content behind a Git LFS pointer. Without `server`, it is the repository's own."""
+        self._require_online()
+        settings = self._git.settings(self._store)
+        env = access.environment(settings, terminal=False, forbids_prompts=self._git.observer.forbids_prompts)
+        url = self._url if is_url(self._url) else Path(self._url).as_uri()
+        options = ["-c", f"remote.origin.url={url}", *(["-c", f"lfs.url={server}"] if server else [])]
+        with self._incoming() as incoming:
+            done = self._git.run(incoming, [*options, "lfs", "smudge"], pointer, env | {"GIT_LFS_SKIP_SMUDGE": "0"})
+        if done.status:
+            said = [line for line in done.stderr.splitlines() if line.strip()][:3]
+            raise failure("fetch-failed", f"`git lfs` could not fetch it from {server or self._url}", details=said)
+        return done.stdout
+
+    def _require_online(self) -> None:
+        if self._offline:
+            message = f"source `{self._label}` is not in the cache"
+            raise failure("offline", message, hint="run it once without `--offline`")
+
     @contextmanager
     def _incoming(self) -> Iterator[Path]:
         folder = Path(tempfile.mkdtemp(prefix=INCOMING, dir=self._store))
@@ -94,10 +114,7 @@ class Transport:
 
     def _contact(self, repository: Path, arguments: list[str], stdin: str = "") -> Finished:
         """Sources are fetched side by side and without a terminal. One that needs a prompt tries again, alone."""
-        if self._offline:
-            raise failure(
-                "offline", f"source `{self._label}` is not in the cache", hint="run it once without `--offline`"
-            )
+        self._require_online()
         done = self._run_with_retries(repository, arguments, stdin)
         needs_prompt = done.status != 0 and _NEEDS_CREDENTIALS.search(done.stderr)
         if needs_prompt and self._is_attended and not self._prompts:

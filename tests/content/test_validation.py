@@ -134,10 +134,10 @@ def test_what_may_disappoint_warns(acme, project, files, code):
     project.fails("check", "--strict")
 
 
-def test_a_submodule_is_left_out_with_a_warning(acme, project):
+def test_a_submodule_without_a_url_is_an_error(acme, project):
     plumb(acme, [("vendor", None)])
     project.use()
-    assert "has a submodule, left out: `vendor`" in project.ok("sync").err
+    assert "has the submodule `skills/review/vendor`" in project.fails("sync")
 
 
 SAFE_NAMES = ["a", "b c", "é", "..a", ".gitignore"]

@@ -52,10 +52,11 @@ def test_a_doubt_about_what_is_selected_warns(acme, project, entry, files, code)
     assert warnings(project, "sync") == [code]
 
 
-def test_a_submodule_warns(acme, project):
-    acme.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},{REVIEW}/vendor")
-    acme.git("commit", "-q", "-m", "Vendor")
-    project.use(ref="main")
+def test_a_submodule_on_disk_warns(project):
+    project.write({"kit/skills/review/SKILL.md": skill("review")})
+    Repo(project.path / "kit/skills/review/vendor").commit({"a": "a"})
+    project.git("add", "-A")
+    project.configure("sources: [{id: kit, folder: kit, core: [review]}]")
     assert warnings(project, "sync") == ["submodule"]
 
 

@@ -50,6 +50,7 @@ def _add(
         list[str] | None, text("--plugin", "NAME", "A plugin's skills, commands and subagents. Repeatable.")
     ] = None,
     hooks: Annotated[bool, flag("--hooks", help="That plugin's hooks too.")] = False,
+    settings: Annotated[list[str] | None, text("--set", "K=V", "A value for a plugin's setting. Repeatable.")] = None,
     subagents: Annotated[list[str] | None, text("--agent", "NAME", "A subagent. Repeatable.")] = None,
     commands: Annotated[list[str] | None, text("--command", "NAME", "A command. Repeatable.")] = None,
     rules: Annotated[list[str] | None, text("--rule", "NAME", "A rule. Repeatable.")] = None,
@@ -93,6 +94,7 @@ def _add(
         },
         plugins=plugins or (),
         hooks=hooks,
+        settings=settings or (),
         server=ServerOptions(url, headers or (), env or (), server_command),
         everything=everything,
         follows=follow,

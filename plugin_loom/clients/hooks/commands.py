@@ -6,7 +6,7 @@ import shlex
 from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR
 from plugin_loom.kinds.hooks import Hook
 
-_PATH_VARIABLE = re.compile(r"\$\{((?:CLAUDE_|COPILOT_|CURSOR_)?PLUGIN_(?:ROOT|DATA)|CLAUDE_PROJECT_DIR)\}")
+_PATH_VARIABLE = re.compile(r"\$\{((?:CLAUDE_|COPILOT_|CURSOR_)?PLUGIN_(?:ROOT|DATA|OPTION_\w+)|CLAUDE_PROJECT_DIR)\}")
 _GEMINIS_VARIABLES = {
     "${extensionPath}": "${PLUGIN_ROOT}",
     "${workspacePath}": "${CLAUDE_PROJECT_DIR}",

@@ -9,6 +9,7 @@ from plugin_loom.editing.own_servers import declare_own_server, set_server_keys
 from plugin_loom.editing.plugins import select_plugin
 from plugin_loom.editing.proposal import Addition
 from plugin_loom.editing.selecting import SelectedComponent, allow_variables, select, select_group
+from plugin_loom.editing.settings import put_settings
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.operations.add.options import AddOptions, ServerOptions
 from plugin_loom.operations.add.select import AddSelection, SelectedPlugin
@@ -29,6 +30,7 @@ class Edited:
 
 def edit_config(session: Session, selection: AddSelection, options: AddOptions, *, is_new_source: bool) -> Edited:
     pinned = selection.pinned
+    put_settings(session, [plugin.opened.pinned for plugin in selection.plugins] or [pinned], options.setting_values)
     additions = [_add_plugin(session, plugin, options) for plugin in selection.plugins]
     choices = (*selection.offered, *selection.named)
     if options.follows:

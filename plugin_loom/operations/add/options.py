@@ -66,6 +66,8 @@ class AddOptions:
     """The typed names, by the option that gives them, such as `--skill`."""
     plugins: Sequence[str] = ()
     hooks: bool = False
+    settings: Sequence[str] = ()
+    """The values of `--set`, each as KEY=VALUE."""
     server: ServerOptions = field(default_factory=ServerOptions)
     everything: bool = False
     follows: bool = False
@@ -78,6 +80,10 @@ class AddOptions:
     def exclusions(self) -> list[str]:
         """The values of `--skill` that leave a skill out, as `!NAME` does with `--follow`."""
         return [name for name in self.names.get(SKILL.option, ()) if self.follows and name.startswith("!")]
+
+    @property
+    def setting_values(self) -> dict[str, str]:
+        return _pairs("--set", self.settings)
 
     @property
     def servers(self) -> list[str]:

@@ -44,7 +44,7 @@ def _search(pinned: PinnedSource, key: Key, edited: Tree) -> Version:
     for commit in pinned.cache.history(pinned.source.remote, pinned.pin.commit, _pathspecs(pinned, key)):
         earlier = replace(pinned, pin=replace(pinned.pin, commit=commit))
         # A commit in which the component cannot be found or read is not the one that was copied.
-        with expecting(key.kind.unknown, key.kind.ambiguous, "unknown-path", "bad-link", "limit"):
+        with expecting(key.kind.unknown, key.kind.ambiguous, "unknown-path", "bad-link", "limit", "content-missing"):
             files = kind.as_generated(key, earlier.upstream(key))
             distance = _distance(lines, files)
             worse = worse + 1 if distance > least else 0

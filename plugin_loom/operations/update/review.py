@@ -66,7 +66,7 @@ class _Side:
     def _upstream(self, key: Key) -> Tree:
         if self.pinned and key in self._locations:
             # What lies beneath a `replace` need not be readable.
-            with expecting("bad-link", "limit"):
+            with expecting("bad-link", "limit", "content-missing"):
                 return self.pinned.upstream(key)
         return Tree()
 
