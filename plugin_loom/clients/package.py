@@ -10,7 +10,7 @@ from posixpath import basename
 from typing import Any
 
 from plugin_loom.base.errors import Problem, note, some
-from plugin_loom.base.filenames import PACKAGE, PLUGINS
+from plugin_loom.base.filenames import PACKAGE, PLUGIN_DATA, PLUGINS
 from plugin_loom.base.paths import join, parent
 from plugin_loom.base.schema import dump_json
 from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
@@ -33,7 +33,7 @@ from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_faults import fits_specification, portable_part
 from plugin_loom.lock.format import Lock
-from plugin_loom.references.subagent_paths import PATH_NOTE
+from plugin_loom.references.subagent_paths import DATA_NOTE, PATH_NOTE
 
 DEFAULT_NAME = "plugin-loom.effective"
 _BUNDLES = "servers"
@@ -102,9 +102,10 @@ class Package:
     def _files(self, component: Component) -> Tree:
         """An export lies outside the project, so there the paths lead to the package's own copy of the plugin."""
         kind = component.kind
-        if not self.fields or not kind.package_suffix or not kind.plugin_files(component):
+        if not self.fields or not kind.package_suffix or not (kind.plugin_files(component) or component.data_folder):
             return PACKAGE_FOLDERS[kind].files(component)
         text = component.files[kind.main_file].read().decode().replace(PATH_NOTE, "")
+        text = text.replace(DATA_NOTE, "").replace(PLUGIN_DATA, "${CLAUDE_PLUGIN_DATA}")
         return Tree.single(text.replace(PLUGINS, f"${{CLAUDE_PLUGIN_ROOT}}/{_BUNDLES}").encode())
 
 

@@ -22,6 +22,8 @@ _PARTS = {
     "extensions of Copilot": ((), ("extensions", "com.github.copilot/extensions")),
 }
 """Each kind of part, with the keys of a manifest and the paths that show it."""
+_ONLY_IN = {"policies": ("gemini",), "themes": ("claude", "gemini"), "extensions of Copilot": ("", "copilot")}
+"""The clients that have a part whose folder, in any other plugin, holds something else."""
 
 
 def notes_on(snapshot: Snapshot, plugin: Plugin, source: str, selected: Container[str] = ()) -> Iterator[Problem]:
@@ -50,6 +52,8 @@ def other_parts(snapshot: Snapshot, plugin: Plugin) -> list[str]:
     found = []
     for part, (keys, paths) in _PARTS.items():
         is_listed = any(document.get(key) for document in documents for key in keys)
+        if part in _ONLY_IN and not any(layout.client in _ONLY_IN[part] for layout in plugin.layouts):
+            continue
         if is_listed or any(join(plugin.folder, path) in snapshot.entries for path in paths):
             found.append(part)
     return found

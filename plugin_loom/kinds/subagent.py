@@ -73,6 +73,7 @@ class SubagentKind(MarkdownFileKind):
             fields=keys.fields,
             mentions=rewritten.mentions,
             rewrites=rewritten.rewrites,
+            data_folder=rewritten.data_folder,
         )
 
     def plugin_files(self, component: Component) -> Tree:

@@ -265,6 +265,7 @@ class Carrier:
         # Claude Code fills in its variable only in the main file.
         is_main = self._own.get(path) == SKILL_FILE
         if self._runs_in_plugin(target):
+            self._copy.note_script(self._in_source(target.path))
             spelled = reference.respelled(self._copy.spelled(self._in_source(target.path)))
             return (spelled if is_main else spelled.removeprefix(f"{SKILL_VARIABLE}/")) + reference.quote
         if reference.variable and is_main:

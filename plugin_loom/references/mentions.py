@@ -68,7 +68,7 @@ class Mentions:
         return "\n".join(lines)
 
     def _name_here(self, found: re.Match[str]) -> str:
-        plugin = self._members.plugins.get(found[1])
+        plugin = self._members.plugins.get(found[1]) or self._with_folder(found[1], found[2])
         member = self._members.of(self._naming.kinds, plugin).get(found[2]) if plugin else None
         if plugin is None or member is None:
             return found[0]
@@ -76,6 +76,11 @@ class Mentions:
         name = self._note(kind, location, kind.member_name(plugin, found[2]))
         self.rewrites[name] = found[0]
         return name
+
+    def _with_folder(self, folder: str, name: str) -> Plugin | None:
+        """Return the component's own plugin, if that has a command which Gemini calls `folder:name`."""
+        member = self._members.of(self._naming.kinds, self._own).get(name) if self._own else None
+        return self._own if member and member[1].endswith(f"commands/{folder}/{name}.toml") else None
 
     def _note_bare_names(self, plugin: Plugin, text: str) -> None:
         """A subagent or a command is often named without its plugin. Such text stays, as it may mean something else."""

@@ -38,6 +38,7 @@ class PluginCopy:
         self.data_folder = ""
         """The folder in which the plugin saves its data, if the text names it."""
         self.rewrites: dict[str, str] = {}
+        self._named_scripts: dict[str, str] = {}
 
     def spelled(self, path: str) -> str:
         """Return a path as the text has it. The global set has no project, so there the skill holds the copy."""
@@ -45,6 +46,12 @@ class PluginCopy:
         if self._draft.readers.is_global:
             return join(SKILL_VARIABLE, "_plugin", path)
         return join(PLUGINS, str(self._draft.key.source), path)
+
+    def note_script(self, path: str) -> None:
+        """Remember a script that the text leads to. Its examples may then name it from the plugin's top."""
+        inner = path.removeprefix(f"{self.folder}/")
+        if "/" in inner and inner not in self._draft.files and self._snapshot.file(path):
+            self._named_scripts[inner] = path
 
     def runs(self, path: str) -> bool:
         """Return True for a script of the plugin, and for a folder that holds one."""
@@ -82,7 +89,7 @@ class PluginCopy:
         if not self._explains_the_variables(text):
             text = _ROOT.sub(self._from_root, text)
             text = text if self._draft.readers.is_global else _DATA.sub(self._data, text)
-        for inner, path in own_scripts.items():
+        for inner, path in {**self._named_scripts, **own_scripts}.items():
             written = rf"(?<![\w./-])(?:{re.escape(SKILL_VARIABLE)}/|\./)?{re.escape(inner)}(?![\w/-])"
             if re.search(written, text):
                 text = re.sub(written, self._noted(self.spelled(path), inner).replace("\\", r"\\"), text)

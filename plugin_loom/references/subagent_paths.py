@@ -1,24 +1,28 @@
 """Leading a subagent's paths to its plugin's files. It is one file, so it cannot carry them as a skill does."""
 
 import posixpath
+from dataclasses import replace
 
-from plugin_loom.base.filenames import PLUGINS
+from plugin_loom.base.filenames import PLUGIN_DATA, PLUGINS
 from plugin_loom.base.paths import is_within, join, parent
 from plugin_loom.base.patterns import Patterns
-from plugin_loom.base.text import decode_for, newline_of
+from plugin_loom.base.text import decode_for
 from plugin_loom.base.trees import File, Tree
-from plugin_loom.components.component import Draft
+from plugin_loom.components.component import Draft, Readers
 from plugin_loom.content.snapshot import objects_below
 from plugin_loom.content.validate import check_paths
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.references.carrying import CARRIED, Rewritten
 from plugin_loom.references.mentions import Mentions
 from plugin_loom.references.paths import Reference, references_in, replaced
+from plugin_loom.references.plugin_copy import PluginCopy
+from plugin_loom.references.readers import with_note
 
 PATH_NOTE = (
     f"Paths that start with `{PLUGINS}/` lead from the project's root: "
     "the nearest folder, from the working one up, that has a `plugin-loom.lock`."
 )
+DATA_NOTE = PATH_NOTE.replace(PLUGINS, PLUGIN_DATA)
 
 
 def rewrite_for_plugin_folder(draft: Draft) -> Rewritten:
@@ -35,9 +39,15 @@ def rewrite_for_plugin_folder(draft: Draft) -> Rewritten:
             replacements.append((reference, _spelled(reference, join(PLUGINS, str(draft.key.source), path))))
     mentions = Mentions(draft)
     text = mentions.renamed(replaced(original, replacements))
+    # A subagent is one file in the global set too, so it cannot hold a copy there.
+    copy = PluginCopy(replace(draft, readers=Readers()))
+    copy.is_needed = bool(replacements)
+    text = copy.rewritten(text, {})
     files = Tree()
-    if replacements:
-        text = text.rstrip("\r\n") + f"\n\n{PATH_NOTE}\n".replace("\n", newline_of(text))
+    if copy.data_folder:
+        text = with_note(text, DATA_NOTE)
+    if copy.is_needed:
+        text = with_note(text, PATH_NOTE)
         exclude = Patterns(snapshot.pin.exclude)
         objects = objects_below(snapshot, folder)
         excluded = {path for path in objects if exclude.match(path) or exclude.match(join(CARRIED, path))}
@@ -46,7 +56,7 @@ def rewrite_for_plugin_folder(draft: Draft) -> Rewritten:
         files.update({join(CARRIED, path): file for path, file in needed.items()})
     files[main_file] = File.of(text.encode())
     rewrites = {new: original[reference.start : reference.end] for reference, new in replacements}
-    return Rewritten(files, frozenset(mentions.found), rewrites | mentions.rewrites)
+    return Rewritten(files, frozenset(mentions.found), rewrites | mentions.rewrites | copy.rewrites, copy.data_folder)
 
 
 def _target(draft: Draft, folder: str, reference: Reference) -> str | None:

@@ -1,6 +1,7 @@
-"""`make test-clients`: a client loads a skill, and the path in the text that its model gets runs the plugin's script."""
+"""`make test-clients`: a client loads a skill, and the path that its model gets runs the plugin's script."""
 
 import re
+import shutil
 
 import pytest
 from kit import Executable, skill
@@ -29,6 +30,8 @@ def loading(calls, name):
 
 @pytest.mark.parametrize("client", ALL)
 def test_a_skill_runs_its_plugins_script(acme, project, home, client):
+    if client == "opencode" and not shutil.which("rg"):
+        pytest.skip("opencode needs ripgrep to load a skill")
     acme.commit(claude_plugin("kit", FILES))
     project.use_newest('core: ["plugin:kit"]', f"targets: [{', '.join(ALL)}]", ref="main")
     project.ok("sync")
@@ -38,5 +41,4 @@ def test_a_skill_runs_its_plugins_script(acme, project, home, client):
     # opencode also reads Claude Code's folder, and that text says what its variable stands for.
     if client == "opencode":
         command = command.replace("${CLAUDE_SKILL_DIR}", str(project.path / ".claude/skills/greet"))
-    print(client, command)
     assert "text-of-hello" in converse(client, home, project.path, [calls.shell(command)])

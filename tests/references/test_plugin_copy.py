@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from kit import PACKAGE, Executable, enabling, posix_only, skill
-from plugin_kit import claude_plugin
+from plugin_kit import claude_plugin, subagent
 
 GREET = Executable('#!/bin/sh\ncd "$(dirname "$0")/.." && cat wording/hello.txt .claude-plugin/plugin.json\n')
 PLUGIN = {"scripts/greet.sh": GREET, "bin/tally-up": GREET, "wording/hello.txt": "Hello.\n"}
@@ -126,3 +126,18 @@ def test_a_command_that_another_member_calls_stays_callable(using, project):
     assert project.json(".gemini/settings.json")["skills"]["disabled"] == ["kit-first"]
     assert "stands for the text that the user gave" in project.read(".agents/skills/kit-first/SKILL.md")
     assert "stands for" not in project.read(".claude/skills/kit-first/SKILL.md")
+
+
+def test_a_subagent_finds_the_root_the_programs_and_the_data(using, project):
+    using(
+        "Nothing.", {"agents/a.md": subagent("a", body="In ${CLAUDE_PLUGIN_ROOT}, `tally-up ${CLAUDE_PLUGIN_DATA}`.")}
+    )
+    assert f"In {COPY}, `{COPY}/bin/tally-up .plugin-loom/data/acme/plugins/kit`." in project.read(
+        ".claude/agents/kit-a.md"
+    )
+    assert project.exists(f"{COPY}/wording/hello.txt")
+
+
+def test_an_example_that_names_the_same_script_from_the_plugins_top_follows_it(using, project):
+    using("Use `../../scripts/greet.sh`, as in `sh scripts/greet.sh`.")
+    assert f"`sh {COPY}/scripts/greet.sh`" in project.read(".agents/skills/main/SKILL.md")
