@@ -27,6 +27,11 @@ def own_files(files: Tree) -> Tree:
     return files.only(path for path in files if not path.startswith((SHARED, TEXTS)))
 
 
+def without_texts(files: Tree) -> Tree:
+    """Return the files that a listing shows. The texts only repeat the main file."""
+    return files.only(path for path in files if not path.startswith(TEXTS))
+
+
 def shared_files(files: Tree) -> Tree:
     return Tree({path.removeprefix(SHARED): file for path, file in files.items() if path.startswith(SHARED)})
 

@@ -23,6 +23,7 @@ from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.component import Component, Key, Kind
+from plugin_loom.components.shared_files import without_texts
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.editing.lookup import entry_by_path, is_whole_source, look_at, source_and_entry
 from plugin_loom.editing.new_config import ensure_config, new_root
@@ -246,7 +247,7 @@ def _of_component(component: Component) -> Shown:
 
 def _with_files(shown: Shown, component: Component) -> Shown:
     kind = component.kind
-    files = component.files
+    files = without_texts(component.files)
     main = files.only(files.keys() & {kind.main_file}) if kind.is_document else kind.shown(component)
     runs = runs_of(component)
     return replace(

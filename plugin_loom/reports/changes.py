@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Component, Flag, Key, shown_of
+from plugin_loom.components.shared_files import without_texts
 from plugin_loom.kinds.known import in_kind_order
 from plugin_loom.kinds.runs import runs_of
 from plugin_loom.kinds.subagent import SUBAGENT
@@ -48,8 +49,8 @@ class Change:
         return (*self.key.kind.flags(old, self.new), *in_text)
 
     def _file_diffs(self) -> tuple[FileDiff, ...]:
-        before = self.old.files if self.old else Tree()
-        after = self.new.files if self.new else Tree()
+        before = without_texts(self.old.files) if self.old else Tree()
+        after = without_texts(self.new.files) if self.new else Tree()
         return tuple(compare(before, after, str(self.key)))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.components.component import Candidate, Component, Key
+from plugin_loom.components.shared_files import without_texts
 from plugin_loom.model import Cost
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.pipeline.session import Session
@@ -54,7 +55,7 @@ def _mode(config: Config, key: Key) -> str:
 
 def _of_component(item: Item, component: Component) -> Item:
     description = component.kind.summary(component) or None
-    files = tuple(sorted(component.files))
+    files = tuple(sorted(without_texts(component.files)))
     # What is built from a working copy has no commit.
     item = replace(item, commit=component.inputs.commit)
     return replace(item, origin=component.origin, description=description, cost=component.cost, files=files)

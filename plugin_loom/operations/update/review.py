@@ -8,6 +8,7 @@ from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import is_within
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Component, Flag, Key
+from plugin_loom.components.shared_files import without_texts
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.lock.format import Lock
@@ -59,7 +60,9 @@ class _Side:
         components = dict(self.components)
         for key, component in self.components.items():
             if key.kind.is_document:
-                carried = component.files.only(path for path in component.files if is_within(path, CARRIED))
+                carried = component.files.only(
+                    path for path in without_texts(component.files) if is_within(path, CARRIED)
+                )
                 components[key] = replace(component, files=Tree(carried | self._upstream(key)))
         return components
 
