@@ -139,7 +139,7 @@ def test_a_sources_server_gets_only_the_variables_that_it_is_allowed(acme, proje
     assert "allowEnv: [OK, SECRET]" in project.fails("sync")
 
 
-@pytest.mark.parametrize("text", ["${user_config.key}", "$${OK:-}SECRET", "${OK:-${SECRET}}"])
+@pytest.mark.parametrize("text", ["${input:key}", "$${OK:-}SECRET", "${OK:-${SECRET}}"])
 def test_a_placeholder_that_clients_read_differently_is_refused(acme, project, text):
     acme.commit(claude_plugin("kit", {".mcp.json": {"api": {"url": URL, "headers": {"X": text}}}}), tag="v1.0.0")
     project.use_newest('core: ["mcp:api"]\nallowEnv: [OK]', "targets: [claude]")
