@@ -33,6 +33,7 @@ from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_faults import fits_specification, portable_part
 from plugin_loom.lock.format import Lock
+from plugin_loom.references.readers import for_export
 from plugin_loom.references.subagent_paths import DATA_NOTE, PATH_NOTE
 
 DEFAULT_NAME = "plugin-loom.effective"
@@ -102,7 +103,9 @@ class Package:
     def _files(self, component: Component) -> Tree:
         """An export lies outside the project, so there the paths lead to the package's own copy of the plugin."""
         kind = component.kind
-        if not self.fields or not kind.package_suffix or not (kind.plugin_files(component) or component.data_folder):
+        if self.fields and not kind.package_suffix:
+            return for_export(PACKAGE_FOLDERS[kind].files(component))
+        if not self.fields or not (kind.plugin_files(component) or component.data_folder):
             return PACKAGE_FOLDERS[kind].files(component)
         text = component.files[kind.main_file].read().decode().replace(PATH_NOTE, "")
         text = text.replace(DATA_NOTE, "").replace(PLUGIN_DATA, "${CLAUDE_PLUGIN_DATA}")

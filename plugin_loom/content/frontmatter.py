@@ -249,7 +249,7 @@ def _join_runaway(lines: list[str], originals: list[str], first: int) -> None:
         return
     end = first + 1
     while end < len(lines) - 1 and not _is_known_key(lines[end]):
-        end += 1
+        end = _end_of_example(lines, end)
     stray = [row for row in range(first + 1, end) if _is_stray(lines[row])]
     if not stray or any(re.match(pattern, line) for pattern, _, _ in _CAUSES for line in lines[first:end]):
         return
@@ -259,6 +259,13 @@ def _join_runaway(lines: list[str], originals: list[str], first: int) -> None:
     text = "".join(lines[first:end]).partition(":")[2].replace("\r", "").strip()
     lines[first:end] = [f"description: {yamltree.quoted(text)}{newline_of(lines[first])}"]
     originals[first:end] = ["".join(originals[first:end])]
+
+
+def _end_of_example(lines: list[str], first: int) -> int:
+    """Return the row after a line, or after the whole example if the line opens one with a tag."""
+    tag = re.fullmatch(r"<(\w+)>", lines[first].strip())
+    closing = (row for row in range(first, len(lines) - 1) if tag and f"</{tag[1]}>" in lines[row])
+    return next(closing, first) + 1
 
 
 def _is_known_key(line: str) -> bool:

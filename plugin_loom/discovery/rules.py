@@ -16,6 +16,7 @@ from plugin_loom.discovery.plugins import PluginIndex
 _FOLDERS = (
     *("rules", "instructions", ".apm/instructions"),
     *(".claude/rules", ".cursor/rules", ".github/instructions", ".kiro/steering"),
+    "com.github.copilot/rules",
 )
 """Of two rules with one name, the one in the earlier folder keeps it."""
 _ENDINGS = (".instructions.md", ".md", ".mdc")

@@ -20,8 +20,9 @@ from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR, client_of, i
 from plugin_loom.kinds.hook_settings import with_settings
 
 _DEFAULT_FILE = "hooks/hooks.json"
-_OTHER_FILES = ("hooks.json", "com.github.copilot/hooks/hooks.json", ".apm/hooks/hooks.json")
+_OTHER_FILES = ("hooks.json", "com.github.copilot/hooks/hooks.json")
 """The other clients also look here."""
+_APMS_FOLDER = ".apm/hooks"
 _A_DAY = 24 * 60 * 60
 _CLAUDES_EVENTS = {
     **dict.fromkeys(("BeforeTool", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile"), "PreToolUse"),
@@ -100,7 +101,7 @@ class HooksKind(Kind):
         return None
 
     def members(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
-        has_hooks = any(plugin.declared("hooks") or ()) or _default_file(snapshot, plugin)
+        has_hooks = any(plugin.declared("hooks") or ()) or _default_files(snapshot, plugin)
         return [plugin.name] if has_hooks else []
 
     def offered(self, snapshot: Snapshot, warnings: list[Problem]) -> list[Candidate]:
@@ -196,21 +197,25 @@ def _uses_plugin_files(hook: Hook) -> bool:
     return runs_in_plugin or "PLUGIN_ROOT" in written or "${extensionPath}" in written
 
 
-def _default_file(snapshot: Snapshot, plugin: Plugin) -> str | None:
-    """Return the file that the plugin's client reads without being told. Claude Code reads it beside declared ones."""
+def _default_files(snapshot: Snapshot, plugin: Plugin) -> list[str]:
+    """Return the files that the plugin's client reads without being told. Claude Code adds them to declared ones."""
     is_claudes = client_of(plugin) == "claude"
     if plugin.declared("hooks") is not None and not is_claudes:
-        return None
+        return []
     names = [_DEFAULT_FILE] if is_claudes or not plugin.is_declared else [_DEFAULT_FILE, *_OTHER_FILES]
-    return next(filter(snapshot.file, (join(plugin.folder, name) for name in names)), None)
+    found = list(filter(snapshot.file, (join(plugin.folder, name) for name in names)))[:1]
+    if client_of(plugin) == "apm":
+        folder = join(plugin.folder, _APMS_FOLDER)
+        found += [join(folder, name) for name in sorted(snapshot.children(folder)) if name.endswith(".json")]
+    return found
 
 
 def _read(snapshot: Snapshot, name: str) -> dict[str, Any]:
     """Read the groups of hooks by event, from each file and inline object that the plugin declares."""
     plugin = snapshot.index(PluginIndex).named(name)
     declared = plugin.declared("hooks") or ()
-    paths = [_default_file(snapshot, plugin), *(plugin.resolve(item) for item in declared if isinstance(item, str))]
-    documents = [read_json(snapshot, path, "hooks-invalid") for path in dict.fromkeys(filter(None, paths))]
+    paths = [*_default_files(snapshot, plugin), *(plugin.resolve(item) for item in declared if isinstance(item, str))]
+    documents = [read_json(snapshot, path, "hooks-invalid") for path in dict.fromkeys(paths)]
     documents += [item for item in declared if isinstance(item, dict)]
     config: dict[str, Any] = {}
     for document in documents:

@@ -19,6 +19,8 @@ from plugin_loom.references.readers import ROOT_NOTE, with_note
 _ROOT = re.compile(rf'(?:{ROOT_PATTERN})(?P<rest>"?/[\w.@%+~/-]*(?P<varies>[*<{{$\[])?)?')
 _DATA = re.compile(r"\$\{(?:CLAUDE_|COPILOT_)?PLUGIN_DATA(?::-(?:[^{}\n]|\{\w+\})*)?\}|\$CLAUDE_PLUGIN_DATA(?=/)")
 _INSTALLED_LATER = ("node_modules", ".venv")
+_EXAMPLES_OF_A_MANUAL = 3
+"""With this many example paths in a plugin, a member that names the bare variable only talks about it."""
 _CODE = re.compile(r"^[ \t>]*(```|~~~).*?^[ \t>]*\1|`[^`\n]+`|Bash\([^)\n]+\)", re.MULTILINE | re.DOTALL)
 _COMMAND_START = r"(?P<before>(?:\A`|\n|\|\|?|&&|;|\$\(|\ABash\()[ \t]*(?:\$ )?)"
 _UPWARD = re.compile(r"(?:\.\./)+[\w.-]+")
@@ -119,8 +121,23 @@ class PluginCopy:
 
     def _explains_the_variables(self, text: str) -> bool:
         """A text whose paths are examples, which name nothing, teaches how to write a plugin."""
-        has_examples = any(found["rest"] and not self._is_real(found) for found in _ROOT.finditer(text))
-        return has_examples and not self.is_needed
+        if self.is_needed or "PLUGIN_" not in text:
+            return False
+        if self._examples_in(text):
+            return True
+        is_used = any(found["rest"] for found in _ROOT.finditer(text)) or _DATA.search(text)
+        return not is_used and len(self._examples_in("\n".join(self._texts_beside()))) >= _EXAMPLES_OF_A_MANUAL
+
+    def _examples_in(self, text: str) -> set[str]:
+        return {found["rest"] for found in _ROOT.finditer(text) if found["rest"] and not self._is_real(found)}
+
+    def _texts_beside(self) -> Iterator[str]:
+        """Yield the main file of each active member of the plugin."""
+        for kind, location in self._draft.naming.keys:
+            if kind.is_listed and is_within(location, self.folder):
+                # A file that is too large is reported when it is built.
+                with expecting("limit"):
+                    yield (self._snapshot.read(kind.main_path(location)) or b"").decode(errors="replace")
 
     def _is_real(self, found: re.Match[str]) -> bool:
         path = found["rest"].lstrip('"').removeprefix("/")

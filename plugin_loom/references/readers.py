@@ -5,6 +5,7 @@ Claude Code runs commands in the text before any model reads it, so there every 
 clients fill in no variable, and tell their model where the skill lies.
 """
 
+import json
 import re
 from collections.abc import Iterator
 
@@ -14,6 +15,8 @@ from plugin_loom.base.text import newline_of
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.component import Draft
 from plugin_loom.components.shared_files import OTHER_CLIENTS, PACKAGE_READER, claudes_text, text_path
+from plugin_loom.content import frontmatter
+from plugin_loom.content.fields import with_value
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.references.paths import SKILL_VARIABLE
 
@@ -48,12 +51,32 @@ def _texts(text: str, draft: Draft) -> Iterator[tuple[str, str]]:
     if ROOT_NOTE not in text:
         return
     source = str(draft.key.source)
+    text = _with_quoted_tools(text)
     for scope in draft.naming.scopes.get(draft.key, ["."]):
         name = claudes_text(scope)
         root = SKILL_VARIABLE + "/.." * (3 + int(name.rpartition("-")[2]))
         exact = re.sub(rf"(?=({re.escape(PLUGINS)}|{re.escape(PLUGIN_DATA)})/{re.escape(source)}\b)", f"{root}/", text)
         yield name, exact.replace(ROOT_NOTE, _CLAUDES_NOTE)
     yield PACKAGE_READER, _for_package(text, source)
+
+
+def _with_quoted_tools(text: str) -> str:
+    """In a YAML list on one line, the braces of a variable would end a tool that has no quotes."""
+    document = frontmatter.read(text)
+    tools = document.fields.child("allowed-tools")
+    if tools is None or tools.style != "flow" or HOME not in document.allowed_tools:
+        return text
+    return with_value(document, "allowed-tools", json.dumps(tools.data()))
+
+
+def for_export(files: Tree) -> Tree:
+    """Any client may install an export, so a skill there keeps Claude Code's variable only where it has to be exact."""
+    text = files[SKILL_FILE].read().decode()
+    if SKILL_VARIABLE not in text or _RUNS_WHEN_LOADED.search(text):
+        return files
+    if SKILL_VARIABLE in "".join(frontmatter.read(text).lines):
+        return files
+    return files.with_text(SKILL_FILE, _without_skill_variable(text))
 
 
 def _for_package(text: str, source: str) -> str:

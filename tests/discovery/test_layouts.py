@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 from kit import Repo, skill, skills
-from plugin_kit import claude_plugin, manifest, subagent
+from plugin_kit import claude_plugin, hooks_file, manifest, subagent
 
 RUNS_ON = """---
 name: sorter
@@ -13,7 +13,7 @@ description: Sorts things. Examples:
 
 <sample>
 asker: "Sort it"
-answer: I will: now
+agent: I will: now
 </sample>
 model: haiku
 tools: Read
@@ -51,7 +51,7 @@ def members(project):
 def test_a_description_that_runs_on_keeps_its_text_and_the_later_keys(acme, project):
     add(acme, project, claude_plugin("kit", {"agents/sorter.md": RUNS_ON}))
     text = project.read(".claude/agents/kit-sorter.md")
-    assert '<sample>\\nasker: \\"Sort it\\"\\nanswer: I will: now\\n</sample>"\nmodel: haiku\ntools: Read\n' in text
+    assert '<sample>\\nasker: \\"Sort it\\"\\nagent: I will: now\\n</sample>"\nmodel: haiku\ntools: Read\n' in text
 
 
 def test_a_subagent_needs_no_frontmatter_and_a_note_is_no_subagent(acme, project):
@@ -191,3 +191,9 @@ def test_parts_that_are_not_installed_are_named(acme, project):
 def test_many_skills_with_one_flaw_get_one_note(acme, project):
     files = {f"skills/s{n}/SKILL.md": skill(f"s{n}", extra="metadata: [a]\n") for n in range(20)}
     assert add(acme, project, claude_plugin("kit", files)).err.count("`metadata`") == 1
+
+
+def test_an_apm_package_has_each_file_of_its_hooks(acme, project):
+    files = {f".apm/hooks/{event}.json": json.dumps(hooks_file(event, "true")) for event in ("Stop", "SessionStart")}
+    add(acme, project, files | {"apm.yml": "name: kit\n"}, "--hooks")
+    assert sorted(project.lock["hooks"]["acme/hooks:kit"]["config"]) == ["SessionStart", "Stop"]

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+import yaml
 from kit import PACKAGE, Executable, enabling, posix_only, skill
 from plugin_kit import claude_plugin, subagent
 
@@ -141,3 +142,21 @@ def test_a_subagent_finds_the_root_the_programs_and_the_data(using, project):
 def test_an_example_that_names_the_same_script_from_the_plugins_top_follows_it(using, project):
     using("Use `../../scripts/greet.sh`, as in `sh scripts/greet.sh`.")
     assert f"`sh {COPY}/scripts/greet.sh`" in project.read(".agents/skills/main/SKILL.md")
+
+
+def test_an_allowed_tool_follows_its_program_and_stays_yaml(using, project):
+    using("", {"skills/main/SKILL.md": skill("main", "`tally-up`", extra="allowed-tools: [Read, Bash(tally-up *)]\n")})
+    fields = yaml.safe_load(project.read(".claude/skills/main/SKILL.md").split("---")[1])
+    assert fields["allowed-tools"] == ["Read", f"Bash(${{CLAUDE_SKILL_DIR}}/../../../{COPY}/bin/tally-up *)"]
+
+
+def test_an_export_has_no_variable_that_only_claude_code_fills_in(using, project, tmp_path):
+    using("Read ${CLAUDE_PLUGIN_ROOT}/wording/hello.txt.")
+    project.ok("export", tmp_path / "out")
+    assert "Read _plugin/plugins/kit/wording/hello.txt." in (tmp_path / "out/skills/main/SKILL.md").read_text()
+
+
+def test_a_manuals_other_members_only_talk_about_the_variable(using, project):
+    examples = " ".join(f"${{CLAUDE_PLUGIN_ROOT}}/{name}.sh" for name in "abc")
+    using(examples, {"commands/lint.md": "Check ${CLAUDE_PLUGIN_ROOT} usage."})
+    assert project.woven("kit-lint").endswith("Check ${CLAUDE_PLUGIN_ROOT} usage.")
