@@ -287,6 +287,7 @@ def test_sarif_points_at_a_line_of_the_project(member):
     place = {"artifactLocation": {"uri": "a%20b/.mcp.json"}, "region": {"startLine": 3}}
     assert (done.code, result["ruleId"], result["level"]) == (1, "policy-denied", "error")
     assert result["locations"] == [{"physicalLocation": place}]
+    assert result["message"]["text"].splitlines()[-1].startswith("hint: delete it there")
 
 
 def test_the_recipe_for_the_fleet(member, base):

@@ -29,6 +29,6 @@ def _result(problem: Problem, root: str) -> Shape:
     return {
         "ruleId": problem.code,
         "level": problem.severity,
-        "message": {"text": "\\n".join(lines)},
+        "message": {"text": "\n".join(lines)},
         "locations": [{"physicalLocation": place}],
     }
