@@ -234,7 +234,7 @@ def _packaged_hooks(components: Iterable[Component]) -> dict[str, list[object]]:
     for hooks in components:
         root = f'"${{CLAUDE_PLUGIN_ROOT}}"/{shlex.quote(_bundle(hooks))}'
         for hook in hooks_in(hooks.config):
-            if hook.contract not in ("claude", "codex"):
+            if not hook.has_claudes_form:
                 continue
             handler = {key: value for key, value in hook.handler.items() if key not in (CONTRACT, PROJECT_DIR)}
             if hooks.files and handler["type"] == "command":

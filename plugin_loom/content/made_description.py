@@ -21,10 +21,15 @@ def with_description(data: bytes, name: str | None, subject: str) -> frontmatter
     document = read_loosely(data, name, subject)
     if document.description:
         return document
-    first_line = document.body.strip().partition("\n")[0].strip("# \r")
-    if not first_line:
+    description = first_line(document)
+    if not description:
         raise failure(
             "skill-description", f"{subject} has no description", hint="add `description:` to its frontmatter"
         )
     rest = frontmatter.read(without_fields(document, ["description"]), None, subject)
-    return frontmatter.read(with_fields(rest, {"description": yamltree.quoted(first_line[:_LONGEST])}), None, subject)
+    return frontmatter.read(with_fields(rest, {"description": yamltree.quoted(description)}), None, subject)
+
+
+def first_line(document: frontmatter.Document) -> str:
+    """Return the line that stands in for a missing description."""
+    return document.body.strip().partition("\n")[0].strip("# \r")[:_LONGEST]

@@ -29,6 +29,9 @@ _MAX_READ = 5 * MIB
 
 _T = TypeVar("_T")
 
+UNLISTABLE = ("bad-link", "limit", "content-missing")
+"""The codes of the failures that keep a component's files from being listed or loaded."""
+
 
 class Blobs(Protocol):
     """The store that a snapshot reads its bytes from."""

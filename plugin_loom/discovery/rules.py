@@ -9,7 +9,7 @@ from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import join, parent
 from plugin_loom.base.trees import sha256
 from plugin_loom.content import names
-from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.content.snapshot import UNLISTABLE, Snapshot
 from plugin_loom.discovery.plugin import Plugin, as_list
 from plugin_loom.discovery.plugins import PluginIndex
 
@@ -47,7 +47,7 @@ class RuleIndex:
         found: dict[str, FoundRule] = {}
         for plugin in sorted(snapshot.index(PluginIndex).here, key=lambda plugin: plugin.folder):
             # A plugin whose files cannot be listed says so when it is selected.
-            with expecting("plugin-invalid", "bad-link", "limit", "content-missing"):
+            with expecting("plugin-invalid", *UNLISTABLE):
                 for rule in self._of(plugin):
                     found.setdefault(rule.path, rule)
         self.all = list(found.values())

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Candidate, Key
+from plugin_loom.content.snapshot import UNLISTABLE
 from plugin_loom.editing.selecting import SelectedComponent
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.runs import Runs, runs_of_files
@@ -68,7 +69,7 @@ def _added_files(session: Session, proposal: Proposal) -> Iterator[tuple[Key, Tr
                 yield key, built[key].files
                 continue
             # Then the preview says that it is not known.
-            with expecting("bad-link", "limit", "content-missing", "offline"):
+            with expecting(*UNLISTABLE, "offline"):
                 yield key, pinned.upstream(key)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from plugin_loom.base.errors import expecting, failure
 from plugin_loom.components.component import Candidate, Key
-from plugin_loom.content.snapshot import EXECUTABLE
+from plugin_loom.content.snapshot import EXECUTABLE, UNLISTABLE
 from plugin_loom.content.variables import variables_in
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.pipeline.session import Session
@@ -31,7 +31,7 @@ class SelectedComponent:
 def selected_component(pinned: PinnedSource, candidate: Candidate, name: str | None = None) -> SelectedComponent:
     executables = []
     # One whose files cannot be listed fails when it is built, before anything is shown.
-    with expecting("bad-link", "limit", "content-missing"):
+    with expecting(*UNLISTABLE):
         objects = candidate.kind.objects(pinned.snapshot, candidate.location)
         executables = [path for path, found in objects.items() if found.mode == EXECUTABLE]
     key = Key(pinned.source.id, candidate.kind, name or candidate.name)

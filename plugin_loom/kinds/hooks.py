@@ -43,6 +43,11 @@ class Hook(NamedTuple):
         return str(self.handler.get(CONTRACT, "claude"))
 
     @property
+    def has_claudes_form(self) -> bool:
+        """Whether it has Claude Code's events and keys, as Codex's hooks do too."""
+        return self.contract in ("claude", "codex")
+
+    @property
     def claudes_event(self) -> str:
         """Claude Code's name for its event, where the launcher and the adapter need to know what the event is."""
         return _CLAUDES_EVENTS.get(self.event, self.event[0].upper() + self.event[1:])

@@ -11,7 +11,7 @@ from plugin_loom.components.component import Candidate
 from plugin_loom.content import names
 from plugin_loom.content.frontmatter import Document
 from plugin_loom.content.made_description import with_description
-from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.content.snapshot import UNLISTABLE, Snapshot
 from plugin_loom.discovery.loose_files import is_about_the_repository, loose_files
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
@@ -118,7 +118,7 @@ class MarkdownFileKind(DocumentKind):
         found: dict[str, Plugin] = {}
         for plugin in snapshot.index(PluginIndex).here:
             # A plugin whose files cannot be listed says so when it is selected.
-            with expecting("plugin-invalid", "bad-link", "limit", "content-missing"):
+            with expecting("plugin-invalid", *UNLISTABLE):
                 for location in (*self.members(snapshot, plugin), *self._others(snapshot, plugin)):
                     found.setdefault(location, plugin)
         snapshot.prefetch(found)

@@ -14,6 +14,7 @@ from plugin_loom.base.trees import MIB, GitObject, Tree
 from plugin_loom.components.component import Candidate, Component, Draft, Flag
 from plugin_loom.content import frontmatter, names, validate
 from plugin_loom.content.imports import without_imports
+from plugin_loom.content.made_description import first_line
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.rules import RuleIndex, stem_of
@@ -159,7 +160,7 @@ def _applies(document: frontmatter.Document, location: str) -> dict[str, Any]:
 
 def _description(document: frontmatter.Document) -> str:
     """Return a rule's description, or else its first line."""
-    return document.description or document.body.strip().partition("\n")[0].strip("# \r")[:200]
+    return document.description or first_line(document)
 
 
 def _cost(body: str, applies: Mapping[str, Any]) -> Cost:

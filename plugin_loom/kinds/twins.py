@@ -9,7 +9,7 @@ from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import numbered
 from plugin_loom.components.component import Candidate
 from plugin_loom.content import names
-from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.content.snapshot import UNLISTABLE, Snapshot
 
 
 def told_apart(snapshot: Snapshot, candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -40,7 +40,7 @@ def _different(snapshot: Snapshot, namesakes: Sequence[Candidate]) -> list[Candi
     for candidate in namesakes:
         content: object = candidate.location
         # One whose files cannot be listed says so when it is read.
-        with expecting("bad-link", "limit", "content-missing"):
+        with expecting(*UNLISTABLE):
             content = frozenset(candidate.kind.objects(snapshot, candidate.location).items()) or content
         by_content.setdefault(content, candidate)
     return list(by_content.values())

@@ -139,16 +139,13 @@ def _repository_holds(root: Path, stamp: dict[str, Any]) -> bool:
 
 
 def _place(root: Path, folder: str) -> str | None:
-    """Return where a write to a folder would land, or None if a file is in the way. None if a file is in the way."""
+    """Return where a write to a folder would land, or None if a file is in the way."""
     is_blocked = any(os.path.isfile(root / step) for step in lineage(folder))
     return None if is_blocked else real(root, folder)
 
 
 def _links(root: Path, paths: Collection[str]) -> dict[str, str | None]:
-    """Return where each input that is a link leads.
-
-    Reading through a link does not show that. They are read through them, which does not show that.
-    """
+    """Return where each input that is a link leads. Reading through a link does not show that."""
     return {path: real(root, path) for path in paths if is_link(root / path)}
 
 

@@ -13,7 +13,7 @@ from plugin_loom.base.trees import File, GitObject, Tree
 from plugin_loom.components.component import Draft, Key
 from plugin_loom.components.shared_files import SHARED
 from plugin_loom.content.names import SCRIPT_ENDING, SKILL_FILE
-from plugin_loom.content.snapshot import EXECUTABLE, Snapshot, objects_below
+from plugin_loom.content.snapshot import EXECUTABLE, UNLISTABLE, Snapshot, objects_below
 from plugin_loom.content.validate import check_count
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.references.mentions import Mentions
@@ -308,7 +308,7 @@ def prefetch_levels(snapshot: Snapshot, carriers: list[Carrier]) -> None:
         advanced = []
         for carrier in carriers:
             # One that cannot be followed says so when it is built.
-            with expecting("bad-link", "limit", "content-missing"):
+            with expecting(*UNLISTABLE):
                 carrier.advance()
                 advanced.append(carrier)
         carriers = [carrier for carrier in advanced if carrier.wanted]

@@ -7,7 +7,7 @@ from functools import partial
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import is_within
 from plugin_loom.components.component import Draft, Key, Kind
-from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.content.snapshot import UNLISTABLE, Snapshot
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
 
@@ -22,7 +22,7 @@ def _members_by_name(kinds: Sequence[Kind], snapshot: Snapshot, plugin: Plugin) 
     for kind in kinds:
         if kind.comes_with_plugin:
             # A plugin whose files cannot be listed has nothing to name.
-            with expecting("plugin-invalid", "bad-link", "limit", "content-missing"):
+            with expecting("plugin-invalid", *UNLISTABLE):
                 for location in kind.members(snapshot, plugin):
                     members.setdefault(kind.name_at(location), (kind, location))
     return members

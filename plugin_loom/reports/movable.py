@@ -23,7 +23,7 @@ from plugin_loom.pipeline.session import Session
 from plugin_loom.project.personal import Personal
 
 MAX_APM_LOCK = 50 * MIB
-_MANIFESTS = (*(layout.manifest for layout in LAYOUTS), ".github/plugin/plugin.json", "gemini-extension.json")
+_MANIFESTS = [layout.manifest for layout in LAYOUTS]
 _SAMPLES = {"fixtures", "__fixtures__", "testdata", "template", "templates", "node_modules"}
 _PERSONAL = ".claude/settings.local.json"
 """This file is one person's, even in a clone where git does not ignore it."""

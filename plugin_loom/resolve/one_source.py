@@ -19,6 +19,7 @@ from plugin_loom.base.filenames import LOCK
 from plugin_loom.base.mounts import MountedRoot
 from plugin_loom.components.component import Component, Form, Key, Readers
 from plugin_loom.content.secrets import literal_secrets
+from plugin_loom.content.snapshot import UNLISTABLE
 from plugin_loom.discovery.layouts.agent_plugin import read_manifest
 from plugin_loom.discovery.plugins import manifest_paths
 from plugin_loom.discovery.settings import check_settings
@@ -211,7 +212,7 @@ class _FromFiles:
         carriers = []
         for key in locations:
             # One whose files cannot be read says so when it is built.
-            with expecting("bad-link", "limit", "content-missing"):
+            with expecting(*UNLISTABLE):
                 if key.kind.is_document:
                     carriers.append(document_kind(key).carrier(self._builder.draft(pinned, key, pinned.upstream(key))))
         with located(self._source.at):

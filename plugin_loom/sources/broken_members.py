@@ -6,7 +6,7 @@ from plugin_loom.base.errors import PluginLoomError, Problem, expecting, raise_e
 from plugin_loom.base.trees import GitObject
 from plugin_loom.components.component import Candidate, Kind
 from plugin_loom.content import validate
-from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.content.snapshot import UNLISTABLE, Snapshot
 from plugin_loom.kinds.document import UNREADABLE, DocumentKind
 
 _BROKEN = (*UNREADABLE, "skill-description", "bad-link", "unsafe-path", "hidden-text")
@@ -23,7 +23,7 @@ def faults_of(snapshot: Snapshot, members: Sequence[Candidate]) -> dict[Candidat
     objects: list[GitObject] = []
     for member in new:
         # One whose files cannot be listed says so when it is read.
-        with expecting("bad-link", "limit", "content-missing"):
+        with expecting(*UNLISTABLE):
             objects += member.kind.objects(snapshot, member.location).values()
     snapshot.fetch(objects)
     for member in new:

@@ -10,7 +10,7 @@ from plugin_loom.base.errors import PluginLoomError, Problem, expecting, located
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Key
-from plugin_loom.content.snapshot import Snapshot
+from plugin_loom.content.snapshot import UNLISTABLE, Snapshot
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.stored import StoredLock
 from plugin_loom.model import Pin
@@ -74,7 +74,7 @@ class PinnedSource:
         objects = list(filter(None, map(self.snapshot.file, paths)))
         for key, location in locations.items():
             # One whose files cannot be listed says so when it is read.
-            with expecting("bad-link", "limit", "content-missing"):
+            with expecting(*UNLISTABLE):
                 objects += key.kind.objects(self.snapshot, location).values()
         with located(self.source.at):
             self.snapshot.fetch(objects)

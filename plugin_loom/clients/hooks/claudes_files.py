@@ -41,8 +41,7 @@ class ClaudeHooks(HookFormat):
     restricts: ClassVar[Kind | None] = SERVER
 
     def is_own(self, hook: Hook) -> bool:
-        """Codex's hooks have Claude Code's events and keys."""
-        return hook.contract in ("claude", "codex")
+        return hook.has_claudes_form
 
     def refusal(self, hook: Hook) -> str | None:
         if not self.is_own(hook):

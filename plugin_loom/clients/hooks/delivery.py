@@ -11,7 +11,7 @@ from plugin_loom.clients.connection import server_launch
 from plugin_loom.clients.hooks.format import HookFormat, PlacedEntry, Setting
 from plugin_loom.clients.hooks.launcher import Launch, launch_folder, launch_list, shipped
 from plugin_loom.clients.hooks.launches import PlacedHook, placed_hooks, restriction_of
-from plugin_loom.clients.hooks.matchers import is_valid, matcher_fault
+from plugin_loom.clients.hooks.matchers import matcher_fault
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.kinds.hooks import HOOKS
@@ -56,7 +56,7 @@ class HookDelivery:
 
     def _takes(self, client: HookFormat, placed: PlacedHook, gaps: list[str]) -> bool:
         hook = placed.hook
-        reason = client.refusal(hook) if is_valid(hook.matcher) else "its matcher is not a regular expression"
+        reason = client.why_left_out(hook)
         if reason:
             gaps.append(f"the `{hook.event}` hook is left out, as {reason}")
             return False

@@ -11,6 +11,7 @@ from plugin_loom.base.paths import is_within
 from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hooks.launcher import SECONDS_TO_RESTORE
 from plugin_loom.clients.hooks.launches import PlacedHook
+from plugin_loom.clients.hooks.matchers import is_valid
 from plugin_loom.components.component import Kind
 from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR
 from plugin_loom.kinds.hooks import Hook
@@ -62,9 +63,13 @@ class HookFormat(ABC):
         """Return the files, by path, that are generated as a whole for all the hooks that the client takes."""
         return {}
 
-    def refusal(self, hook: Hook) -> str | None:
+    def why_left_out(self, hook: Hook) -> str | None:
         """Return why the client does not get a hook, or None if it does."""
-        if not self.is_own(hook) and hook.contract not in ("claude", "codex"):
+        return self.refusal(hook) if is_valid(hook.matcher) else "its matcher is not a regular expression"
+
+    def refusal(self, hook: Hook) -> str | None:
+        """Return why this client cannot take a hook whose matcher is valid, or None if it can."""
+        if not self.is_own(hook) and not hook.has_claudes_form:
             return f"it is written for {hook.contract}"
         if not hook.is_command:
             return f"the client has no hooks of type `{hook.handler['type']}`"

@@ -50,6 +50,6 @@ def _limits(component: Component, *, is_packaged: bool) -> Iterator[str]:
         yield "a server's variables are sure to be filled in only by Claude Code"
     if component.kind is HOOKS:
         hooks = hooks_in(component.config)
-        if any(hook.contract not in ("claude", "codex") for hook in hooks):
+        if any(not hook.has_claudes_form for hook in hooks):
             yield "a hook that is written for Copilot, Cursor or Gemini is left out"
         yield "hooks run without the adapter, so only Claude Code is sure to run them as they are meant"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from plugin_loom.base.errors import PluginLoomError, expecting, failure
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Key
+from plugin_loom.content.snapshot import UNLISTABLE
 from plugin_loom.kinds.document import document_kind
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
@@ -44,7 +45,7 @@ def _search(pinned: PinnedSource, key: Key, edited: Tree) -> Version:
     for commit in pinned.cache.history(pinned.source.remote, pinned.pin.commit, _pathspecs(pinned, key)):
         earlier = replace(pinned, pin=replace(pinned.pin, commit=commit))
         # A commit in which the component cannot be found or read is not the one that was copied.
-        with expecting(key.kind.unknown, key.kind.ambiguous, "unknown-path", "bad-link", "limit", "content-missing"):
+        with expecting(key.kind.unknown, key.kind.ambiguous, "unknown-path", *UNLISTABLE):
             files = kind.as_generated(key, earlier.upstream(key))
             distance = _distance(lines, files)
             worse = worse + 1 if distance > least else 0

@@ -9,6 +9,7 @@ from plugin_loom.base.paths import is_within
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Component, Flag, Key
 from plugin_loom.components.shared_files import without_texts
+from plugin_loom.content.snapshot import UNLISTABLE
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.lock.format import Lock
@@ -69,7 +70,7 @@ class _Side:
     def _upstream(self, key: Key) -> Tree:
         if self.pinned and key in self._locations:
             # What lies beneath a `replace` need not be readable.
-            with expecting("bad-link", "limit", "content-missing"):
+            with expecting(*UNLISTABLE):
                 return self.pinned.upstream(key)
         return Tree()
 

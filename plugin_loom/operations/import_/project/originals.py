@@ -10,11 +10,12 @@ from typing import Any
 from plugin_loom.base.disk import is_link
 from plugin_loom.base.errors import some
 from plugin_loom.base.paths import is_litter, is_within, join, parent
-from plugin_loom.base.text import newline_of, to_lf
+from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import WHOLE, File, Tree
 from plugin_loom.content import frontmatter, names
 from plugin_loom.content.fields import with_fields
 from plugin_loom.content.imports import without_imports
+from plugin_loom.content.made_description import read_loosely
 from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.rule_keys import when_it_applies
@@ -107,8 +108,7 @@ def _command(copy: Unmanaged, text: str) -> Original:
         raise cannot_move("its subfolder is part of its name, and a command's name cannot have one", hint)
     if copy.path.endswith(".toml"):
         text = command_from_toml(text)
-    empty = "---\n---\n".replace("\n", newline_of(text))
-    document = frontmatter.read(text if text.lstrip().startswith("---") else empty + text, None, "it")
+    document = read_loosely(text.encode(), None, "it")
     fields = dict(document.fields.data() or {})
     fields.pop("name", None)
     if client_of(copy) == "copilot" and (fields.get("tools") or "${input:" in document.body):

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from plugin_loom.base.errors import Problem, errors_in
 from plugin_loom.base.paths import join, real
-from plugin_loom.clients.hooks.matchers import is_valid
 from plugin_loom.clients.known import known_clients
 from plugin_loom.components.component import Component, Key
 from plugin_loom.kinds.hooks import HOOKS, hooks_in
@@ -78,7 +77,7 @@ def _lost_hooks(component: Component, mover: Moving) -> Iterator[str]:
     for hook in hooks_in(component.config):
         if hook.contract != client and {hook.contract, client} != {"claude", "copilot"}:
             yield f"nothing in its hooks shows that they are written for {client}"
-        reason = hook_format.refusal(hook) if is_valid(hook.matcher) else "its matcher is not a regular expression"
+        reason = hook_format.why_left_out(hook)
         if reason:
             yield f"{client} would lose the `{hook.event}` hook, as {reason}"
 
