@@ -14,6 +14,7 @@ from typing import Literal
 
 from plugin_loom import adapter
 from plugin_loom.base.filenames import LAUNCH, LAUNCHER, PLUGINS
+from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import File, Hashes, Tree
 from plugin_loom.components.component import Component
@@ -51,7 +52,7 @@ class Launch:
     marks: tuple[str, ...] = ()
     """A call concerns it only if the client's input has all of these texts."""
 
-    @property
+    @cached_property
     def digest(self) -> str:
         identity = json.dumps([self.plugin, self.files.hashes(), self.settings], sort_keys=True)
         return hashlib.sha256(identity.encode()).hexdigest()[:10]
