@@ -33,7 +33,8 @@ from plugin_loom.overlays.extend import extend
 from plugin_loom.overlays.patch import apply_patch
 from plugin_loom.pipeline.request import Request
 from plugin_loom.project import agent_file_edit, splice
-from plugin_loom.project.config_reader import combined, read_layer
+from plugin_loom.project.config_reader import combined
+from plugin_loom.project.layer_reader import read_layer
 
 SLOW = 5.0
 """CPU seconds for one input. The edits of an agent file with 5,000 list items take half of that, in linear time."""

@@ -9,8 +9,9 @@ from plugin_loom.base.once import cached_property
 from plugin_loom.clients.known import known_clients
 from plugin_loom.project import splice
 from plugin_loom.project.config import Config
-from plugin_loom.project.config_reader import combined, read_layer
+from plugin_loom.project.config_reader import combined
 from plugin_loom.project.layer import Layer
+from plugin_loom.project.layer_reader import read_layer
 from plugin_loom.project.workspace import Workspace
 from plugin_loom.sources.bases import BaseReader
 from plugin_loom.sources.marks import Validated

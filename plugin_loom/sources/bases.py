@@ -16,8 +16,8 @@ from plugin_loom.kinds.known import parse_key
 from plugin_loom.lock.stored import StoredLock, read_lock
 from plugin_loom.model import Pin
 from plugin_loom.project.bases import BASE_PREFIX, Base, BaseFiles
-from plugin_loom.project.config_reader import read_layer
 from plugin_loom.project.layer import Layer
+from plugin_loom.project.layer_reader import read_layer
 from plugin_loom.project.line_ends import with_lf
 from plugin_loom.project.policy import require_allowed
 from plugin_loom.project.remote import check_ref, check_repo

@@ -7,14 +7,14 @@ import yaml
 from plugin_loom.base.errors import PluginLoomError
 from plugin_loom.clients.known import known_clients
 from plugin_loom.kinds.known import parse_key
-from plugin_loom.project import config_reader
+from plugin_loom.project import config_reader, layer_reader
 
 SOURCE = "version: 1\nsources:\n  - id: acme\n    repo: ../acme\n"
 CLEAN = f"# Équipe 😀\n{SOURCE}    ref: v1.0.0\n    core: [review]\n    catalogs:\n      qa:\n        - testing\n"
 
 
 def read_config(text):
-    return config_reader.combined([config_reader.read_layer(text, known_clients())])
+    return config_reader.combined([layer_reader.read_layer(text, known_clients())])
 
 
 def problems(text):
