@@ -1,7 +1,8 @@
 """Small values that every layer shares."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from plugin_loom.base.values import frozen
 
 Mode = Literal["shared", "extend", "patch", "replace", "local"]
 
@@ -10,7 +11,7 @@ def describe_scope(scope: str) -> str:
     return "the root scope" if scope == "." else f"scope `{scope}`"
 
 
-@dataclass(frozen=True)
+@frozen
 class Pin:
     """A source at one commit. The commit is empty where it could not be found out."""
 
@@ -41,7 +42,7 @@ class Pin:
         return f"{ref} ({self.commit[:12]})"
 
 
-@dataclass(frozen=True)
+@frozen
 class Inputs:
     """The things that a component is built from.
 
@@ -54,7 +55,7 @@ class Inputs:
     overlay: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Cost:
     """`chars` of name and description are in every prompt; the body's estimated `tokens` only once it is used."""
 

@@ -5,14 +5,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from plugin_loom.base.syntax import KeyPath, indentation, line_end, splice, starts_line
+from plugin_loom.base.values import frozen
 
 _SPACE = " \t\r\n"
 
 
-@dataclass(frozen=True)
+@frozen
 class Value:
     """The place of a value in the text. Only a value in brackets has members."""
 
@@ -21,7 +22,7 @@ class Value:
     members: tuple["Member", ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Member:
     key: KeyPath
     """The key is empty in an array, and has several parts if it is dotted."""

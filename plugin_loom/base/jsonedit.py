@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from plugin_loom.base import brackets
 from plugin_loom.base.brackets import Member, Value
 from plugin_loom.base.syntax import BadSyntax, KeyPath, indentation, line_end, line_number, splice, starts_line
+from plugin_loom.base.values import frozen
 
 _GAP = re.compile(r"(?:[ \t\r\n]+|//[^\n]*|/\*.*?\*/)*", re.DOTALL)
 _SCALAR = re.compile(r'"(?:[^"\\\n]|\\.)*+"|true|false|null|-?[0-9][0-9.eE+-]*')
@@ -100,7 +100,7 @@ def remove_item(text: str, path: Steps, *indexes: int) -> str:
     return brackets.drop_all(text, found.value, indexes)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Location:
     """The last value that exists along a path."""
 

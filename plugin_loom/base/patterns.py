@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from plugin_loom.base.once import cached_property
+from plugin_loom.base.values import frozen
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 
-@dataclass(frozen=True)
+@frozen
 class Patterns:
     lines: tuple[str, ...] = ()
 

@@ -7,11 +7,11 @@ not always keep its blank lines and order, so the editor works on the statements
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from plugin_loom.base.brackets import Member, Value
 from plugin_loom.base.syntax import BadSyntax, KeyPath
+from plugin_loom.base.values import frozen
 
 _BARE = r"[A-Za-z0-9_-]+"
 _STRING = r""""(?:[^"\\]|\\.)*+"|'[^']*'"""
@@ -25,7 +25,7 @@ _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
-@dataclass(frozen=True)
+@frozen
 class Statement:
     """A `[header]` or a `key = value` pair, from its first character to the end of its last line."""
 

@@ -4,10 +4,11 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Container, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from plugin_loom.base.paths import is_litter
+from plugin_loom.base.values import frozen
 
 MIB = 1024 * 1024
 WHOLE = ""
@@ -39,7 +40,7 @@ class GitObject(NamedTuple):
     id: str
 
 
-@dataclass(frozen=True)
+@frozen
 class File:
     """A file known by its SHA-256. The bytes are read on demand, so a project's files are never all in memory."""
 

@@ -1,9 +1,9 @@
 """What commands ask before they write."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 from plugin_loom.base.errors import PluginLoomError, Problem, count, error, failure, some
+from plugin_loom.base.values import frozen
 from plugin_loom.cli.render.offer import pick_skills
 from plugin_loom.cli.render.preview import Row, file_rows, proposal_rows
 from plugin_loom.cli.terminal import Terminal
@@ -17,7 +17,7 @@ from plugin_loom.pipeline.request import USAGE
 _LABEL_WIDTH = 9
 
 
-@dataclass(frozen=True)
+@frozen
 class Prompter:
     terminal: Terminal
     yes: bool

@@ -1,12 +1,13 @@
 """What a client's file in this folder says about it, and the output that follows from that."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from posixpath import basename
 
 from plugin_loom.base.errors import NOWHERE, Place
 from plugin_loom.base.paths import parent
 from plugin_loom.base.trees import WHOLE, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.account import Account, Translation, taking_all
 from plugin_loom.clients.entries import ClientEntry, ClientFile, StandIn, scope_or_user
 from plugin_loom.clients.hooks.format import HookFormat
@@ -21,7 +22,7 @@ SKILL_KINDS: tuple[Kind, ...] = (SKILL, COMMAND)
 """The kinds that are installed as a skill's folder."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Folder:
     """A folder in which a client looks, within a scope. Each component is one child of it, generated as a whole."""
 
@@ -79,7 +80,7 @@ class Folder:
         return basename(path).removesuffix(self.suffix)
 
 
-@dataclass(frozen=True)
+@frozen
 class Client:
     name: str
     """The client's name, as `targets` spells it."""
@@ -122,7 +123,7 @@ class Client:
         return (*self.files, *self.hooks.files) if self.hooks else self.files
 
 
-@dataclass(frozen=True)
+@frozen
 class Output:
     """A folder or file that is generated as a whole."""
 

@@ -3,10 +3,11 @@
 import re
 import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from plugin_loom.base.errors import some
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.account import Account
 from plugin_loom.clients.entries import ClientEntry, Translate
 from plugin_loom.clients.hooks.launcher import Launch, plugin_path, short_name, through_git
@@ -21,7 +22,7 @@ _STAND_INS = {ROOT_VARIABLE: "@PLUGIN_ROOT@", DATA_VARIABLE: "@PLUGIN_DATA@", PR
 _TRANSPORT_NAMES = {"streamable-http": "HTTP", "sse": "SSE", "ws": "WebSocket"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Connection:
     """How a client starts or reaches a server. Any text in it may hold `${NAME}` and `${NAME:-default}`."""
 

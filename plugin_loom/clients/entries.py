@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 from plugin_loom.base.trees import File, sha256
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.account import Account
 from plugin_loom.components.component import Component, Form, Kind
 
@@ -23,7 +24,7 @@ DEFAULT_ITEMS: Mapping[tuple[str, ...], list[str]] = {("context", "fileName"): [
 """What a client takes for a list that is absent. A list that we start has these items too."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ClientEntry:
     """One entry: a member of the object, or an item of the list, that `container` leads to."""
 
@@ -73,7 +74,7 @@ def scope_or_user(path: str, scope: str) -> str:
     return USER_HOME if path.startswith((USER_HOME, "$")) else scope
 
 
-@dataclass(frozen=True)
+@frozen
 class ClientFile:
     """The config file in which a client wants one kind of component, within a scope."""
 

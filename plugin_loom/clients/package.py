@@ -5,7 +5,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from posixpath import basename
 from typing import Any
 
@@ -14,6 +14,7 @@ from plugin_loom.base.filenames import PACKAGE, PLUGIN_DATA, PLUGINS
 from plugin_loom.base.paths import join, parent
 from plugin_loom.base.schema import dump_json
 from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.account import RESTRICTIONS
 from plugin_loom.clients.client import Folder, Output
 from plugin_loom.clients.connection import needs_project, not_for_pipx
@@ -54,7 +55,7 @@ _RESERVED = ("PLUGIN_ROOT", "PLUGIN_DATA")
 _VARIABLE = re.compile(r"\$\{[^}]*\}|\$[A-Za-z_]\w*")
 
 
-@dataclass(frozen=True)
+@frozen
 class Package:
     scope: ScopeContents
     for_claude: bool

@@ -5,10 +5,10 @@ A client that cannot hold a rule back gets one line in its place, which says whe
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 
 from plugin_loom.base.paths import is_within, join
 from plugin_loom.base.trees import WHOLE, File, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.account import Account
 from plugin_loom.clients.client import Folder
 from plugin_loom.clients.entries import BLOCK_TAG, USER_HOME, ClientEntry, Translate
@@ -32,7 +32,7 @@ RULE_FILES = rule_files(".agents/rule-files")
 USER_RULE_FILES = UserFolder(RULE_FILES, UserPath(".agents", "rule-files"))
 
 
-@dataclass(frozen=True)
+@frozen
 class Pointer:
     """Makes the line that stands for a rule in a scope, or None where the client takes the rule itself."""
 

@@ -1,10 +1,11 @@
 """Where a client looks in every project: the user's own folders and files."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from plugin_loom.base.paths import join
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.entries import USER_HOME, ClientFile
 from plugin_loom.project.user import folder_in, home_folder
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from plugin_loom.clients.client import Folder
 
 
-@dataclass(frozen=True)
+@frozen
 class UserPath:
     """A path below the home folder. It is spelled as in a shell, and so is true in a message."""
 
@@ -43,7 +44,7 @@ class UserPath:
         return self.place.resolve() != (home_folder() / self.base / self.inner).resolve()
 
 
-@dataclass(frozen=True)
+@frozen
 class UserFolder:
     """The user-level twin of a project's folder."""
 
@@ -58,7 +59,7 @@ class UserFolder:
         return replace(self.like, path=spelling, also_reads=None)
 
 
-@dataclass(frozen=True)
+@frozen
 class UserFile:
     """The user-level twin of a client's config file."""
 

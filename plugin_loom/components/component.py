@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import total_ordering
 from posixpath import basename
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, failure, suggest
 from plugin_loom.base.trees import GitObject, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.model import Cost, Inputs
@@ -19,7 +20,7 @@ Record = dict[str, Any]
 
 
 @total_ordering
-@dataclass(frozen=True)
+@frozen
 class Key:
     """The name of a component in a project: `source/name` for a skill, and `source/prefix:name` for other kinds.
 
@@ -62,7 +63,7 @@ class Key:
         return str(self) < str(other)
 
 
-@dataclass(frozen=True)
+@frozen
 class Component:
     """One thing that a scope can switch on, with its overlay applied."""
 
@@ -109,7 +110,7 @@ class Component:
         return self.cost.chars if self.cost else 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Form:
     """A component rewritten as one file, for a client that cannot take it as it is."""
 
@@ -122,7 +123,7 @@ class Form:
         return component.kind in self.kinds and self.is_needed(component)
 
 
-@dataclass(frozen=True)
+@frozen
 class Candidate:
     """Something that a source offers, as far as is known without building it."""
 
@@ -146,7 +147,7 @@ class Candidate:
         return len(name) + len(self.description)
 
 
-@dataclass(frozen=True)
+@frozen
 class Naming:
     """The active components of one source."""
 
@@ -164,7 +165,7 @@ class Naming:
         return self.scopes.get(key, frozenset()) <= self.scopes[other]
 
 
-@dataclass(frozen=True)
+@frozen
 class Readers:
     """Who reads a project's skills, which decides how their paths are spelled."""
 
@@ -173,7 +174,7 @@ class Readers:
     is_global: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Draft:
     """What a kind builds a component from. A local skill has no snapshot."""
 
@@ -206,7 +207,7 @@ class Draft:
         return self.snapshot
 
 
-@dataclass(frozen=True)
+@frozen
 class Flag:
     """Something in an update that deserves a second look."""
 

@@ -1,15 +1,15 @@
 """What the resolver makes of a project: the components, and which of them each scope gets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.paths import lineage
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key, Kind
 from plugin_loom.model import Pin
 
 
-@dataclass(frozen=True)
+@frozen
 class Selection:
     """What one scope switches on by itself, apart from what it inherits."""
 
@@ -17,7 +17,7 @@ class Selection:
     keys: tuple[Key, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class ScopeContents:
     """The components that an agent gets when it starts in one scope, sorted by name.
 
@@ -43,7 +43,7 @@ class ScopeContents:
         return sum(component.chars for component in self.components if not component.kind.is_listed)
 
 
-@dataclass(frozen=True)
+@frozen
 class Resolution:
     """A whole project, resolved as far as its problems allow."""
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import pairwise
@@ -10,6 +9,7 @@ from itertools import pairwise
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.text import lines_of, newline_of
+from plugin_loom.base.values import frozen
 from plugin_loom.model import Cost
 
 _FENCE = re.compile(r"^---[ \t]*\r*(\n|\Z)", re.MULTILINE)
@@ -39,7 +39,7 @@ CHARS_PER_TOKEN = 4
 _MOST_LINES_TO_REPAIR = 1000
 
 
-@dataclass(frozen=True)
+@frozen
 class Document:
     """A SKILL.md after repair. `lines[i]` stands for `originals[i]` of the file as it was."""
 

@@ -1,11 +1,11 @@
 """The commands that a Claude manifest describes in an object, each with its file or with its whole text."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import join
+from plugin_loom.base.values import frozen
 from plugin_loom.content import names
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.plugin import Plugin
@@ -19,7 +19,7 @@ _FRONTMATTER_KEYS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class ListedCommand:
     name: str
     location: str

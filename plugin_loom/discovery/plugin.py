@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from plugin_loom.base import jsonedit, yamltree
@@ -11,6 +11,7 @@ from plugin_loom.base.errors import Problem, failure
 from plugin_loom.base.paths import clean_path, join
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import text_of
+from plugin_loom.base.values import frozen
 from plugin_loom.content import names
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.layout import Layout
@@ -22,7 +23,7 @@ ROOT_PREFIX = re.compile(r"^\$\{((CLAUDE_|CURSOR_|CODEX_|COPILOT_)?PLUGIN_ROOT|e
 _NO_LAYOUT = Layout("", "")
 
 
-@dataclass(frozen=True)
+@frozen
 class Elsewhere:
     """The repository that a marketplace entry lives in."""
 
@@ -31,7 +32,7 @@ class Elsewhere:
     path: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Plugin:
     name: str
     folder: str

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from posixpath import basename
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import join, parent
 from plugin_loom.base.trees import sha256
+from plugin_loom.base.values import frozen
 from plugin_loom.content import names
 from plugin_loom.content.snapshot import UNLISTABLE, Snapshot
 from plugin_loom.discovery.plugin import Plugin, as_list
@@ -25,7 +25,7 @@ _LOADED_BY = {".cursor-plugin/plugin.json": "rules", "apm.yml": ".apm/instructio
 """The manifests whose own client loads a plugin's rules, each with the folder that it looks in."""
 
 
-@dataclass(frozen=True)
+@frozen
 class FoundRule:
     path: str
     plugin: Plugin

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from posixpath import basename
 from typing import Any
 
@@ -10,6 +9,7 @@ from plugin_loom.base import schema
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
+from plugin_loom.base.values import frozen
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.agent_plugin import MANIFEST, declared_version, read_manifest, schema_url
 from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin, as_list, read_json
@@ -21,7 +21,7 @@ OWN_FILE = "servers.json"
 """A source with no repository or folder has only this file, which is made of its `servers` in the config."""
 
 
-@dataclass(frozen=True)
+@frozen
 class FoundServer:
     name: str
     file: str

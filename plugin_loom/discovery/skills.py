@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import field
 from posixpath import basename, dirname
 
 from plugin_loom.base.errors import expecting, failure, suggest
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import clean_path, is_within, join, lineage
+from plugin_loom.base.values import frozen
 from plugin_loom.content import names
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.snapshot import FOLDER, Snapshot
@@ -21,7 +22,7 @@ _HIDDEN = 2
 """The first rank of those in a dot folder."""
 
 
-@dataclass(frozen=True)
+@frozen
 class FoundSkill:
     name: str
     """The name that it is listed under."""

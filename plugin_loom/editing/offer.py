@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from plugin_loom.base.errors import PluginLoomError, Problem, error, failure
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Candidate, Key, Kind
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
@@ -25,7 +26,7 @@ from plugin_loom.sources.refs import HEADS, TAGS
 _COMMIT = re.compile(r"(?=.*\d)[0-9a-fA-F]{7,40}")
 
 
-@dataclass(frozen=True)
+@frozen
 class OpenSource:
     pinned: PinnedSource
     folder: str = ""
@@ -66,7 +67,7 @@ class OpenSource:
         return [plugin for plugin in self.pinned.snapshot.index(PluginIndex).all if plugin.is_declared]
 
 
-@dataclass(frozen=True)
+@frozen
 class Offer:
     pin: Pin
     candidates: tuple[Candidate, ...]

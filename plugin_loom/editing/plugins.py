@@ -1,8 +1,9 @@
 """Selecting a whole plugin, for `add --plugin`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from plugin_loom.base.errors import PluginLoomError, Problem
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Candidate
 from plugin_loom.content import names
 from plugin_loom.discovery.other_parts import notes_on
@@ -18,7 +19,7 @@ from plugin_loom.sources.expansion import plugin_members, without_broken
 from plugin_loom.sources.pinned import PinnedSource
 
 
-@dataclass(frozen=True)
+@frozen
 class OpenPlugin:
     pinned: PinnedSource
     plugin: Plugin

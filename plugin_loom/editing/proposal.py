@@ -2,10 +2,11 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.trees import Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Candidate, Key
 from plugin_loom.content.snapshot import UNLISTABLE
 from plugin_loom.editing.selecting import SelectedComponent
@@ -19,7 +20,7 @@ from plugin_loom.pipeline.session import Session
 from plugin_loom.reports.licences import licences_for
 
 
-@dataclass(frozen=True)
+@frozen
 class Addition:
     source: str
     pin: Pin
@@ -30,7 +31,7 @@ class Addition:
     """The servers and hooks of a plugin that were not asked for."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Proposal:
     plan: Plan
     additions: Sequence[Addition] = ()

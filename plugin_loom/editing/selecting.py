@@ -1,9 +1,10 @@
 """Putting a source's components into its core or a catalog, for `add` and `import`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from plugin_loom.base.errors import expecting, failure
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Candidate, Key
 from plugin_loom.content.snapshot import EXECUTABLE, UNLISTABLE
 from plugin_loom.content.variables import variables_in
@@ -15,7 +16,7 @@ from plugin_loom.sources.expansion import as_path
 from plugin_loom.sources.pinned import PinnedSource
 
 
-@dataclass(frozen=True)
+@frozen
 class SelectedComponent:
     """A candidate under the name that it is to have."""
 

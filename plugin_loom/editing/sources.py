@@ -1,10 +1,11 @@
 """Putting a source into the config, or finding the one that is there."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 
 from plugin_loom.base.errors import NOWHERE, failure, raise_errors
 from plugin_loom.base.paths import numbered
+from plugin_loom.base.values import frozen
 from plugin_loom.components.records import filled
 from plugin_loom.content.names import slug
 from plugin_loom.pipeline.request import USAGE
@@ -17,7 +18,7 @@ from plugin_loom.sources.locator import default_id, same_repository
 from plugin_loom.sources.pinned import PinnedSource
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceRequest:
     repo: str
     ref: str | None = None

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.trees import MIB, File, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key, Kind
 from plugin_loom.content import frontmatter
 from plugin_loom.content.names import SCRIPT_ENDING
@@ -24,7 +25,7 @@ _COMMAND = re.compile(r"!`([^`\n]+)`|```!(.*?)```", re.DOTALL)
 """Claude Code runs a fence wherever it stands, such as in a list item or a quotation."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Runs:
     starts: tuple[str, ...] = ()
     """What a client starts or connects to by itself: a server, or each hook."""

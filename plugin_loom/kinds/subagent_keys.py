@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from plugin_loom.base import yamltree
+from plugin_loom.base.values import frozen
 from plugin_loom.content import frontmatter
 from plugin_loom.discovery.plugin import as_list
 from plugin_loom.kinds import models
@@ -30,7 +30,7 @@ _RUN_CODE = ("hooks", "mcpServers")
 _NARROWING_MODES = ("plan", "dontAsk")
 
 
-@dataclass(frozen=True)
+@frozen
 class SubagentKeys:
     fields: dict[str, Any]
     """What the author set, under the usual keys. A list of tools has the author's own words."""

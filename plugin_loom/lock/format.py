@@ -1,11 +1,12 @@
 """The lock as a value, and its JSON."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import Place, PluginLoomError, failure
 from plugin_loom.base.filenames import LOCK
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key, Record
 from plugin_loom.components.records import files_in, files_record, filled
 from plugin_loom.components.resolution import Selection
@@ -20,7 +21,7 @@ _ALWAYS_WRITTEN = SKILL.section
 """The other kinds have a key only where there is one of them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Lock:
     pins: Mapping[str, Pin] = field(default_factory=dict)
     scopes: Mapping[str, Selection] = field(default_factory=dict)

@@ -1,12 +1,12 @@
 """Why a lock is stale. Both locks are values, so this needs no cache and no network."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from plugin_loom.base.errors import Place, Problem, error, some
 from plugin_loom.base.filenames import LOCK
 from plugin_loom.base.trees import changed_paths
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.resolution import Selection
 from plugin_loom.kinds.known import in_kind_order
@@ -21,7 +21,7 @@ _CLIENT_OF_FORM = {"flat": "loom", "block": "codex or gemini"}
 """Any other form has the name of its client."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Difference:
     what: str
     """`source`, `scope`, `output`, or the word for a kind of component."""

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Literal
 
 from plugin_loom.base import schema
@@ -10,13 +9,14 @@ from plugin_loom.base.errors import Place, expecting, failure
 from plugin_loom.base.filenames import LOCK
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.text import conflict_sides, decode, has_conflict, to_lf
+from plugin_loom.base.values import frozen
 from plugin_loom.lock.format import LOCK_VERSION, Lock, damaged, parse_lock, parse_pin
 from plugin_loom.project.source import Source
 
 _PIN = re.compile(r'"([^"\\]+)": (\{[^{}]*\})')
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredLock:
     sides: tuple[Lock, ...]
     """One lock, or both sides of a merge conflict."""

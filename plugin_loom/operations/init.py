@@ -1,11 +1,12 @@
 """`init`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from plugin_loom.base.errors import Place, failure, raise_errors
 from plugin_loom.base.filenames import CONFIG
+from plugin_loom.base.values import frozen
 from plugin_loom.components.records import filled
 from plugin_loom.editing.new_config import ChooseTargets, check_targets, check_word, write_template
 from plugin_loom.output.file_steps import RescuePaths, authored_steps, home_block
@@ -18,7 +19,7 @@ from plugin_loom.reports.movable import invitations
 from plugin_loom.sources.locator import default_id
 
 
-@dataclass(frozen=True)
+@frozen
 class FirstSource:
     id: str | None
     repo: str | None

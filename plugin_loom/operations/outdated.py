@@ -1,10 +1,11 @@
 """`outdated`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal
 
 from plugin_loom.base.errors import PluginLoomError, Problem, collecting, expecting, located
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.overlays.patch import PATCH_FAILED
 from plugin_loom.pipeline.request import Request
@@ -19,7 +20,7 @@ from plugin_loom.sources.pinned import GONE, PinnedSource, moved_tag
 Fit = Literal["applies", "merges", "conflicts", "fails"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Effects:
     """What moving a pin would do to the active components."""
 
@@ -32,7 +33,7 @@ class Effects:
     """Whether the pinned commit can still be fetched. If not, every component counts as changed."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceStatus:
     """`effects` compare the pin with `candidate`: a newer tag, or else the ref."""
 
@@ -49,7 +50,7 @@ class SourceStatus:
     is_base: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Outdated:
     sources: tuple[SourceStatus, ...]
     problems: tuple[Problem, ...]

@@ -5,12 +5,12 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.once import cached_property
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Candidate, Key
 from plugin_loom.editing.lookup import entry_by_path, look_at
 from plugin_loom.editing.new_config import new_root
@@ -26,7 +26,7 @@ from plugin_loom.sources.pinned import GONE, PinnedSource
 _WORD = re.compile(r"[^\W_]+")
 
 
-@dataclass(frozen=True)
+@frozen
 class Match:
     source: str
     """The source's id, or what was typed after `--in`."""
@@ -63,7 +63,7 @@ class Match:
         return _words(self.name)
 
 
-@dataclass(frozen=True)
+@frozen
 class SearchResult:
     matches: tuple[Match, ...]
     """The matches, with the best first."""

@@ -1,9 +1,10 @@
 """`serve`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from plugin_loom.base.errors import Problem, some, without_notes
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.components.component import Component
 from plugin_loom.components.shared_files import own_files
@@ -15,7 +16,7 @@ from plugin_loom.pipeline.resolving import resolve_locked
 from plugin_loom.pipeline.session import start
 
 
-@dataclass(frozen=True)
+@frozen
 class ServedSkill:
     name: str
     description: str
@@ -25,7 +26,7 @@ class ServedSkill:
     """Whether its author has said that only the user may call it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Served:
     skills: tuple[ServedSkill, ...]
     warnings: tuple[Problem, ...]

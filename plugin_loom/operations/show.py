@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from plugin_loom.base.errors import (
@@ -22,6 +22,7 @@ from plugin_loom.base.errors import (
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import File, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key, Kind
 from plugin_loom.components.shared_files import without_texts
 from plugin_loom.discovery.plugins import PluginIndex
@@ -47,7 +48,7 @@ from plugin_loom.sources.licences import Licence, licence_at, licence_of
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
 
-@dataclass(frozen=True)
+@frozen
 class Shown:
     """A component as agents get it. If no scope activates it, it is shown without any overlay."""
 
@@ -71,7 +72,7 @@ class Shown:
     warnings: tuple[Problem, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class ShownSource:
     id: str
     pin: Pin

@@ -1,8 +1,7 @@
 """`tree`."""
 
-from dataclasses import dataclass
-
 from plugin_loom.base.errors import Problem
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Kind
 from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.pipeline.request import Request
@@ -14,7 +13,7 @@ from plugin_loom.reports.items import items_for
 from plugin_loom.resolve.scopes import DEFAULT_BUDGET, is_over
 
 
-@dataclass(frozen=True)
+@frozen
 class ScopeNode:
     contents: ScopeContents
     parent: str | None
@@ -22,7 +21,7 @@ class ScopeNode:
     over_budget: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class ScopeTree:
     branches: tuple[ScopeNode, ...]
     budget_chars: int

@@ -1,9 +1,10 @@
 """`why`."""
 
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from plugin_loom.base.errors import PluginLoomError, Problem, collecting, expecting, failure, raise_errors, suggest
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.editing.typed_keys import namesake_hint, options_for, typed_key
 from plugin_loom.pipeline.request import Request
@@ -15,7 +16,7 @@ from plugin_loom.reports.global_skills import GlobalSkill, global_skills
 from plugin_loom.reports.items import Item, items_for
 
 
-@dataclass(frozen=True)
+@frozen
 class Explanation:
     item: Item
     active: bool
@@ -30,7 +31,7 @@ class Explanation:
     """Each of these commands would switch the component on in the working folder."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Why:
     folder: str
     matches: tuple[Explanation, ...]

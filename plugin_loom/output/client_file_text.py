@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from plugin_loom.base import jsonedit, tomledit
@@ -12,6 +12,7 @@ from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import newline_of
 from plugin_loom.base.tomlsyntax import Lines
 from plugin_loom.base.trees import File
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.entries import DEFAULT_ITEMS, ClientEntry, value_digest
 from plugin_loom.output.text_blocks import blocks_in, with_blocks
 
@@ -19,7 +20,7 @@ Container = tuple[str, ...]
 _HANDLERS = "hooks"
 
 
-@dataclass(frozen=True)
+@frozen
 class HeldEntry:
     """An entry that a file holds, whoever wrote it."""
 

@@ -1,11 +1,11 @@
 """A resolution together with the project's targets: all that is to be written, wherever the command runs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.once import cached_property
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.client import Output
 from plugin_loom.clients.delivery import Delivery
 from plugin_loom.clients.package import Package, manifest_hashes, why_left_out
@@ -21,7 +21,7 @@ from plugin_loom.project.accepted import unaccepted
 from plugin_loom.project.scopes import Project
 
 
-@dataclass(frozen=True)
+@frozen
 class DesiredOutput:
     project: Project
     resolution: Resolution

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename
 
@@ -12,6 +11,7 @@ from plugin_loom.base.filenames import CONFIG, HOME, LAUNCH, PACKAGE, PLUGINS
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import ends_with, is_litter, is_safe, is_within, is_within_any, join, lineage, parent, real
 from plugin_loom.base.trees import Hashes, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.hooks.launcher import is_launch_folder_edited
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.clients.package import CONTAINERS, PACKAGE_FOLDERS, locked_plugin_files, locked_versions
@@ -29,7 +29,7 @@ Claims = Mapping[str, Sequence[Hashes]]
 """Paths that a command takes over, each with the contents that it may drop without a rescue."""
 
 
-@dataclass(frozen=True)
+@frozen
 class OwnershipRecords:
     """The records that say who wrote a path, apart from the marked blocks."""
 

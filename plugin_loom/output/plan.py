@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from plugin_loom.base.disk import on_disk, scan, skipping
@@ -12,6 +12,7 @@ from plugin_loom.base.paths import is_within, join, lineage, parent, real
 from plugin_loom.base.patterns import literal
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import MIB, WHOLE, File, Hashes, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.client import Output
 from plugin_loom.clients.known import known_folders
 from plugin_loom.components.resolution import ScopeContents
@@ -45,7 +46,7 @@ class ScannedOutput(NamedTuple):
     found: FoundFiles
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     desired: DesiredOutput
     scope: ScopeContents

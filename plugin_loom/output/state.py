@@ -1,7 +1,7 @@
 """What `sync` last wrote in this checkout. If it is lost, the lock and the marked blocks stand in for it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from plugin_loom.base.own_files import dump, load_own
 from plugin_loom.base.paths import is_safe
 from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import Hashes
+from plugin_loom.base.values import frozen
 
 _VERSION = 1
 
@@ -42,7 +43,7 @@ class SetAside(NamedTuple):
     """The hash of its other files, or empty if those held an edit."""
 
 
-@dataclass(frozen=True)
+@frozen
 class State:
     package: str | None = None
     """The scope that the package was built for."""

@@ -1,9 +1,9 @@
 """What a plan is made of."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from plugin_loom.base.trees import Hashes, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.entries import ClientEntry
 from plugin_loom.components.component import Key
 
@@ -19,7 +19,7 @@ class EntryChange(NamedTuple):
     after: tuple[ClientEntry, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """Put a file or a folder at a path, in place of what was found there. An empty tree only removes."""
 

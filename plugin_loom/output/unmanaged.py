@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from posixpath import basename
 from typing import Any
 
@@ -12,6 +12,7 @@ from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import ends_with, is_within_any, join, lineage, parent
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import conflict_sides, decode, has_conflict
+from plugin_loom.base.values import frozen
 from plugin_loom.clients import hand_written
 from plugin_loom.clients.entries import ClientEntry
 from plugin_loom.clients.hand_written import with_hand_written
@@ -28,7 +29,7 @@ from plugin_loom.project.workspace import Workspace
 _ENDINGS = (".agent.md", ".prompt.md", ".instructions.md", ".md", ".mdc", ".toml", ".js", ".ts", ".mjs")
 
 
-@dataclass(frozen=True)
+@frozen
 class Unmanaged:
     kind: Kind | None
     """None stands for a whole plugin that a client's settings switch on."""

@@ -6,13 +6,13 @@ import re
 import string
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from difflib import unified_diff
 from itertools import islice
 
 from plugin_loom.base.paths import join
 from plugin_loom.base.text import is_text, lines_of, to_lf
 from plugin_loom.base.trees import File, Tree, changed_paths
+from plugin_loom.base.values import frozen
 from plugin_loom.overlays.lineends import like, to_crlf
 
 CRLF_NOTE = "# The next file has CRLF line ends.\n"
@@ -26,7 +26,7 @@ _NEEDS_QUOTES = re.compile(r'[\x00-\x20"\\\x7f]')
 _NEEDS_ESCAPE = re.compile(r'[\x00-\x1f"\\\x7f]|(?<= )b(?=/)')
 
 
-@dataclass(frozen=True)
+@frozen
 class FileDiff:
     path: str
     old: File | None

@@ -1,14 +1,13 @@
 """What a patch is once it is read: a change for each file."""
 
-from dataclasses import dataclass
-
 from plugin_loom.base.errors import Place, PluginLoomError, failure
+from plugin_loom.base.values import frozen
 
 INVALID = "patch-invalid"
 _REMAKE = "make it with `plugin-loom override patch`, `git diff --binary` or `diff -ruN`"
 
 
-@dataclass(frozen=True)
+@frozen
 class Hunk:
     line: int
     """The line of the patch on which the hunk's header stands."""
@@ -34,7 +33,7 @@ class Hunk:
         return f"@@ -{self.start},{len(self.old)} +{max(0, start)},{size} @@"
 
 
-@dataclass(frozen=True)
+@frozen
 class FilePatch:
     """The change to one file. Text is Latin-1, which stands for any bytes; paths are UTF-8."""
 

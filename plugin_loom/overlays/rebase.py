@@ -1,13 +1,13 @@
 """Merging three ways: the old pin, our version of it, and the new pin."""
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.git import Git
 from plugin_loom.base.text import is_text, to_lf
 from plugin_loom.base.trees import File, Tree, changed_paths
+from plugin_loom.base.values import frozen
 from plugin_loom.overlays.lineends import like
 
 _MARKER = re.compile(rb"^(<{7}|>{7}|={7})( |\r?$)", re.MULTILINE)
@@ -21,7 +21,7 @@ class _Versions(NamedTuple):
     new: bytes
 
 
-@dataclass(frozen=True)
+@frozen
 class Merge:
     tree: Tree
     conflicts: tuple[str, ...]

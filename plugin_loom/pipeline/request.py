@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,6 +10,7 @@ from plugin_loom.base.errors import Problem, failure
 from plugin_loom.base.filenames import STAGING
 from plugin_loom.base.git import GitNotStarted
 from plugin_loom.base.observer import Observer
+from plugin_loom.base.values import frozen
 from plugin_loom.pipeline.shortcut import Summary
 from plugin_loom.project.locate import locate
 from plugin_loom.project.user import refuse_as_project
@@ -22,7 +23,7 @@ USAGE = "usage"
 """The code of a problem with the command line rather than the project."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     project_root: Path | None = None
     cwd: Path | None = None

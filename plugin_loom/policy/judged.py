@@ -1,11 +1,11 @@
 """All that the rules of a policy look at."""
 
 import shlex
-from dataclasses import dataclass
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.once import cached_property
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.output.desired import DesiredOutput
@@ -16,7 +16,7 @@ from plugin_loom.project.workspace import Workspace
 from plugin_loom.sources.pinned import Pins
 
 
-@dataclass(frozen=True)
+@frozen
 class Judged:
     """The team's project, resolved without errors."""
 

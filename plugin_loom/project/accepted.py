@@ -1,10 +1,11 @@
 """`accept`: the warnings and notes that a team has read."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from plugin_loom.base.errors import Place, Problem, some, warning
 from plugin_loom.base.filenames import CONFIG
+from plugin_loom.base.values import frozen
 
 EVERY_KEY = "*"
 _ERRORS_TO_CHECK = ("over-budget",)
@@ -17,7 +18,7 @@ _NEVER_UNUSED = (
 """An entry for one of these may match nothing, because plugin-loom now repairs what an older release reported."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Accepted:
     code: str
     key: str

@@ -6,10 +6,10 @@ server might read otherwise than we do is covered by nothing.
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+from plugin_loom.base.values import frozen
 from plugin_loom.project.remote import is_url
 
 _HOST = r"(?:(?P<user>[\w.~+-]+)@)?(?P<host>[\w.*-]+|\[[0-9a-f:.]+\])"
@@ -21,7 +21,7 @@ _IGNORE_CASE = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 _UNCLEAR = re.compile(r"[\\?#;%\x00-\x1f]|(^|/)[. ]*(/|\Z)")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Address:
     scheme: str
     account: str

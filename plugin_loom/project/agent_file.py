@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from plugin_loom.base.errors import Place, failure
+from plugin_loom.base.values import frozen
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -25,7 +26,7 @@ TAG = "<(?=[!/?A-Za-z])"
 WHEN = re.compile(r"[*_]*when(?: to \w{1,20})?[*_]*\s*:[*_]*", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Activation:
     catalog: str
     when: str | None
@@ -127,7 +128,7 @@ def _items(block: "SyntaxTreeNode") -> Iterator["SyntaxTreeNode"]:
     return (item for item in block.children if block.type.endswith("_list") and item.children)
 
 
-@dataclass(frozen=True)
+@frozen
 class _ItemReader:
     lines: list[str]
     file: str

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from plugin_loom.base.errors import Place, PluginLoomError, failure
 from plugin_loom.base.text import newline_of
+from plugin_loom.base.values import frozen
 from plugin_loom.project.agent_file import COMMENT, TAG, WHEN, Activation, Section, markdown_lines, read
 
 _MARKER = re.compile(r"[ \t]*([-*+]|\d+[.)])[ \t]+")
@@ -13,7 +13,7 @@ _WHEN_OPENING = re.compile(rf"(?:{_MARKER.pattern}|[ \t]*){WHEN.pattern}", re.IG
 _JOINERS = "\u200c\u200d"
 
 
-@dataclass(frozen=True)
+@frozen
 class _Change:
     """The lines that take the place of some rows. With no rows, they are inserted at `rows.start`."""
 

@@ -2,13 +2,14 @@
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from plugin_loom.base.errors import Place, PluginLoomError, failure
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.paths import join, parent
 from plugin_loom.base.trees import Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.model import Pin
 from plugin_loom.project.addresses import is_local
 from plugin_loom.project.remote import is_url
@@ -18,7 +19,7 @@ BASE_PREFIX = "base:"
 """The prefix of a base's name. No source's id has a colon."""
 
 
-@dataclass(frozen=True)
+@frozen
 class BaseFiles:
     """What the lock keeps of a base, so that it can be checked without the cache."""
 
@@ -28,7 +29,7 @@ class BaseFiles:
     """The files of each overlay, by the override's key."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Base:
     source: Source
     """The base's line under `extends`, which is pinned and moved as a source is."""

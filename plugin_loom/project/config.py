@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, Problem, failure, suggest
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.once import cached_property
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.project.accepted import Accepted
 from plugin_loom.project.bases import Base
@@ -22,7 +23,7 @@ _CAUSES = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class TargetChoice:
     """A built-in target by name, or else a folder."""
 
@@ -31,7 +32,7 @@ class TargetChoice:
     at: Place
 
 
-@dataclass(frozen=True)
+@frozen
 class Budget:
     chars: int | None
     skills: int | None
@@ -39,7 +40,7 @@ class Budget:
     at: Place
 
 
-@dataclass(frozen=True)
+@frozen
 class Config:
     sources: Mapping[str, Source]
     root_agent_file: str

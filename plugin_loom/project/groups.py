@@ -1,9 +1,9 @@
 """Entries that stand for several components: `plugin:P`, a pattern such as `gws-*`, and `!` before either or a name."""
 
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from plugin_loom.base.errors import Place
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.kinds.known import parse_entry
 
@@ -11,7 +11,7 @@ PLUGIN_PREFIX = "plugin:"
 _EXCLUDE = "!"
 
 
-@dataclass(frozen=True)
+@frozen
 class Group:
     text: str
     at: Place

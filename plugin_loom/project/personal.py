@@ -1,11 +1,12 @@
 """personal.yaml: what one checkout has differently from the team."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, PluginLoomError, failure
 from plugin_loom.base.filenames import PERSONAL
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.kinds.known import parse_key
 
@@ -15,7 +16,7 @@ LINK_HINT = "for a working copy elsewhere on this machine, give its `repo` and r
 HEADER = "# For this checkout only. `link`, `unlink` and `--personal` edit it, and git ignores it.\n"
 
 
-@dataclass(frozen=True)
+@frozen
 class Personal:
     links: Mapping[str, str] = field(default_factory=dict)
     """The working copy of each linked source."""

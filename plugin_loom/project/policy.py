@@ -1,12 +1,12 @@
 """`policy`: what a base or the project allows. Every rule of every file holds."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem, error, failure, some
 from plugin_loom.base.filenames import CONFIG
+from plugin_loom.base.values import frozen
 from plugin_loom.project.addresses import covers, is_local
 
 POLICY_SOURCE = "policy-source"
@@ -16,7 +16,7 @@ ABOUT_HAND_WRITTEN = frozenset({"unmanaged", "unpinned", "mcp", "hooks"})
 """The words of `deny` that hold for what people write into clients' files too."""
 
 
-@dataclass(frozen=True)
+@frozen
 class PolicyRule:
     name: PolicyRuleName
     values: tuple[str, ...]

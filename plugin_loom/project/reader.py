@@ -1,7 +1,7 @@
 """Reading a project: finding its agent files, and what they enable."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from posixpath import basename
 
 from plugin_loom.base.errors import Place, Problem, collecting, error, expecting, failure, suggest, warning
@@ -10,6 +10,7 @@ from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import composed, ends_with, is_within, is_within_any, join, lineage, parent, real
 from plugin_loom.base.text import decode, is_binary, text_of
 from plugin_loom.base.trees import MIB
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Selection
 from plugin_loom.content.names import SKILL_FILE
@@ -27,7 +28,7 @@ MAX_AGENT_FILE = 50 * MIB
 _READ_BY_CODEX = 32 * 1024
 
 
-@dataclass(frozen=True)
+@frozen
 class KnownOutput:
     """What is known of the output before the project is read."""
 

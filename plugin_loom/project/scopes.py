@@ -1,12 +1,12 @@
 """A project as people wrote it: the config, the scopes that its agent files make, and its local skills."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from plugin_loom.base.errors import Place, Problem
 from plugin_loom.base.filenames import AGENT_FILE
 from plugin_loom.base.paths import join, lineage, parent
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Selection
 from plugin_loom.content.names import SKILL_FILE
@@ -15,7 +15,7 @@ from plugin_loom.project.config import Config
 from plugin_loom.project.repository import RepositoryFiles
 
 
-@dataclass(frozen=True)
+@frozen
 class Scope:
     path: str
     activations: tuple[Activation, ...]
@@ -34,7 +34,7 @@ class Reason(NamedTuple):
     activation: Activation | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Project:
     config: Config
     files: RepositoryFiles

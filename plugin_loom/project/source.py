@@ -1,13 +1,14 @@
 """A source as the config declares it, and the overrides of its components."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.content.variables import variables_in
 from plugin_loom.model import Pin
@@ -15,7 +16,7 @@ from plugin_loom.project.groups import Group
 from plugin_loom.project.policy import PolicyRule
 
 
-@dataclass(frozen=True)
+@frozen
 class ConfigEntry:
     """A line of a `core` or of a catalog, or a member of the group on that line."""
 
@@ -24,14 +25,14 @@ class ConfigEntry:
     group: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Alias:
     target: str
     """A name or a path in the source."""
     at: Place
 
 
-@dataclass(frozen=True)
+@frozen
 class ServerKeys:
     """A server's entry under `servers`: all of it for the project's own, and else the keys that replace upstream's."""
 
@@ -39,7 +40,7 @@ class ServerKeys:
     at: Place
 
 
-@dataclass(frozen=True)
+@frozen
 class Remote:
     """A repository to contact, with the policy that must allow it."""
 
@@ -49,7 +50,7 @@ class Remote:
     policy: Sequence[PolicyRule]
 
 
-@dataclass(frozen=True)
+@frozen
 class MarketplaceEntry:
     """The marketplace entry that gave a source its commit."""
 
@@ -57,7 +58,7 @@ class MarketplaceEntry:
     plugin: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     id: str
     repo: str
@@ -126,7 +127,7 @@ class Source:
         return variable in self.allow_env or variable in variables_in(written)
 
 
-@dataclass(frozen=True)
+@frozen
 class Override:
     key: Key
     at: Place

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -11,6 +10,7 @@ from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.text import newline_of
+from plugin_loom.base.values import frozen
 from plugin_loom.base.yamltree import Node, quoted, scalar
 from plugin_loom.project.config import parse_yaml
 from plugin_loom.project.yaml_text import BlockList, Value, as_read, block, flow, inline, inside, is_scalar
@@ -19,7 +19,7 @@ Path = tuple[str | int, ...]
 _COMMENT_LINES = re.compile(r"(?:^[ \t]*#.*\n)*\Z", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Edit:
     path: Path
     value: Value | None

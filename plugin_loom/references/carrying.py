@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from posixpath import basename
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from plugin_loom.base.errors import expecting, failure, note, some
 from plugin_loom.base.paths import is_within, join, lineage, parent
 from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.trees import File, GitObject, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Draft, Key
 from plugin_loom.components.shared_files import SHARED
 from plugin_loom.content.names import SCRIPT_ENDING, SKILL_FILE
@@ -33,7 +34,7 @@ _RENAMED_SKILL_FILE = "SKILL.carried.md"
 """Codex and opencode would list a SKILL.md inside another skill."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Rewritten:
     files: Tree
     mentions: frozenset[Key] = frozenset()

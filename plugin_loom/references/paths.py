@@ -3,8 +3,9 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from urllib.parse import quote, unquote
+
+from plugin_loom.base.values import frozen
 
 _STEP = r"[\w.@%+~/-]"
 ROOT_PATTERN = (
@@ -23,7 +24,7 @@ _REFERENCE = re.compile(_PATTERN, re.VERBOSE)
 SKILL_VARIABLE = "${CLAUDE_SKILL_DIR}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Reference:
     start: int
     end: int

@@ -1,10 +1,11 @@
 """How components differ between two locks. `update` and `diff --base` both ask this module."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.trees import Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Flag, Key, shown_of
 from plugin_loom.components.shared_files import without_texts
 from plugin_loom.kinds.known import in_kind_order
@@ -14,7 +15,7 @@ from plugin_loom.lock.freshness import Action, action_between
 from plugin_loom.overlays.diff import FileDiff, compare
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     """The two versions of one component. A version is None where its lock does not have the component."""
 

@@ -1,9 +1,8 @@
 """The user's global skills, for the verbs that look at a project: a client loads both."""
 
-from dataclasses import dataclass
-
 from plugin_loom.base.errors import PluginLoomError, warning
 from plugin_loom.base.filenames import LOCK, PERSONAL
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.pipeline.global_config import global_root
@@ -12,7 +11,7 @@ from plugin_loom.project.personal import read_personal
 from plugin_loom.project.workspace import Workspace
 
 
-@dataclass(frozen=True)
+@frozen
 class GlobalSkill:
     key: Key
     chars: int

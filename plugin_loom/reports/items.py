@@ -1,9 +1,10 @@
 """Describing components for the verbs that only look."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from plugin_loom.base.errors import expecting
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Candidate, Component, Key
 from plugin_loom.components.shared_files import without_texts
 from plugin_loom.model import Cost
@@ -12,7 +13,7 @@ from plugin_loom.pipeline.session import Session
 from plugin_loom.project.config import Config
 
 
-@dataclass(frozen=True)
+@frozen
 class Item:
     """What is not known (it is inactive, or offline and not in the cache) is None."""
 

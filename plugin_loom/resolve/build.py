@@ -1,12 +1,13 @@
 """Building one component: upstream's files, then the overlay, then what its kind does, then the clients' forms."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import Place, Problem, located, note, raise_errors, some, warning
 from plugin_loom.base.trees import File, Tree, sha256
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Draft, Form, Key, Naming, Readers
 from plugin_loom.content import validate
 from plugin_loom.content.names import SKILL_FILE
@@ -30,7 +31,7 @@ def inputs_of(pinned: PinnedSource, key: Key, overlay: Overlay | None) -> Inputs
     return replace(inputs, overlay=sha256(schema.dump_json(settings))) if settings else inputs
 
 
-@dataclass(frozen=True)
+@frozen
 class Builder:
     forms: Sequence[Form] = ()
     warnings: list[Problem] = field(default_factory=list)

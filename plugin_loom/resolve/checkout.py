@@ -5,13 +5,14 @@ Servers and hooks always stay as the team has them, since they are in files that
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from posixpath import basename
 
 from plugin_loom.base.errors import Place, Problem, collecting, error, errors_in, expecting, some
 from plugin_loom.base.filenames import PERSONAL
 from plugin_loom.base.paths import join, parent
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Form, Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.content.names import SKILL_FILE
@@ -28,7 +29,7 @@ from plugin_loom.sources.pinned import Pins
 _HERE = Place(PERSONAL)
 
 
-@dataclass(frozen=True)
+@frozen
 class Team:
     """What the lock is made from."""
 

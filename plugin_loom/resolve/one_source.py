@@ -17,6 +17,7 @@ from plugin_loom.base.errors import (
 )
 from plugin_loom.base.filenames import LOCK
 from plugin_loom.base.mounts import MountedRoot
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Form, Key, Readers
 from plugin_loom.content.secrets import literal_secrets
 from plugin_loom.content.snapshot import UNLISTABLE
@@ -41,7 +42,7 @@ _UNREACHABLE = ("offline", "fetch-failed", "fetch-refused", "fetch-credentials")
 """After one of these, every other entry of the source would fail in the same way."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ResolveContext:
     """What all the sources are resolved against."""
 

@@ -1,11 +1,10 @@
 """Reading an override's files, and laying them over upstream's."""
 
-from dataclasses import dataclass
-
 from plugin_loom.base.errors import Problem, failure, located
 from plugin_loom.base.paths import real
 from plugin_loom.base.text import to_lf, without_bom
 from plugin_loom.base.trees import MIB, WHOLE, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.overlays.extend import extend
 from plugin_loom.overlays.patch import apply_patch
@@ -18,7 +17,7 @@ from plugin_loom.sources.pinned import PinnedSource
 MAX_PATCH = 250 * MIB
 
 
-@dataclass(frozen=True)
+@frozen
 class Overlay:
     """An override with its files read. A patch is a tree of one file."""
 

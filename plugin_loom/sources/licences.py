@@ -5,12 +5,13 @@ The first place that says anything decides. Terms that are not recognised are un
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 from plugin_loom.base import spdx
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import is_within, join, lineage, parent
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key, Kind
 from plugin_loom.components.shared_files import TEXTS
 from plugin_loom.content.names import SKILL_FILE
@@ -26,7 +27,7 @@ from plugin_loom.sources.pinned import GONE, PinnedSource
 _FILE = re.compile(r"((un)?licen[cs]e|copying)(-(mit|apache|bsd)[\w-]*)?(\.(md|txt|rst))?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Licence:
     expression: str | None = None
     """The licence in SPDX's spelling, or None if it is unknown."""

@@ -1,10 +1,10 @@
 """Links to the web pages of git hosts, and what each says about a repository."""
 
 import re
-from dataclasses import dataclass
 from urllib.parse import parse_qs, unquote
 
 from plugin_loom.base.errors import failure
+from plugin_loom.base.values import frozen
 
 _SITE = r"https?://[^/]+"
 _OWNER_AND_NAME = r"[^/]+/[^/]+"
@@ -37,7 +37,7 @@ _AZURE = re.compile(rf"{_SITE}/.+/_git/[^/]+")
 _BITBUCKET_SERVER = re.compile(rf"({_SITE}(?:/[^/]+)?)/projects/([^/]+)/repos/([^/]+)(?:/browse(?:/(.+))?)?")
 
 
-@dataclass(frozen=True)
+@frozen
 class WebLink:
     repo: str
     ref: str | None = None

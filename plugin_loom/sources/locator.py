@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from plugin_loom.base.errors import failure, raise_errors
 from plugin_loom.base.paths import real
+from plugin_loom.base.values import frozen
 from plugin_loom.content.names import SKILL_FILE, slug
 from plugin_loom.project.remote import check_repo, is_url
 from plugin_loom.sources.links import github as github
@@ -23,7 +24,7 @@ _GITHUB_WITH_WORD = re.compile(r"https://github\.com/([^/@]+/[^/@]+@.+)")
 _PUBLIC_HOST = re.compile(r"https://(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)/")
 
 
-@dataclass(frozen=True)
+@frozen
 class Locator:
     repo: str
     ref: str | None = None

@@ -1,7 +1,7 @@
 """A source at a commit: the pinned one, or any other that a command has to look at."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from plugin_loom.base.errors import PluginLoomError, Problem, expecting, located, warning
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.trees import Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.content.snapshot import UNLISTABLE, Snapshot
 from plugin_loom.lock.format import Lock
@@ -27,7 +28,7 @@ GONE = ("offline", "unknown-ref", "unknown-path", "fetch-failed", "fetch-refused
 """Why an earlier commit may not be to be had: upstream rewrote its history, moved, or is out of reach."""
 
 
-@dataclass(frozen=True)
+@frozen
 class PinnedSource:
     cache: Cache
     source: Source

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from plugin_loom.base.disk import discard, is_link
@@ -11,6 +10,7 @@ from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.filenames import HOME
 from plugin_loom.base.git import Git
 from plugin_loom.base.paths import real
+from plugin_loom.base.values import frozen
 from plugin_loom.model import Pin
 from plugin_loom.sources.cache import Cache
 from plugin_loom.sources.elsewhere import LFS_ENDING
@@ -18,7 +18,7 @@ from plugin_loom.sources.marks import STORES
 from plugin_loom.sources.store import store_name, tidy
 
 
-@dataclass(frozen=True)
+@frozen
 class Pruned:
     repositories: int
     """The number of repositories that were removed whole."""

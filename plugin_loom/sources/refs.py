@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
+
+from plugin_loom.base.values import frozen
 
 TAGS, HEADS = "refs/tags/", "refs/heads/"
 _USUAL_STYLES = [("v", "."), ("", ".")]
@@ -14,7 +15,7 @@ _VERSION = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Revision:
     """The commit that a requested ref points at now. A pin is what the lock keeps of it."""
 
@@ -25,7 +26,7 @@ class Revision:
     shadows_branch: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Refs:
     ids: Mapping[str, str]
     default_branch: str | None

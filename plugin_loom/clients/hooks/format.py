@@ -3,11 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 from plugin_loom.adapter.values import TOOL_EVENTS
 from plugin_loom.base.paths import is_within
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.entries import ClientEntry, ClientFile
 from plugin_loom.clients.hooks.launcher import SECONDS_TO_RESTORE
 from plugin_loom.clients.hooks.launches import PlacedHook
@@ -26,7 +26,7 @@ RUN_CODE = ("bash", "powershell", "commandWindows", "windows", "linux", "osx", "
 _CLAUDES_TIMEOUT = 600
 
 
-@dataclass(frozen=True)
+@frozen
 class Setting:
     """What an entry depends on besides its hook."""
 
@@ -35,7 +35,7 @@ class Setting:
     """All of the project's."""
 
 
-@dataclass(frozen=True)
+@frozen
 class PlacedEntry:
     scope: str
     file: ClientFile

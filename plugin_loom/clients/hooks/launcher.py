@@ -8,7 +8,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +17,7 @@ from plugin_loom.base.filenames import LAUNCH, LAUNCHER, PLUGINS
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import join
 from plugin_loom.base.trees import File, Hashes, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component
 
 MAX_NAME = 29
@@ -35,7 +36,7 @@ _LIST_HEADER = """\
 Role = Literal["guard", "hook", "server"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Launch:
     """One thing that the launcher can start: a hook, a restriction that the adapter keeps, or a server."""
 

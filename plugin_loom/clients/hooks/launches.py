@@ -4,12 +4,12 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from posixpath import basename, splitext
 
 from plugin_loom.adapter.values import SUBAGENT_EVENTS, TOOL_EVENTS
 from plugin_loom.base.paths import is_within
 from plugin_loom.base.trees import Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.hooks.commands import shell_command
 from plugin_loom.clients.hooks.launcher import Launch, Role, plugin_path, short_name
 from plugin_loom.components.component import Component, Key
@@ -35,7 +35,7 @@ _SERVER_OF_A_PLUGIN = re.compile(r"mcp__plugin_[A-Za-z0-9-]+_([\w-]+?)__")
 _SUBAGENT_OF_A_PLUGIN = re.compile(r"([A-Za-z0-9-]+):([A-Za-z0-9-]+)")
 
 
-@dataclass(frozen=True)
+@frozen
 class PlacedHook:
     """A hook, or a restriction in the form of one, with all that an entry for it needs."""
 

@@ -1,13 +1,13 @@
 """A source's plugin.json, judged by the Agent Plugins specification."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from plugin_loom.base import jsonedit, schema
 from plugin_loom.base.errors import Problem, failure, note
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import text_of
+from plugin_loom.base.values import frozen
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.layout import Layout
 
@@ -19,7 +19,7 @@ _CATALOGS = "plugin-loom.catalogs.yaml"
 _DECLARATION = r"https://agent-plugins\.org/schemas/([^/\s\"]+)/"
 
 
-@dataclass(frozen=True)
+@frozen
 class Manifest:
     version: str | None
     """The version of the specification, or None for a source that is not an Agent Plugin."""

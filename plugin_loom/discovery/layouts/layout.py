@@ -1,10 +1,12 @@
 """What a module of this folder says about its layout."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from plugin_loom.base.values import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     client: str
     """The client that the layout belongs to. It is empty for a layout that several clients read."""

@@ -1,9 +1,10 @@
 """Writing what `add` has selected into the config and the agent file, in memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from plugin_loom.base.errors import failure
+from plugin_loom.base.values import frozen
 from plugin_loom.editing.activation import activate
 from plugin_loom.editing.own_servers import declare_own_server, set_server_keys
 from plugin_loom.editing.plugins import select_plugin
@@ -21,7 +22,7 @@ from plugin_loom.sources.expansion import as_path
 from plugin_loom.sources.pinned import PinnedSource
 
 
-@dataclass(frozen=True)
+@frozen
 class Edited:
     additions: Sequence[Addition]
     scope: str | None

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
 from plugin_loom.base.errors import failure, some
+from plugin_loom.base.values import frozen
 from plugin_loom.components.records import filled
 from plugin_loom.content.secrets import literal_secrets
 from plugin_loom.editing.new_config import check_word
@@ -18,7 +19,7 @@ from plugin_loom.pipeline.session import Session
 from plugin_loom.project.remote import is_url
 
 
-@dataclass(frozen=True)
+@frozen
 class ServerOptions:
     url: str | None = None
     headers: Sequence[str] = ()
@@ -56,7 +57,7 @@ def _pairs(option: str, typed: Sequence[str]) -> dict[str, str]:
     return pairs
 
 
-@dataclass(frozen=True)
+@frozen
 class AddOptions:
     source: str | None
     """The source as it was typed, or None for a server of the project's own."""

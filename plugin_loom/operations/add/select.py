@@ -3,9 +3,10 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from plugin_loom.base.errors import NOWHERE, PluginLoomError, failure, some, suggest
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Candidate, Kind
 from plugin_loom.content import names
 from plugin_loom.discovery.other_parts import absent_parts
@@ -29,7 +30,7 @@ Choose = Callable[[Offer], Sequence[Candidate]]
 """A function that asks which of a source's skills to add. It raises if nobody can be asked."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SelectedPlugin:
     opened: OpenPlugin
     asked_for: Sequence[SelectedComponent]
@@ -37,7 +38,7 @@ class SelectedPlugin:
     not_asked_for: Sequence[Candidate]
 
 
-@dataclass(frozen=True)
+@frozen
 class AddSelection:
     pinned: PinnedSource
     named: Sequence[SelectedComponent]

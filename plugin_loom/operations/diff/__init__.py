@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from posixpath import basename
 
 from plugin_loom.base.disk import on_disk, skipping
@@ -10,6 +10,7 @@ from plugin_loom.base.errors import PluginLoomError, Problem
 from plugin_loom.base.filenames import PACKAGE
 from plugin_loom.base.paths import is_litter, is_within
 from plugin_loom.base.trees import Tree, changed_paths
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.clients.entries import ClientEntry
 from plugin_loom.clients.known import folder_holding
@@ -26,7 +27,7 @@ from plugin_loom.pipeline.session import Session, start
 from plugin_loom.reports.earlier import VERSION_GONE, earlier_files
 
 
-@dataclass(frozen=True)
+@frozen
 class Diffed:
     scope: str
     differences: tuple[Difference, ...]

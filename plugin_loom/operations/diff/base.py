@@ -1,12 +1,12 @@
 """`diff --base`."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from plugin_loom.base.errors import Problem, collecting, errors_in, raise_errors, warning
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.paths import lineage, parent
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Flag, Key
 from plugin_loom.kinds.known import in_kind_order
 from plugin_loom.lock.format import Lock
@@ -24,7 +24,7 @@ from plugin_loom.project.policy import POLICY_RULES
 from plugin_loom.reports.changes import changes_between
 
 
-@dataclass(frozen=True)
+@frozen
 class FolderChange:
     """`actions` leaves out what the folder above has in the same way. The cost is of all that the folder gets."""
 
@@ -36,7 +36,7 @@ class FolderChange:
     rule_chars_after: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Compared:
     ref: str
     commit: str
@@ -58,7 +58,7 @@ class _Choice(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True)
+@frozen
 class _Side:
     lock: Lock
     scopes: Mapping[str, frozenset[Key]]

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import Problem, count, failure, suggest, without_notes
 from plugin_loom.base.filenames import EXPORT_RECORD
 from plugin_loom.base.trees import Hashes, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.package import DEFAULT_NAME, Package
 from plugin_loom.components.component import Record
 from plugin_loom.components.records import filled
@@ -31,7 +32,7 @@ from plugin_loom.sources.pinned import PinnedSource
 _VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?")
 
 
-@dataclass(frozen=True)
+@frozen
 class ExportOptions:
     name: str | None = None
     description: str | None = None
@@ -41,7 +42,7 @@ class ExportOptions:
     is_marketplace: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Exported:
     path: str
     name: str

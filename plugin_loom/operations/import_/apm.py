@@ -4,7 +4,6 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
 from posixpath import basename
@@ -17,6 +16,7 @@ from plugin_loom.base.filenames import APM_LOCKS
 from plugin_loom.base.paths import is_within, join, parent, real
 from plugin_loom.base.text import is_text
 from plugin_loom.base.trees import File, Hashes, sha256
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.hand_written import FOLDERS
 from plugin_loom.components.component import Kind
 from plugin_loom.content import names
@@ -65,7 +65,7 @@ _ONLY_DESCRIBE = (
 """The keys of the config that hold nothing to keep once the dependencies are imported."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Package:
     """An entry of APM's lock."""
 
@@ -87,7 +87,7 @@ class _Package:
         return self.text("local_path") or join(self.text("repo_url"), self.text("virtual_path"))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Installed:
     package: _Package
     kind: Kind

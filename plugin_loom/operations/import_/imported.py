@@ -1,11 +1,11 @@
 """What another tool has installed, in the form that `import` takes from each of them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from plugin_loom.base import schema
 from plugin_loom.base.errors import NOWHERE, Place, Problem, failure, raise_errors, warning
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key
 from plugin_loom.editing.proposal import Addition
 from plugin_loom.editing.selecting import SelectedComponent
@@ -14,7 +14,7 @@ from plugin_loom.pipeline.session import Session
 from plugin_loom.resolve.build import Builder
 
 
-@dataclass(frozen=True)
+@frozen
 class ImportedEntry:
     name: str
     at: Place
@@ -22,7 +22,7 @@ class ImportedEntry:
     """A function that edits the config. It claims the installed copies once nothing can fail any more."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ImportedProject:
     path: str
     entries: Sequence[ImportedEntry]

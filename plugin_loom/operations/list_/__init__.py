@@ -1,9 +1,9 @@
 """`list`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from plugin_loom.base.errors import Problem, notes_in
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.model import Pin
 from plugin_loom.output.desired import DesiredOutput
@@ -15,14 +15,14 @@ from plugin_loom.reports.items import Item, items_for
 from plugin_loom.reports.licences import licences_for
 
 
-@dataclass(frozen=True)
+@frozen
 class ListedCatalog:
     name: str
     members: tuple[Key, ...]
     enabled_in: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class ListedSource:
     id: str
     pin: Pin
@@ -30,7 +30,7 @@ class ListedSource:
     catalogs: tuple[ListedCatalog, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Inventory:
     scope: str
     sources: tuple[ListedSource, ...]

@@ -1,10 +1,10 @@
 """`list --format cyclonedx`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.paths import is_within
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key
 from plugin_loom.model import Pin
 from plugin_loom.output.unmanaged import Unmanaged, UnmanagedFinder
@@ -15,7 +15,7 @@ from plugin_loom.project.source import Override
 from plugin_loom.reports.licences import licences_for
 
 
-@dataclass(frozen=True)
+@frozen
 class BillOfMaterials:
     """What the team gets, whatever this checkout has linked or left out."""
 

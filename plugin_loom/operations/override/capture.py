@@ -1,6 +1,5 @@
 """Turning the edits made to a generated copy into a patch."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename
 
@@ -10,6 +9,7 @@ from plugin_loom.base.paths import is_within
 from plugin_loom.base.patterns import literal
 from plugin_loom.base.text import decode_for, encode_like, text_of
 from plugin_loom.base.trees import WHOLE, File, Hashes, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.clients.client import SKILL_KINDS
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.components.component import Key
@@ -31,7 +31,7 @@ from plugin_loom.reports.earlier import earlier_files
 from plugin_loom.resolve.overlay import overlaid, read_overlay
 
 
-@dataclass(frozen=True)
+@frozen
 class Captured:
     patch: bytes
     overrules_patch: bool

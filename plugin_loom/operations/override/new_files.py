@@ -1,14 +1,14 @@
 """Choosing which files that upstream does not ship go into a patch. Such a file may be a login that a skill saved."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 
 from plugin_loom.base.errors import failure, suggest
 from plugin_loom.base.paths import clean_path, is_within
+from plugin_loom.base.values import frozen
 from plugin_loom.pipeline.request import USAGE
 
 
-@dataclass(frozen=True)
+@frozen
 class NewFiles:
     include: Sequence[str] = ()
     """The files and folders to capture, as they were typed."""

@@ -1,9 +1,10 @@
 """`update`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from plugin_loom.base.errors import Problem, collecting, failure, located, raise_errors
+from plugin_loom.base.values import frozen
 from plugin_loom.operations.update.base_review import review_base
 from plugin_loom.operations.update.rebase import rebase_patches
 from plugin_loom.operations.update.review import Review, review
@@ -20,7 +21,7 @@ from plugin_loom.sources.pinned import moved_tag
 from plugin_loom.sources.refs import Revision
 
 
-@dataclass(frozen=True)
+@frozen
 class UpdateOptions:
     """Which pins to move, and where."""
 
@@ -35,7 +36,7 @@ class UpdateOptions:
         return bool(self.source or self.to)
 
 
-@dataclass(frozen=True)
+@frozen
 class Updated:
     outcome: Outcome
     reviews: tuple[Review, ...]

@@ -1,12 +1,13 @@
 """What moving a pin changes, and what in that deserves a second look."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import is_within
 from plugin_loom.base.trees import Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Flag, Key
 from plugin_loom.components.shared_files import without_texts
 from plugin_loom.content.snapshot import UNLISTABLE
@@ -26,7 +27,7 @@ _FIRST = ("no-history", "tools", "hook", "command")
 """These flags lead, with all that is about a plugin's hooks."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Review:
     source: str
     old: Pin | None
@@ -40,7 +41,7 @@ class Review:
     """The changes to a base's config and overlays."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Side:
     """A source before or after the update. `pinned` is None if its commit can no longer be had."""
 

@@ -6,12 +6,13 @@ are staged again, until the plan is clean.
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from plugin_loom.base.errors import Problem, failure, some
 from plugin_loom.base.filenames import AGENT_FILE, OWN_KIT
 from plugin_loom.base.paths import is_safe, is_within, join, lineage, parent, real
 from plugin_loom.base.text import text_of
+from plugin_loom.base.values import frozen
 from plugin_loom.clients import hand_written
 from plugin_loom.clients.known import known_clients, known_folders
 from plugin_loom.editing.new_config import ensure_config
@@ -33,7 +34,7 @@ from plugin_loom.project.reader import MAX_AGENT_FILE, is_generated_place
 from plugin_loom.project.repository import working_files
 
 
-@dataclass(frozen=True)
+@frozen
 class Moved:
     movers: Sequence[Moving]
     additions: Sequence[Addition]

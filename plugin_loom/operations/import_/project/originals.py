@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from posixpath import basename, normpath, relpath, splitext
 from typing import Any
 
@@ -12,6 +12,7 @@ from plugin_loom.base.errors import some
 from plugin_loom.base.paths import is_litter, is_within, join, parent
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import WHOLE, File, Tree
+from plugin_loom.base.values import frozen
 from plugin_loom.content import frontmatter, names
 from plugin_loom.content.fields import with_fields
 from plugin_loom.content.imports import without_imports
@@ -32,7 +33,7 @@ _ESCAPED_IMPORT = re.compile(r"\\@([\w./~-]*\w)")
 _UPWARD_LINK = re.compile(r"(?<=\]\()\.\./[\w./-]{1,200}(?=[)#\s])")
 
 
-@dataclass(frozen=True)
+@frozen
 class Original:
     name: str
     location: str
