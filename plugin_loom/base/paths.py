@@ -16,7 +16,8 @@ _LITTER = re.compile(
     rf"(^|/)(\.DS_Store|Thumbs\.db|desktop\.ini|__pycache__|\._[^/]*|\.#[^/]*)(/|\Z)|{_BACKUP.pattern}"
 )
 # Also the spellings that NTFS and HFS+ take for `.git`.
-_DOT_GIT = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE | re.DOTALL)
+_DOT_GIT = re.compile(r"(^|/)(\.git|git~1)[. ]*(:|/|\Z)", re.IGNORECASE)
+_UNPORTABLE = re.compile("[\\\\\0\ud800-\udfff]|(^|/)[A-Za-z]:")
 _IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
@@ -31,9 +32,11 @@ def is_backup(path: str) -> bool:
 
 def is_safe(path: str) -> bool:
     """Return whether a relative path stays below its folder, and out of `.git`, on every operating system."""
-    return not re.search("[\\\\\0\ud800-\udfff]|(^|/)[A-Za-z]:", path) and all(
-        part.rstrip(". ") and not _DOT_GIT.fullmatch(_IGNORED_BY_HFS.sub("", part)) for part in path.split("/")
-    )
+    if _UNPORTABLE.search(path):
+        return False
+    if not all(part.rstrip(". ") for part in path.split("/")):
+        return False
+    return not _DOT_GIT.search(_IGNORED_BY_HFS.sub("", path))
 
 
 def composed(path: str) -> str:
@@ -43,13 +46,13 @@ def composed(path: str) -> str:
 
 def join(*parts: str) -> str:
     """Join POSIX paths, where both `.` and the empty path mean the top."""
-    return "/".join(part for part in parts if part not in ("", "."))
+    return "/".join([part for part in parts if part not in ("", ".")])
 
 
 def lineage(path: str) -> list[str]:
     """`a/b` gives `.`, `a`, `a/b`."""
     parts = [] if path in ("", ".") else path.split("/")
-    return [".", *("/".join(parts[: end + 1]) for end in range(len(parts)))]
+    return [".", *itertools.accumulate(parts, "{}/{}".format)]
 
 
 def parent(path: str) -> str:

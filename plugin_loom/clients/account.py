@@ -63,6 +63,8 @@ def as_they_are(*keys: str) -> dict[str, Spelling]:
 
 
 class Account:
+    """Records which keys of one component one client's translation delivers, and which it cannot."""
+
     def __init__(self, component: Component, targets: Collection[str] = (), *, has_hooks: bool = False) -> None:
         self.component = component
         self.targets = targets
@@ -114,6 +116,10 @@ class Account:
         return f"the client cannot {restrictions[unkept[0]]} (`{unkept[0]}`)"
 
     def state_of(self, key: str) -> State:
+        """Return what becomes of one key of the component, such as a subagent's `model`, in this client.
+
+        A key is a limit if no translation took it, or if the client does not get the component at all.
+        """
         if key in WITHOUT_EFFECT.get(self.component.kind, ()):
             return State.WITHOUT_EFFECT
         return State.LIMIT if self.refusal else self._states.get(key, State.LIMIT)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @frozen
 class UserPath:
-    """A path below the home folder. It is spelled as in a shell, and so is true in a message."""
+    """A path in a client's own folder, such as `~/.claude/skills`. A variable may move that folder."""
 
     base: str
     """The client's own folder, as a path from the home folder."""
@@ -25,10 +25,12 @@ class UserPath:
 
     @property
     def spelled(self) -> str:
+        """The path as messages and the lock write it: `$CODEX_HOME/skills` if that variable moves it, else from `~`."""
         return self.spellings[-1] if self.is_moved else self.spellings[0]
 
     @property
     def spellings(self) -> list[str]:
+        """Each way to write the path: from `~`, and then from the variable if the client has one."""
         bases = [join(USER_HOME, self.base)]
         if self.moved_by:
             bases.append(f"${self.moved_by}")
@@ -36,12 +38,14 @@ class UserPath:
 
     @property
     def place(self) -> Path:
+        """Where the path is on this machine."""
         moved = folder_in(self.moved_by) if self.moved_by else None
         return (moved or home_folder() / self.base) / self.inner
 
     @property
     def is_moved(self) -> bool:
-        return self.place.resolve() != (home_folder() / self.base / self.inner).resolve()
+        usual = home_folder() / self.base / self.inner
+        return self.place != usual and self.place.resolve() != usual.resolve()
 
 
 @frozen

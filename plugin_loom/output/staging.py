@@ -16,7 +16,8 @@ PRIVATE_MODE = 0o600
 
 
 class _Copy(NamedTuple):
-    path: Path
+    path: str
+    """This is plain text, as making thousands of `Path` objects takes as long as writing the files."""
     step: Step
 
 
@@ -25,21 +26,25 @@ def stage(root: Path, steps: Mapping[Path, Step]) -> None:
     copies: dict[File, list[_Copy]] = defaultdict(list)
     for staged, step in steps.items():
         for name, file in step.after.items():
-            copies[file].append(_Copy(staged / name, step))
-    made: set[Path] = set()
+            copies[file].append(_Copy(_path_in(staged, name), step))
+    made: set[str] = set()
     for file, wanted in copies.items():
         data = file.read()
         if sha256(data) != file.digest:
             raise failure("changed-meanwhile", f"an input of `{wanted[0].step.path}` changed while the command ran")
         for copy in wanted:
-            folder = copy.path.parent
+            folder = os.path.dirname(copy.path)
             if folder not in made:
-                folder.mkdir(parents=True, exist_ok=True)
+                os.makedirs(folder, exist_ok=True)
                 made.add(folder)
             _create(copy, data, executable=file.executable)
     for staged, step in steps.items():
         if step.role != "output" and not step.is_private and WHOLE in step.after and (root / step.path).is_file():
             shutil.copymode(root / step.path, staged)
+
+
+def _path_in(staged: Path, name: str) -> str:
+    return str(staged) if name == WHOLE else os.path.join(staged, *name.split("/"))
 
 
 def _create(copy: _Copy, data: bytes, *, executable: bool) -> None:

@@ -21,6 +21,9 @@ _PATTERN = rf"""
     | (?<=`)(?P<span>[\w.-]{{1,255}}/{_STEP}{{1,4096}})(?=`)
 """
 _REFERENCE = re.compile(_PATTERN, re.VERBOSE)
+# These are two patterns, as one that starts with fixed text is found many times faster.
+_UPWARD_SIGN = re.compile(r"\.\./")
+_PLUGIN_SIGN = re.compile("PLUGIN_ROOT")
 SKILL_VARIABLE = "${CLAUDE_SKILL_DIR}"
 
 
@@ -56,24 +59,16 @@ class Reference:
         return f"{variable}{self.quote}/{path}" if variable else path
 
 
-def _may_lead_outside(text: str) -> bool:
-    """Test quickly whether a text can hold an outward reference. Most files and lines cannot."""
-    return "../" in text or "PLUGIN_ROOT" in text
-
-
 def outward_references_in(text: str) -> Iterator[Reference]:
-    """Find the references that lead up, or from the plugin's root.
-
-    Only the few lines that may have one are searched.
-    """
-    if not _may_lead_outside(text):
-        return
-    start = 0
-    for line in text.split("\n"):
-        end = start + len(line) + 1
-        if _may_lead_outside(line):
-            yield from (found for found in references_in(text, start, end) if found.leads_up or found.is_from_plugin)
-        start = end
+    """Find the references that lead up, or from the plugin's root. Only the lines that may have one are searched."""
+    signs = [*_UPWARD_SIGN.finditer(text), *_PLUGIN_SIGN.finditer(text)]
+    end = 0
+    for position in sorted(sign.start() for sign in signs):
+        if position < end:
+            continue
+        start = text.rfind("\n", 0, position) + 1
+        end = text.find("\n", position) + 1 or len(text)
+        yield from (found for found in references_in(text, start, end) if found.leads_up or found.is_from_plugin)
 
 
 def references_in(text: str, start: int = 0, stop: int = sys.maxsize) -> Iterator[Reference]:

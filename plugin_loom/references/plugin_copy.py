@@ -23,7 +23,7 @@ _EXAMPLES_OF_A_MANUAL = 3
 """With this many example paths in a plugin, a member that names the bare variable only talks about it."""
 _CODE = re.compile(r"^[ \t>]*(```|~~~).*?^[ \t>]*\1|`[^`\n]+`|Bash\([^)\n]+\)", re.MULTILINE | re.DOTALL)
 _COMMAND_START = r"(?P<before>(?:\A`|\n|\|\|?|&&|;|\$\(|\ABash\()[ \t]*(?:\$ )?)"
-_UPWARD = re.compile(r"(?:\.\./)+[\w.-]+")
+_UPWARD = re.compile(r"\.\./(?:\.\./)*[\w.-]+")
 _PARENTS = re.compile(r"\.parents\[(\d{1,2})\]")
 
 
@@ -105,7 +105,10 @@ class PluginCopy:
         """Return True for a skill's own script that names a file of the plugin outside the skill."""
         if not self.is_declared or home == self.folder or not (file.executable or SCRIPT_ENDING.search(path)):
             return False
-        text = file.read().decode(errors="replace")
+        data = file.read()
+        if b"../" not in data and b".parents[" not in data:
+            return False
+        text = data.decode(errors="replace")
         levels_to_plugin = path.removeprefix(f"{self.folder}/").count("/")
         if str(levels_to_plugin) in _PARENTS.findall(text):
             return True

@@ -90,6 +90,8 @@ def _for_package(text: str, source: str) -> str:
 
 
 def _without_skill_variable(text: str) -> str:
+    if SKILL_VARIABLE not in text:
+        return text
     paths = []
 
     def relative(found: re.Match[str]) -> str:

@@ -36,7 +36,7 @@ from plugin_loom.project.source import Alias, ConfigEntry, Source
 from plugin_loom.sources.broken_members import faults_of
 
 Members = dict[Key, str | None]
-"""The location of each, where its name alone may not find it."""
+"""The components that a group selects. Each has its path in the source, or None if its name is enough to find it."""
 
 
 def expanded(source: Source, members_of: Callable[[Group], Members]) -> Source:
@@ -240,7 +240,10 @@ def plugin_members(
 
 
 def members_in_lock(lock: Lock, source: Source, group: Group) -> Members:
-    """Take a group's members from the lock, because the source is offline and not in the cache."""
+    """Return the components that an entry such as `plugin:P` stood for when the lock was written.
+
+    This stands in for reading the source, when we are offline and it is not in the cache.
+    """
     keys = lock.groups.get(f"{source.id}/{group.text}")
     if keys is None:
         message = f"source `{source.id}` is not in the cache, and the lock does not say what `{group.text}` stands for"
