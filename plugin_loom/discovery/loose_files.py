@@ -3,7 +3,7 @@
 from collections import defaultdict
 from posixpath import basename, dirname
 
-from plugin_loom.base.errors import expecting
+from plugin_loom.base.errors import Problem, expecting, note
 from plugin_loom.base.paths import is_within_any
 from plugin_loom.base.text import text_of
 from plugin_loom.content.names import SKILL_FILE
@@ -47,6 +47,18 @@ def loose_files(snapshot: Snapshot) -> dict[str, list[str]]:
             elif role == _UNCLEAR and holds_commands:
                 found[COMMANDS].append(path)
     return found
+
+
+def notes_on_unsearched(snapshot: Snapshot) -> list[Problem]:
+    """Say so if `loose_files` stops before the last file."""
+    found = len(_candidates(snapshot))
+    if found <= _MOST_FILES:
+        return []
+    message = (
+        f"{snapshot.subject} has {found:,} Markdown files and no manifest, "
+        f"so only the first {_MOST_FILES:,} are searched for subagents and commands"
+    )
+    return [note("member-left-out", message, hint="give the source a `path`, or select a file by an alias to it")]
 
 
 def _in_client_folders(snapshot: Snapshot, folders: tuple[str, ...]) -> list[str]:

@@ -12,7 +12,7 @@ from plugin_loom.content import names
 from plugin_loom.content.frontmatter import Document
 from plugin_loom.content.made_description import with_description
 from plugin_loom.content.snapshot import UNLISTABLE, Snapshot
-from plugin_loom.discovery.loose_files import is_about_the_repository, loose_files
+from plugin_loom.discovery.loose_files import is_about_the_repository, loose_files, notes_on_unsearched
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.kinds.document import DocumentKind
@@ -55,6 +55,8 @@ class MarkdownFileKind(DocumentKind):
         return plugin.qualified(name)
 
     def offered(self, snapshot: Snapshot, warnings: list[Problem]) -> list[Candidate]:
+        if not _has_manifest(snapshot):
+            warnings += snapshot.index(notes_on_unsearched)
         by_plugin = defaultdict(list)
         for location, plugin in snapshot.index(self._plugin_of_each).items():
             by_plugin[plugin.name].append(self.describe(snapshot, location))
@@ -110,9 +112,7 @@ class MarkdownFileKind(DocumentKind):
         return [location for location in dict.fromkeys(others) if self.name_at(location) not in own]
 
     def _loose(self, snapshot: Snapshot) -> list[str]:
-        if any(plugin.is_declared for plugin in snapshot.index(PluginIndex).all):
-            return []
-        return list(snapshot.index(loose_files)[self.folder])
+        return [] if _has_manifest(snapshot) else list(snapshot.index(loose_files)[self.folder])
 
     def _plugin_of_each(self, snapshot: Snapshot) -> dict[str, Plugin]:
         found: dict[str, Plugin] = {}
@@ -123,3 +123,7 @@ class MarkdownFileKind(DocumentKind):
                     found.setdefault(location, plugin)
         snapshot.prefetch(found)
         return found
+
+
+def _has_manifest(snapshot: Snapshot) -> bool:
+    return any(plugin.is_declared for plugin in snapshot.index(PluginIndex).all)

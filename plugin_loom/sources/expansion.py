@@ -163,7 +163,9 @@ class MemberFinder:
         if not kind.comes_with_plugin:
             message = f"`{group.text}` is a pattern, and each {kind.noun} must be selected by its name"
             raise failure("config-invalid", message)
-        offered = kind.offered(self._snapshot, [])
+        problems: list[Problem] = []
+        offered = kind.offered(self._snapshot, problems)
+        self.notes += [found.located(group.at) for found in problems if found.code == "member-left-out"]
         named = [(found.name, found) for found in offered if group.matches(Key(None, kind, found.name))]
         return self._keyed(named)
 

@@ -150,6 +150,16 @@ def test_topic_folders_offer_their_subagents_and_commands(acme, project):
     assert project.exists(".claude/agents/baker.md") and project.exists(".claude/skills/mix/SKILL.md")
 
 
+def test_markdown_files_past_the_limit_are_said_to_be_unsearched(acme, project, monkeypatch):
+    monkeypatch.setattr("plugin_loom.discovery.loose_files._MOST_FILES", 2)
+    acme.commit({f"kitchen/{name}.md": subagent(name) for name in ("baker", "cook", "waiter")}, tag="v1.0.0")
+    said = "has 3 Markdown files and no manifest, so only the first 2 are searched"
+    assert said in project.ok("add", "../acme", "--list", "--plugins").err
+    project.use('core: ["agent:*"]', "targets: [claude]")
+    assert said in project.ok("sync").err
+    assert project.names(".claude/agents") == ["baker.md", "cook.md"]
+
+
 def test_a_claude_manifest_adds_skills_and_describes_commands(acme, project):
     commands = {"go": {"source": "./x/y.md", "description": "Goes: far"}, "say": {"content": "Say it."}}
     files = skills("usual") | {"more/extra/SKILL.md": skill("extra"), "x/y.md": "Go.", "commands/old.md": "Old."}
