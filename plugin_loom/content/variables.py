@@ -1,7 +1,8 @@
 """The environment variables that a server's entry names. Their values are never read."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^${}]*))?\}")
 """`${NAME}`, or `${NAME:-default}`."""
@@ -46,3 +47,12 @@ def unknown_placeholder(value: object) -> str | None:
         if found:
             return found[0].replace("\0", "${...}")
     return None
+
+
+def with_texts_changed(value: Any, change: Callable[[str], str]) -> Any:
+    """Return a JSON value in which each text, at any depth, has gone through `change`. Keys stay as they are."""
+    if isinstance(value, dict):
+        return {key: with_texts_changed(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_texts_changed(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

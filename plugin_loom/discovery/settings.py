@@ -4,11 +4,12 @@ import json
 import re
 import shlex
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from plugin_loom.base.errors import failure
 from plugin_loom.content.snapshot import Snapshot
-from plugin_loom.content.variables import VARIABLE
+from plugin_loom.content.variables import VARIABLE, with_texts_changed
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
 
@@ -47,11 +48,7 @@ class Settings:
                 return found[0]
             return self.value(found[1])
 
-        if isinstance(value, dict):
-            return {key: self.filled(item, leaves_missing=leaves_missing) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.filled(item, leaves_missing=leaves_missing) for item in value]
-        return PLACEHOLDER.sub(fill, value) if isinstance(value, str) else value
+        return with_texts_changed(value, partial(PLACEHOLDER.sub, fill))
 
     def in_text(self, text: str) -> str:
         """Fill in a text that a model reads. A key that the plugin does not have is an example."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from plugin_loom.base.paths import join
 from plugin_loom.content.snapshot import Snapshot
-from plugin_loom.content.variables import PROJECT_VARIABLE, ROOT_VARIABLE
+from plugin_loom.content.variables import PROJECT_VARIABLE, ROOT_VARIABLE, with_texts_changed
 from plugin_loom.discovery.servers import FoundServer
 from plugin_loom.kinds.server_keys import HELPER, with_usual_restrictions
 
@@ -29,7 +29,7 @@ def entry_of(server: FoundServer, settings: Mapping[str, Any]) -> Any:
     if not isinstance(server.entry, dict) or (server.is_portable and not settings):
         return server.entry
     entry = {**with_usual_keys(server.entry), **with_usual_keys(settings)}
-    entry = {key: _respelled(value) for key, value in entry.items() if value is not None}
+    entry = {key: with_texts_changed(value, _respelled) for key, value in entry.items() if value is not None}
     transport = entry.get("type", "stdio" if "command" in entry else "http")
     if isinstance(transport, str):
         entry["type"] = _TRANSPORTS.get(transport, transport)
@@ -60,15 +60,10 @@ def _add_pairs(entry: dict[str, Any], key: str, pairs: dict[str, str]) -> None:
         entry[key] = pairs | entry[key]
 
 
-def _respelled(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _respelled(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_respelled(item) for item in value]
-    if isinstance(value, str):
-        for pattern, usual in _SPELLINGS:
-            value = pattern.sub(usual, value)
-    return value
+def _respelled(text: str) -> str:
+    for pattern, usual in _SPELLINGS:
+        text = pattern.sub(usual, text)
+    return text
 
 
 def uses_plugin_files(snapshot: Snapshot, server: FoundServer, entry: Mapping[str, Any]) -> bool:

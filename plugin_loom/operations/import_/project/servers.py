@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from plugin_loom.base.errors import PluginLoomError, Problem, some
 from plugin_loom.base.paths import join
 from plugin_loom.content.secrets import literal_secrets
-from plugin_loom.content.variables import PROJECT_VARIABLE
+from plugin_loom.content.variables import PROJECT_VARIABLE, with_texts_changed
 from plugin_loom.discovery.servers import OWN_FILE, FoundServer
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_entry import entry_of
@@ -41,7 +42,7 @@ def _entry(copy: Unmanaged) -> dict[str, Any]:
     client = client_of(copy)
     written = server_entry(copy.entry.value)
     if client in _OWN_VARIABLES:
-        written = _with_usual_variables(written, _OWN_VARIABLES[client])
+        written = with_texts_changed(written, partial(_OWN_VARIABLES[client].sub, r"${\1}"))
     if written.get("type") == "remote":
         written["type"] = "http"
     _refuse_what_cannot_move(written)
@@ -61,14 +62,6 @@ def _refuse_what_cannot_move(written: Mapping[str, Any]) -> None:
     dropped = [key for key in WIDENING if written.get(key)]
     if dropped:
         raise cannot_move(f"it sets {some(dropped)}, which plugin-loom writes for no client")
-
-
-def _with_usual_variables(value: Any, spelling: re.Pattern[str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_usual_variables(item, spelling) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_usual_variables(item, spelling) for item in value]
-    return spelling.sub(r"${\1}", value) if isinstance(value, str) else value
 
 
 def _started_in(scope: str, entry: dict[str, Any]) -> dict[str, Any]:
