@@ -31,9 +31,19 @@ class Problem:
     """A warning is something that the team should change. A note is a limit or a flaw that the team cannot change."""
     key: str | None = None
     """The component, source or scope that the problem is about, as the config spells it."""
+    client: str | None = None
+    """The client that a limit belongs to. The message then starts with `in CLIENT, `."""
 
     def about(self, key: object) -> "Problem":
         return replace(self, key=str(key))
+
+    def in_client(self, client: str) -> "Problem":
+        return replace(self, client=client, message=f"in {client}, {self.message}")
+
+    @property
+    def without_client(self) -> str:
+        """The message, without the words that `in_client` put before it."""
+        return self.message.removeprefix(f"in {self.client}, ")
 
     def as_warning(self) -> "Problem":
         return replace(self, severity="warning")
@@ -157,6 +167,15 @@ def located(at: Place) -> Iterator[None]:
         yield
     except PluginLoomError as failed:
         raise PluginLoomError(*(problem.located(at) for problem in failed.problems)) from None
+
+
+@contextmanager
+def concerning(key: object) -> Iterator[None]:
+    """Give a failure the key of the component that the block works on."""
+    try:
+        yield
+    except PluginLoomError as failed:
+        raise PluginLoomError(*(problem.about(problem.key or key) for problem in failed.problems)) from None
 
 
 @contextmanager

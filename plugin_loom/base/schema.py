@@ -26,6 +26,7 @@ class Violation(NamedTuple):
     message: str
     hint: str | None = None
     unknown_key: bool = False
+    missing_key: str | None = None
 
 
 @cache
@@ -75,7 +76,7 @@ def _explain(raw: Any, whole_schema: Any) -> Iterator[Violation]:
         case "required":
             for key in rule:
                 if key not in raw.instance:
-                    yield Violation(path, f"{subject} has no `{key}`", _line_to_add(schema, key))
+                    yield Violation(path, f"{subject} has no `{key}`", _line_to_add(schema, key), missing_key=key)
         case "type":
             wanted = rule if isinstance(rule, str) else rule[0]
             spelling = _respelling(raw.instance, wanted, schema) or _example(schema)

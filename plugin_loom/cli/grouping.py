@@ -1,13 +1,11 @@
 """Showing each warning code and each note once, with the components that it concerns."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 from plugin_loom.base.errors import Problem, some
 
-_IN_A_CLIENT = re.compile(r"in (\w+), (.*)", re.DOTALL)
 _ROOM_FOR_KEYS = 80
 _MOST_LINES = 4
 """The most further warnings of one code that are spelled out. The rest are named by their keys."""
@@ -29,18 +27,16 @@ def grouped(problems: Iterable[Problem], *, each: bool = False) -> list[Problem]
 
 def _across_clients(problems: list[Problem]) -> list[Problem]:
     """Say a limit once if several clients have it for the same components."""
-    clients: dict[str, list[str]] = defaultdict(list)
-    kept = []
-    for problem in problems:
-        found = _IN_A_CLIENT.fullmatch(problem.message) if problem.severity == "note" else None
-        if found is None or found[2] not in clients:
-            kept.append((problem, found and found[2]))
-        if found:
-            clients[found[2]].append(found[1])
-    return [
-        replace(problem, message=f"in {_listed(clients[limit])}, {limit}") if limit else problem
-        for problem, limit in kept
-    ]
+    groups: dict[str | int, list[Problem]] = defaultdict(list)
+    for number, problem in enumerate(problems):
+        groups[problem.without_client if problem.client else number].append(problem)
+    return [_in_all_of(group) for group in groups.values()]
+
+
+def _in_all_of(limits: list[Problem]) -> Problem:
+    first = limits[0]
+    clients = [limit.client for limit in limits if limit.client]
+    return replace(first, message=first.without_client).in_client(_listed(clients)) if clients else first
 
 
 def _listed(words: list[str]) -> str:

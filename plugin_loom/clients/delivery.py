@@ -63,7 +63,8 @@ class Delivery:
         self.hooks = HookDelivery(targets.clients, config, resolution)
         self._refused = self._refuse_servers()
         self._needed: dict[Folder, set[Key]] = defaultdict(set)
-        self._gaps: dict[Key, list[str]] = defaultdict(list)
+        self.limits: dict[Key, list[Problem]] = defaultdict(list)
+        """A note for each thing that a client cannot do for a component."""
         for client in targets.clients:
             self._deliver_to(client)
         self.outputs = list(targets.outputs(resolution, self._needed))
@@ -77,7 +78,7 @@ class Delivery:
         for key, placed in self.hooks.entries:
             self._put(placed.scope, placed.file, placed.entry, key)
         self.files = team.files if team else self.files
-        self.problems += self._gap_warnings()
+        self.problems += self._limit_problems()
 
     @cached_property
     def plugin_outputs(self) -> list[Output]:
@@ -99,10 +100,11 @@ class Delivery:
         for client in self._targets.clients:
             if not client.hooks_below_git_root:
                 continue
-            gap = f"in {client.name}, {client.hooks_below_git_root}, as the project is not at the top of its repository"
+            gap = f"{client.hooks_below_git_root}, as the project is not at the top of its repository"
             for key in dict.fromkeys(key for key, _ in self.hooks.entries if key.kind in (HOOKS, SERVER)):
                 if client.name in self.reach[key]:
-                    yield note("hooks-below-root", gap, self._selected_at(key), details=[key.subject]).about(key)
+                    limit = note("hooks-below-root", gap, self._selected_at(key), details=[key.subject])
+                    yield limit.about(key).in_client(client.name)
 
     def _path_clashes(self) -> Iterator[Problem]:
         """Report two kinds that one folder would hold under the same name."""
@@ -111,7 +113,9 @@ class Delivery:
             if output.key and keys.setdefault(output.path, output.key) != output.key:
                 message = f"`{keys[output.path]}` and `{output.key}` would both be `{output.path}`"
                 at = self._selected_at(output.key)
-                yield error(output.key.kind.duplicate, message, at, "select one of them under an alias")
+                yield error(output.key.kind.duplicate, message, at, "select one of them under an alias").about(
+                    output.key
+                )
 
     def _selected_at(self, key: Key) -> Place:
         return self._config.sources[key.source].selected.get(key, NOWHERE) if key.source else NOWHERE
@@ -142,7 +146,9 @@ class Delivery:
         for key in reached:
             self.reach[key].append(client.name)
         for key, reasons in gaps.items():
-            self._gaps[key] += [f"in {client.name}, {reason}" for reason in dict.fromkeys(reasons)]
+            for reason in dict.fromkeys(reasons):
+                limit = note(_LIMIT, reason, self._selected_at(key), details=[key.subject])
+                self.limits[key].append(limit.about(key).in_client(client.name))
 
     def _needs_committed_file(
         self, client: Client, account: Account, entries: Sequence[tuple[ClientFile, ClientEntry]]
@@ -190,20 +196,21 @@ class Delivery:
         refused = set()
         for server in self._resolution.of(SERVER):
             for problem in variable_problems(self._config.source(server.key.source), server):
-                self.problems.append(problem)
+                self.problems.append(problem.about(server.key))
                 refused.add(server.key)
         return refused
 
-    def _gap_warnings(self) -> Iterator[Problem]:
+    def _limit_problems(self) -> Iterator[Problem]:
+        """Yield each limit as a note. The limits of a component that reaches no client make one warning instead."""
         for key, targets in self.reach.items():
-            gaps = self._gaps[key]
-            at = self._selected_at(key)
             if targets or key in self._refused or not self._targets.clients:
-                yield from (note(_LIMIT, gap, at, details=[key.subject]).about(key) for gap in gaps)
+                yield from self.limits[key]
                 continue
             takers = [name for name, client in known_clients().items() if client.takes(key.kind)]
+            message = f"{key.subject} reaches no client"
             hint = f"the targets that take a {key.kind.noun} are {some(takers)}"
-            yield warning("no-client", f"{key.subject} reaches no client", at, hint, details=gaps).about(key)
+            reasons = [limit.message for limit in self.limits[key]]
+            yield warning("no-client", message, self._selected_at(key), hint, details=reasons).about(key)
 
 
 def variable_problems(source: Source, server: Component) -> Iterator[Problem]:

@@ -47,7 +47,7 @@ def read_layer(text: str, known_targets: Collection[str], *, is_validated: bool 
 
 
 def _with_version_hint(violation: schema.Violation) -> schema.Violation:
-    if violation.message.endswith("has no `version`"):
+    if violation.missing_key == "version":
         return violation._replace(hint=f"add `version: {NEWEST}`")
     return violation
 

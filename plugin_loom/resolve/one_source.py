@@ -9,6 +9,7 @@ from plugin_loom.base.errors import (
     PluginLoomError,
     Problem,
     collecting,
+    concerning,
     error,
     expecting,
     failure,
@@ -124,7 +125,7 @@ class _FromFiles:
         self._builder = replace(self._builder, naming=naming_of(locations, self._context.active))
         self._prefetch({key: where for key, where in wanted.items() if not self._is_replaced(key)})
         for key in wanted:
-            with collecting(self._result.problems):
+            with collecting(self._result.problems), concerning(key):
                 if key not in self._context.active:
                     self._check_idle_override(self._overrides[key], wanted)
                 if not self._context.has_unreadable_overlay(key):

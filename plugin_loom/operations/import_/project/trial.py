@@ -36,7 +36,6 @@ def _blamed(problems: list[Problem], keys: Mapping[Moving, Key]) -> dict[Moving,
     faults: dict[Moving, Problem] = {}
     for problem in problems:
         about = [mover for mover, key in keys.items() if problem.key == str(key)]
-        about = about or [mover for mover, key in keys.items() if f"`{key}`" in problem.message]
         for mover in about:
             # The hint is for a component that is in the config, and this one will not be.
             faults.setdefault(mover, replace(problem, hint=None))
@@ -63,8 +62,8 @@ def _hidden_from_clones(session: Session, plan: Plan, keys: Mapping[Moving, Key]
 
 def _lost_to_clients(desired: DesiredOutput, mover: Moving, key: Key) -> Iterator[str]:
     for client in sorted(mover.clients - set(desired.delivery.reach[key])):
-        limits = [found.message for found in desired.delivery.problems if found.key == str(key)]
-        yield next((limit for limit in limits if limit.startswith(f"in {client}, ")), f"{client} would lose it")
+        reasons = [limit.message for limit in desired.delivery.limits[key] if limit.client == client]
+        yield reasons[0] if reasons else f"{client} would lose it"
     if mover.kind is HOOKS:
         yield from _lost_hooks(desired.resolution.components[key], mover)
 
