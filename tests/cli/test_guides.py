@@ -11,7 +11,10 @@ from kit import Repo, posix_only, skills
 from plugin_kit import claude_plugin, hooks_file, subagent
 
 TOP = Path(__file__).parents[2]
-PAGES = [TOP / "README.md", *sorted((TOP / "docs/guides").glob("*.md"))]
+README = TOP / "README.md"
+MANUAL = sorted(page for page in (TOP / "docs").rglob("*.md") if "example" not in page.relative_to(TOP).parts)
+GUIDES = ("first-plugin", "monorepo", "changing-a-skill", "teammates")
+PAGES = [README, *(TOP / f"docs/guides/{name}.md" for name in GUIDES)]
 NAMES = ("brainstorming", "writing-plans", "test-driven-development", "systematic-debugging")
 STAND_INS = {
     "obra/superpowers": claude_plugin(
@@ -61,15 +64,15 @@ def test_each_command_ends_as_its_page_shows(shell, page):
 
 @posix_only
 def test_the_readmes_example_is_short_and_passes_the_strict_check(shell):
-    further = re.findall(r"^plugin-loom (?:add|new) .*", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE)
-    ((first, _),) = steps(PAGES[0])
+    further = re.findall(r"^plugin-loom (?:add|new) .*", README.read_text(encoding="utf-8"), re.MULTILINE)
+    ((first, _),) = steps(README)
     printed = [shell(f"{command} --yes" if " add " in command else command) for command in [first, *further]]
     assert len("".join(printed[:3]).splitlines()) <= 55
     assert "1 rule, 1 MCP server, 1 hook set" in shell("plugin-loom check --strict")
 
 
 def test_every_link_of_the_manual_leads_somewhere():
-    for page in [PAGES[0], TOP / "CHANGELOG.md", *(TOP / "docs").glob("*.md"), *PAGES[1:]]:
+    for page in [README, TOP / "CHANGELOG.md", *MANUAL]:
         prose = re.sub(r"```.*?```|`[^`\n]*`(?!\])", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page

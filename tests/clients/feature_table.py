@@ -1,4 +1,4 @@
-"""Makes the table of docs/clients.md by putting one sample of each feature through each client's translation.
+"""Makes the table of docs/reference/clients.md by putting one sample of each feature through each client's translation.
 
 Run this file to rewrite the table.
 """
@@ -18,7 +18,7 @@ from plugin_loom.kinds.subagent_keys import read_keys
 from plugin_loom.kinds.user_only import USER_ONLY
 from plugin_loom.model import Inputs
 
-PAGE = Path(__file__).parents[2] / "docs/clients.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/clients.md"
 CLIENTS = ("claude", "copilot", "codex", "gemini", "opencode", "cursor", "vscode", "kiro", "loom")
 _TABLE = re.compile(r"^\| Feature \|.*?\n(?=\n)", re.MULTILINE | re.DOTALL)
 _STDIO = {"type": "stdio", "command": "serve"}

@@ -114,7 +114,7 @@ def test_the_comment_fits_and_a_skill_cannot_leave_its_fence(committed):
 
 
 def test_the_renovate_rule_finds_the_ref_that_add_writes(project, acme):
-    page = (Path(__file__).parents[2] / "docs/ci.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/guides/ci.md").read_text(encoding="utf-8")
     rule = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
     pattern = rule["customManagers"][0]["matchStrings"][0].replace("(?<", "(?P<")
     project.ok("add", "../acme", "--ref", "v1.0.0", "--skill", "review", "--yes")

@@ -1,4 +1,4 @@
-"""Every problem code in the source is asserted by a test and has a row in docs/errors.md."""
+"""Every problem code in the source is asserted by a test and has a row in docs/reference/errors.md."""
 
 import ast
 import re
@@ -76,7 +76,7 @@ def asserted():
 
 
 def documented():
-    return ROW.findall((TOP / "docs/errors.md").read_text(encoding="utf-8"))
+    return ROW.findall((TOP / "docs/reference/errors.md").read_text(encoding="utf-8"))
 
 
 def test_every_code_is_asserted_by_a_test():
