@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from plugin_loom.base.values import frozen
-from plugin_loom.project.remote import is_url
+from plugin_loom.project.remote import is_local
 
 _HOST = r"(?:(?P<user>[\w.~+-]+)@)?(?P<host>[\w.*-]+|\[[0-9a-f:.]+\])"
 _URL = re.compile(rf"(?P<scheme>[a-z+]+)://{_HOST}(?::(?P<port>\d{{1,5}}))?/(?P<path>.*)", re.ASCII | re.IGNORECASE)
@@ -30,10 +30,6 @@ class _Address:
     port: int | None
     """The port, or None for the scheme's default."""
     path: str
-
-
-def is_local(repo: str) -> bool:
-    return not is_url(repo) or repo.startswith("file:///")
 
 
 def is_address_pattern(pattern: str) -> bool:

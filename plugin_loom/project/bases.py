@@ -11,8 +11,7 @@ from plugin_loom.base.paths import join, parent
 from plugin_loom.base.trees import Tree
 from plugin_loom.base.values import frozen
 from plugin_loom.model import Pin
-from plugin_loom.project.addresses import is_local
-from plugin_loom.project.remote import is_url
+from plugin_loom.project.remote import is_local, is_url
 from plugin_loom.project.source import ServerKeys, Source
 
 BASE_PREFIX = "base:"

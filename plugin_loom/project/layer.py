@@ -7,10 +7,8 @@ from typing import Any
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.filenames import CONFIG
-from plugin_loom.project.addresses import is_address_pattern
 from plugin_loom.project.bases import Base
 from plugin_loom.project.policy import POLICY_RULES, PolicyRule
-from plugin_loom.project.server_patterns import is_server_pattern
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +38,8 @@ class Layer:
         return rules
 
     def _check_server_patterns(self, patterns: list[str]) -> None:
+        from plugin_loom.project.server_patterns import is_server_pattern
+
         for index, pattern in enumerate(patterns):
             if not is_server_pattern(pattern):
                 hint = "write it like `https://mcp.acme.example/*` or `npx -y @acme/*`"
@@ -47,6 +47,8 @@ class Layer:
                 raise failure("config-invalid", f"`{pattern}` is not a pattern for servers", at, hint)
 
     def _patterns(self, patterns: list[str]) -> Iterator[str]:
+        from plugin_loom.project.addresses import is_address_pattern
+
         for index, pattern in enumerate(patterns):
             if not is_address_pattern(pattern):
                 at = self.at("policy", "allowSources", index)

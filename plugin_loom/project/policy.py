@@ -1,13 +1,14 @@
 """`policy`: what a base or the project allows. Every rule of every file holds."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, get_args
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem, error, failure, some
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.values import frozen
-from plugin_loom.project.addresses import covers, is_local
+from plugin_loom.project.remote import is_local
 
 POLICY_SOURCE = "policy-source"
 PolicyRuleName = Literal["allowSources", "allowLicenses", "allowServers", "require", "deny"]
@@ -38,6 +39,13 @@ class PolicyRule:
     def details(self) -> list[str]:
         return [f"`{self.name}` has {some(self.values) or 'nothing'}"]
 
+    def allows_source(self, repo: str, root: Path) -> bool:
+        """Return whether this rule, which is an `allowSources`, lets the project take from a repository."""
+        # Most projects have no policy, and need not load this.
+        from plugin_loom.project.addresses import covers
+
+        return repo == self.home or any(covers(pattern, repo, root) for pattern in self.values)
+
     def denies(self, fault: str, at: Place = NOWHERE, remedy: str | None = None) -> Problem:
         """Report a breach. `at` is the line that breaks the rule, and `remedy` is what the project can do about it."""
         code = "policy-license" if self.name == "allowLicenses" else "policy-denied"
@@ -47,9 +55,7 @@ class PolicyRule:
 
 def require_allowed(rules: Sequence[PolicyRule], repo: str, root: Path) -> None:
     for rule in rules:
-        if rule.name != "allowSources" or repo == rule.home:
-            continue
-        if not any(covers(pattern, repo, root) for pattern in rule.values):
+        if rule.name == "allowSources" and not rule.allows_source(repo, root):
             message = f"the repository `{repo}` is outside {rule}"
             raise failure(POLICY_SOURCE, message, hint=_source_hint(rule, repo, root), details=rule.details)
 
@@ -57,7 +63,7 @@ def require_allowed(rules: Sequence[PolicyRule], repo: str, root: Path) -> None:
 def _source_hint(rule: PolicyRule, repo: str, root: Path) -> str:
     for pattern in rule.values:
         address = f"https://{pattern}"
-        if is_local(pattern) and covers(address, repo, root):
+        if is_local(pattern) and replace(rule, values=(address,)).allows_source(repo, root):
             who = "write" if rule.at.file == CONFIG else "ask the maintainers of that base to write"
             return f"`{pattern}` is read as a local path; {who} `{address}`"
     return rule.hint
@@ -66,7 +72,7 @@ def _source_hint(rule: PolicyRule, repo: str, root: Path) -> str:
 def looks_at_hand_written(policy: Iterable[PolicyRule]) -> bool:
     """Return whether a policy needs the files of all clients to be listed."""
     return any(
-        rule.name in ("allowServers", "require")
+        rule.name in ("allowSources", "allowServers", "require")
         or (rule.name == "deny" and ABOUT_HAND_WRITTEN.intersection(rule.values))
         for rule in policy
     )

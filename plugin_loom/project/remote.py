@@ -18,6 +18,10 @@ def is_url(repo: str) -> bool:
     return bool(re.match(r"[^/\\]{2,}:|[^/\\]:[^/\\]", repo))
 
 
+def is_local(repo: str) -> bool:
+    return not is_url(repo) or repo.startswith("file:///")
+
+
 def check_repo(repo: str, at: Place = NOWHERE) -> list[Problem]:
     if _holds_secret(repo):
         hint = "take it out, and let a git credential helper or `url.<base>.insteadOf` supply it"

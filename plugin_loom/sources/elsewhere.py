@@ -17,8 +17,7 @@ from plugin_loom.base.git import Git
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.trees import GitObject, sha256
 from plugin_loom.content.snapshot import SUBMODULE
-from plugin_loom.project.addresses import covers, is_local
-from plugin_loom.project.remote import check_repo, is_url
+from plugin_loom.project.remote import check_repo, is_local, is_url
 from plugin_loom.project.source import Remote
 from plugin_loom.sources.store import Store
 
@@ -60,7 +59,7 @@ class CommitFiles:
         written = settings.get(f"{names[0]}.url") if names else None
         if not written:
             raise failure("fetch-failed", "`.gitmodules` has no URL for it")
-        remote = replace(self._remote, repo=self._allowed(_absolute(written, self._remote.repo)))
+        remote = replace(self._remote, repo=self._allowed(submodule_url(written, self._remote.repo)))
         inner = CommitFiles(remote, commit, self._open_store, self._git, self._root)
         entries = dict(inner._entries)
         for inner_path, found in list(entries.items()):
@@ -105,13 +104,13 @@ class CommitFiles:
         if check_repo(url) or (is_local(url) and not is_local(own)):
             raise failure("fetch-failed", f"a remote source cannot take it from `{url}`")
         rules = [rule for rule in self._remote.policy if rule.name == "allowSources"]
-        is_named = bool(rules) and all(any(covers(text, url, self._root) for text in rule.values) for rule in rules)
+        is_named = bool(rules) and all(rule.allows_source(url, self._root) for rule in rules)
         if not is_named and _host(url) != _host(own):
             raise failure("fetch-failed", f"`{url}` is not on the source's host, and `allowSources` does not name it")
         return url
 
 
-def _absolute(url: str, parent: str) -> str:
+def submodule_url(url: str, parent: str) -> str:
     """A relative URL leads from that of the repository which holds the submodule."""
     if not url.startswith(("./", "../")):
         return url
