@@ -80,7 +80,8 @@ def _add(
     from plugin_loom.operations.add.options import AddOptions, ServerOptions
 
     needs_source = skills or plugins or subagents or commands or everything or only_list or ref or source_id
-    source, server_command = _source_and_command(words or [], after_dashes if servers and not needs_source else 0)
+    has_command = servers and (not needs_source or len(words or []) > after_dashes)
+    source, server_command = _source_and_command(words or [], after_dashes if has_command else 0)
     options = AddOptions(
         source,
         ref=ref,
