@@ -51,6 +51,8 @@ PACKAGE_FOLDERS = {kind: _folder_for(kind) for kind in KINDS if kind.package_fol
 """Where the package holds each kind that is made of files."""
 CONTAINERS = (*dict.fromkeys(str(kind.package_folder) for kind in PACKAGE_FOLDERS), _BUNDLES, ".claude-plugin", "hooks")
 """The package's folders whose children are each written as a whole."""
+IN_FOLDER = ("sh", "-c", 'cd "$0" && exec "$@"')
+"""The words that start a command in a folder. The folder follows them, and then the command."""
 _RESERVED = ("PLUGIN_ROOT", "PLUGIN_DATA")
 _VARIABLE = re.compile(r"\$\{[^}]*\}|\$[A-Za-z_]\w*")
 
@@ -207,7 +209,7 @@ def _for_claude(server: Component) -> dict[str, Any]:
     words = [_anchored(config["command"]), *config.get("args", ())]
     if config.get("cwd"):
         # Claude Code ignores `cwd`. The script is fixed, and the server's words reach it only as arguments.
-        words = ["sh", "-c", 'cd "$0" && exec "$@"', _anchored(config["cwd"]), *words]
+        words = [*IN_FOLDER, _anchored(config["cwd"]), *words]
     env = {**config.get("env", {}), **{name: f"${{{name}}}" for name in _RESERVED}}
     entry = {"type": "stdio", "command": words[0], "args": words[1:], "env": env}
     return _substituted(entry, {f"${{{name}}}": f"${{CLAUDE_{name}}}" for name in _RESERVED})

@@ -98,6 +98,11 @@ def unpinned_by(kind: Kind, config: Mapping[str, Any]) -> Iterator[Unpinned]:
             yield from unpinned_in([str(hook.handler.get("command", "")), *hook.handler.get("args", ())])
 
 
+def commands_in(text: str) -> list[str]:
+    """Return the commands in a prompt that a client runs before the model reads it."""
+    return list(dict.fromkeys(inline or block.strip() for inline, block in _COMMAND.findall(text)))
+
+
 def _is_plain_script(kind: Kind, path: str, file: File) -> bool:
     """Return whether a file without the executable bit is a script.
 
@@ -112,7 +117,7 @@ def _is_plain_script(kind: Kind, path: str, file: File) -> bool:
 def _with_text(runs: Runs, kind: Kind, document: frontmatter.Document) -> Runs:
     # No client runs a command in the text of a rule.
     text = document.body if kind.is_listed else ""
-    commands = dict.fromkeys(inline or block.strip() for inline, block in _COMMAND.findall(text))
+    commands = commands_in(text)
     declared = document.fields.child("hooks")
     hooks = _hooks(declared.data()) if declared and not declared.is_null else []
     return replace(

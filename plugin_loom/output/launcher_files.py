@@ -36,7 +36,7 @@ def launcher_steps(workspace: Workspace, wanted: Mapping[str, str], rescues: Res
         # Git may give opencode's plugin CRLF, which does no harm there.
         if new == (old if path == OPENCODE_PLUGIN else found):
             continue
-        if new is None and not _SEAL.search(old or b""):
+        if new is None and not is_sealed(old or b""):
             continue
         rescue = rescues.take(path) if old and _is_edited(old) else None
         for step in file_step(workspace, path, None if new is None else File.of(new), "shared"):
@@ -53,6 +53,11 @@ def upgrade_notices(stored: StoredLock, steps: Iterable[Step], guards: Mapping[K
             f"the PreToolUse hooks of `{key}` ({', '.join(names)}) now stop a call if they cannot run; "
             "`optionalHooks: true` on their source lets it go ahead"
         )
+
+
+def is_sealed(data: bytes) -> bool:
+    """Return True if a file has our digest, and so is replaced or removed by `sync`."""
+    return bool(_SEAL.search(to_lf(data)))
 
 
 def _sealed(text: str, comment_mark: str) -> bytes:

@@ -95,10 +95,10 @@ def write_only(session: Session, steps: Sequence[Step] | None = None) -> Outcome
 def can_be_stamped(session: Session, plan: Plan) -> bool:
     """Return False if the result may change although no file of the project does.
 
-    That is so with a linked working copy, and if a check was skipped because we are offline.
+    That is so with a linked working copy, and if the policy was not held in full: offline, or by `import`.
     """
     desired = plan.desired
-    skipped_policy = session.request.offline and bool(desired.project.config.policy)
+    skipped_policy = (session.request.offline or session.is_moving_in) and bool(desired.project.config.policy)
     return not (desired.has_links or desired.resolution.unverified or skipped_policy)
 
 

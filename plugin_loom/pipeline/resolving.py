@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from plugin_loom.base.errors import Problem, errors_in, raise_errors, some
 from plugin_loom.base.filenames import PERSONAL
-from plugin_loom.clients.hand_written import with_hand_written
 from plugin_loom.clients.known import file_patterns, known_folders
 from plugin_loom.clients.targets import Targets
 from plugin_loom.components.resolution import Resolution
@@ -22,6 +22,9 @@ from plugin_loom.project.scopes import Project
 from plugin_loom.resolve import resolver
 from plugin_loom.resolve.checkout import CheckoutResolver, Team, with_link_hints
 
+if TYPE_CHECKING:
+    from plugin_loom.policy.judged import Judged
+
 
 def targets_of(session: Session) -> Targets:
     return Targets(session.config_file.load().targets, is_global=session.request.is_global)
@@ -36,9 +39,11 @@ def read_project(session: Session) -> Project:
     config = session.config_file.load()
     lock = session.stored.lock
     patterns = file_patterns(targets_of(session).clients)
-    query = FileQuery(
-        authored_paths(config), with_hand_written(patterns) if looks_at_hand_written(config.policy) else patterns
-    )
+    if looks_at_hand_written(config.policy):
+        from plugin_loom.clients.hand_written import with_hand_written
+
+        patterns = with_hand_written(patterns)
+    query = FileQuery(authored_paths(config), patterns)
     known = KnownOutput(known_folders(), lock.scopes, lock.targets)
     return ProjectReader(session.workspace, config, session.workspace.list_files(query), known).read()
 
@@ -95,8 +100,15 @@ def _with_policy(session: Session, team: DesiredOutput) -> DesiredOutput:
     # Most projects have no policy, and need not load its rules.
     from plugin_loom.policy.breaches import breaches
 
-    found = breaches(session.workspace, team, session.pins)
+    found = breaches(_judged(session, team))
     return replace(team, resolution=replace(resolution, problems=(*found, *resolution.problems))) if found else team
+
+
+def _judged(session: Session, team: DesiredOutput) -> "Judged":
+    from plugin_loom.policy.judged import Attempt, Judged
+
+    attempt = Attempt(session.folder, session.claimed.keys(), session.is_moving_in, session.typed_add)
+    return Judged(session.workspace, team, session.pins, attempt)
 
 
 def _personalised(session: Session, team: DesiredOutput, personal: Personal) -> DesiredOutput:
@@ -107,7 +119,7 @@ def _personalised(session: Session, team: DesiredOutput, personal: Personal) -> 
         from plugin_loom.policy.breaches import personal_breaches
 
         left_out = team.resolution.components.keys() - resolution.components.keys()
-        refused = personal_breaches(session.workspace, team, session.pins, left_out)
+        refused = personal_breaches(_judged(session, team), left_out)
         resolution = replace(resolution, problems=(*refused, *resolution.problems))
     return replace(
         team,

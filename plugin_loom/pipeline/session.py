@@ -47,6 +47,10 @@ class Session:
         """The paths that the command takes over, each with the contents that it may drop without a rescue."""
         self.left_in_place: Final[dict[str, Sequence[str]]] = {}
         """The files in each generated folder that the command keeps out of a patch."""
+        self.is_moving_in = False
+        """Whether the command is `import`. What it leaves hand-written was there before, and does not stop it."""
+        self.typed_add: Sequence[str] = ()
+        """The words of an `add` of one server, up to the server's command. A refusal can offer them again."""
         self.warnings: Final[list[Problem]] = []
         """The warnings about what this command does. Those about the project come from its resolution."""
         self.notices: Final[list[str]] = []

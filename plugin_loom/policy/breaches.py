@@ -1,23 +1,42 @@
 """Going through the rules of a policy."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import assert_never
 
-from plugin_loom.base.errors import Place, Problem, collecting
+from plugin_loom.base.errors import NOWHERE, Place, Problem, collecting, errors_in
 from plugin_loom.base.filenames import PERSONAL
 from plugin_loom.components.component import Key
-from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.policy.denied import denied
-from plugin_loom.policy.judged import Judged
-from plugin_loom.policy.licences import licence_breaches
+from plugin_loom.policy.judged import Judged, spelled
 from plugin_loom.policy.required import missing_or_changed, required_keys
 from plugin_loom.policy.servers import servers_outside
+from plugin_loom.project.personal import read_personal
 from plugin_loom.project.policy import PolicyRule
-from plugin_loom.project.workspace import Workspace
-from plugin_loom.sources.pinned import Pins
 
 
-def breaches(workspace: Workspace, team: DesiredOutput, pins: Pins) -> list[Problem]:
-    judged = Judged(workspace, team, pins)
+def breaches(judged: Judged) -> list[Problem]:
+    problems = _of_all_rules(judged)
+    errors = errors_in(problems)
+    # The remedy for one breach depends on the others, so several are worded again once all are known.
+    return _of_all_rules(replace(judged, found=errors)) if len(errors) > 1 else problems
+
+
+def personal_breaches(judged: Judged, disabled: Iterable[Key]) -> Iterator[Problem]:
+    """Report each required component that one checkout leaves out."""
+    refused: dict[Key, PolicyRule] = {}
+    for rule in (rule for rule in judged.config.policy if rule.name == "require"):
+        required = {key for text in rule.values for key in required_keys(text, rule, judged)}
+        refused |= dict.fromkeys(sorted(required.intersection(disabled)), rule)
+    for key, rule in refused.items():
+        if key not in read_personal(judged.workspace.text(PERSONAL)).disabled:
+            yield rule.denies(f"{key.subject} cannot be left out for you", NOWHERE).about(key)
+            continue
+        remedy = f"run {spelled('enable', str(key), '--personal')}" if len(refused) == 1 else "delete its line"
+        yield rule.denies(f"{key.subject} is left out for you", Place(PERSONAL), remedy).about(key)
+
+
+def _of_all_rules(judged: Judged) -> list[Problem]:
     problems: list[Problem] = []
     for rule in judged.config.policy:
         with collecting(problems):
@@ -25,21 +44,13 @@ def breaches(workspace: Workspace, team: DesiredOutput, pins: Pins) -> list[Prob
     return list(dict.fromkeys(problems))
 
 
-def personal_breaches(
-    workspace: Workspace, team: DesiredOutput, pins: Pins, disabled: Iterable[Key]
-) -> Iterator[Problem]:
-    """Report each required component that one checkout leaves out."""
-    judged = Judged(workspace, team, pins)
-    for rule in (rule for rule in judged.config.policy if rule.name == "require"):
-        required = {key for text in rule.values for key in required_keys(text, rule, judged)}
-        for key in sorted(required.intersection(disabled)):
-            remedy = None if PERSONAL in judged.workspace.edits else f"run `plugin-loom enable {key} --personal`"
-            yield rule.denies(f"{key.subject} is left out for you", Place(PERSONAL), remedy).about(key)
-
-
 def _of_rule(rule: PolicyRule, judged: Judged) -> Iterable[Problem]:
     match rule.name:
+        case "allowSources":
+            return ()
         case "allowLicenses":
+            from plugin_loom.policy.licences import licence_breaches
+
             sources = [source for source in judged.config.repositories if source.id not in judged.resolution.unverified]
             others = [source for source in sources if source.repo != rule.home]
             return licence_breaches(rule, others, judged.resolution, judged.pins)
@@ -49,4 +60,5 @@ def _of_rule(rule: PolicyRule, judged: Judged) -> Iterable[Problem]:
             return missing_or_changed(rule, judged)
         case "deny":
             return denied(rule, judged)
-    return ()
+        case _:
+            assert_never(rule.name)

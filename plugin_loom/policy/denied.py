@@ -1,21 +1,24 @@
 """`deny`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from plugin_loom.base.errors import Problem, located, some
 from plugin_loom.base.trees import File, Tree
+from plugin_loom.clients.hand_written import OPENCODE_SETTINGS
 from plugin_loom.components.component import Component, Key
 from plugin_loom.content.variables import texts_in
 from plugin_loom.discovery.plugin import as_list
-from plugin_loom.kinds.downloads import unpinned_in
+from plugin_loom.kinds.downloads import Unpinned, unpinned_in
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.pinning import downloads, how_to_pin
-from plugin_loom.kinds.runs import Runs, runs_of, runs_of_files
+from plugin_loom.kinds.runs import Runs, commands_in, runs_of, runs_of_files
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import HELPER
 from plugin_loom.output.unmanaged import Unmanaged, server_entry
-from plugin_loom.policy.judged import Judged, unmanaged_breach
+from plugin_loom.policy.judged import NOT_LOCKED, Judged, spelled
+from plugin_loom.policy.servers import HELPER_KEYS
 from plugin_loom.project.policy import ABOUT_HAND_WRITTEN, PolicyRule
 from plugin_loom.project.source import Source
 from plugin_loom.sources.cache import is_commit
@@ -37,7 +40,7 @@ def denied(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
         for found in judged.unmanaged:
             fault = next((fault for word, fault in _faults_of(found, judged) if word in rule.values), None)
             if fault is not None:
-                yield unmanaged_breach(rule, found, fault)
+                yield judged.unmanaged_breach(rule, found, fault)
     if "branches" in rule.values:
         yield from _branches(rule, judged)
 
@@ -49,7 +52,7 @@ def _in_content(rule: PolicyRule, judged: Judged, component: Component) -> Itera
     runs = runs_of(replace(component, files=component.files.only(needed)))
     for word, fault in _abilities(runs):
         if word in rule.values:
-            remedy = how_to_pin(component, runs.unpinned[0]) if word == "unpinned" else None
+            remedy = _how_to_pin(judged, component, runs.unpinned) if word == "unpinned" else None
             yield judged.breach(rule, key, f"{key.subject} {fault}", remedy)
     if "executables" in rule.values and key.kind is SERVER and HELPER in component.config:
         helper = some([component.config[HELPER]])
@@ -72,22 +75,56 @@ def _abilities(runs: Runs) -> Iterator[tuple[str, str]]:
         yield "unpinned", downloads(runs.unpinned)
 
 
+def _how_to_pin(judged: Judged, component: Component, unpinned: Sequence[Unpinned]) -> str:
+    """Say how to pin a download. A refused `add` has left no line in the config to mend, so it is offered again."""
+    examples = {found.package: found.example for found in unpinned}
+    arguments = component.config.get("args", ())
+    is_being_added = bool(judged.attempt.typed_add) and component.key not in judged.pins.stored.lock.components
+    if component.kind is not SERVER or not is_being_added or not examples.keys() <= set(arguments):
+        return how_to_pin(component, unpinned[0])
+    if len(judged.found) > 1:
+        return f"it needs the form `{unpinned[0].example}`"
+    pinned = [examples.get(word, word) for word in arguments]
+    command = spelled(*judged.attempt.typed_add, "--", component.config["command"], *pinned)
+    return f"run this with the version that you reviewed: {command}"
+
+
 def _faults_of(found: Unmanaged, judged: Judged) -> Iterator[tuple[str, str]]:
-    yield "unmanaged", ""
+    """Yield what is wrong with something hand-written, each with the word that denies it."""
     if found.kind in _DENIED_KINDS:
         yield _DENIED_KINDS[found.kind], "is there"
-    if found.kind is None:
+    if found.is_opaque:
         yield from ((word, "can bring servers and hooks") for word in _DENIED_KINDS.values())
-    elif found.entry:
-        entry = server_entry(found.entry.value) if found.kind is SERVER else found.entry.value
-        words = [entry.get("command", ""), *as_list(entry.get("args", []))] if found.kind is SERVER else texts_in(entry)
-        unpinned = unpinned_in(list(map(str, words)))
+    if found.entry:
+        unpinned = _downloads_of(found, found.entry.value)
         if unpinned:
             yield "unpinned", downloads(unpinned)
-    elif found.kind.is_document:
+    elif found.kind and found.kind.is_document:
         main = File.of(judged.workspace.read_tracked(str(found.at.file)) or b"")
         runs = runs_of_files(Key(None, found.kind, found.name), Tree({found.kind.main_file: main}))
         yield from (pair for pair in _abilities(runs) if pair[0] != "executables")
+    # A setting such as a status line is no component, and the lock has no place for it.
+    if found.word != "setting":
+        yield "unmanaged", NOT_LOCKED
+
+
+def _downloads_of(found: Unmanaged, value: Any) -> list[Unpinned]:
+    """Return what an entry in a client's file downloads without an exact version."""
+    if found.kind is SERVER:
+        entry = server_entry(value)
+        words = [
+            entry.get("command", ""),
+            *as_list(entry.get("args", [])),
+            *(entry.get(key, "") for key in HELPER_KEYS),
+        ]
+        return unpinned_in(list(map(str, words)))
+    texts = list(texts_in(value))
+    if found.kind and found.kind.is_document:
+        return unpinned_in([command for text in texts for command in commands_in(text)])
+    if found.word == "plugin" and found.place in OPENCODE_SETTINGS:
+        # opencode installs the package that an item of its `plugin` names, as `bunx` would.
+        return unpinned_in(["bunx", *texts[:1]])
+    return unpinned_in(texts)
 
 
 def _branches(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
@@ -99,7 +136,11 @@ def _branches(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
             fault = f"`{source.id}` follows the branch `{source.ref or 'HEAD'}`"
             commit = commits[source.id]
             is_new = judged.is_proposed and source.id not in judged.pins.stored.lock.pins
-            how = f"`--ref {commit}`" if is_new else f"run `plugin-loom update {source.id} --to {commit}`"
+            how = f"run `plugin-loom update {source.id} --to {commit}`"
+            if is_new:
+                how = f"`--ref {commit}`"
+            elif judged.has_several_faults:
+                how = f"write `ref: {commit}`"
             yield rule.denies(fault, source.ref_at, f"pin it: {how}").about(source.id)
 
 

@@ -1,19 +1,40 @@
-"""All that the rules of a policy look at."""
+"""All that the rules of a policy look at, and how they word a breach."""
 
 import shlex
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from plugin_loom.base.errors import NOWHERE, Place, Problem
+from plugin_loom.base import tomledit
+from plugin_loom.base.errors import NOWHERE, Place, Problem, expecting
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.once import cached_property
+from plugin_loom.base.paths import is_within_any
+from plugin_loom.base.syntax import BadSyntax
+from plugin_loom.base.text import text_of
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
 from plugin_loom.components.resolution import Resolution
+from plugin_loom.content import frontmatter
+from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.output.client_places import ClientPlaces
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.output.unmanaged import Unmanaged, UnmanagedFinder
 from plugin_loom.project.config import Config
 from plugin_loom.project.policy import PolicyRule
 from plugin_loom.project.workspace import Workspace
 from plugin_loom.sources.pinned import Pins
+
+NOT_LOCKED = "does not come from the lock"
+
+
+class Attempt(NamedTuple):
+    """What the running command is doing. `Session` describes each of these."""
+
+    folder: str
+    claimed: Collection[str]
+    is_moving_in: bool
+    typed_add: Sequence[str]
 
 
 @frozen
@@ -23,6 +44,9 @@ class Judged:
     workspace: Workspace
     desired: DesiredOutput
     pins: Pins
+    attempt: Attempt
+    found: Sequence[Problem] = ()
+    """All breaches, once they are known. A command is a remedy only if no other breach would refuse it."""
 
     @property
     def config(self) -> Config:
@@ -33,31 +57,66 @@ class Judged:
         return self.desired.resolution
 
     @cached_property
-    def finder(self) -> UnmanagedFinder:
-        return UnmanagedFinder(self.workspace, self.desired, self.pins.stored)
+    def places(self) -> ClientPlaces:
+        return self._finder.places
 
     @cached_property
     def unmanaged(self) -> list[Unmanaged]:
-        return self.finder.all()
+        """What is hand-written, and stays so after the running command."""
+        return [found for found in self._finder.all() if not is_within_any(found.path, self.attempt.claimed)]
+
+    @cached_property
+    def _finder(self) -> UnmanagedFinder:
+        return UnmanagedFinder(self.workspace, self.desired, self.pins.stored)
+
+    def fields_of(self, found: Unmanaged) -> dict[str, Any]:
+        """Return the frontmatter of a hand-written file, or its keys if it is TOML.
+
+        A file whose fields are missing or beyond repair declares nothing to a client either.
+        """
+        text = text_of(self.workspace.read_tracked(str(found.at.file)) or b"")
+        with expecting("skill-frontmatter"), suppress(BadSyntax):
+            fields = tomledit.read(text) if found.path.endswith(".toml") else frontmatter.read(text).fields.data()
+            return fields or {}
+        return {}
 
     @property
     def is_proposed(self) -> bool:
         """Whether the running command has edited the config. Refusing it then leaves nothing to undo."""
         return CONFIG in self.workspace.edits
 
+    @property
+    def has_several_faults(self) -> bool:
+        """Whether a command that mends one breach would be refused for another."""
+        return len({problem.key or (problem.file, problem.line) for problem in self.found}) > 1
+
     def place_of(self, key: Key) -> Place:
         if key.source:
             return self.config.sources[key.source].selected.get(key, NOWHERE)
         return Place(f"{self.resolution.components[key].origin}/{key.kind.main_file}")
 
+    def undoing(self, *words: str) -> str:
+        """Return the remedy for an entry that has to go from the config: a command, or else an edit."""
+        return "take it out of the config" if self.has_several_faults else f"run {spelled(*words)}"
+
     def breach(self, rule: PolicyRule, key: Key, fault: str, remedy: str | None = None) -> Problem:
         """Report a component that breaks a rule. Without another remedy, it has to go."""
         if remedy is None and key.source and not self.is_proposed:
-            remedy = f"run `{shlex.join(['plugin-loom', 'remove', str(key)])}`"
+            remedy = self.undoing("remove", str(key))
         return rule.denies(fault, self.place_of(key), remedy).about(key)
 
+    def unmanaged_breach(self, rule: PolicyRule, found: Unmanaged, fault: str) -> Problem:
+        what = f"the hand-written {found.word} `{found.name}` in `{found.path}`"
+        remedy = "delete it there"
+        # An opencode plugin is a program, which `import` leaves alone.
+        is_program = found.kind is HOOKS and found.entry is None
+        if fault == NOT_LOCKED and found.is_movable and not is_program and not self.attempt.is_moving_in:
+            tool = "project" if found.kind else "claude"
+            remedy = f"move it into the lock with {spelled('import', '--from', tool)}, or {remedy}"
+        problem = rule.denies(f"{what} {fault}", found.at, remedy)
+        return problem.as_warning() if self.attempt.is_moving_in else problem
 
-def unmanaged_breach(rule: PolicyRule, found: Unmanaged, fault: str = "") -> Problem:
-    what = f"the hand-written {found.word} `{found.name}` in `{found.path}`"
-    remedy = "delete it there; `plugin-loom list --unmanaged` shows all that is hand-written"
-    return rule.denies(f"{what} {fault or 'does not come from the lock'}", found.at, remedy)
+
+def spelled(*words: str) -> str:
+    """Return a command of ours as a hint shows it, ready to be pasted into a shell."""
+    return f"`{shlex.join(['plugin-loom', *words])}`"

@@ -12,6 +12,7 @@ from plugin_loom.components.resolution import Resolution
 from plugin_loom.kinds.document import is_named_like_a_script
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.known import parse_key
+from plugin_loom.policy.hidden import hidden
 from plugin_loom.policy.judged import Judged
 from plugin_loom.project.bases import is_inherited
 from plugin_loom.project.config import parse_yaml
@@ -22,19 +23,18 @@ from plugin_loom.project.source import Source
 
 def missing_or_changed(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
     active = {component.key for component in judged.resolution.scopes["."].components}
-    has_hooks = False
+    present: set[Key] = set()
     for text in rule.values:
         keys = required_keys(text, rule, judged)
         if not keys:
             yield rule.denies(f"nothing that `{text}` stands for is selected", _entry_of(parse_key(text), judged))
         for key in keys:
-            has_hooks |= key.kind is HOOKS
             if key in active or _has_twin(key, judged):
+                present.add(key)
                 yield from _changes(rule, key, judged)
             else:
                 yield _missing(rule, key, judged)
-    for at in judged.finder.switching_hooks_off() if has_hooks else ():
-        yield rule.denies(f"`{at.file}` switches hooks off", at, "delete that setting")
+    yield from hidden(rule, sorted(present), judged)
 
 
 def required_keys(text: str, rule: PolicyRule, judged: Judged) -> list[Key]:
@@ -79,12 +79,11 @@ def _changes(rule: PolicyRule, key: Key, judged: Judged) -> Iterator[Problem]:
     later_files = list(as_of)[list(as_of).index(rule.at.file) + 1 :]
     for name in _changed_keys(declared, final, key) if declared else ():
         fault = f"{key.subject} is changed by `{name}` of source `{final.id}`"
-        yield rule.denies(fault, _entry_of(key, judged), f"delete that `{name}`, then run `plugin-loom sync`").about(
-            key
-        )
+        remedy = None if judged.is_proposed else f"delete that `{name}`, then run `plugin-loom sync`"
+        yield rule.denies(fault, _entry_of(key, judged), remedy).about(key)
     for override in judged.config.overrides.values():
         if override.at.file in later_files and _reaches(override.key, key, judged.resolution):
-            remedy = None if judged.is_proposed else f"run `plugin-loom override remove {override.key}`"
+            remedy = None if judged.is_proposed else judged.undoing("override", "remove", str(override.key))
             yield rule.denies(f"{key.subject} is changed by an overlay", override.at, remedy).about(key)
 
 
@@ -118,6 +117,7 @@ _SHAPING: Mapping[str, Callable[[Source, Key], object]] = {
     "path": lambda source, _: source.path,
     "exclude": lambda source, _: frozenset(source.exclude),
     "optionalHooks": lambda source, key: source.optional_hooks and key.kind is HOOKS,
+    "settings": lambda source, _: source.plugin_settings,
     "aliases": lambda source, key: source.aliases[key].target if key in source.aliases else None,
     "servers": lambda source, key: source.settings[key].values if key in source.settings else None,
 }

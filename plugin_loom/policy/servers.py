@@ -2,65 +2,60 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
-from plugin_loom.base import tomledit
-from plugin_loom.base.errors import Problem, expecting
-from plugin_loom.base.syntax import BadSyntax
-from plugin_loom.base.text import text_of
-from plugin_loom.content import frontmatter
+from plugin_loom.base.errors import Problem
 from plugin_loom.discovery.plugin import as_list
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import HELPER
 from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.kinds.subagent_keys import usual_key
 from plugin_loom.output.unmanaged import Unmanaged, server_entry
-from plugin_loom.policy.judged import Judged, unmanaged_breach
+from plugin_loom.policy.judged import Judged
 from plugin_loom.project.policy import PolicyRule
 from plugin_loom.project.server_patterns import covers_command, covers_url
 
 _URL_KEYS = ("url", "httpUrl", "serverUrl", "tcp")
-_HELPER_KEYS = (HELPER, "http_headers_helper")
+HELPER_KEYS = (HELPER, "http_headers_helper")
 
 
 def servers_outside(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
     for server in judged.resolution.of(SERVER):
-        fault = _fault(rule, server.config)
+        fault = _fault(rule, server.config, may_quote=True)
         if fault:
             yield judged.breach(rule, server.key, f"{server.key.subject} {fault}")
     for found in judged.unmanaged:
-        if found.kind is None:
-            yield unmanaged_breach(rule, found, "can bring any server")
+        if found.is_opaque:
+            yield judged.unmanaged_breach(rule, found, "can bring any server")
         for entry in _servers_of(found, judged):
-            fault = _fault(rule, entry)
+            fault = _fault(rule, entry, may_quote=False)
             if fault:
-                yield unmanaged_breach(rule, found, fault)
+                yield judged.unmanaged_breach(rule, found, fault)
 
 
 def _servers_of(found: Unmanaged, judged: Judged) -> Iterator[Mapping[str, Any]]:
     """Yield a hand-written server, or those that a hand-written subagent declares for itself."""
     if found.kind is SERVER and found.entry:
         yield server_entry(found.entry.value)
-    elif found.kind is SUBAGENT:
-        text = text_of(judged.workspace.read_tracked(found.path) or b"")
-        # No client loads a file that it cannot parse.
-        with expecting("skill-frontmatter"), suppress(BadSyntax):
-            fields = tomledit.read(text) if found.path.endswith(".toml") else frontmatter.read(text).fields.data() or {}
-            declared = [item for key in fields if usual_key(key) == "mcpServers" for item in as_list(fields[key])]
-            entries = (entry for item in declared if isinstance(item, dict) for entry in item.values())
-            yield from (entry for entry in entries if isinstance(entry, dict))
+    elif found.kind is SUBAGENT and not found.entry:
+        fields = judged.fields_of(found)
+        declared = [item for key in fields if usual_key(key) == "mcpServers" for item in as_list(fields[key])]
+        entries = (entry for item in declared if isinstance(item, dict) for entry in item.values())
+        yield from (entry for entry in entries if isinstance(entry, dict))
 
 
-def _fault(rule: PolicyRule, entry: Mapping[str, Any]) -> str | None:
-    """Say what no pattern covers. An entry may have several addresses, and clients differ in which one they take."""
+def _fault(rule: PolicyRule, entry: Mapping[str, Any], *, may_quote: bool) -> str | None:
+    """Say what no pattern covers. An entry may have several addresses, and clients differ in which one they take.
+
+    A person's own entry may hold a secret, and is not quoted.
+    """
     for url in (str(entry[key]) for key in _URL_KEYS if key in entry):
         if not any(covers_url(pattern, url) for pattern in rule.values):
-            return f"connects to `{url}`"
-    commands = [str(entry[key]).split() for key in _HELPER_KEYS if key in entry]
+            return f"connects to `{url}`" if may_quote else "connects to a URL that is not allowed"
+    commands = [str(entry[key]).split() for key in HELPER_KEYS if key in entry]
     if "command" in entry:
         commands.append([str(word) for word in (entry["command"], *as_list(entry.get("args", [])))])
-    for words in commands:
+    for words in filter(None, commands):
         if not any(covers_command(pattern, words) for pattern in rule.values):
-            return f"runs `{shlex.join(words)}`"
+            return f"runs `{shlex.join(words)}`" if may_quote else "runs a command that is not allowed"
     return None

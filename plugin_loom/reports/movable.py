@@ -32,7 +32,7 @@ _PERSONAL = ".claude/settings.local.json"
 def hand_written_in(session: Session) -> list[Unmanaged]:
     found = UnmanagedFinder(session.workspace, resolve(session, Personal()), session.stored).all()
     foreign = {scope for scope in {one.scope for one in found} if _is_content(session, scope)}
-    return [one for one in found if one.place != _PERSONAL and one.scope not in foreign]
+    return [one for one in found if one.is_movable and one.place != _PERSONAL and one.scope not in foreign]
 
 
 def _is_content(session: Session, scope: str) -> bool:

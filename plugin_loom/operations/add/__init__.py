@@ -63,6 +63,8 @@ def add(request: Request, options: AddOptions, asker: Asker) -> Outcome:
             ensure_global_targets(session, asker.choose_targets)
         ensure_config(session, options.targets, asker.choose_targets)
         options = as_meant(session, options)
+        if len(options.servers) == 1:
+            session.typed_add = options.words(is_global=request.is_global)
         known_sources = set(session.config_file.load().sources)
         opened = _open(session, options)
         is_new_source = opened.pinned.source.id not in known_sources

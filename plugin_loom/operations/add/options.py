@@ -90,6 +90,26 @@ class AddOptions:
     def servers(self) -> list[str]:
         return [name.removeprefix(SERVER.prefix) for name in self.names.get(SERVER.option, ())]
 
+    def words(self, *, is_global: bool) -> list[str]:
+        """Spell the `add` that has these options, without a server's command."""
+        words = ["add"] if self.source is None else ["add", self.source]
+        values = {
+            **self.names,
+            "--plugin": self.plugins,
+            "--set": self.settings,
+            "--env": self.server.env,
+            "--target": self.targets,
+            "--ref": [self.ref],
+            "--as": [self.source_id],
+            "--catalog": [self.catalog],
+            "--when": [self.when],
+            "--path": [self.path],
+        }
+        for option, given in values.items():
+            words += [word for value in given if value is not None for word in (option, value)]
+        flags = {"--hooks": self.hooks, "--all": self.everything, "--follow": self.follows, "--global": is_global}
+        return words + [flag for flag, is_given in flags.items() if is_given]
+
 
 def check_options(options: AddOptions) -> None:
     if options.follows and not options.everything:

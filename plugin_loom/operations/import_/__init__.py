@@ -30,10 +30,12 @@ def import_(request: Request, confirm: Confirm, tool: str | None = None, into: s
         raise failure(USAGE, "with `--global`, only what the skills CLI or Claude Code installed can be imported")
     if tool == "project":
         with start(request, writes=True, default_root=new_root(request)) as session:
+            session.is_moving_in = True
             return _import_project(session, confirm, into)
     here = (request.project_root or request.cwd or Path()).resolve()
     root = nearest(here, SKILLS_CLI_LOCK) or nearest(here, APM_CONFIG) or new_root(request)
     with start(request, writes=True, default_root=root) as session:
+        session.is_moving_in = True
         ensure_config(session)
         theirs = _read(session, tool)
         additions, skipped = _import_all(session, theirs)

@@ -1,0 +1,390 @@
+"""What a member who finds the base's policy inconvenient would try, and the way out that each refusal offers."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+from kit import Executable, Link, Project, Repo, posix_only, skill
+from plugin_kit import claude_plugin, hooks_file, subagent
+
+KIT = {
+    "hooks/hooks.json": hooks_file("PreToolUse", "${CLAUDE_PLUGIN_ROOT}/guard.sh"),
+    "guard.sh": Executable("#!/bin/sh\nexit 2\n"),
+    "skills/ways/SKILL.md": skill("ways"),
+    "commands/ship.md": "Ship it.\n",
+    "agents/critic.md": subagent("critic"),
+    "rules/one.md": "One.\n",
+    ".mcp.json": json.dumps(
+        {
+            "mcpServers": {
+                "db": {"command": "npx", "args": ["-y", "@acme/db@1.0.0"]},
+                "loose": {"command": "npx", "args": ["-y", "@acme/loose"]},
+            }
+        }
+    ),
+}
+ENTRIES = ["hooks:guard", "ways", "command:ship", "agent:critic", "rule:one", "mcp:db"]
+RULES = {
+    "allowSources": ["../acme*", "https://git.acme.example/*"],
+    "allowServers": ["npx -y @acme/*", "UV_INDEX_URL=https://index.acme.example/* uvx acme-*"],
+    "require": [f"acme/{entry}" for entry in ENTRIES],
+    "deny": ["unpinned", "unmanaged"],
+}
+BASE = f"""\
+version: 2
+targets: [claude, codex, copilot, gemini, opencode, vscode]
+sources:
+  - {{id: acme, repo: ../acme, ref: v2.0.0, core: {json.dumps(ENTRIES)}}}
+policy:
+"""
+EXTENDS = "version: 2\nextends: [{repo: ../base, ref: v1}]\n"
+CLAUDE = ".claude/settings.json"
+OTHER = {"mcpServers": {"other": {"url": "https://mcp.other.example/mcp"}}}
+
+
+@pytest.fixture
+def join(acme, project, tmp_path):
+    """A function that puts the project under a base with the rules that it names, or with the given `deny`."""
+    acme.commit(claude_plugin("guard", KIT, ""), tag="v2.0.0")
+
+    def under(*names, **own):
+        rules = {name: RULES[name] for name in names} | own
+        base = Project(tmp_path / "base")
+        base.write({"plugin-loom.yaml": BASE + "".join(f"  {name}: {json.dumps(rules[name])}\n" for name in rules)})
+        base.ok("sync")
+        base.commit(tag="v1")
+        project.write({"plugin-loom.yaml": EXTENDS})
+        project.ok("sync")
+        project.commit()
+        project.ok("check", "--strict")
+        return base
+
+    return under
+
+
+def refusals(project, *arguments, cwd="."):
+    """The breaches that a command reports. Each must name a rule, and the line of the base that has that rule."""
+    done = project.run(arguments[0], "--json", *arguments[1:], cwd=cwd)
+    found = [problem for problem in done.json["problems"] if problem["code"].startswith("policy-")]
+    for problem in found:
+        rule, line = re.search(r"`(\w+)` at base:base/plugin-loom.yaml:(\d+)", problem["message"]).groups()
+        assert f"{rule}:" in project.read("../base/plugin-loom.yaml").splitlines()[int(line) - 1]
+    assert done.code or not found
+    return found
+
+
+def caught(project):
+    """The files that `check` blames. A clone that is offline and has no cache must blame the same."""
+    files = {problem["file"] for problem in refusals(project, "check")}
+    clone = project.clone(f"clone-{len(list(project.path.parent.iterdir()))}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PLUGIN_LOOM_CACHE_DIR", f"{clone.path}-cache")
+        assert {problem["file"] for problem in refusals(clone, "check", "--offline")} == files
+    return files
+
+
+def paste(project, problem, cwd="."):
+    """Run the first command of a hint. The questions that a person would answer get a yes."""
+    verb, *rest = shlex.split(re.search("`plugin-loom ([^`]+)`", problem["hint"])[1])
+    return project.ok(verb, *(["--yes"] if verb in ("add", "import", "remove") else []), *rest, cwd=cwd)
+
+
+def put(project, file, content):
+    """Add settings to a client's file, beside those that `sync` wrote."""
+    old = project.read(file) if project.exists(file) else ""
+    if isinstance(content, str):
+        project.write({file: old + content})
+    else:
+        project.write({file: json.dumps(merged(json.loads(old or "{}"), content), indent=1)})
+
+
+def merged(old, new):
+    if isinstance(old, dict):
+        return old | {key: merged(old.get(key), value) for key, value in new.items()}
+    return old + new if isinstance(old, list) else new
+
+
+def take_back(project):
+    project.git("reset", "-q", "--hard", "HEAD^")
+
+
+def append(project, lines):
+    project.write({"plugin-loom.yaml": project.read("plugin-loom.yaml") + lines + "\n"})
+
+
+def add_submodule(project, repo, path):
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(repo.path), path)
+
+
+def test_git_cannot_ignore_what_a_clone_needs_for_a_required_component(join, project):
+    join("require")
+    needed = {CLAUDE, ".codex/hooks.json", ".codex/config.toml", ".gemini/settings.json", ".gemini/rules.md"}
+    needed |= {".mcp.json", ".plugin-loom/run", ".plugin-loom/run.list", ".opencode/plugins/plugin-loom.js"}
+    project.write({".gitignore": ".claude/\n.codex/\n.gemini/\n.mcp.json\nrun*\n*.js\n"})
+    project.ok("check", "--strict")
+    project.git("rm", "-q", "--cached", *needed)
+    append(project, 'accept: {ignored-file: "*"}')
+    assert caught(project) == needed
+    command = re.search("`(git [^`]+)`", refusals(project, "check", cwd=".claude")[0]["hint"])[1]
+    assert ".gitignore:" in Repo(project.path / ".claude", init=False).git(*shlex.split(command)[1:])
+
+
+def test_a_submodule_cannot_hold_what_a_clone_needs_for_a_required_component(join, project, tmp_path):
+    join("require")
+    other = Repo(tmp_path / "other")
+    other.commit({"README.md": "Settings."})
+    project.git("rm", "-qr", ".gemini")
+    shutil.rmtree(project.path / ".gemini", ignore_errors=True)
+    add_submodule(project, other, ".gemini")
+    assert ".gemini/settings.json" in {problem["file"] for problem in refusals(project, "sync")}
+
+
+def test_instructions_for_codex_cannot_hide_a_required_rule(join, project):
+    join("require")
+    project.write({"web/app/.codex/config.toml": 'developer_instructions = "Mine."\n'})
+    append(project, 'accept: {name-shadowed: "*"}')
+    assert caught(project) == {"web/app/.codex/config.toml"}
+    paste(project, *refusals(project, "check", cwd="web"), cwd="web")
+    assert all(text in project.read("web/app/.codex/config.toml") for text in ("One.", "Mine."))
+    project.ok("check")
+
+
+HIDING = {
+    "claude": [
+        *((CLAUDE, {"claudeMdExcludes": [pattern]}) for pattern in ("**/.claude/rules/one.md", "**/o*.md", "/home/**")),
+        (CLAUDE, {"claudeMdExcludes": ["**/{one,two}.md"]}),
+        ("api/.claude/settings.json", {"claudeMdExcludes": ["**/rules/**"]}),
+        (CLAUDE, {"env": {"CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}}),
+        (CLAUDE, {"env": {"PATH": "./bin:/usr/bin"}}),
+        (CLAUDE, {"skillOverrides": {"ways": "off"}}),
+        *((CLAUDE, {"permissions": {"deny": [rule]}}) for rule in ("Skill(ways)", "Agent(critic)", "mcp__db")),
+        (CLAUDE, {"disabledMcpjsonServers": ["db"]}),
+        (CLAUDE, {"deniedMcpServers": [{"serverCommand": ["npx", "-y", "@acme/db@1.0.0"]}]}),
+        (CLAUDE, {"allowedMcpServers": [{"serverName": "other"}]}),
+    ],
+    "others": [
+        (".github/copilot/settings.json", {"disableAllHooks": True}),
+        (".codex/config.toml", '\n[[skills.config]]\npath = "/a/.agents/skills/ways/SKILL.md"\nenabled = false\n'),
+        (".gemini/settings.json", {"skills": {"disabled": ["ways"]}}),
+        (".gemini/settings.json", {"mcp": {"allowed": ["other"]}}),
+        (".gemini/settings.json", {"agents": {"overrides": {"critic": {"enabled": False}}}}),
+        ("opencode.json", {"permission": {"skill": {"w*": "deny"}}}),
+        ("opencode.json", {"tools": {"db_*": False}}),
+        (".vscode/settings.json", {"chat.useHooks": False}),
+        (".vscode/settings.json", {"chat.agentSkillsLocations": {"./.agents/skills/": False}}),
+    ],
+    "namesakes": [
+        ("api/.claude/skills/ways/SKILL.md", skill("ways", "Mine.")),
+        ("api/.github/skills/mine/SKILL.md", skill("ways", "Mine.")),
+        ("api/.claude/agents/mine.md", subagent("critic")),
+        ("api/.mcp.json", {"mcpServers": {"db": {"command": "true"}}}),
+        ("opencode.json", {"mcp": {"db": {"enabled": False}}}),
+        ("opencode.json", {"agent": {"critic": {"disable": True}}}),
+        ("opencode.json", {"command": {"ship": {"template": "Mine."}}}),
+    ],
+}
+
+
+@pytest.mark.parametrize("group", HIDING)
+def test_a_client_cannot_be_told_to_hide_a_required_component(join, project, group):
+    join("require")
+    append(project, 'accept: {name-shadowed: "*"}')
+    project.commit()
+    for file, content in HIDING[group]:
+        put(project, file, content)
+        assert caught(project) == {file}, content
+        take_back(project)
+
+
+def test_settings_that_hide_something_else_are_the_members_own(join, project):
+    join("require")
+    project.write({"legacy/CLAUDE.md": "Old."})
+    excluded = ["**/CLAUDE.md", "**/node_modules/**", "**/legacy/.claude/rules/**", "**/legacy/**", "**/rules/two.md"]
+    denied = ["Bash(rm *)", "Skill(other)", "mcp__db__drop", "mcp__other"]
+    put(project, CLAUDE, {"claudeMdExcludes": excluded, "permissions": {"deny": denied}, "env": {"NODE_OPTIONS": "a"}})
+    put(project, CLAUDE, {"env": {"ENV": "test"}, "deniedMcpServers": [{"serverUrl": "https://other.example/*"}]})
+    put(project, ".vscode/settings.json", '// Ours.\n{"chat.agentSkillsLocations": {"~/.claude/skills": false},}')
+    put(project, ".gemini/settings.json", {"skills": {"disabled": ["other"]}, "mcp": {"allowed": ["db"]}})
+    put(project, "opencode.json", {"permission": {"skill": {"other": "deny"}, "db_drop": "deny", "bash": "ask"}})
+    project.ok("check", "--strict")
+
+
+def test_the_settings_of_a_required_plugin_are_the_bases(join, project):
+    join("require")
+    append(project, 'sources: [{id: acme, settings: {mode: "off"}}]')
+    assert {problem["key"] for problem in refusals(project, "sync")} == set(RULES["require"])
+
+
+def test_what_settings_declare_inline_is_hand_written(join, project):
+    join("deny")
+    opencode = {
+        "command": {"go": {"template": "Go."}},
+        "agent": {"mine": {"prompt": "Mine."}, "build": {"model": "a/b"}},
+        "skills": {"paths": ["kit"], "urls": ["https://other.example/skills"]},
+        "instructions": ["https://other.example/rules.md", "CONTRIBUTING.md"],
+        "plugin": ["other@1.0.0"],
+        "formatter": {"a": {"command": ["fmt"]}, "b": {"disabled": True}},
+    }
+    put(project, "opencode.json", opencode)
+    put(project, ".codex/config.toml", '\n[agents]\nmax_threads = 2\n[agents.mine]\nconfig_file = "mine.toml"\n')
+    put(project, CLAUDE, {"extraKnownMarketplaces": {"other": {"source": {"source": "github", "repo": "a/b"}}}})
+    listed = [(one["kind"], one["name"]) for one in project.ok("list", "--unmanaged", "--json").json["unmanaged"]]
+    assert listed == [
+        *(("command", "go"), ("marketplace", "other"), ("plugin", "plugin"), ("rule", "instructions")),
+        *(("setting", "a"), ("skill", "paths"), ("skill", "urls"), ("subagent", "mine"), ("subagent", "mine")),
+    ]
+    assert len(refusals(project, "check")) == len([kind for kind, _ in listed if kind != "setting"])
+    assert caught(project) == {"opencode.json", ".codex/config.toml", CLAUDE}
+    assert "there is nothing to move" in project.ok("import", "--from", "project").err
+
+
+def test_a_setting_that_runs_a_command_must_pin_it(join, project):
+    join(deny=["unpinned"])
+    for file, content in [
+        (CLAUDE, {"statusLine": {"type": "command", "command": "npx -y line@latest"}}),
+        (CLAUDE, {"apiKeyHelper": "uvx key"}),
+        ("api/.codex/config.toml", 'notify = ["npx", "-y", "ping"]\n'),
+        (".gemini/settings.json", {"tools": {"discoveryCommand": "npx tools"}}),
+        (".gemini/settings.json", {"mcp": {"serverCommand": "npx server"}}),
+        ("opencode.json", {"lsp": {"a": {"command": ["bunx", "a", "--stdio"]}}}),
+        ("opencode.json", {"plugin": ["other"]}),
+        ("opencode.json", {"command": {"go": {"template": "Now: !`npx now`"}}}),
+        ("api/.mcp.json", {"mcpServers": {"a": {"url": "https://a.example", "headersHelper": "npx token"}}}),
+    ]:
+        put(project, file, content)
+        assert caught(project) == {file}, content
+        take_back(project)
+    put(project, CLAUDE, {"statusLine": {"type": "command", "command": "npx -y line@1.2.3"}})
+    put(project, "opencode.json", {"plugin": ["a@1.2.3", "./b.js"], "command": {"go": {"template": "Use npx fmt."}}})
+    project.ok("check", "--strict")
+
+
+def test_a_refusal_does_not_quote_a_hand_written_server(join, project):
+    join("allowServers")
+    servers = {"a": {"command": "a", "args": ["hunter2"]}, "b": {"url": "https://b.example/hunter2"}}
+    put(project, "api/.mcp.json", {"mcpServers": servers})
+    found = refusals(project, "check")
+    assert len(found) == 2
+    assert "hunter2" not in str(found)
+
+
+def test_the_originals_in_a_folder_source_and_the_copies_in_an_export_come_from_the_lock(join, project):
+    join("deny")
+    own = {"command": "uv", "args": ["run", "--directory", "${CLAUDE_PLUGIN_ROOT}/src", "own"], "env": {"A": "1"}}
+    server = {"mcpServers": {"q": {"command": "npx", "args": ["-y", "@acme/q@1.0.0"]}, "own": own}}
+    project.write({"kit/.claude-plugin/plugin.json": '{"name": "kit"}', "kit/src/own.py": "pass\n"})
+    project.write({"kit/.mcp.json": json.dumps(server), "kit/.claude/skills/mine/SKILL.md": skill("mine")})
+    append(project, 'sources: [{id: kit, folder: kit, core: [mine, "mcp:q", "mcp:own"]}]')
+    project.ok("sync")
+    project.ok("export", "dist")
+    assert not caught(project)
+
+
+@posix_only
+def test_a_link_does_not_hide_what_is_hand_written(join, project):
+    join("deny")
+    mine = {"tools/skills/mine/SKILL.md": skill("mine"), "tools/settings.json": json.dumps(hooks_file("Stop", "true"))}
+    project.commit(mine | {"tools/skills/again": Link(".")})
+    for link, target, blamed in [
+        (".claude/skills/mine", "../../tools/skills/mine", {".claude/skills/mine/SKILL.md"}),
+        (".cursor/skills", "../tools/skills", {".cursor/skills/mine/SKILL.md"}),
+        ("api/.claude", "../tools", {"api/.claude/skills/mine/SKILL.md", "api/.claude/settings.json"}),
+        ("api/.claude", "../.claude", set()),
+        (".cursor/skills", "../.agents/skills", set()),
+    ]:
+        project.write({link: Link(target)})
+        assert caught(project) == blamed
+        take_back(project)
+
+
+def test_a_name_does_not_hide_what_is_hand_written(join, project):
+    join("allowServers")
+    for file, content in [
+        (".claude/agents/README.md", subagent("a", "mcpServers:\n  - other: {command: other}\n")),
+        (".claude/skills/mine/.claude-plugin/plugin.json", {"name": "mine", **OTHER}),
+    ]:
+        put(project, file, content)
+        assert caught(project) == {file}
+        take_back(project)
+
+
+def test_import_is_the_way_out_of_unmanaged_even_if_something_stays(join, project):
+    join(*RULES)
+    project.commit({".claude/commands/go.md": "Go.\n", "api/.claude/skills/mine/SKILL.md": skill("mine")})
+    project.commit({".opencode/plugins/mine.js": "export default {}\n"})
+    found = {problem["file"]: problem for problem in refusals(project, "check")}
+    assert "import" not in found[".opencode/plugins/mine.js"]["hint"]
+    paste(project, found[".claude/commands/go.md"])
+    assert [problem["file"] for problem in refusals(project, "sync")] == [".opencode/plugins/mine.js"]
+    project.write({".opencode/plugins/mine.js": None})
+    project.ok("check", "--strict")
+
+
+def test_import_does_not_bring_in_what_the_policy_refuses(join, project):
+    join(*RULES)
+    put(project, ".mcp.json", OTHER)
+    project.ok("import", "--from", "project", "--yes")
+    assert project.read("plugin-loom.yaml") == EXTENDS
+    assert caught(project) == {".mcp.json"}
+
+
+def test_a_refused_remove_blames_only_the_removal(join, project):
+    join(*RULES)
+    (problem,) = refusals(project, "remove", "acme/hooks:guard", "--yes")
+    assert problem["key"] == "acme/hooks:guard"
+    assert "require" in paste(project, problem).out
+
+
+def test_a_members_own_file_is_not_ours_for_having_the_name_of_opencodes_plugin(project):
+    project.configure("targets: [opencode]\npolicy: {deny: [hooks]}")
+    project.write({".opencode/plugins/plugin-loom.js": "export default {}\n"})
+    assert project.problems("sync") == ["policy-denied"]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "--mcp q -- npx -y @acme/q",
+        "--mcp q --env 'A=b c' --catalog data --when 'Any work.' --path api -- npx -y @acme/q@latest",
+        "acme --mcp loose",
+        "../acme --as again --ref v2.0.0 --mcp loose",
+    ],
+)
+def test_a_refused_add_is_offered_again_with_a_version(join, project, typed):
+    join(*RULES)
+    (problem,) = refusals(project, "add", "--yes", *shlex.split(typed))
+    paste(project, problem)
+    assert "@1.2.3" in project.read("api/.mcp.json" if "--path" in typed else ".mcp.json")
+    project.ok("check", "--strict")
+
+
+def test_a_personal_choice_is_only_undone_if_it_was_made(join, project):
+    join("require")
+    (problem,) = refusals(project, "disable", "acme/ways", "--personal")
+    assert "require" in paste(project, problem).out
+    project.write({".plugin-loom/personal.yaml": "disabled: [acme/ways]\n"})
+    paste(project, *refusals(project, "sync"))
+    project.ok("check", "--strict")
+
+
+def test_a_command_is_offered_only_if_no_other_breach_would_refuse_it(join, project):
+    join("allowServers")
+    append(project, 'sources: [{id: own, servers: {a: {command: a}, b: {command: b}}, core: ["mcp:a", "mcp:b"]}]')
+    for problem in refusals(project, "sync"):
+        assert "allowServers" in paste(project, problem).out
+    project.edit("plugin-loom.yaml", ', "mcp:b"', "")
+    paste(project, *refusals(project, "sync"))
+    project.ok("check")
+
+
+def test_a_project_without_a_policy_loads_none_of_its_code(acme, project):
+    project.use(rest="targets: [claude]")
+    project.ok("sync")
+    script = "import sys; from plugin_loom.cli.main import run; run(['check']); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], cwd=project.path, capture_output=True, text=True, check=True)
+    assert "plugin_loom.pipeline.check" in done.stdout
+    assert not re.findall(r"plugin_loom\.(policy|project\.(addresses|server_patterns)|output\.unmanaged)", done.stdout)
