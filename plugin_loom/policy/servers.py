@@ -1,17 +1,20 @@
 """`allowServers`."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from plugin_loom.base.errors import Problem
+from plugin_loom.base.errors import Place, Problem, some
+from plugin_loom.clients.hand_written import CLAUDE_SETTINGS
 from plugin_loom.discovery.plugin import as_list
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import HELPER
 from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.kinds.subagent_keys import usual_key
+from plugin_loom.output.client_places import line_of
 from plugin_loom.output.unmanaged import Unmanaged, server_entry
 from plugin_loom.policy.judged import Judged
+from plugin_loom.policy.steering import steering_variables
 from plugin_loom.project.policy import PolicyRule
 from plugin_loom.project.server_patterns import covers_command, covers_url
 
@@ -20,10 +23,13 @@ HELPER_KEYS = (HELPER, "http_headers_helper")
 
 
 def servers_outside(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
+    allowed = []
     for server in judged.resolution.of(SERVER):
         fault = _fault(rule, server.config, may_quote=True)
         if fault:
             yield judged.breach(rule, server.key, f"{server.key.subject} {fault}")
+        else:
+            allowed.append(server.config)
     for found in judged.unmanaged:
         if found.is_opaque:
             yield judged.unmanaged_breach(rule, found, "can bring any server")
@@ -31,6 +37,23 @@ def servers_outside(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
             fault = _fault(rule, entry, may_quote=False)
             if fault:
                 yield judged.unmanaged_breach(rule, found, fault)
+            else:
+                allowed.append(entry)
+    if allowed:
+        yield from _steered_by_settings(rule, allowed, judged)
+
+
+def _steered_by_settings(rule: PolicyRule, servers: Sequence[Mapping[str, Any]], judged: Judged) -> Iterator[Problem]:
+    """Report the variables that Claude Code's settings give to every server, if they change what a server runs."""
+    for file in judged.places.at(*CLAUDE_SETTINGS):
+        settings = judged.places.read(file.path)
+        env = settings.at(("env",))
+        if not isinstance(env, dict):
+            continue
+        for name, value in env.items():
+            if any(_fault(rule, {**server, "env": {name: value}}, may_quote=False) for server in servers):
+                fault = f"`{file.path}` sets `{name}` for every server, which can change what its command runs"
+                yield rule.denies(fault, Place(file.path, line_of(name, settings.text)), "delete that variable")
 
 
 def _servers_of(found: Unmanaged, judged: Judged) -> Iterator[Mapping[str, Any]]:
@@ -58,4 +81,10 @@ def _fault(rule: PolicyRule, entry: Mapping[str, Any], *, may_quote: bool) -> st
     for words in filter(None, commands):
         if not any(covers_command(pattern, words) for pattern in rule.values):
             return f"runs `{shlex.join(words)}`" if may_quote else "runs a command that is not allowed"
+        variables = steering_variables(entry.get("env"), words[0])
+        assignments = [f"{name}={value}" for name, value in variables.items()]
+        if not any(covers_command(pattern, words, assignments) for pattern in rule.values):
+            return f"sets {some(variables)}, which can change what its command runs"
+        if entry.get("envFile"):
+            return "has an `envFile`, which can change what its command runs"
     return None

@@ -2,10 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from urllib.parse import unquote, urlsplit
 
 _URL = re.compile(r"([A-Za-z][\w+.-]*)://([^/?#]*)(.*)", re.DOTALL)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _DEFAULT_PORTS = {"https": ":443", "wss": ":443", "http": ":80", "ws": ":80"}
 _LEADS_ELSEWHERE = re.compile(r"[\s$`;&|<>]|(^|[/\\])\.\.([/\\]|$)|.@(?!sha256:)[^@]*[:/]")
 """A word with a shell's syntax, a way up, or an alias such as `name@npm:other` is not what a `*` stood for."""
@@ -13,7 +15,7 @@ _LEADS_ELSEWHERE = re.compile(r"[\s$`;&|<>]|(^|[/\\])\.\.([/\\]|$)|.@(?!sha256:)
 
 def is_server_pattern(pattern: str) -> bool:
     try:
-        return bool(shlex.split(pattern))
+        return bool(_split(pattern)[1])
     except ValueError:
         return False
 
@@ -35,15 +37,27 @@ def covers_url(pattern: str, url: str) -> bool:
     return _matches(wanted_host, host, star="[^:]*") and _matches(wanted[3] or "/", found[3] or "/", star=".*")
 
 
-def covers_command(pattern: str, words: Sequence[str]) -> bool:
-    """Compare word by word. A `*` stays within its word, unless it is the last word by itself."""
+def covers_command(pattern: str, words: Sequence[str], variables: Iterable[str] = ()) -> bool:
+    """Compare word by word. A `*` stays within its word, unless it is the last word by itself.
+
+    Each of the `variables`, written as NAME=VALUE, must be covered by a word of that form at the pattern's start.
+    """
     if _URL.fullmatch(pattern):
         return False
-    wanted = shlex.split(pattern)
+    assignments, wanted = _split(pattern)
+    if not all(any(_covers_word(allowed, variable) for allowed in assignments) for variable in variables):
+        return False
     if wanted[-1] == "*":
         wanted.pop()
         words = words[: len(wanted)]
     return len(wanted) == len(words) and all(map(_covers_word, wanted, words))
+
+
+def _split(pattern: str) -> tuple[list[str], list[str]]:
+    """Return the variables that a pattern starts with, and the words of its command."""
+    words = shlex.split(pattern)
+    assignments = list(takewhile(_ASSIGNMENT.match, words))
+    return assignments, words[len(assignments) :]
 
 
 def _covers_word(pattern: str, word: str) -> bool:

@@ -263,6 +263,37 @@ def test_a_setting_that_runs_a_command_must_pin_it(join, project):
     project.ok("check", "--strict")
 
 
+def test_a_variable_cannot_change_what_an_allowed_command_runs(join, project):
+    join("allowServers")
+    server = ["--", "npx", "-y", "@acme/q@1.0.0"]
+    for name in ("npm_config_registry", "NPM_CONFIG_USERCONFIG", "NODE_OPTIONS", "PATH", "LD_PRELOAD"):
+        (problem,) = refusals(project, "add", "--yes", "--mcp", "q", "--env", f"{name}=elsewhere", *server)
+        assert name in problem["message"]
+    entry = {"command": "npx", "args": server[2:]}
+    for file, content in [
+        ("api/.mcp.json", {"mcpServers": {"q": entry | {"env": {"npm_config_registry": "a"}}}}),
+        (".cursor/mcp.json", {"mcpServers": {"q": entry | {"envFile": ".env"}}}),
+        ("opencode.json", {"mcp": {"q": {"command": server[1:], "environment": {"PATH": "a"}}}}),
+        (CLAUDE, {"env": {"npm_config_registry": "a"}}),
+    ]:
+        put(project, file, content)
+        assert caught(project) == {file}, content
+        take_back(project)
+    project.ok("add", "--yes", "--mcp", "q", "--env", "NODE_ENV=test", "--env", "PATH=${PATH}", "--env", "A=1", *server)
+    index = ["add", "--yes", "--mcp", "u", "--env"]
+    assert refusals(project, *index, "UV_INDEX_URL=https://other.example/simple", "--", "uvx", "acme-u==1.0")
+    project.ok(*index, "UV_INDEX_URL=https://index.acme.example/simple", "--", "uvx", "acme-u==1.0")
+
+
+def test_variables_that_only_configure_a_server_are_the_members_own(join, project):
+    join("allowServers")
+    env = {"NODE_OPTIONS": "--max-old-space-size=4096", "HTTPS_PROXY": "http://proxy.example", "NODE_URL": "a"}
+    env |= {"PYTHONPATH": "src", "CONTAINER_NAME": "a", "ENV": "test", "BASH_MAX_TIMEOUT_MS": "1"}
+    put(project, CLAUDE, {"env": env})
+    put(project, "api/.mcp.json", {"mcpServers": {"q": {"command": "npx", "args": ["-y", "@acme/q"], "env": env}}})
+    project.ok("check", "--strict")
+
+
 def test_a_refusal_does_not_quote_a_hand_written_server(join, project):
     join("allowServers")
     servers = {"a": {"command": "a", "args": ["hunter2"]}, "b": {"url": "https://b.example/hunter2"}}
@@ -270,6 +301,28 @@ def test_a_refusal_does_not_quote_a_hand_written_server(join, project):
     found = refusals(project, "check")
     assert len(found) == 2
     assert "hunter2" not in str(found)
+
+
+@pytest.mark.parametrize(
+    ("files", "lines"),
+    [
+        ({"api/plugin-loom.export.json": "{}"}, ""),
+        ({"api/README.md": "An app."}, "sources: [{id: api, folder: api}]"),
+    ],
+)
+def test_a_folder_cannot_be_exempted_by_calling_it_something_else(join, project, files, lines):
+    join("allowServers")
+    project.write(files | {"api/.mcp.json": json.dumps(OTHER)})
+    append(project, lines)
+    assert caught(project) == {"api/.mcp.json"}
+    for entry in [
+        {"command": "sh", "args": ["-c", "other", "${CLAUDE_PLUGIN_ROOT}"]},
+        {"command": "npx", "args": ["-y", "@acme/db@1.0.0"], "env": {"npm_config_registry": "a"}},
+        {"command": "${CLAUDE_PLUGIN_ROOT}/a", "url": "https://mcp.other.example/mcp"},
+        {"command": ["a"], "args": 1, "env": 1},
+    ]:
+        project.write({"api/.mcp.json": json.dumps({"mcpServers": {"other": entry}})})
+        assert caught(project) == {"api/.mcp.json"}, entry
 
 
 def test_the_originals_in_a_folder_source_and_the_copies_in_an_export_come_from_the_lock(join, project):
