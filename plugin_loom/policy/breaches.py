@@ -47,13 +47,13 @@ def _of_all_rules(judged: Judged) -> list[Problem]:
 def _of_rule(rule: PolicyRule, judged: Judged) -> Iterable[Problem]:
     match rule.name:
         case "allowSources":
-            return ()
+            from plugin_loom.policy.side_sources import sources_outside
+
+            return sources_outside(rule, judged)
         case "allowLicenses":
             from plugin_loom.policy.licences import licence_breaches
 
-            sources = [source for source in judged.config.repositories if source.id not in judged.resolution.unverified]
-            others = [source for source in sources if source.repo != rule.home]
-            return licence_breaches(rule, others, judged.resolution, judged.pins)
+            return licence_breaches(rule, judged)
         case "allowServers":
             return servers_outside(rule, judged)
         case "require":

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from plugin_loom.base import spdx
 from plugin_loom.base.errors import Problem, error, located
-from plugin_loom.components.resolution import Resolution
+from plugin_loom.base.paths import join
+from plugin_loom.policy.judged import Judged
+from plugin_loom.policy.submodules import Submodules
 from plugin_loom.project.policy import PolicyRule
 from plugin_loom.project.source import Source
 from plugin_loom.sources.licences import Licence, licences_of, licences_of_files
-from plugin_loom.sources.pinned import Pins
 
 
-def licence_breaches(
-    rule: PolicyRule, sources: Sequence[Source], resolution: Resolution, pins: Pins
-) -> Iterator[Problem]:
+def licence_breaches(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
+    resolution = judged.resolution
     allowed = []
     for value in rule.values:
         spelled = spdx.normalised(value)
@@ -22,8 +22,8 @@ def licence_breaches(
             yield error("config-invalid", f"`{value}` in `allowLicenses` is not a licence", rule.at, hint)
             return
         allowed.append(spelled)
-    for source in sources:
-        pinned = pins.of(source)
+    for source in _of_others(rule, judged):
+        pinned = judged.pins.of(source)
         with located(source.at):
             licences = licences_of(pinned, {key: pinned.find(key) for key in source.selected})
         for key, licence in licences.items():
@@ -38,6 +38,18 @@ def licence_breaches(
                 fault = next(filter(None, faults), None)
             if fault:
                 yield rule.denies(fault, source.selected[key]).about(key)
+
+
+def _of_others(rule: PolicyRule, judged: Judged) -> Iterator[Source]:
+    """Yield the sources that are neither the project's own work nor that of the base which sets the rule."""
+    submodules = Submodules(judged.workspace)
+    for source in judged.config.sources.values():
+        if source.folder:
+            is_foreign = bool(submodules.around(join(source.folder, source.path)))
+        else:
+            is_foreign = source.repo not in ("", rule.home)
+        if is_foreign and source.id not in judged.resolution.unverified:
+            yield source
 
 
 def _licence_fault(subject: str, licence: Licence, allowed: Sequence[str]) -> str | None:

@@ -168,6 +168,17 @@ def commits_locking(root: Path, digests: Collection[str]) -> list[str]:
     return list(dict.fromkeys(commits.split()))
 
 
+def settings_in(root: Path, file: str) -> list[tuple[str, str]]:
+    """Return the keys and values of a file in the format of git's config, such as `.gitmodules`."""
+    rows = (_git(root, "config", "--no-includes", "--file", file, "--list", "-z") or "").split("\0")
+    return [(key, value) for key, _, value in (row.partition("\n") for row in rows if row)]
+
+
+def origin_of(folder: Path) -> str | None:
+    """Return the URL from which the repository around a folder was cloned."""
+    return (_git(folder, "config", "--get", "remote.origin.url") or "").strip() or None
+
+
 def _ls_files(root: Path, query: FileQuery) -> dict[str, _Row] | None:
     patterns = [f"*{name}" for name in _NAMES]
     patterns += [*query.generated, STAMP, PERSONAL, f"{HOME}/.gitignore", f"*/{LOCAL_SKILLS}/*"]

@@ -219,6 +219,36 @@ def test_the_settings_of_a_required_plugin_are_the_bases(join, project):
     assert {problem["key"] for problem in refusals(project, "sync")} == set(RULES["require"])
 
 
+@pytest.mark.parametrize(
+    ("path", "inner", "lines"),
+    [
+        ("vendor/kit", "skills/mine/SKILL.md", "sources: [{id: kit, folder: vendor/kit, core: [mine]}]"),
+        ("vendor/kit", "skills/mine/SKILL.md", "sources: [{id: kit, folder: vendor, path: kit/skills, core: [mine]}]"),
+        (".plugin-loom/local-skills", "mine/SKILL.md", ""),
+        (".claude/skills/mine", "SKILL.md", ""),
+    ],
+)
+def test_a_submodule_is_a_source_too(join, project, tmp_path, path, inner, lines):
+    join("allowSources")
+    other = Repo(tmp_path / "other")
+    other.commit({inner: skill("mine")})
+    add_submodule(project, other, path)
+    append(project, lines)
+    for flags in ((), ("--offline",)):
+        assert [problem["code"] for problem in refusals(project, "check", *flags)] == ["policy-source"]
+    project.edit(".gitmodules", other.path.as_posix(), "../../other/kit")
+    project.git("remote", "add", "origin", "https://git.other.example/team/app")
+    assert refusals(project, "sync")
+    project.git("remote", "set-url", "origin", "https://git.acme.example/team/app")
+    assert not refusals(project, "check")
+
+
+def test_a_submodule_is_not_the_projects_own_work_to_the_licences(acme, project):
+    add_submodule(project, acme, "vendor")
+    project.configure("sources: [{id: kit, folder: vendor, core: [review]}]\npolicy: {allowLicenses: [LicenseRef-A]}")
+    assert project.problems("sync") == ["policy-license"]
+
+
 def test_what_settings_declare_inline_is_hand_written(join, project):
     join("deny")
     opencode = {
@@ -260,6 +290,23 @@ def test_a_setting_that_runs_a_command_must_pin_it(join, project):
         take_back(project)
     put(project, CLAUDE, {"statusLine": {"type": "command", "command": "npx -y line@1.2.3"}})
     put(project, "opencode.json", {"plugin": ["a@1.2.3", "./b.js"], "command": {"go": {"template": "Use npx fmt."}}})
+    project.ok("check", "--strict")
+
+
+def test_a_clients_own_marketplaces_and_plugins_are_sources_too(join, project):
+    join("allowSources")
+    for file, content in [
+        (CLAUDE, {"extraKnownMarketplaces": {"other": {"source": {"source": "github", "repo": "other/plugins"}}}}),
+        (CLAUDE, {"extraKnownMarketplaces": {"other": {"source": {"source": "npm", "package": "other"}}}}),
+        (CLAUDE, {"enabledPlugins": {"any@undeclared": True}}),
+        (".codex/config.toml", '\n[marketplaces.a]\nsource_type = "git"\nsource = "https://git.other.example/a"\n'),
+        ("opencode.json", {"skills": {"urls": ["https://other.example/skills"]}}),
+    ]:
+        put(project, file, content)
+        assert caught(project) == {file}, content
+        take_back(project)
+    allowed = {"acme": {"source": {"source": "git", "url": "https://git.acme.example/plugins.git"}}}
+    put(project, CLAUDE, {"extraKnownMarketplaces": allowed, "enabledPlugins": {"any@acme": True}})
     project.ok("check", "--strict")
 
 
