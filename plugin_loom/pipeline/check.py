@@ -61,7 +61,8 @@ def find_problems(request: Request) -> Checked:
             stale = [*_stale(plan, only_committed=is_stashed), *_stale_entries(session, plan)]
             problems += map(_blamed_on_older_release, stale) if session.stored.is_from_older_release else stale
         problems += _ignored(session, plan)
-        if not errors_in(problems) and not is_stashed and _follows_from_files(session, plan):
+        has_nested = _judge_nested(session, desired, problems)
+        if not (errors_in(problems) or is_stashed or has_nested) and _follows_from_files(session, plan):
             stamp = stamp_as_found(session.workspace, plan)
     checked = checked._replace(
         ok=not errors_in(problems), problems=tuple(problems), fails_strict=bool(without_notes(problems))
@@ -69,6 +70,19 @@ def find_problems(request: Request) -> Checked:
     if stamp:
         note_pass(session.root, session.folder, stamp, checked)
     return checked
+
+
+def _judge_nested(session: Session, desired: DesiredOutput, problems: list[Problem]) -> bool:
+    """Hold the nested projects to the policy. Return True if there are any, as no stamp records what they read."""
+    if not desired.project.config.policy:
+        return False
+    from plugin_loom.policy.nested import NestedProjects
+
+    nested = NestedProjects(session.workspace, desired.project, session.folder)
+    problems += nested.breaches(
+        lambda root: find_problems(replace(session.request, project_root=root, cwd=root)).problems
+    )
+    return bool(nested.folders)
 
 
 def _with_counts(checked: Checked, desired: DesiredOutput) -> Checked:

@@ -310,6 +310,55 @@ def test_a_clients_own_marketplaces_and_plugins_are_sources_too(join, project):
     project.ok("check", "--strict")
 
 
+def nest(project, ref="v1"):
+    nested = Project(project.path / "api", init=False)
+    nested.write({"plugin-loom.yaml": f"version: 2\nextends: [{{repo: ../../base, ref: {ref}}}]\n"})
+    nested.ok("sync")
+    return nested
+
+
+def test_a_nested_project_must_extend_the_same_base_and_pass_its_own_check(join, project):
+    join("allowServers")
+    project.write({"api/plugin-loom.yaml": "version: 2\n", "api/.mcp.json": json.dumps(OTHER)})
+    assert caught(project) == {"api/.mcp.json"}
+    Project(project.path / "api", init=False).ok("sync")
+    assert caught(project) == {"api/plugin-loom.yaml"}
+    project.write({"api/.mcp.json": None})
+    nested = nest(project)
+    assert not caught(project)
+    put(nested, "web/.mcp.json", OTHER)
+    assert caught(project) == {"api/plugin-loom.yaml"}
+    (problem,) = refusals(project, "check")
+    command = shlex.split(re.search("`plugin-loom ([^`]+)`", problem["hint"])[1])
+    assert "hand-written server `other`" in project.run(*command).err
+
+
+def test_a_sample_config_is_no_nested_project(join, project):
+    join(*RULES)
+    project.write({"docs/sample/plugin-loom.yaml": "version: 2\n"})
+    project.ok("check", "--strict")
+
+
+def test_a_nested_project_cannot_stay_on_a_commit_of_the_base_that_has_no_policy(join, project):
+    base = join("allowServers")
+    base.commit({"plugin-loom.yaml": "version: 2\n"}, tag="v0")
+    base.git("checkout", "-q", "v1")
+    nest(project, "v0")
+    paste(project, *refusals(project, "check"))
+    project.ok("check")
+
+
+def test_a_nested_project_must_have_the_projects_own_rules(project):
+    project.configure("policy: {deny: [mcp]}")
+    project.ok("sync")
+    nested = Project(project.path / "api", init=False)
+    nested.configure("")
+    nested.ok("sync")
+    assert project.codes() == ["policy-denied"]
+    nested.configure("policy: {deny: [mcp]}")
+    project.ok("check", "--strict")
+
+
 def test_a_variable_cannot_change_what_an_allowed_command_runs(join, project):
     join("allowServers")
     server = ["--", "npx", "-y", "@acme/q@1.0.0"]
