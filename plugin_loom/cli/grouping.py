@@ -56,8 +56,17 @@ def _notes(notes: list[Problem], *, each: bool) -> Problem:
     keys = list(dict.fromkeys(note.key for note in notes if note.key))
     if not keys or (len(keys) == 1 and keys[0] in first.message):
         return first
-    most = len(keys) if each else max(1, _ROOM_FOR_KEYS // max(map(len, keys)))
-    return replace(first, message=f"{first.message}: {some(keys, most)}", file=None, details=())
+    named = some(keys, len(keys)) if each else _briefly(keys)
+    return replace(first, message=f"{first.message}: {named}", file=None, details=())
+
+
+def _briefly(keys: list[str]) -> str:
+    """Name as many components as fit a line. Long keys of one source go without that source's id."""
+    most = max(1, _ROOM_FOR_KEYS // max(map(len, keys)))
+    source = keys[0].partition("/")[0]
+    if most == 1 and all(key.startswith(f"{source}/") for key in keys):
+        keys = [key.removeprefix(f"{source}/") for key in keys]
+    return some(keys, most)
 
 
 def _warnings(warnings: list[Problem]) -> Problem:

@@ -1,7 +1,7 @@
 """What a command is about to do, for someone to confirm."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 
 from plugin_loom.base.errors import expecting
@@ -32,15 +32,28 @@ class Addition:
 
 
 @frozen
+class Move:
+    origin: str
+    destination: str
+    entry: str = ""
+    """The server or the hooks, if only that much of the file moves."""
+
+
+@frozen
 class Proposal:
     plan: Plan
     additions: Sequence[Addition] = ()
     removed_source: str | None = None
     removals: Sequence[Key] = ()
+    moves: Sequence[Move] = ()
+    commits_targets: bool = False
+    """Whether the command switches `commitTargets` on."""
     runs: Mapping[Key, Runs] = field(default_factory=dict)
     """What each added document can run."""
     licences: Mapping[Key, str] = field(default_factory=dict)
     """The licence of each added component, where it is known."""
+    already_pinned: Collection[str] = ()
+    """The sources that the lock holds at the same commit now."""
 
 
 Confirm = Callable[[Proposal], None]
@@ -53,8 +66,13 @@ def confirmed(session: Session, proposal: Proposal, confirm: Confirm) -> Outcome
         runs = {key: runs_of_files(key, files) for key, files in _added_files(session, proposal)}
         added = [choice.key for addition in proposal.additions for choice in addition.choices]
         licences = licences_for(session, proposal.plan.desired.for_team, added)
-        confirm(replace(proposal, runs=runs, licences=licences))
+        pinned = [addition.source for addition in proposal.additions if _is_pinned(session, addition)]
+        confirm(replace(proposal, runs=runs, licences=licences, already_pinned=pinned))
     return apply_plan(session, proposal.plan)
+
+
+def _is_pinned(session: Session, addition: Addition) -> bool:
+    return addition.pin.commit in session.stored.commits(session.config_file.load().source(addition.source))
 
 
 def _added_files(session: Session, proposal: Proposal) -> Iterator[tuple[Key, Tree]]:

@@ -19,7 +19,7 @@ PICKER = """\
 """
 REMOVAL = """\
 Remove   acme/review
-Context  the root scope will list 0 characters
+Context  each prompt in the root scope will list 0 characters
 Files    would update plugin-loom.yaml
          would update plugin-loom.lock
          would remove 1 from .plugin-loom/effective/
@@ -108,12 +108,11 @@ def test_the_picker_searches_and_selects_and_then_the_preview_asks(commit, proje
         screen.press(" " + ENTER)
         screen.wait_for(QUESTION)
         assert screen.text == (
-            "Source   acme: ../acme\n"
-            f"Ref      v1.0.0 at commit {commit}\n"
+            f"Source   acme, pinned at v1.0.0 ({commit})\n"
             "Skill    planning (skills/planning): 25 chars, ~3 tokens\n"
             "Skill    review (skills/review): 111 chars, ~3 tokens\n"
             "Licence  unknown\n"
-            "Context  the root scope will list 136 characters\n"
+            "Context  each prompt in the root scope will list 136 characters\n"
             "Files    would update plugin-loom.yaml\n"
             "         would update plugin-loom.lock\n"
             "         would write .plugin-loom/effective/ (2 created)\n" + QUESTION
@@ -136,9 +135,9 @@ def test_the_picker_wants_a_choice_and_ctrl_c_changes_nothing(commit, project):
 def test_the_preview_shows_what_a_skill_can_run(commit, synced):
     with on_screen(synced, "add", "acme", "--skill", "testing") as screen:
         screen.wait_for(QUESTION)
-        assert screen.text.splitlines()[2:5] == [
+        assert screen.text.splitlines()[1:4] == [
             "Skill    testing (skills/testing): 23 chars, ~3 tokens",
-            "           executables: `run.sh`",
+            "           can run `run.sh`",
             "           allowed-tools: Bash",
         ]
 

@@ -81,7 +81,7 @@ def test_a_plugin_brings_its_rules_only_if_its_own_client_loads_them(acme, proje
     acme.commit(cursors | claude_plugin("kit", {"rules/b.md": "B.\n", "skills/s/SKILL.md": skill("s")}))
     done = project.ok("add", acme.path, "--ref", "main", "--plugin", "c", "--plugin", "kit", "--yes")
     assert list(project.lock["rules"]) == ["acme/rule:c-a"]
-    assert "does not load: `b`" in done.err
+    assert "the rule `b` is an extra" in done.err
 
 
 def test_each_client_gets_each_rule_of_a_scope_once(scoped):

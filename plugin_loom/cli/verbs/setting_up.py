@@ -69,7 +69,7 @@ def _import(
     from plugin_loom.operations.import_ import import_
 
     prompter = Prompter(terminal, yes=yes, dry_run=request.dry_run)
-    show_outcome(terminal, request, import_(request, prompter.confirm, tool, into))
+    show_confirmed(terminal, request, import_(request, prompter.confirm, tool, into))
 
 
 @command(verbs, "enable", writes=True)

@@ -171,10 +171,7 @@ def _plugin(session: Session, opened: OpenPlugin, options: AddOptions) -> Select
     for kind in KINDS:
         left = kind.left_behind(opened.pinned.snapshot, opened.plugin) if opened.is_a_group else []
         if left:
-            what = (
-                f"plugin `{opened.plugin.name}` has {kind.section} that its own client does not load: {some(left, 5)}"
-            )
-            session.notices.append(f"{what}; `{kind.option} NAME` adds one")
+            session.notices.append(_beside_the_plugin(opened, kind, left, options.catalog))
     if not asked_for and not opened.members():
         raise _nothing_to_add(opened, not_asked_for)
     if not opened.is_a_group or not opened.members():
@@ -182,6 +179,17 @@ def _plugin(session: Session, opened: OpenPlugin, options: AddOptions) -> Select
     if options.hooks and all(choice.key.kind is SERVER for choice in asked_for):
         session.notices.append(f"plugin `{opened.plugin.name}` has no hooks")
     return SelectedPlugin(opened, asked_for, not_asked_for)
+
+
+def _beside_the_plugin(opened: OpenPlugin, kind: Kind, left: Sequence[str], catalog: str | None) -> str:
+    """Name the components in a plugin's folder that its own client does not load, with the command that adds one."""
+    words = ["plugin-loom", "add", opened.pinned.source.id, kind.option, left[0]]
+    if catalog:
+        words += ["--catalog", catalog]
+    run = f"run `{shlex.join(words)}`"
+    if len(left) == 1:
+        return f"the {kind.noun} `{left[0]}` is an extra that the plugin does not load; {run} to add it"
+    return f"the {kind.section} {some(left, 5)} are extras that the plugin does not load; {run} to add the first"
 
 
 def _nothing_to_add(opened: OpenPlugin, runnable: Sequence[Candidate]) -> PluginLoomError:

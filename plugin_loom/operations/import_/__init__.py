@@ -74,7 +74,8 @@ def _import_project(session: Session, confirm: Confirm, into: str | None) -> Out
     plan = make_plan(session)
     session.notices.extend(stale_mentions(session, moved, plan))
     session.notices.extend(stale_links(session, moved, plan))
-    return confirmed(session, Proposal(plan, moved.additions), confirm)
+    proposal = Proposal(plan, moved.additions, moves=moved.moves, commits_targets=moved.commits_targets)
+    return confirmed(session, proposal, confirm)
 
 
 def _read(session: Session, tool: str | None) -> ImportedProject:

@@ -9,19 +9,19 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from plugin_loom.base.errors import Problem, failure, some
-from plugin_loom.base.filenames import AGENT_FILE, OWN_KIT
+from plugin_loom.base.filenames import AGENT_FILE, CONFIG, OWN_KIT
 from plugin_loom.base.paths import is_safe, is_within, join, lineage, parent, real
 from plugin_loom.base.text import text_of
 from plugin_loom.base.values import frozen
 from plugin_loom.clients import hand_written
 from plugin_loom.clients.known import known_clients, known_folders
 from plugin_loom.editing.new_config import ensure_config
-from plugin_loom.editing.proposal import Addition
+from plugin_loom.editing.proposal import Addition, Move
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.operations.import_.project.documents import moving_documents
 from plugin_loom.operations.import_.project.hooks import moving_hooks
-from plugin_loom.operations.import_.project.kit import Kit
+from plugin_loom.operations.import_.project.kit import Kit, Staged
 from plugin_loom.operations.import_.project.moving import Moving, client_of, left_alone
 from plugin_loom.operations.import_.project.servers import moving_servers
 from plugin_loom.operations.import_.project.trial import faults_of
@@ -39,6 +39,8 @@ class Moved:
     movers: Sequence[Moving]
     additions: Sequence[Addition]
     left: Sequence[Problem]
+    moves: Sequence[Move] = ()
+    commits_targets: bool = False
 
 
 def kit_folder(session: Session, typed: str | None) -> str:
@@ -78,13 +80,13 @@ def move_in(
     while movers:
         with session.tentatively() as undo:
             ensure_config(session, [name for name in known_clients() if name in clients])
-            if _moves_any_of(tracked, movers) and not session.config_file.load().commit_targets:
+            commits_targets = _moves_any_of(tracked, movers) and not session.config_file.load().commit_targets
+            if commits_targets:
                 session.config_file.edit(splice.put, ("commitTargets",), True)
-                session.notices.append("`commitTargets` is now on, so that a clone still has all that git tracked")
             staged = Kit(session, folder).stage(movers)
             faults = staged.faults or faults_of(session, staged.keys)
             if not faults:
-                return Moved(movers, _by_source(staged.additions), left)
+                return Moved(movers, _by_source(staged.additions), left, _moves(staged), commits_targets)
             undo()
         left += [left_alone(mover.copies, reason) for mover, reason in faults.items()]
         movers = [mover for mover in movers if mover not in faults]
@@ -94,6 +96,17 @@ def move_in(
 def _moves_any_of(tracked: Sequence[str], movers: Sequence[Moving]) -> bool:
     originals = {copy.at.file for mover in movers for copy in mover.copies}
     return not originals.isdisjoint(tracked)
+
+
+def _moves(staged: Staged) -> list[Move]:
+    folders = {addition.source: addition.pin.subfolder for addition in staged.additions}
+    moves = []
+    for mover, key in staged.keys.items():
+        destination = CONFIG if mover.kind is SERVER else join(folders[str(key.source)], mover.location)
+        for copy in mover.copies:
+            entry = f"{mover.kind.word} {mover.name}" if copy.entry else ""
+            moves.append(Move(copy.path, destination, entry))
+    return list(dict.fromkeys(moves))
 
 
 def _by_source(additions: Sequence[Addition]) -> list[Addition]:
