@@ -1,6 +1,7 @@
 """Why a lock is stale. Both locks are values, so this needs no cache and no network."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TypeVar
 
 from plugin_loom.base.errors import Place, Problem, error, some
@@ -9,6 +10,7 @@ from plugin_loom.base.trees import changed_paths
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.resolution import Selection
+from plugin_loom.components.shared_files import without_texts
 from plugin_loom.kinds.known import in_kind_order
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.stored import StoredLock
@@ -17,6 +19,7 @@ from plugin_loom.model import Inputs, Pin
 _K = TypeVar("_K")
 _T = TypeVar("_T")
 Action = Literal["added", "removed", "changed"]
+_MOST_ALIKE = 2
 _CLIENT_OF_FORM = {"flat": "loom", "block": "codex or gemini"}
 """Any other form has the name of its client."""
 
@@ -66,13 +69,25 @@ def staleness(stored: StoredLock, new: Lock, unknown: Collection[Key] = ()) -> l
             return [error("lock-conflict", f"{LOCK} has merge conflict markers", Place(LOCK), hint)]
         case "version 1":
             return [error("lock-stale", f"{LOCK} has the version 1 format", Place(LOCK), hint)]
-    reasons = [str(difference) for difference in differences(stored.lock, new, unknown)]
+    reasons = _reasons(differences(stored.lock, new, unknown))
     if not reasons:
         return []
     message = f"{LOCK} is out of date"
     if stored.is_from_older_release:
         message += ", and an older release of plugin-loom wrote it"
     return [error("lock-stale", message, Place(LOCK), hint, details=reasons)]
+
+
+def widespread(found: Sequence[Difference]) -> dict[str, int]:
+    """Return each detail that so many components share that it is said once, with the number of them."""
+    sharing = Counter(difference.detail for difference in found if difference.key and difference.detail)
+    return {detail: number for detail, number in sharing.items() if number > _MOST_ALIKE}
+
+
+def _reasons(found: Sequence[Difference]) -> list[str]:
+    shared = widespread(found)
+    reasons = [str(difference) for difference in found if not (difference.key and difference.detail in shared)]
+    return reasons + [f"{number} components were changed: {detail}" for detail, number in shared.items()]
 
 
 def inputs_detail(old: Inputs, new: Inputs) -> str:
@@ -100,7 +115,7 @@ def _output_differences(old: Lock, new: Lock) -> Iterator[Difference]:
     if old.targets != new.targets:
         yield Difference("output", "targets", "changed", "`commitTargets` or the folders that it covers differ")
     for path, was, now in _unequal(old.entries, new.entries):
-        yield Difference("output", path, action_between(was, now), "its entries differ")
+        yield Difference("output", path, action_between(was, now), "its entries differ" if was and now else "")
     for name, old_keys, keys in _unequal(old.groups, new.groups):
         yield Difference("group", name, action_between(old_keys, keys))
     if old.manifests != new.manifests:
@@ -137,7 +152,7 @@ def _gains_and_losses(before: set[str], after: set[str]) -> str:
 def _detail(old: Component | None, new: Component | None) -> str:
     if not old or not new or not new.kind.is_document:
         return ""
-    paths = changed_paths(old.files, new.files)
+    paths = changed_paths(without_texts(old.files), without_texts(new.files))
     if old.inputs != new.inputs:
         return inputs_detail(old.inputs, new.inputs)
     if paths:

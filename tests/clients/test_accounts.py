@@ -178,7 +178,7 @@ def test_a_note_is_printed_once_and_passes_strict(acme, project):
 
 def test_sync_names_only_the_targets_that_got_everything(acme, project):
     done = with_server(acme, project, URL | {"type": "sse"}, "targets: [claude, codex]")
-    assert done.out.splitlines()[-1].endswith("in 1 scope, for claude; of these, codex gets none.")
+    assert done.out.splitlines()[-1].endswith("in 1 scope, for claude. The target `codex` supports none of this.")
 
 
 def test_a_typo_in_the_teams_own_server_is_an_error(project):

@@ -69,3 +69,13 @@ def test_commands_and_subagents_are_counted(using, command):
     screen = shown(using, *command.split())
     assert "1 command, 1 subagent" in screen
     assert "0 skills" not in screen
+
+
+def test_a_new_target_is_reported_once_and_by_no_internal_path(acme, project):
+    subagents = {f"agents/{name}.md": subagent(name) for name in ("a", "b", "c")}
+    acme.commit(claude_plugin("kit", subagents | {"commands/ship.md": "Ship $ARGUMENTS.\n"}, ""))
+    project.ok("add", "../acme", "--plugin", "kit", "--target", "claude", "--yes")
+    project.edit("plugin-loom.yaml", "[claude]", "[claude, codex]")
+    for said in (project.fails("check"), project.ok("sync").out):
+        assert said.count("now also written for codex") == 1
+        assert "_plugin/" not in said

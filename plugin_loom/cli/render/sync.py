@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from plugin_loom.output.step import Step
 
 _SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
-_MOST_ALIKE = 2
 _PLANNED = {"created": "would create", "updated": "would update", "removed": "would remove"}
 
 
@@ -76,13 +75,17 @@ def _newsworthy(steps: "Sequence[Step]") -> "Sequence[Step]":
 
 def _difference_lines(differences: "Sequence[Difference]", *, each: bool) -> Iterator[list[Part]]:
     """Describe the changes to the lock. Components that changed in the same way share a line."""
-    sharing = Counter(difference.detail for difference in differences if difference.key and difference.detail)
+    if not differences:
+        # An idle `sync` must not pay for loading the lock's code.
+        return
+    from plugin_loom.lock.freshness import widespread
+
+    shared = {} if each else widespread(differences)
     said = set()
     for difference in differences:
-        number = sharing[difference.detail] if difference.key else 0
-        if number > _MOST_ALIKE and not each:
+        if difference.key and difference.detail in shared:
             if difference.detail not in said:
-                yield [_SIGNS["changed"], f" {number} components", (f": {difference.detail}", "dim")]
+                yield [_SIGNS["changed"], f" {shared[difference.detail]} components", (f": {difference.detail}", "dim")]
             said.add(difference.detail)
         elif difference.what != "scope" or difference.detail:
             yield difference_line(difference)
@@ -102,6 +105,7 @@ def _verdict(summary: Summary, *, changed: bool, dry_run: bool) -> list[Part]:
     held = counted(summary.counts)
     if summary.targets:
         text = f" {held} in {count(summary.scopes, 'scope')}{_receivers(summary)}."
+        text += "".join(_shortfalls(summary))
     else:
         verb = "would hold" if is_planned else "holds"
         text = f" {PACKAGE} {verb} {held} for {describe_scope(summary.scope)}."
@@ -109,12 +113,19 @@ def _verdict(summary: Summary, *, changed: bool, dry_run: bool) -> list[Part]:
 
 
 def _receivers(summary: Summary) -> str:
-    """Name the targets that got every component. Any other is given with the number that it got."""
+    """Name the targets that got every component."""
     total = sum(number for _, number in summary.counts)
     with_all = [target for target, received in summary.targets if received == total]
-    others = [f"{target} gets {received or 'none'}" for target, received in summary.targets if received != total]
-    text = f", for {', '.join(with_all)}" if with_all else ""
-    return f"{text}; of these, {', '.join(others)}" if others else text
+    return f", for {', '.join(with_all)}" if with_all else ""
+
+
+def _shortfalls(summary: Summary) -> Iterator[str]:
+    """Say in a sentence how many components each other target got."""
+    total = sum(number for _, number in summary.counts)
+    for target, received in summary.targets:
+        if received != total:
+            share = f"only {received} of these {total} components" if received else "none of this"
+            yield f" The target `{target}` supports {share}."
 
 
 def _hints(summary: Summary, *, changed: bool) -> Iterator[str]:
