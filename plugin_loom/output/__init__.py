@@ -1,1 +1,1 @@
-"""Planning the writes to a project, and the only code that makes them."""
+"""Plans the changes to a project's files, and applies them: all of them, or none."""

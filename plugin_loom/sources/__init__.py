@@ -1,1 +1,1 @@
-"""The only code that fetches: locators, refs, the object store, and the snapshots that are read from it."""
+"""Turns a source into a snapshot of its files, from a remote, the cache or a folder. Only this package fetches."""
