@@ -14,6 +14,7 @@ from plugin_loom.base.paths import ends_with, is_safe, is_within, lineage, paren
 from plugin_loom.base.text import text_of
 from plugin_loom.clients.client import SKILL_KINDS, Output
 from plugin_loom.clients.known import known_folders
+from plugin_loom.components.component import Key
 from plugin_loom.content import frontmatter
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.project.scopes import Project
@@ -86,12 +87,16 @@ def clash(path: str, output: Output) -> Problem:
     hint = "rename it, or select the other under an alias; if the skills CLI installed it, run `plugin-loom import`"
     key = output.key
     if key and key.source and key.kind.takes_overlays:
-        aside = f"{basename(path)}.edited"
-        moving = shlex.join(["mv", path, aside])
-        capturing = shlex.join(["plugin-loom", "override", "patch", str(key), "--from", aside])
-        hint = f"to keep it as your edit of that, run `{moving}`, this command again, and `{capturing}`; else {hint}"
+        hint = f"{how_to_keep_as_a_patch(path, key)}; otherwise {hint}"
     message = f"`{path}` was not written by plugin-loom, and has the name of `{key}`"
     return error("name-clash", message, Place(path), hint).about(key)
+
+
+def how_to_keep_as_a_patch(path: str, key: Key) -> str:
+    aside = f"{basename(path)}.edited"
+    moving = shlex.join(["mv", path, aside])
+    capturing = shlex.join(["plugin-loom", "override", "patch", str(key), "--from", aside])
+    return f"to keep its edits as a patch, run `{moving}`, then this command again, then `{capturing}`"
 
 
 def clashes(

@@ -4,7 +4,7 @@ from plugin_loom.base.errors import Place, PluginLoomError, failure
 from plugin_loom.base.values import frozen
 
 INVALID = "patch-invalid"
-_REMAKE = "make it with `plugin-loom override patch`, `git diff --binary` or `diff -ruN`"
+_REMAKE = "make it with `plugin-loom override patch SOURCE/SKILL`, `git diff --binary` or `diff -ruN`"
 
 
 @frozen

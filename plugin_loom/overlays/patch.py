@@ -188,5 +188,5 @@ def _near_miss(hunk: Hunk, lines: list[str]) -> str:
 
 
 def _misfit(reason: str, at: Place) -> PluginLoomError:
-    hint = "mend the patch, or drop it with `plugin-loom override remove` and capture the edit again"
+    hint = "mend the patch, or drop it with `plugin-loom override remove SOURCE/SKILL` and capture the edit again"
     return failure(PATCH_FAILED, f"the patch `{at.file}` does not apply: {reason}", at, hint)

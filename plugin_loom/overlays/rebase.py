@@ -101,5 +101,5 @@ def _merge_file(git: Git, subject: str, path: str, versions: _Versions) -> tuple
 
 
 def _unmergeable(subject: str, reason: str) -> PluginLoomError:
-    hint = "take that file out of the patch, update, then capture the edit again with `plugin-loom override patch`"
+    hint = "take that file out of the patch, update, edit again, and run `plugin-loom override patch SOURCE/SKILL`"
     return failure("rebase-impossible", f"{subject} cannot be merged: our version {reason}", hint=hint)

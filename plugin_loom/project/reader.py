@@ -232,7 +232,7 @@ class ProjectReader:
             data = None
         if data is None and file == self._config.root_agent_file != AGENT_FILE:
             message = f"the root agent file `{file}` does not exist"
-            hint = "mend `rootAgentFile`, or create the file with `plugin-loom enable`"
+            hint = "mend `rootAgentFile`, or create the file with `plugin-loom enable SOURCE/CATALOG --when TEXT`"
             self._problems.append(error("agent-file-missing", message, Place(CONFIG), hint).about(file))
         # Someone else's agent file may have stray bytes, which do not matter if it plainly has no section.
         if not data or not (is_binary(data) or agent_file.MENTION.search(text_of(data))):

@@ -34,7 +34,7 @@ def read_overlay(workspace: Workspace, files: RepositoryFiles, override: Overrid
         raise failure("unsafe-path", f"{subject} leaves the project through a link: `{path}`", override.at)
     with located(override.at):
         if override.mode == "patch":
-            return Overlay(override, _read_patch(workspace, path, subject))
+            return Overlay(override, _read_patch(workspace, override, subject))
         main_file = override.key.kind.main_file
         tree = AuthoredFolder(workspace, files, path, main_file).read(warnings)
     if main_file not in tree:
@@ -43,10 +43,11 @@ def read_overlay(workspace: Workspace, files: RepositoryFiles, override: Overrid
     return Overlay(override, tree)
 
 
-def _read_patch(workspace: Workspace, path: str, subject: str) -> Tree:
+def _read_patch(workspace: Workspace, override: Override, subject: str) -> Tree:
+    path = override.path
     data = None if (workspace.root / path).is_dir() else workspace.read(path, MAX_PATCH)
     if data is None:
-        hint = "restore it, mend `path`, or drop the override with `plugin-loom override remove`"
+        hint = f"restore it, mend `path`, or drop the override with `plugin-loom override remove {override.key}`"
         raise failure("overlay-missing", f"{subject} is not there: no file `{path}`", hint=hint)
     return Tree.single(to_lf(without_bom(data)))
 

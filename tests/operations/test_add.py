@@ -1,4 +1,5 @@
 import pytest
+from hint_kit import paste_git
 from kit import Executable, Repo, enabling, posix_only, skill, skills
 from plugin_kit import subagent
 
@@ -192,7 +193,8 @@ def test_remove_needs_the_agent_files_that_it_must_edit(crowded):
     clone = crowded.clone()
     clone.git("sparse-checkout", "init", "--cone")
     clone.git("sparse-checkout", "set", ".plugin-loom")
-    assert "git sparse-checkout add qa" in clone.fails("remove", "acme/testing", "--yes")
+    paste_git(clone, clone.fails("remove", "acme/testing", "--yes"))
+    assert clone.exists("qa/AGENTS.md")
 
 
 def test_a_skill_newer_than_the_pin_points_to_update(acme, project):

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from hint_kit import paste_git
 from kit import Link, posix_only, skill
 
 pytestmark = posix_only
@@ -47,7 +48,8 @@ def test_import_pins_and_takes_over_folders_and_links(installed):
 def test_a_copy_that_differs_is_rescued_even_if_it_was_committed(installed):
     project = installed(review={})
     project.commit({".agents/skills/review/SKILL.md": skill("review", "Mine.")})
-    assert "git rm -r -q --cached" in project.ok("import", "--yes").err
+    paste_git(project, project.ok("import", "--yes").err)
+    assert project.git("ls-files", ".agents/skills/review") == ""
     assert project.read(".plugin-loom/rescued/review/SKILL.md") == skill("review", "Mine.")
     assert project.read(".agents/skills/review/SKILL.md") == skill("review")
 

@@ -42,7 +42,7 @@ def test_the_preview_shows_all_that_can_run(acme, project, options):
     files = {"SKILL.md": RUNNER, "go": Executable("x"), "tool.py": "", "plain": "#!/bin/sh\n", "notes.md": ""}
     acme.commit({f"skills/runner/{name}": content for name, content in files.items()})
     said = project.ok("add", "../acme", "--skill", "runner", "--yes", *options).err
-    for line in ("executables: `go`", "scripts: `plain`, `tool.py`", "hook: PreToolUse: ./guard"):
+    for line in ("can run `go`, `plain`, `tool.py`", "hook: PreToolUse: ./guard"):
         assert f"{line}\n" in said
     assert "runs when loaded: git status\n" in said
     assert "runs when loaded: make all\n" in said
@@ -75,7 +75,7 @@ def test_an_error_points_only_at_lines_that_exist(acme, project):
 
 def test_a_copy_from_another_tool_has_a_way_out(acme, project):
     project.write({".claude/skills/review/SKILL.md": skill("review", "Older.")})
-    assert "delete it and run this again" in project.fails("add", "../acme", "--skill", "review", "--yes")
+    assert "to keep its edits as a patch" in project.fails("add", "../acme", "--skill", "review", "--yes")
 
 
 @posix_only
@@ -172,3 +172,20 @@ def test_an_old_stash_counts_for_nothing(stash, project):
     assert "output-stale" in project.codes()
     assert warnings(project, "sync") == []
     assert project.names(".claude/skills") == ["review"]
+
+
+def test_the_preview_counts_the_scripts_of_a_skills_plugin(acme, project):
+    files = {"skills/review/SKILL.md": skill("review", "Run `${CLAUDE_PLUGIN_ROOT}/a.py`."), "a.py": "", "b.py": ""}
+    acme.commit(files | {".claude-plugin/plugin.json": '{"name": "kit"}'})
+    said = project.ok("add", "../acme", "--skill", "review", "--yes").err
+    assert "its plugin's files are copied too, including 2 scripts" in said
+    assert "_plugin/" not in said
+
+
+def test_the_preview_of_moving_in_has_the_cost_the_original_and_the_new_setting(project):
+    project.commit({".claude/commands/deploy.md": "Deploy the current branch.\n"})
+    preview = project.fails("import", "--from", "project", code=2)
+    assert "deploy (commands/deploy.md): 32 chars" in preview
+    assert ".claude/commands/deploy.md to agent-kit/commands/deploy.md" in preview
+    assert "`commitTargets: true`" in preview
+    assert len(project.ok("import", "--from", "project", "--yes").out.splitlines()) == 1

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
-from plugin_loom.base.filenames import SKILLS_CLI_LOCK
+from plugin_loom.base.filenames import CONFIG, SKILLS_CLI_LOCK
 from plugin_loom.components.component import Candidate
 from plugin_loom.content import names
 from plugin_loom.editing.new_config import ensure_config, ensure_global_targets, new_root
@@ -22,9 +22,11 @@ from plugin_loom.kinds.skill import SKILL
 from plugin_loom.operations.add.edit_config import Edited, declare_server, edit_config
 from plugin_loom.operations.add.options import AddOptions, as_meant, check_options
 from plugin_loom.operations.add.select import select_components
+from plugin_loom.operations.add.undeclared import explaining_undeclared
 from plugin_loom.operations.add.unusable import command_for, unusable_among
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.output.plan import Plan
+from plugin_loom.output.target_folders import how_to_keep_as_a_patch
 from plugin_loom.pipeline.applying import make_plan
 from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.resolving import resolve
@@ -59,29 +61,36 @@ def browse(request: Request, options: AddOptions, *, every_kind: bool) -> Offer:
 def add(request: Request, options: AddOptions, asker: Asker) -> Outcome:
     check_options(options)
     with start(request, writes=True, default_root=new_root(request)) as session, _blaming_options(options):
+        has_config = session.workspace.read(CONFIG) is not None
         if request.is_global and options.servers and not options.targets:
             ensure_global_targets(session, asker.choose_targets)
         ensure_config(session, options.targets, asker.choose_targets)
         options = as_meant(session, options)
         if len(options.servers) == 1:
             session.typed_add = options.words(is_global=request.is_global)
-        known_sources = set(session.config_file.load().sources)
-        opened = _open(session, options)
-        is_new_source = opened.pinned.source.id not in known_sources
-        selection = select_components(session, opened, options, asker.choose)
+        with explaining_undeclared(session, has_config=has_config):
+            proposal = _propose(session, options, asker)
+        return confirmed(session, proposal, asker.confirm)
 
-        with session.tentatively() as undo:
+
+def _propose(session: Session, options: AddOptions, asker: Asker) -> Proposal:
+    known_sources = set(session.config_file.load().sources)
+    opened = _open(session, options)
+    is_new_source = opened.pinned.source.id not in known_sources
+    selection = select_components(session, opened, options, asker.choose)
+
+    with session.tentatively() as undo:
+        edited = edit_config(session, selection, options, is_new_source=is_new_source)
+        desired = resolve(session)
+        unusable = unusable_among(session, selection, desired.for_team.resolution.components)
+        if unusable:
+            selection = selection.without(list(unusable))
+            asker.go_on_without(unusable, command_for(selection, options))
+            undo()
             edited = edit_config(session, selection, options, is_new_source=is_new_source)
             desired = resolve(session)
-            unusable = unusable_among(session, selection, desired.for_team.resolution.components)
-            if unusable:
-                selection = selection.without(list(unusable))
-                asker.go_on_without(unusable, command_for(selection, options))
-                undo()
-                edited = edit_config(session, selection, options, is_new_source=is_new_source)
-                desired = resolve(session)
 
-        return confirmed(session, Proposal(_plan(session, edited, desired), edited.additions), asker.confirm)
+    return Proposal(_plan(session, edited, desired), edited.additions)
 
 
 def _open(session: Session, options: AddOptions) -> OpenSource:
@@ -129,6 +138,8 @@ def _with_way_out(session: Session, problem: Problem, choices: Sequence[Selected
     hint = f"add it under an alias: `{key.kind.option} {value}`"
     if key.kind is SERVER and key.source == OWN_SOURCE and not session.config_file.load().sources[key.source].repo:
         hint = f"give it another name: `{key.kind.option} {alias}`"
-    if problem.code == "name-clash":
+    if problem.code == "name-clash" and problem.file and key.kind.takes_overlays:
+        hint = f"{how_to_keep_as_a_patch(problem.file, key)}; to keep both, {hint}"
+    elif problem.code == "name-clash":
         hint = f"if another tool installed that copy, delete it and run this again; otherwise {hint}"
     return replace(problem, hint=hint)
