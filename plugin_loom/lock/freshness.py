@@ -20,7 +20,7 @@ _K = TypeVar("_K")
 _T = TypeVar("_T")
 Action = Literal["added", "removed", "changed"]
 _MOST_ALIKE = 2
-_CLIENT_OF_FORM = {"flat": "loom", "block": "codex or gemini"}
+_CLIENT_OF_FORM = {"flat": "loom", "block": "clients that keep rules in one file"}
 """Any other form has the name of its client."""
 
 
