@@ -13,7 +13,7 @@ from plugin_kit import claude_plugin, hooks_file, subagent
 TOP = Path(__file__).parents[2]
 README = TOP / "README.md"
 MANUAL = sorted(page for page in (TOP / "docs").rglob("*.md") if "example" not in page.relative_to(TOP).parts)
-GUIDES = ("first-plugin", "monorepo", "changing-a-skill", "teammates")
+GUIDES = ("first-plugin", "moving-in", "monorepo", "changing-a-skill", "teammates", "your-own-skills")
 PAGES = [README, *(TOP / f"docs/guides/{name}.md" for name in GUIDES)]
 NAMES = ("brainstorming", "writing-plans", "test-driven-development", "systematic-debugging")
 STAND_INS = {
@@ -37,7 +37,8 @@ def steps(page):
 def shell(project, tmp_path):
     for name, files in STAND_INS.items():
         repository = Repo(tmp_path / name.replace("/", "-"))
-        repository.commit(files)
+        repository.commit(files, tag="v6.1.0")
+        repository.commit({"README.md": "A later release.\n"}, tag="v6.2.0")
         project.git("config", "--global", f"url.{repository.path}.insteadOf", f"https://github.com/{name}.git")
     env = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
 
@@ -55,8 +56,12 @@ def shell(project, tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_each_command_ends_as_its_page_shows(shell, page):
     assert list(steps(page))
+    uses_stand_ins = any(name in command for command, _ in steps(page) for name in STAND_INS)
     for command, shown in steps(page):
         printed = shell(command)
+        if not uses_stand_ins:
+            # The page shows a terminal, which wraps lines and puts stderr in its own order.
+            assert sorted(printed.split()) == sorted(shown.split()), command
         assert bool(printed) == bool(shown), command
         for verdict in re.findall(r"^(?:Synced|Up to date|Check passed)", shown, re.MULTILINE):
             assert verdict in printed

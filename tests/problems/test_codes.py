@@ -10,7 +10,7 @@ from plugin_loom.kinds.known import KINDS
 
 TOP = Path(__file__).parents[2]
 SEVERITIES = {"error": "error", "failure": "error", "warning": "warning", "note": "note"}
-ROW = re.compile(r"^\| `([a-z0-9-]+)` \| (error|warning|note|both) \| \S.* \|$", re.MULTILINE)
+ROW = re.compile(r"^\| (`[a-z0-9`, -]+`) \| (error|warning|note|both) \| \S.* \|$", re.MULTILINE)
 
 
 def parsed(folder, pattern):
@@ -76,7 +76,9 @@ def asserted():
 
 
 def documented():
-    return ROW.findall((TOP / "docs/reference/errors.md").read_text(encoding="utf-8"))
+    """Return each code with its severity. Codes that mean nearly the same share a row."""
+    rows = ROW.findall((TOP / "docs/reference/errors.md").read_text(encoding="utf-8"))
+    return [(code.strip("`"), severity) for codes, severity in rows for code in codes.split(", ")]
 
 
 def test_every_code_is_asserted_by_a_test():
