@@ -13,8 +13,8 @@ from plugin_kit import claude_plugin, hooks_file, subagent
 TOP = Path(__file__).parents[2]
 README = TOP / "README.md"
 MANUAL = sorted(page for page in (TOP / "docs").rglob("*.md") if "example" not in page.relative_to(TOP).parts)
-GUIDES = ("first-plugin", "moving-in", "monorepo", "changing-a-skill", "teammates", "your-own-skills")
-PAGES = [README, *(TOP / f"docs/guides/{name}.md" for name in GUIDES)]
+GUIDES = [page for page in MANUAL if page.parent.name == "guides" and page.stem != "ci"]
+PAGES = [README, *GUIDES]
 NAMES = ("brainstorming", "writing-plans", "test-driven-development", "systematic-debugging")
 STAND_INS = {
     "obra/superpowers": claude_plugin(
@@ -44,7 +44,7 @@ def shell(project, tmp_path):
 
     def run(command):
         done = subprocess.run(
-            ["sh", "-c", f"{command} 2>&1"], cwd=project.path, env=env, capture_output=True, text=True
+            ["sh", "-c", f"exec 2>&1; {command}"], cwd=project.path, env=env, capture_output=True, text=True
         )
         assert done.returncode == 0, f"{command}\n{done.stdout}"
         return done.stdout
@@ -60,8 +60,8 @@ def test_each_command_ends_as_its_page_shows(shell, page):
     for command, shown in steps(page):
         printed = shell(command)
         if not uses_stand_ins:
-            # The page shows a terminal, which wraps lines and puts stderr in its own order.
-            assert sorted(printed.split()) == sorted(shown.split()), command
+            # The page shows a terminal, which wraps lines.
+            assert printed.split() == shown.split(), command
         assert bool(printed) == bool(shown), command
         for verdict in re.findall(r"^(?:Synced|Up to date|Check passed)", shown, re.MULTILINE):
             assert verdict in printed
