@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from plugin_loom.base.errors import Problem, located, some
@@ -17,7 +18,7 @@ from plugin_loom.kinds.runs import Runs, commands_in, runs_of, runs_of_files
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import HELPER
 from plugin_loom.output.unmanaged import Unmanaged, server_entry
-from plugin_loom.policy.judged import NOT_LOCKED, Judged, spelled
+from plugin_loom.policy.judged import Judged, spelled
 from plugin_loom.policy.servers import HELPER_KEYS
 from plugin_loom.project.policy import ABOUT_HAND_WRITTEN, PolicyRule
 from plugin_loom.project.source import Source
@@ -38,9 +39,7 @@ def denied(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
             yield from _in_content(rule, judged, component)
     if ABOUT_HAND_WRITTEN.intersection(rule.values):
         for found in judged.unmanaged:
-            fault = next((fault for word, fault in _faults_of(found, judged) if word in rule.values), None)
-            if fault is not None:
-                yield judged.unmanaged_breach(rule, found, fault)
+            yield from islice(_in_hand_written(rule, judged, found), 1)
     if "branches" in rule.values:
         yield from _branches(rule, judged)
 
@@ -89,8 +88,19 @@ def _how_to_pin(judged: Judged, component: Component, unpinned: Sequence[Unpinne
     return f"run this with the version that you reviewed: {command}"
 
 
-def _faults_of(found: Unmanaged, judged: Judged) -> Iterator[tuple[str, str]]:
-    """Yield what is wrong with something hand-written, each with the word that denies it."""
+def _in_hand_written(rule: PolicyRule, judged: Judged, found: Unmanaged) -> Iterator[Problem]:
+    """Yield what is wrong with something hand-written. What `import` cannot mend comes first."""
+    for word, fault in _abilities_by_hand(found, judged):
+        if word in rule.values:
+            remedy = "give it an exact version, or delete it there" if word == "unpinned" else None
+            yield judged.unmanaged_breach(rule, found, fault, remedy)
+    # A setting such as a status line is no component, and the lock has no place for it.
+    if "unmanaged" in rule.values and found.word != "setting":
+        yield judged.unmanaged_breach(rule, found, "does not come from the lock", judged.how_to_import(found))
+
+
+def _abilities_by_hand(found: Unmanaged, judged: Judged) -> Iterator[tuple[str, str]]:
+    """Yield what something hand-written can do, each with the word that denies it."""
     if found.kind in _DENIED_KINDS:
         yield _DENIED_KINDS[found.kind], "is there"
     if found.is_opaque:
@@ -103,9 +113,6 @@ def _faults_of(found: Unmanaged, judged: Judged) -> Iterator[tuple[str, str]]:
         main = File.of(judged.workspace.read_tracked(str(found.at.file)) or b"")
         runs = runs_of_files(Key(None, found.kind, found.name), Tree({found.kind.main_file: main}))
         yield from (pair for pair in _abilities(runs) if pair[0] != "executables")
-    # A setting such as a status line is no component, and the lock has no place for it.
-    if found.word != "setting":
-        yield "unmanaged", NOT_LOCKED
 
 
 def _downloads_of(found: Unmanaged, value: Any) -> list[Unpinned]:

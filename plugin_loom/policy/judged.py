@@ -25,8 +25,6 @@ from plugin_loom.project.policy import PolicyRule
 from plugin_loom.project.workspace import Workspace
 from plugin_loom.sources.pinned import Pins
 
-NOT_LOCKED = "does not come from the lock"
-
 
 class Attempt(NamedTuple):
     """What the running command is doing. `Session` describes each of these."""
@@ -105,16 +103,26 @@ class Judged:
             remedy = self.undoing("remove", str(key))
         return rule.denies(fault, self.place_of(key), remedy).about(key)
 
-    def unmanaged_breach(self, rule: PolicyRule, found: Unmanaged, fault: str) -> Problem:
+    def unmanaged_breach(self, rule: PolicyRule, found: Unmanaged, fault: str, remedy: str | None = None) -> Problem:
+        """Report something hand-written that breaks a rule. Without another remedy, it has to go."""
         what = f"the hand-written {found.word} `{found.name}` in `{found.path}`"
-        remedy = "delete it there"
-        # An opencode plugin is a program, which `import` leaves alone.
-        is_program = found.kind is HOOKS and found.entry is None
-        if fault == NOT_LOCKED and found.is_movable and not is_program and not self.attempt.is_moving_in:
-            tool = "project" if found.kind else "claude"
-            remedy = f"move it into the lock with {spelled('import', '--from', tool)}, or {remedy}"
-        problem = rule.denies(f"{what} {fault}", found.at, remedy)
+        problem = rule.denies(f"{what} {fault}", found.at, remedy or "delete it there").about(_key_of(found))
         return problem.as_warning() if self.attempt.is_moving_in else problem
+
+    def how_to_import(self, found: Unmanaged) -> str | None:
+        """Return the remedy that moves something hand-written into the lock, or None if `import` would leave it."""
+        # An opencode plugin is a program.
+        is_program = found.kind is HOOKS and found.entry is None
+        breaks_another_rule = sum(problem.key == _key_of(found) for problem in self.found) > 1
+        if not found.is_movable or is_program or breaks_another_rule or self.attempt.is_moving_in:
+            return None
+        if found.kind is None:
+            return f"take it into the lock with {spelled('import', '--from', 'claude')}, then delete it there"
+        return f"move it into the lock with {spelled('import', '--from', 'project')}, or delete it there"
+
+
+def _key_of(found: Unmanaged) -> str:
+    return f"{found.path}#{found.name}" if found.entry else found.path
 
 
 def spelled(*words: str) -> str:

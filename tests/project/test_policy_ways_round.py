@@ -465,9 +465,9 @@ def test_import_is_the_way_out_of_unmanaged_even_if_something_stays(join, projec
     join(*RULES)
     project.commit({".claude/commands/go.md": "Go.\n", "api/.claude/skills/mine/SKILL.md": skill("mine")})
     project.commit({".opencode/plugins/mine.js": "export default {}\n"})
-    found = {problem["file"]: problem for problem in refusals(project, "check")}
+    found = {problem["file"]: problem for problem in refusals(project, "check", cwd="api")}
     assert "import" not in found[".opencode/plugins/mine.js"]["hint"]
-    paste(project, found[".claude/commands/go.md"])
+    paste(project, found[".claude/commands/go.md"], cwd="api")
     assert [problem["file"] for problem in refusals(project, "sync")] == [".opencode/plugins/mine.js"]
     project.write({".opencode/plugins/mine.js": None})
     project.ok("check", "--strict")
@@ -476,9 +476,27 @@ def test_import_is_the_way_out_of_unmanaged_even_if_something_stays(join, projec
 def test_import_does_not_bring_in_what_the_policy_refuses(join, project):
     join(*RULES)
     put(project, ".mcp.json", OTHER)
+    assert ["import" in problem["hint"] for problem in refusals(project, "check")] == [False, False]
     project.ok("import", "--from", "project", "--yes")
     assert project.read("plugin-loom.yaml") == EXTENDS
     assert caught(project) == {".mcp.json"}
+
+
+def test_the_hint_for_a_plugin_in_claudes_settings_moves_it_into_the_lock(join, acme, project):
+    join("deny")
+    marketplace = {"name": "shop", "plugins": [{"name": "extra", "source": "./extra"}]}
+    acme.commit(
+        {".claude-plugin/marketplace.json": json.dumps(marketplace), "extra/skills/more/SKILL.md": skill("more")}
+    )
+    known = {"shop": {"source": {"source": "git", "url": acme.path.as_uri()}}}
+    put(project, CLAUDE, {"extraKnownMarketplaces": known, "enabledPlugins": {"extra@shop": True}})
+    found = {problem["key"]: problem for problem in refusals(project, "check")}
+    paste(project, found[f"{CLAUDE}#extra@shop"])
+    assert project.exists(".claude/skills/more/SKILL.md")
+    settings = json.loads(project.read(CLAUDE))
+    del settings["extraKnownMarketplaces"], settings["enabledPlugins"]
+    project.write({CLAUDE: json.dumps(settings)})
+    project.ok("check")
 
 
 def test_a_refused_remove_blames_only_the_removal(join, project):
