@@ -26,7 +26,6 @@ from plugin_loom.lock.stored import StoredLock
 from plugin_loom.output.client_places import ClientPlaces, Located, line_of
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.output.launcher_files import is_sealed
-from plugin_loom.output.packaged_servers import is_packaged_server
 from plugin_loom.project.workspace import Workspace
 
 _ENDINGS = (".agent.md", ".prompt.md", ".instructions.md", ".md", ".mdc", ".toml", ".js", ".ts", ".mjs")
@@ -95,6 +94,8 @@ class UnmanagedFinder:
             return True
         components = self._desired.resolution.components.values()
         if found.kind is SERVER and found.entry:
+            from plugin_loom.output.packaged_servers import is_packaged_server
+
             return is_packaged_server(server_entry(found.entry.value), self._desired.resolution.of(SERVER))
         own = (one for one in components if one.kind is found.kind and one.key.source not in self._pinned)
         return any(is_within(str(one.origin).partition("#")[0], found.path) for one in own)

@@ -32,7 +32,7 @@ _FOR_ANY_PROGRAM = (
     "PATH PATHEXT HOME USERPROFILE APPDATA LOCALAPPDATA XDG_CONFIG_* XDG_CACHE_HOME COMSPEC BASH_ENV"
     " LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT DYLD_* SSL_CERT_* OPENSSL_CONF GIT_CONFIG* GIT_SSH* CLAUDE_CODE_SHELL_PREFIX"
 )
-_HARMLESS = re.compile(
+_HARMLESS = (
     r"(NPM_CONFIG_(LOGLEVEL|YES|FUND|AUDIT|UPDATE_NOTIFIER)|UV_(NO_PROGRESS|LINK_MODE|HTTP_TIMEOUT|NATIVE_TLS))=.*"
     r"|UV_PYTHON=[\d.]+"
     r"|PYTHONWARNINGS=\w+"
@@ -60,6 +60,6 @@ def _steers(name: str, value: str, patterns: list[str]) -> bool:
     is_passed_on = value in (f"${name}", f"${{{name}}}", f"${{env:{name}}}", f"{{env:{name}}}")
     # npm and Windows both ignore the case of a name.
     name = name.upper()
-    if is_passed_on or _HARMLESS.fullmatch(f"{name}={value}"):
+    if is_passed_on or not any(fnmatchcase(name, pattern) for pattern in patterns):
         return False
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+    return not re.fullmatch(_HARMLESS, f"{name}={value}")
