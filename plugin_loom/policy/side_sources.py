@@ -66,11 +66,14 @@ def _is_allowed_marketplace(rule: PolicyRule, entry: object, judged: Judged) -> 
         case {"source": {"source": "git" | "url", "url": str(url)}} | {"source_type": "git", "source": str(url)}:
             return rule.allows_source(url, root)
         case {"source": {"source": "directory", "path": str(path)}} | {"source_type": "local", "source": str(path)}:
-            submodules = Submodules(judged.workspace).around(path)
-            return _is_in_project(f"./{path}", judged) and all(rule.allows_source(one.repo, root) for one in submodules)
+            if not _is_in_project(f"./{path}", judged):
+                return False
+            return all(rule.allows_source(one.repo, root) for one in Submodules(judged.workspace).around(path))
     return False
 
 
 def _is_in_project(path: str, judged: Judged) -> bool:
     root = judged.workspace.root
-    return path.startswith(".") and (root / path).resolve().is_relative_to(root) and judged.workspace.watch(path)
+    if not path.startswith(".") or "\0" in path:
+        return False
+    return (root / path).resolve().is_relative_to(root) and judged.workspace.watch(path)

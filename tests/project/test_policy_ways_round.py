@@ -298,6 +298,10 @@ def test_a_clients_own_marketplaces_and_plugins_are_sources_too(join, project):
     for file, content in [
         (CLAUDE, {"extraKnownMarketplaces": {"other": {"source": {"source": "github", "repo": "other/plugins"}}}}),
         (CLAUDE, {"extraKnownMarketplaces": {"other": {"source": {"source": "npm", "package": "other"}}}}),
+        *(
+            (CLAUDE, {"extraKnownMarketplaces": {"other": {"source": {"source": "directory", "path": path}}}})
+            for path in ("../base", "a\0b")
+        ),
         (CLAUDE, {"enabledPlugins": {"any@undeclared": True}}),
         (".codex/config.toml", '\n[marketplaces.a]\nsource_type = "git"\nsource = "https://git.other.example/a"\n'),
         ("opencode.json", {"skills": {"urls": ["https://other.example/skills"]}}),
