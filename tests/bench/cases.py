@@ -11,7 +11,7 @@ import sources
 from gitserver import GitServer
 from report import Row, seconds
 from timing import TARGET, Project, Wrong, race
-from tools import APM, LOOM, PEERS, loom_config
+from tools import APM, LOOM, PEERS, RULESYNC, loom_config
 
 SYNC, CHECK = ["plugin-loom", "sync"], ["plugin-loom", "check"]
 ALL_TARGETS = "claude, codex, copilot, cursor, gemini, kiro, loom, opencode, vscode"
@@ -24,6 +24,8 @@ class Bench:
     folder: Path
     runs: int
     repositories: list[Path]
+    clones: Path | None
+    """The folder that has the repositories of the real plugins, each as OWNER/NAME."""
     skipped: dict[str, str]
     """Why each peer that takes no part does not."""
     races: dict = field(default_factory=dict)
@@ -63,7 +65,7 @@ class Bench:
         return self.races[title]
 
     def _drop(self, name, wrong):
-        if name not in {peer.name for peer in PEERS}:
+        if name not in {RULESYNC, *(peer.name for peer in PEERS)}:
             raise wrong
         print(f"{name}: {wrong}", file=sys.stderr)
         self.skipped[name] = str(wrong).splitlines()[0]
@@ -228,7 +230,7 @@ def scale(bench):
                 yield f"{source.name}/{catalog}", {name: source.chosen[name] for name in names}
 
     def new(size):
-        files = {f"{s}/AGENTS.md": _enabling(s) for s, _ in scopes(size)}
+        files = {f"{s}/AGENTS.md": enabling(s) for s, _ in scopes(size)}
         files |= loom_config(made[:size], selection, targets=ALL_TARGETS)
         projects[size] = bench.project(f"scale/{size}", files)
         return projects[size]
@@ -363,7 +365,7 @@ def servers(bench):
     yield Row("60 servers against 5, in CPU time", f"{many / few:.1f} times ({seconds(many)} against {seconds(few)})")
 
 
-def _enabling(catalog):
+def enabling(catalog):
     return f"## Plugin Loom\n\nEnable catalogs:\n\n- {catalog}\n"
 
 
@@ -378,7 +380,7 @@ def rules(bench):
     def first_sync(prefix, last_file):
         catalogs = {f"c{scope}": [f"{prefix}n{10 * scope + step}" for step in range(10)] for scope in range(50)}
         config = loom_config([source], lambda _: {"catalogs": catalogs}, targets=FIVE_TARGETS)
-        scopes = {f"{catalog}/AGENTS.md": _enabling(f"standards/{catalog}") for catalog in catalogs}
+        scopes = {f"{catalog}/AGENTS.md": enabling(f"standards/{catalog}") for catalog in catalogs}
         project = bench.project("rules", config | scopes)
         taken = project.run(SYNC)
         if not (project.path / "c49/.claude" / last_file).exists():
@@ -394,42 +396,6 @@ def rules(bench):
         "500 rules in 50 scopes against 500 skills",
         f"{ours / skills:.1f} times ({seconds(ours)} against {seconds(skills)})",
     )
-
-
-def plugins(bench):
-    """Whole plugins for five clients, one in each scope. Each has every kind of component."""
-    sizes, projects = (10, 100), {}
-    made = [sources.generate_plugin(bench.remotes, f"kit-{number}") for number in range(sizes[1])]
-
-    def selection(source):
-        return {"catalogs": {"all": [*(f"{kind}:{source.name}" for kind in ("plugin", "hooks", "mcp")), "rule:*"]}}
-
-    def new(size):
-        files = loom_config(made[:size], selection, targets=FIVE_TARGETS)
-        files["plugin-loom.yaml"] += "overrides: {kit-0/kit-0-s0: {mode: extend, path: overlay}}\n"
-        files |= {f"{source.name}/AGENTS.md": _enabling(f"{source.name}/all") for source in made[:size]}
-        projects[size] = bench.project(f"plugins/{size}", files | {"overlay/SKILL.md": "More.\n"})
-        return projects[size]
-
-    def edited(size):
-        projects[size].write({"overlay/SKILL.md": f"More, at {time.time_ns()}.\n"})
-        return projects[size]
-
-    def timed(project_of, size):
-        taken = project_of(size).run(SYNC)
-        overlay = (projects[size].path / "overlay/SKILL.md").read_text()
-        if overlay not in (projects[size].path / "kit-0/.claude/skills/kit-0-s0/SKILL.md").read_text():
-            raise Wrong("the overlay is not in the generated skill")
-        return taken
-
-    for step, project_of in (("cold", new), ("nothing to do", projects.get), ("one overlay changed", edited)):
-        entrants = {f"{size} plugins": partial(timed, project_of, size) for size in sizes}
-        small, large = (times.wall for times in bench.race(f"Whole plugins: {step}", entrants).values())
-        peak = project_of(sizes[1]).peak_bytes(SYNC) / 10**6
-        yield Row(
-            f"100 whole plugins in 100 scopes against a tenth: {step}",
-            f"{large / small:.1f} times ({seconds(large)} against {seconds(small)}), {peak:.0f} MB",
-        )
 
 
 def policy(bench):
@@ -455,5 +421,5 @@ def policy(bench):
 WITH_PEERS = {case.__name__: case for case in (cold, idle, check)}
 ALONE = {
     case.__name__: case
-    for case in (transfer, requests, distant, scale, monorepo, link, search, hooks, servers, rules, plugins, policy)
+    for case in (transfer, requests, distant, scale, monorepo, link, search, hooks, servers, rules, policy)
 }

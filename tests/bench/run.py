@@ -18,9 +18,11 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 import report
 import tools
 from cases import ALONE, WITH_PEERS, Bench
+from plugins import REPOSITORIES, WHOLE_PLUGINS
 from timing import Wrong
 
-CASES = [*WITH_PEERS, *ALONE, "kills"]
+TIMED = WITH_PEERS | ALONE | WHOLE_PLUGINS
+CASES = [*TIMED, "kills"]
 DOCS = tools.CHECKOUT / "docs"
 MARK = ".plugin-loom-bench"
 WRONG = "**went wrong**"
@@ -33,6 +35,7 @@ def parse():
     add("--runs", type=int, default=9, metavar="N", help="timed runs of each command (default: 9)")
     add("--kills", type=int, default=200, metavar="N", help="how many times the kills case kills (default: 200)")
     add("--repo", type=Path, nargs="+", default=[], metavar="PATH", help="local clones to use as the sources")
+    add("--plugins", type=Path, metavar="DIR", help=f"a folder with clones of {', '.join(REPOSITORIES)}")
     add("--folder", type=Path, default=tools.CHECKOUT / ".bench", help="where to work (default: .bench)")
     add("--chart", type=Path, metavar="FILE", help="write an SVG chart of the races with peers")
     add("--publish", action="store_true", help="put the tables and the chart in docs/")
@@ -44,19 +47,37 @@ def parse():
         parser.error("--runs and --kills must be at least 1")
     if options.publish and options.cases:
         parser.error("--publish replaces whole tables, so it takes no choice of cases")
-    if options.publish and not options.repo:
-        options.cases = [*ALONE, "kills"]
-    options.cases = options.cases or list(WITH_PEERS if options.repo else CASES)
-    options.peers = bool(WITH_PEERS.keys() & options.cases)
-    if options.chart and not options.peers:
+    if options.repo and options.plugins:
+        parser.error("--repo and --plugins are for different cases: choose one")
+    options.cases = options.cases or usual_cases(options)
+    if WHOLE_PLUGINS.keys() & options.cases and not options.plugins:
+        parser.error("the cases of whole plugins need --plugins")
+    options.peers = bool({*WITH_PEERS, "plugin-peers"} & set(options.cases))
+    options.plugins = options.plugins and options.plugins.resolve()
+    if options.chart and not WITH_PEERS.keys() & options.cases:
         parser.error(f"--chart needs one of {', '.join(WITH_PEERS)}")
     options.folder, options.repo = options.folder.resolve(), [path.resolve() for path in options.repo]
-    for path in options.repo:
+    for path in [*options.repo, *(options.plugins / name for name in REPOSITORIES if options.plugins)]:
         if not (path / ".git").exists() and not (path / "objects").is_dir():
             parser.error(f"{path} is not a git repository")
     if any(options.folder.glob("*")) and not (options.folder / MARK).exists():
         parser.error(f"{options.folder} holds other files, and the benchmark deletes what it finds")
     return options
+
+
+def usual_cases(options):
+    if options.repo:
+        return list(WITH_PEERS)
+    if options.plugins:
+        return list(WHOLE_PLUGINS)
+    return [*ALONE, "kills"] if options.publish else [*WITH_PEERS, *ALONE, "kills"]
+
+
+def table_of(options):
+    """The name of the block in docs/performance.md that this run's figures go into."""
+    if options.repo:
+        return "real"
+    return "plugins" if options.plugins else "generated"
 
 
 def install_and_restart(options):
@@ -124,11 +145,11 @@ def measure(options):
     folder, load = options.folder / "cases", os.getloadavg()[0]
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    bench, rows = Bench(folder, options.runs, options.repo, options.installed["skipped"]), []
+    bench, rows = Bench(folder, options.runs, options.repo, options.plugins, options.installed["skipped"]), []
     for name in sorted(set(options.cases), key=CASES.index):
         print(name, file=sys.stderr)
         try:
-            rows += kill(options.kills) if name == "kills" else (WITH_PEERS | ALONE)[name](bench)
+            rows += kill(options.kills) if name == "kills" else TIMED[name](bench)
         except Wrong as wrong:
             rows.append(report.Row(name, WRONG))
             print(f"error: {wrong}", file=sys.stderr)
@@ -137,7 +158,7 @@ def measure(options):
     if any(row.measured == WRONG for row in rows):
         sys.exit(1)
     if options.publish:
-        report.paste(DOCS / "performance.md", "real" if options.repo else "generated", text)
+        report.paste(DOCS / "performance.md", table_of(options), text)
     if chart := options.chart or (options.publish and options.repo and DOCS / "performance.svg"):
         chart.write_text(report.chart(bench.races, tools.LOOM.name), encoding="utf-8")
 

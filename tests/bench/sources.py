@@ -72,24 +72,6 @@ def generate(folder, name, skills=40, chosen=10, ballast=0):
     return Source(name, TAG, dict(list(made.items())[:: skills // chosen]))
 
 
-def generate_plugin(folder, name):
-    """Three skills, subagents, commands and rules, a guard with its script, and a server."""
-    guard = {"matcher": "Bash", "hooks": [{"type": "command", "command": 'sh "${CLAUDE_PLUGIN_ROOT}/guard.sh"'}]}
-    documents = {
-        ".claude-plugin/plugin.json": {"name": name},
-        ".mcp.json": {name: {"command": "serve", "excludeTools": ["drop"]}},
-        "hooks/hooks.json": {"hooks": {"PreToolUse": [guard]}},
-    }
-    files = {path: json.dumps(document).encode() for path, document in documents.items()} | {"guard.sh": b"exit 0\n"}
-    for number in range(3):
-        files |= {f"skills/{name}-s{number}/{path}": data for path, data in skill(f"{name}-s{number}").items()}
-        files[f"agents/a{number}.md"] = skill(f"a{number}")["SKILL.md"].replace(b"\n", b"\ntools: Read, Grep\n", 1)
-        files[f"commands/c{number}.md"] = skill(f"c{number}")["SKILL.md"]
-        files[f"rules/r{number}.md"] = skill(f"r{number}")["SKILL.md"]
-    commit(folder / f"{name}.git", files.items())
-    return Source(name, TAG, {})
-
-
 def link(folder, repositories, chosen=10):
     """Sources for real repositories, each at its default branch."""
     folder.mkdir(parents=True, exist_ok=True)

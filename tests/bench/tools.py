@@ -51,6 +51,8 @@ APM = Tool("APM", _apm_config, lambda _: [["apm", "install"]])
 SKILLS = Tool("skills CLI", lambda _: {}, _skills_commands)
 DOTAGENTS = Tool("dotagents", _dotagents_config, lambda _: [["dotagents", "install"]])
 PEERS = (SKILLS, DOTAGENTS, APM)
+RULESYNC = "rulesync"
+"""This peer takes part only in the case of whole plugins."""
 
 
 def programs(folder):
@@ -65,6 +67,7 @@ def install(folder, peers):
     installers = {
         SKILLS.name: lambda: _npm(folder / "npm", "skills"),
         DOTAGENTS.name: lambda: _npm(folder / "npm", "@sentry/dotagents"),
+        RULESYNC: lambda: _npm(folder / "npm", RULESYNC),
         APM.name: lambda: _pip(folder / "apm", "apm-cli", "apm-cli"),
     }
     for name, installer in installers.items() if peers else ():
