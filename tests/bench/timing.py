@@ -116,7 +116,11 @@ class Project:
 
 
 def _unlinked(data):
-    """Without what a tool may rewrite: the targets of links, paths out of the skill, and a plugin's name before `:`."""
+    """Remove what a tool may rewrite or add.
+
+    That is the targets of links, paths out of the skill, a plugin's name before `:`, and our sentence on `$ARGUMENTS`.
+    """
+    data = re.sub(rb"\n`\$ARGUMENTS` stands for .*\n", b"", data)
     return re.sub(rb"\]\([^)]*\)|[\w${}./-]*(\.\./|_plugin/|PLUGIN_ROOT})[\w./-]*|\b[a-z-]+:(?=[a-z])", b"", data)
 
 
