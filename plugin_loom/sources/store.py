@@ -10,9 +10,8 @@ import re
 import shutil
 import stat
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from io import BytesIO
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -35,6 +34,8 @@ _MAX_LISTING = 128 * MIB
 _MAX_CHECKED = 32 * MIB
 """Damage to a larger pack is left to show when an object is read, which checks its hash."""
 _MAX_KEPT = 32 * MIB
+_MOST_ASKED = 96
+"""This many ids fit in a pipe of 4 kB, so asking never waits for a git that waits for us to read."""
 
 _T = TypeVar("_T")
 
@@ -160,10 +161,10 @@ class Store:
         if blob in self._kept:
             return self._kept[blob]
         with self._guard:
-            data = self._read(blob)
+            data = self._read([blob]).get(blob)
             if data is None:
                 with self._writing():
-                    data = self._mended(lambda: self._read(blob))
+                    data = self._mended(lambda: self._read([blob]).get(blob))
             if data is None:
                 hint = "delete the cache and try again"
                 raise failure("cache-damaged", f"the cache of `{self._label}` cannot be read", hint=hint)
@@ -193,29 +194,28 @@ class Store:
         return {name: int(size) for name, size in re.findall(rf"^(\w{{40}}) {kind} (\d+)$", done.stdout.decode(), re.M)}
 
     def _keep(self, sizes: Mapping[str, int]) -> None:
-        """Read the smallest blobs in one go, as far as there is room. A damaged one is left for `read` to mend."""
+        """Read the smallest blobs ahead, as far as there is room. A damaged one is left for `read` to mend."""
         smallest_first = sorted(sizes.keys() - self._kept, key=sizes.__getitem__)
         blobs = [blob for blob in smallest_first if self._room.take(sizes[blob])]
-        if not blobs:
-            return
-        done = self._git.run(self._folder, ["cat-file", "--batch", "--buffer"], "\n".join(blobs).encode())
-        answer = BytesIO(done.stdout)
-        for blob in blobs:
-            data = _next_blob(answer, blob)
-            if data is not None:
-                self._kept[blob] = data
+        for start in range(0, len(blobs), _MOST_ASKED):
+            self._kept |= self._read(blobs[start : start + _MOST_ASKED])
+        # With many sources, a git left running for each would use up the files that a process may open.
+        self.close()
 
-    def _read(self, blob: str) -> bytes | None:
+    def _read(self, blobs: Sequence[str]) -> dict[str, bytes]:
+        """Read blobs in one round trip, up to the first that is missing or damaged."""
         if self._reader is None:
             self._reader = self._closing.enter_context(self._git.stream(self._folder, ["cat-file", "--batch"]))
+        found = {}
         with suppress(OSError, ValueError):
-            self._reader.stdin.write(f"{blob}\n".encode())
+            self._reader.stdin.write("".join(f"{blob}\n" for blob in blobs).encode())
             self._reader.stdin.flush()
-            data = _next_blob(self._reader.stdout, blob)
-            if data is not None:
-                return data
-        self._git.raise_if_stopped()
-        return None
+            for blob in blobs:
+                found[blob] = _next_blob(self._reader.stdout, blob)
+        if len(found) < len(blobs):
+            self._git.raise_if_stopped()
+            self.close()
+        return found
 
     def _fetch_commit(self, commit: str, tip: str | None) -> None:
         wanted = [tip or commit]
@@ -287,16 +287,18 @@ class Store:
             yield waited
 
 
-def _next_blob(answer: IO[bytes], blob: str) -> bytes | None:
-    """Read a blob from the output of `cat-file --batch`. Return None unless it has the hash that it should."""
+def _next_blob(answer: IO[bytes], blob: str) -> bytes:
+    """Read a blob from the output of `cat-file --batch`. Raise `ValueError` unless it has the hash that it should."""
     header = re.fullmatch(rb"\w{40} (blob (\d+))\n", answer.readline())
     if not header:
-        return None
+        raise ValueError(f"git does not have {blob}")
     data = answer.read(int(header[2]))
     answer.read(1)
     hasher = hashlib.sha1(header[1] + b"\0", usedforsecurity=False)
     hasher.update(data)
-    return data if hasher.hexdigest() == blob else None
+    if hasher.hexdigest() != blob:
+        raise ValueError(f"{blob} is damaged")
+    return data
 
 
 def store_name(url: str) -> str:
