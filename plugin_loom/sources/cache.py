@@ -24,7 +24,7 @@ from plugin_loom.project.source import Remote
 from plugin_loom.sources.elsewhere import CommitFiles
 from plugin_loom.sources.marks import ELSEWHERE, STORES, Validated, cache_folder
 from plugin_loom.sources.refs import HEADS, TAGS, Refs, Revision
-from plugin_loom.sources.store import MemoryBudget, Store, store_name
+from plugin_loom.sources.store import Allowance, Store, store_name
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -48,7 +48,7 @@ class Cache:
         self._guard = threading.Lock()
         self._stores: dict[str, Store] = {}
         self._answers = Answers()
-        self._room = MemoryBudget()
+        self._allowance = Allowance()
         self._tips: dict[tuple[str, str], str | None] = {}
         self._snapshots: dict[tuple[Pin, str], Snapshot] = {}
 
@@ -139,7 +139,7 @@ class Cache:
             if url not in self._stores:
                 name = store_name(url)
                 folder = self._folder() / name
-                store = Store(self.git, folder, url, remote.label, offline=self.offline, room=self._room)
+                store = Store(self.git, folder, url, remote.label, offline=self.offline, allowance=self._allowance)
                 if self._main_worktrees_cache:
                     store.borrow(self._main_worktrees_cache / name)
                 self._stores[url] = store

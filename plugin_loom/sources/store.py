@@ -33,30 +33,42 @@ _OUR_FILES = re.compile(r"HEAD|config|objects/(pack/pack-\w+\.(pack|idx)|[0-9a-f
 _MAX_LISTING = 128 * MIB
 _MAX_CHECKED = 32 * MIB
 """Damage to a larger pack is left to show when an object is read, which checks its hash."""
-_MAX_KEPT = 32 * MIB
+_MAX_KEPT = 16 * MIB
+_MOST_READERS = 24
+"""Each reader takes four file descriptors, of the 256 that macOS gives a process."""
 _MOST_ASKED = 96
 """This many ids fit in a pipe of 4 kB, so asking never waits for a git that waits for us to read."""
 
 _T = TypeVar("_T")
 
 
-class MemoryBudget:
-    """The memory that a command's stores share. A file is read several times, each else a round trip to git."""
+class Allowance:
+    """What the stores of one command share: memory for files, and a number of gits that stay open to read them."""
 
     def __init__(self) -> None:
-        self._left = _MAX_KEPT
+        self._memory = _MAX_KEPT
+        self._reading: list[Store] = []
         self._guard = threading.Lock()
 
-    def take(self, size: int) -> bool:
+    def take_memory(self, size: int) -> bool:
+        """Return True if a file may stay in memory. It is read several times, each else a round trip to git."""
         with self._guard:
-            fits = size <= self._left
+            fits = size <= self._memory
             if fits:
-                self._left -= size
+                self._memory -= size
             return fits
+
+    def note_reader(self, store: "Store") -> None:
+        """Count a store's new reader, and end the oldest ones if there are too many."""
+        with self._guard:
+            self._reading.append(store)
+            for old in self._reading[:-_MOST_READERS]:
+                if old.close_if_idle():
+                    self._reading.remove(old)
 
 
 class Store:
-    def __init__(self, git: Git, folder: Path, url: str, label: str, *, offline: bool, room: MemoryBudget) -> None:
+    def __init__(self, git: Git, folder: Path, url: str, label: str, *, offline: bool, allowance: Allowance) -> None:
         tidy(folder)
         self.transport = Transport(git, url, label, folder, offline=offline)
         self._git = git
@@ -66,7 +78,7 @@ class Store:
         self._guard = threading.RLock()
         self._closing = ExitStack()
         self._reader: Running | None = None
-        self._room = room
+        self._allowance = allowance
         self._kept: dict[str, bytes] = {}
         self._promised: dict[str, set[str]] = {}
         """The blobs that callers count on, by commit: what a rebuild must bring back."""
@@ -174,6 +186,16 @@ class Store:
         self._closing.close()
         self._reader = None
 
+    def close_if_idle(self) -> bool:
+        """End the reader, unless another thread is using this store. The next read starts a new one."""
+        if not self._guard.acquire(blocking=False):
+            return False
+        try:
+            self.close()
+        finally:
+            self._guard.release()
+        return True
+
     def _list(self, commit: str) -> dict[str, GitObject] | None:
         if not any((self._folder / "objects").glob("*/*")):
             return None
@@ -196,15 +218,14 @@ class Store:
     def _keep(self, sizes: Mapping[str, int]) -> None:
         """Read the smallest blobs ahead, as far as there is room. A damaged one is left for `read` to mend."""
         smallest_first = sorted(sizes.keys() - self._kept, key=sizes.__getitem__)
-        blobs = [blob for blob in smallest_first if self._room.take(sizes[blob])]
+        blobs = [blob for blob in smallest_first if self._allowance.take_memory(sizes[blob])]
         for start in range(0, len(blobs), _MOST_ASKED):
             self._kept |= self._read(blobs[start : start + _MOST_ASKED])
-        # With many sources, a git left running for each would use up the files that a process may open.
-        self.close()
 
     def _read(self, blobs: Sequence[str]) -> dict[str, bytes]:
         """Read blobs in one round trip, up to the first that is missing or damaged."""
         if self._reader is None:
+            self._allowance.note_reader(self)
             self._reader = self._closing.enter_context(self._git.stream(self._folder, ["cat-file", "--batch"]))
         found = {}
         with suppress(OSError, ValueError):

@@ -1,9 +1,11 @@
 import random
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
-from kit import PACKAGE, Link, Project, Repo, not_root, posix_only, skill
+from kit import PACKAGE, Link, Project, Repo, command, not_root, posix_only, skill
 
 from plugin_loom.base.git import Git
 from plugin_loom.base.observer import Observer
@@ -31,7 +33,7 @@ def open_store(acme, tmp_path):
     def open_store():
         opened.append(
             Store(
-                Git(Observer()), tmp_path / "store", str(acme.path), "acme", offline=False, room=stores.MemoryBudget()
+                Git(Observer()), tmp_path / "store", str(acme.path), "acme", offline=False, allowance=stores.Allowance()
             )
         )
         return opened[-1]
@@ -193,3 +195,19 @@ def test_files_that_are_not_kept_in_memory_are_written_whole(acme, project, monk
     project.use()
     project.ok("sync")
     assert {name: (project.path / PACKAGE / name).read_bytes() for name in files} == files
+
+
+@posix_only
+def test_many_sources_stay_within_the_open_files_that_macos_allows(acme, project, tmp_path):
+    import resource
+
+    lines = []
+    for number in range(70):
+        (tmp_path / f"copy-{number}").symlink_to(acme.path)
+        name = f"review-{number}"
+        lines.append(f"- {{id: s{number}, repo: ../copy-{number}, core: [{name}], aliases: {{{name}: review}}}}\n")
+    project.configure("sources:\n" + "".join(lines))
+    limited = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (256, 256))
+    done = subprocess.run(command("sync"), cwd=project.path, preexec_fn=limited, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert len(project.effective()) == 70
