@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from posixpath import basename
 
@@ -42,6 +43,7 @@ class OwnershipRecords:
 class Ownership:
     def __init__(self, workspace: Workspace, records: OwnershipRecords, target_folders: Iterable[str]) -> None:
         self._workspace = workspace
+        self._real = cache(partial(real, workspace.root))
         self._state = records.state
         self._stored = records.stored
         self._tracked = {step for path in records.tracked for step in lineage(path)}
@@ -149,7 +151,7 @@ class Ownership:
 
     def _committed_paths(self) -> Iterator[str]:
         for path in filter(is_safe, self._stored.lock.targets):
-            folder = real(self._workspace.root, parent(path))
+            folder = self._real(parent(path))
             if folder and is_safe(folder):
                 yield f"{folder}/{basename(path)}"
 
@@ -169,7 +171,7 @@ class Ownership:
     def _could_be_output(self, path: str) -> bool:
         if is_within(path, HOME) or not names.is_valid(folder_holding(path).name_in(path)):
             return False
-        return real(self._workspace.root, parent(path)) == parent(path)
+        return self._real(parent(path)) == parent(path)
 
     def _in_package(self) -> Iterator[str]:
         for name in CONTAINERS:
