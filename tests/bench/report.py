@@ -24,17 +24,17 @@ def seconds(value):
     return f"{value * 1000:.0f} ms" if value < 0.9995 else f"{value:.2f} s"
 
 
-def markdown(setting, rows, races):
-    figures = [(row.case, row.measured) for row in rows]
+def figures(setting, rows):
+    return f"{setting}\n\n{_table(('Case', 'Measured'), [(row.case, row.measured) for row in rows])}"
+
+
+def times_of(races):
     times = [
         (title if not number else "", name, seconds(found.wall), _spread(found), seconds(found.cpu))
         for title, entrants in races.items()
         for number, (name, found) in enumerate(entrants.items())
     ]
-    parts = [setting, _table(("Case", "Measured"), figures)]
-    if times:
-        parts.append(_table(("Race", "Entrant", "Median", "Range", "CPU time"), times))
-    return "\n\n".join(parts)
+    return _table(("Race", "Entrant", "Median", "Range", "CPU time"), times) if times else ""
 
 
 def _spread(times):

@@ -153,8 +153,8 @@ def measure(options):
         except Wrong as wrong:
             rows.append(report.Row(name, WRONG))
             print(f"error: {wrong}", file=sys.stderr)
-    text = report.markdown(setting(options, bench, load), rows, bench.races)
-    print(text)
+    text = report.figures(setting(options, bench, load), rows)
+    print(text, report.times_of(bench.races), sep="\n\n")
     if any(row.measured == WRONG for row in rows):
         sys.exit(1)
     if options.publish:
