@@ -1,18 +1,19 @@
 """What the kinds that agents read have in common: Markdown with a name and a description in its frontmatter."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from posixpath import basename
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, error, expecting, failure, raise_errors, some
 from plugin_loom.base.text import decode_for, text_of
-from plugin_loom.base.trees import File, Tree
+from plugin_loom.base.trees import File, GitObject, Tree
 from plugin_loom.components.component import Component, Draft, Flag, Key, Kind, Record
 from plugin_loom.components.records import document_in, document_record
 from plugin_loom.content import frontmatter, names, validate
 from plugin_loom.content.names import SCRIPT_ENDING
+from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.settings import settings_at
 from plugin_loom.references.carrying import Carrier
 
@@ -40,6 +41,11 @@ class DocumentKind(Kind):
         if key.name.startswith(f"{key.source}/"):
             hint = f"within a source, write `{better}` without the source's id"
         return error("skill-name", f"`{key.name}` cannot be a {self.noun}'s name: {names.RULE}", hint=hint)
+
+    def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
+        """Return the main file, which is all that most documents are."""
+        blob = snapshot.file(location)
+        return {self.main_file: blob} if blob else {}
 
     def read(self, tree: Tree, subject: str, name: str | None = None) -> frontmatter.Document:
         """Read the main file, repaired, and given `name` if there is one."""

@@ -22,11 +22,6 @@ _ONLY_COPILOTS = {"userPromptSubmitted", "agentStop", "errorOccurred", "permissi
 _COPILOTS_KEYS = {"bash", "powershell", "timeoutSec", "cwd", "env"}
 
 
-def client_of(plugin: Plugin) -> str:
-    """Return the client whose manifest decides what a plugin has, or an empty text if that does not tell."""
-    return plugin.layout.client
-
-
 def in_claudes_shape(events: Any, plugin: Plugin) -> Any:
     """Return the groups of hooks by event. Whatever has no known shape is returned as it is, for the schema to name."""
     if not isinstance(events, dict) or not all(map(_is_list_of_objects, events.values())):
@@ -46,11 +41,11 @@ def _contract(events: Mapping[str, list[dict[str, Any]]], plugin: Plugin) -> str
         return "copilot"
     if ungrouped and any(event[:1].islower() for event in events):
         return "cursor"
-    if events.keys() & _ONLY_GEMINIS or "${extensionPath}" in json.dumps(events) or client_of(plugin) == "gemini":
+    if events.keys() & _ONLY_GEMINIS or "${extensionPath}" in json.dumps(events) or plugin.layout.client == "gemini":
         return "gemini"
-    if ungrouped and client_of(plugin) != "claude":
+    if ungrouped and plugin.layout.client != "claude":
         return "copilot"
-    return "codex" if client_of(plugin) == "codex" else "claude"
+    return "codex" if plugin.layout.client == "codex" else "claude"
 
 
 def _group(item: dict[str, Any], contract: str) -> dict[str, Any]:

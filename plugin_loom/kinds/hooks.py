@@ -16,7 +16,7 @@ from plugin_loom.discovery.plugin import ASK_MAINTAINERS, Plugin, read_json
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.discovery.settings import Settings
 from plugin_loom.kinds.document import script_flags
-from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR, client_of, in_claudes_shape
+from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR, in_claudes_shape
 from plugin_loom.kinds.hook_settings import with_settings
 
 _DEFAULT_FILE = "hooks/hooks.json"
@@ -143,9 +143,10 @@ class HooksKind(Kind):
     def build(self, draft: Draft) -> Component:
         snapshot = draft.source
         check_paths(draft.files, draft.key.subject)
-        folder = snapshot.index(PluginIndex).named(draft.location).folder
+        plugin = snapshot.index(PluginIndex).named(draft.location)
+        folder = plugin.folder
         origin = snapshot.origins(folder)[0] or "."
-        settings = Settings(snapshot, snapshot.index(PluginIndex).named(draft.location))
+        settings = Settings(snapshot, plugin)
         written = _read(snapshot, draft.location)
         config = {event: [with_settings(group, settings) for group in groups] for event, groups in written.items()}
         return Component(draft.key, draft.inputs, draft.files, origin, config=config, plugin_folder=folder)
@@ -204,12 +205,12 @@ def _uses_plugin_files(hook: Hook) -> bool:
 
 def _default_files(snapshot: Snapshot, plugin: Plugin) -> list[str]:
     """Return the files that the plugin's client reads without being told. Claude Code adds them to declared ones."""
-    is_claudes = client_of(plugin) == "claude"
+    is_claudes = plugin.layout.client == "claude"
     if plugin.declared("hooks") is not None and not is_claudes:
         return []
     names = [_DEFAULT_FILE] if is_claudes or not plugin.is_declared else [_DEFAULT_FILE, *_OTHER_FILES]
     found = list(filter(snapshot.file, (join(plugin.folder, name) for name in names)))[:1]
-    if client_of(plugin) == "apm":
+    if plugin.layout.client == "apm":
         folder = join(plugin.folder, _APMS_FOLDER)
         found += [join(folder, name) for name in sorted(snapshot.children(folder)) if name.endswith(".json")]
     return found

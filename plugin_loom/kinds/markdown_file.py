@@ -1,12 +1,11 @@
 """What subagents and commands have in common: each is one Markdown file of a plugin."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from posixpath import basename
 
 from plugin_loom.base.errors import Problem, expecting
 from plugin_loom.base.paths import clean_path, join
-from plugin_loom.base.trees import GitObject, Tree
+from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Candidate
 from plugin_loom.content import names
 from plugin_loom.content.frontmatter import Document
@@ -93,10 +92,6 @@ class MarkdownFileKind(DocumentKind):
 
     def name_at(self, location: str) -> str:
         return names.slug(basename(location).partition(".")[0]) or self.word
-
-    def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
-        blob = snapshot.file(location)
-        return {self.main_file: blob} if blob else {}
 
     def require_readable(self, files: Tree, subject: str) -> None:
         with_description(files[self.main_file].read(), None, subject)

@@ -10,7 +10,7 @@ from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, expecting, failure, raise_errors
 from plugin_loom.base.paths import clean_path
 from plugin_loom.base.text import decode_for, newline_of, text_of
-from plugin_loom.base.trees import MIB, GitObject, Tree
+from plugin_loom.base.trees import MIB, Tree
 from plugin_loom.components.component import Candidate, Component, Draft, Flag
 from plugin_loom.content import frontmatter, names, validate
 from plugin_loom.content.imports import without_imports
@@ -70,10 +70,6 @@ class RuleKind(DocumentKind):
 
     def name_at(self, location: str) -> str:
         return names.slug(stem_of(location)) or self.word
-
-    def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
-        blob = snapshot.file(location)
-        return {self.main_file: blob} if blob else {}
 
     def describe(self, snapshot: Snapshot, location: str) -> Candidate:
         name = snapshot.index(RuleIndex).name_of.get(location) or self.name_at(location)

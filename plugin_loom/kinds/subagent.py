@@ -78,7 +78,8 @@ class SubagentKind(MarkdownFileKind):
 
     def plugin_files(self, component: Component) -> Tree:
         prefix = f"{CARRIED}/"
-        return Tree({path.removeprefix(prefix): file for path, file in component.files.items() if prefix in path})
+        files = component.files.items()
+        return Tree({path.removeprefix(prefix): file for path, file in files if path.startswith(prefix)})
 
     def shown(self, component: Component) -> Tree:
         return component.files.only([self.main_file])

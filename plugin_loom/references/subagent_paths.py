@@ -5,13 +5,10 @@ from dataclasses import replace
 
 from plugin_loom.base.filenames import PLUGIN_DATA, PLUGINS
 from plugin_loom.base.paths import is_within, join, parent
-from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.text import decode_for
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.component import Draft, Readers
-from plugin_loom.content.snapshot import objects_below
 from plugin_loom.content.validate import check_paths
-from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.references.carrying import CARRIED, Rewritten
 from plugin_loom.references.mentions import Mentions
 from plugin_loom.references.paths import Reference, references_in, replaced
@@ -30,8 +27,9 @@ def rewrite_for_plugin_folder(draft: Draft) -> Rewritten:
     snapshot = draft.source
     (main_file,) = draft.files
     original = decode_for(draft.key.subject, draft.files[main_file].read())
-    plugin = snapshot.index(PluginIndex).holding(draft.location)
-    folder = plugin.folder if plugin else ""
+    # A subagent is one file in the global set too, so it cannot hold a copy there.
+    copy = PluginCopy(replace(draft, readers=Readers()))
+    folder = copy.folder
     replacements = []
     for reference in references_in(original):
         path = _target(draft, folder, reference)
@@ -39,8 +37,6 @@ def rewrite_for_plugin_folder(draft: Draft) -> Rewritten:
             replacements.append((reference, _spelled(reference, join(PLUGINS, str(draft.key.source), path))))
     mentions = Mentions(draft)
     text = mentions.renamed(replaced(original, replacements))
-    # A subagent is one file in the global set too, so it cannot hold a copy there.
-    copy = PluginCopy(replace(draft, readers=Readers()))
     copy.is_needed = bool(replacements)
     text = copy.rewritten(text, {})
     files = Tree()
@@ -48,10 +44,7 @@ def rewrite_for_plugin_folder(draft: Draft) -> Rewritten:
         text = with_note(text, DATA_NOTE)
     if copy.is_needed:
         text = with_note(text, PATH_NOTE)
-        exclude = Patterns(snapshot.pin.exclude)
-        objects = objects_below(snapshot, folder)
-        excluded = {path for path in objects if exclude.match(path) or exclude.match(join(CARRIED, path))}
-        needed = snapshot.load({path: blob for path, blob in objects.items() if path not in excluded}, folder)
+        needed = snapshot.load(copy.objects(), folder)
         check_paths(needed, draft.key.subject)
         files.update({join(CARRIED, path): file for path, file in needed.items()})
     files[main_file] = File.of(text.encode())

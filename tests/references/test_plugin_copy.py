@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 import yaml
-from kit import PACKAGE, Executable, enabling, posix_only, skill
+from kit import PACKAGE, Executable, Link, enabling, posix_only, skill
 from plugin_kit import claude_plugin, subagent
 
 GREET = Executable('#!/bin/sh\ncd "$(dirname "$0")/.." && cat wording/hello.txt .claude-plugin/plugin.json\n')
@@ -137,6 +137,11 @@ def test_a_subagent_finds_the_root_the_programs_and_the_data(using, project):
         ".claude/agents/kit-a.md"
     )
     assert project.exists(f"{COPY}/wording/hello.txt")
+
+
+def test_a_dangling_link_elsewhere_in_the_plugin_does_not_stop_a_subagent(using, project):
+    using("Nothing.", {"agents/a.md": subagent("a", body="Run `tally-up`."), "wording/old.txt": Link("gone.txt")})
+    assert project.names(f"{COPY}/wording") == ["hello.txt"]
 
 
 def test_an_example_that_names_the_same_script_from_the_plugins_top_follows_it(using, project):
