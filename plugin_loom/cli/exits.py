@@ -7,6 +7,8 @@ from plugin_loom.cli.render.json_shapes import failure_json
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.pipeline.request import USAGE
 
+DECLINED = "declined"
+
 
 def perform(terminal: Terminal, command: Callable[[], int | None]) -> int:
     problems: tuple[Problem, ...]
@@ -24,7 +26,11 @@ def perform(terminal: Terminal, command: Callable[[], int | None]) -> int:
         problems = (error("internal-error", f"{type(unexpected).__name__}: {unexpected}", hint=hint),)
     finally:
         terminal.settle()
-    terminal.problems(problems)
+    if problems[0].code == DECLINED:
+        # Answering no is a choice, and should not look like a fault.
+        terminal.alert("Cancelled. Nothing was changed.")
+    else:
+        terminal.problems(problems)
     if terminal.as_json:
         terminal.json(failure_json(problems))
     return 2 if any(problem.code == USAGE for problem in problems) else 1

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from typer import BadParameter
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 AFTER_DASHES = "--words-after-dashes"
@@ -24,7 +25,12 @@ class PlainCommand(TyperCommand):
         """The parser drops `--`, so a verb that asks is told how many words follow it."""
         if "--" in args and any(AFTER_DASHES in parameter.opts for parameter in self.params):
             args = [f"{AFTER_DASHES}={len(args) - args.index('--') - 1}", *args]
-        return super().parse_args(ctx, args)
+        try:
+            return super().parse_args(ctx, args)
+        except BadParameter as refused:
+            # Recent versions pass on the wording of the library that validates a choice.
+            refused.message = refused.message.removeprefix("Value error, ")
+            raise
 
 
 class PlainGroup(TyperGroup):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from plugin_loom.base.errors import PluginLoomError, Problem, count, error, failure, some
 from plugin_loom.base.values import frozen
+from plugin_loom.cli.exits import DECLINED
 from plugin_loom.cli.render.offer import pick_skills
 from plugin_loom.cli.render.preview import Row, file_rows, proposal_rows
 from plugin_loom.cli.terminal import Terminal
@@ -42,7 +43,7 @@ class Prompter:
         self.terminal.problems(problem.as_warning() for problem in problems)
         self.terminal.alert(message)
         if not _agrees("Go on with the others?"):
-            raise failure("declined", "cancelled; nothing was changed")
+            raise failure(DECLINED, "cancelled; nothing was changed")
 
     def confirm(self, proposal: Proposal) -> None:
         if self.yes or self.dry_run:
@@ -51,11 +52,12 @@ class Prompter:
         _show_rows(
             self.terminal.alert, [*proposal_rows(proposal, each=self.terminal.verbose), *file_rows(proposal.plan)]
         )
+        self.terminal.forewarn(proposal.warnings)
         if not self._can_ask():
             message = "there is no terminal to ask on, so nothing was changed"
             raise failure(USAGE, message, hint="give `--yes` to go ahead")
         if not _agrees("Go ahead?"):
-            raise failure("declined", "cancelled; nothing was changed")
+            raise failure(DECLINED, "cancelled; nothing was changed")
 
     def captures(self, path: str) -> bool:
         """Ask whether a new file goes into a patch. With nobody to ask, it does not."""

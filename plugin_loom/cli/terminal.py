@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, TextIO
@@ -66,6 +66,7 @@ class Terminal(Observer):
         """How a message is put for this command. Data is never changed."""
         self._guard = threading.RLock()
         self._said: set[str] = set()
+        self._forewarned: Sequence[Problem] = ()
         self._progress: Progress | None = None
         self._tasks: dict[str, TaskID] = {}
         if as_json:
@@ -112,7 +113,13 @@ class Terminal(Observer):
         text = re.sub(r"##(?=(vso)?\[)", r"#\\u0023", json.dumps(document, indent=2))
         sys.stdout.write(text + "\n")
 
+    def forewarn(self, problems: Sequence[Problem]) -> None:
+        """Show warnings and notes before a question. `warnings` does not repeat them after the answer."""
+        self.problems(problems)
+        self._forewarned = problems
+
     def warnings(self, problems: Iterable[Problem]) -> None:
+        problems = [problem for problem in problems if problem not in self._forewarned]
         if self.quiet:
             problems = filter(_must_not_be_missed, problems)
         self.problems(problems)

@@ -1,6 +1,7 @@
 """Keeping `@path` in a text from being an import, with which a client would put that file into the prompt."""
 
 import re
+from collections import Counter
 
 _CODE_LINE = r"(?P=indent)(?:(?!```)[^\n])*\n|\r?\n"
 _FENCED = rf"^(?P<indent> *)(?P<fence>`{{3,}})[^`\n]*\n(?:{_CODE_LINE})*+(?P=indent)(?P=fence)[ \t]*\r?$"
@@ -9,6 +10,9 @@ _CODE = re.compile(rf"{_FENCED}|(?<![`\\])`[^`\n|]+`(?!`)|(?P<stray>`)", re.MULT
 _IN_PROSE = re.compile(r"\\.|(?<![^\s(<])[\w.+/:-]*[A-Za-z0-9]@[\w.:/+-]+|(@)(?=[\w./~])")
 """An escape and an address match too, so that their `@` is passed over."""
 _LEADS_AWAY = re.compile(r"(?<!\S)@(?=[./~])")
+_ESCAPED = re.compile(r"\\@([\w./~+-]*\w)")
+_LIKE_A_FILE = re.compile(r"^[./~]|\.[A-Za-z]\w*$|^[A-Z]{2,}$")
+"""This matches `./a`, `docs/a.md` and `README`, and not a person or a package, such as `alice` or `types/node`."""
 
 
 def without_imports(text: str) -> str:
@@ -26,6 +30,12 @@ def without_imports(text: str) -> str:
         pieces += [_in_prose(text[position : code.start()]), _LEADS_AWAY.sub(r"\\@", code[0])]
         position = code.end()
     return "".join(pieces) + _in_prose(text[position:])
+
+
+def imported_paths(text: str) -> list[str]:
+    """Return the files that a text would import, if `without_imports` did not prevent it."""
+    escaped_by_us = Counter(_ESCAPED.findall(without_imports(text))) - Counter(_ESCAPED.findall(text))
+    return [path for path in escaped_by_us if _LIKE_A_FILE.search(path)]
 
 
 def _in_prose(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from posixpath import basename
 
 from plugin_loom.base.errors import expecting
@@ -31,6 +32,7 @@ class FoundRule:
     plugin: Plugin
     folder: str
     """The folder of rules that it lies in, at any depth."""
+    is_context_file: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -65,6 +67,16 @@ class RuleIndex:
             return [rule.path for rule in self._context_files(plugin)]
         return [rule.path for path in plugin.paths("rules", folder) for rule in self._at(plugin, path)]
 
+    def extras_of(self, plugin: Plugin) -> list[str]:
+        """Return the paths of the rules in a plugin's folder that its own client does not load.
+
+        A context file is no extra. It is how a Gemini extension introduces the same plugin.
+        """
+        own = [rule for rule in self.all if rule.plugin.folder == plugin.folder]
+        context_files = [rule.path for rule in own if rule.is_context_file]
+        no_extras = {*self.loaded_with(plugin), *context_files}
+        return [rule.path for rule in own if rule.path not in no_extras]
+
     def _of(self, plugin: Plugin) -> Iterator[FoundRule]:
         for path in (*plugin.paths("rules", "rules"), *(join(plugin.folder, folder) for folder in _FOLDERS)):
             yield from self._at(plugin, path)
@@ -81,7 +93,8 @@ class RuleIndex:
         manifest = plugin.manifests.get(join(plugin.folder, _EXTENSION))
         if manifest is not None:
             for name in as_list(manifest.get("contextFileName") or "GEMINI.md"):
-                yield from self._at(plugin, plugin.resolve(str(name)))
+                for rule in self._at(plugin, plugin.resolve(str(name))):
+                    yield replace(rule, is_context_file=True)
 
     def _distinct_names(self) -> dict[str, str]:
         """Give each rule its shortest free name. Two of one folder with the same file name both take their topic."""

@@ -3,10 +3,11 @@
 import os
 from posixpath import basename
 
-from plugin_loom.base.errors import Place, PluginLoomError, failure, suggest
+from plugin_loom.base.errors import Place, PluginLoomError, failure, some, suggest
 from plugin_loom.base.filenames import AGENT_FILE
 from plugin_loom.base.paths import is_safe, join, lineage, parent, real
 from plugin_loom.base.spelling import as_git_spells
+from plugin_loom.editing.new_folder import flag_if_new
 from plugin_loom.pipeline.global_config import scope_refusal
 from plugin_loom.pipeline.request import USAGE
 from plugin_loom.pipeline.resolving import read_project
@@ -33,9 +34,9 @@ def activate(session: Session, catalog: str, when: str, path: str | None) -> str
         raise failure("bad-scope", f"git ignores `{file}`, so it cannot be a scope", hint="choose another `--path`")
     _require_checked_out(project, file)
     text = session.workspace.text(file, MAX_AGENT_FILE)
-    if text is None:
-        has_folder = (session.root / parent(file)).is_dir()
-        session.notices.append(f"`{file}` is new" if has_folder else f"`{file}` is new, and so is its folder")
+    flag_if_new(session, folder)
+    if text is None and (session.root / folder).is_dir():
+        session.notices.append(f"`{file}` is new")
     edited = agent_file_edit.enable(text or "", file, project.config.sources, catalog, when)
     session.workspace.write_text(file, edited)
     if folder not in read_project(session).scopes:
@@ -80,6 +81,15 @@ def require_catalog(session: Session, catalog: str) -> None:
     known = session.config_file.load().catalogs
     if catalog not in known:
         raise failure("unknown-catalog", f"there is no catalog `{catalog}`", hint=suggest(catalog, known, "catalogs"))
+
+
+def catalog_named(session: Session, typed: str) -> str:
+    """Return a catalog as `SOURCE/CATALOG`. Its name alone will do if only one source has it."""
+    meant = [catalog for catalog in session.config_file.load().catalogs if catalog.partition("/")[2] == typed]
+    if len(meant) > 1:
+        message = f"{len(meant)} sources have a catalog `{typed}`"
+        raise failure("unknown-catalog", message, hint=f"give one of {some(meant)}")
+    return meant[0] if meant else typed
 
 
 def scope_folder(session: Session, path: str | None) -> str:

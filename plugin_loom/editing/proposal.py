@@ -4,17 +4,19 @@ import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 
-from plugin_loom.base.errors import expecting
+from plugin_loom.base.errors import Problem, expecting
+from plugin_loom.base.paths import lineage
 from plugin_loom.base.trees import Tree
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Candidate, Key
+from plugin_loom.components.resolution import ScopeContents, Selection
 from plugin_loom.content.snapshot import UNLISTABLE
 from plugin_loom.editing.selecting import SelectedComponent
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.runs import Runs, runs_of_files
 from plugin_loom.model import Pin
 from plugin_loom.output.plan import Plan
-from plugin_loom.pipeline.applying import apply_plan
+from plugin_loom.pipeline.applying import apply_plan, foreseen_warnings
 from plugin_loom.pipeline.request import Outcome
 from plugin_loom.pipeline.session import Session
 from plugin_loom.reports.licences import licences_for
@@ -54,6 +56,10 @@ class Proposal:
     """The licence of each added component, where it is known."""
     already_pinned: Collection[str] = ()
     """The sources that the lock holds at the same commit now."""
+    changed_scopes: Sequence[ScopeContents] = ()
+    """The topmost scopes whose prompts gain or lose something."""
+    warnings: Sequence[Problem] = ()
+    """What someone should know before they agree, such as what a client cannot do."""
 
 
 Confirm = Callable[[Proposal], None]
@@ -67,8 +73,30 @@ def confirmed(session: Session, proposal: Proposal, confirm: Confirm) -> Outcome
         added = [choice.key for addition in proposal.additions for choice in addition.choices]
         licences = licences_for(session, proposal.plan.desired.for_team, added)
         pinned = [addition.source for addition in proposal.additions if _is_pinned(session, addition)]
-        confirm(replace(proposal, runs=runs, licences=licences, already_pinned=pinned))
+        described = replace(
+            proposal,
+            runs=runs,
+            licences=licences,
+            already_pinned=pinned,
+            changed_scopes=_changed_scopes(session, proposal.plan),
+            warnings=foreseen_warnings(session, proposal.plan),
+        )
+        confirm(described)
     return apply_plan(session, proposal.plan)
+
+
+def _changed_scopes(session: Session, plan: Plan) -> list[ScopeContents]:
+    before = session.stored.lock.scopes
+    after = plan.desired.lock.scopes
+    changed = {path for path in after if _in_prompts(before, path) != _in_prompts(after, path)}
+    topmost = [path for path in sorted(changed) if changed.isdisjoint(lineage(path)[:-1])]
+    return [plan.desired.resolution.at(path) for path in topmost]
+
+
+def _in_prompts(selections: Mapping[str, Selection], folder: str) -> set[Key]:
+    """Return the documents that a folder has, with those that it inherits. Servers and hooks are in no prompt."""
+    chain = [selections[path] for path in lineage(folder) if path in selections]
+    return {key for selection in chain for key in selection.keys if key.kind.is_document}
 
 
 def _is_pinned(session: Session, addition: Addition) -> bool:

@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from plugin_loom.base import yamltree
-from plugin_loom.base.errors import Problem, expecting, failure, raise_errors
+from plugin_loom.base.errors import Problem, expecting, failure, note, raise_errors, some
 from plugin_loom.base.paths import clean_path
 from plugin_loom.base.text import decode_for, newline_of, text_of
 from plugin_loom.base.trees import MIB, Tree
 from plugin_loom.components.component import Candidate, Component, Draft, Flag
 from plugin_loom.content import frontmatter, names, validate
-from plugin_loom.content.imports import without_imports
+from plugin_loom.content.imports import imported_paths, without_imports
 from plugin_loom.content.made_description import first_line
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.plugin import Plugin
@@ -61,9 +61,7 @@ class RuleKind(DocumentKind):
 
     def left_behind(self, snapshot: Snapshot, plugin: Plugin) -> list[str]:
         index = snapshot.index(RuleIndex)
-        loaded = index.loaded_with(plugin)
-        own = (rule.path for rule in index.all if rule.plugin.folder == plugin.folder and rule.path not in loaded)
-        return [index.name_of[path] for path in own if path in index.name_of]
+        return [index.name_of[path] for path in index.extras_of(plugin) if path in index.name_of]
 
     def member_name(self, plugin: Plugin, name: str) -> str:
         return plugin.qualified(name)
@@ -100,6 +98,7 @@ class RuleKind(DocumentKind):
         problems = validate.inspect(files, key.subject, allow_hidden_text=draft.allows_hidden_text)
         raise_errors(problems)
         draft.warnings.extend(problems)
+        draft.warnings.extend(_import_notes(document.body, key.subject))
         folders = {FOLDERS: sorted(draft.naming.scopes.get(key, ["."]))} if applies else {}
         rule = Component(key, draft.inputs, files, draft.origin, _cost(body, applies), applies | folders)
         fields = other_keys(document.fields.data() or {})
@@ -152,6 +151,13 @@ def _applies(document: frontmatter.Document, location: str) -> dict[str, Any]:
     if ON_REQUEST in applies:
         return {ON_REQUEST: without_imports(applies[ON_REQUEST]) or "The user asks for this rule by its name."}
     return applies
+
+
+def _import_notes(body: str, subject: str) -> Iterator[Problem]:
+    paths = imported_paths(body)
+    if paths:
+        message = f"`@path` imports are not followed, so a rule lacks the text of {some(paths, 3)}"
+        yield note("rule-import", message, details=[subject])
 
 
 def _description(document: frontmatter.Document) -> str:

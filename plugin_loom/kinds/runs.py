@@ -9,8 +9,8 @@ from plugin_loom.base.errors import expecting
 from plugin_loom.base.trees import MIB, File, Tree
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key, Kind
+from plugin_loom.components.shared_files import SHARED
 from plugin_loom.content import frontmatter
-from plugin_loom.content.names import SCRIPT_ENDING
 from plugin_loom.content.variables import variables_in
 from plugin_loom.kinds.document import UNREADABLE, document_kind, is_named_like_a_script
 from plugin_loom.kinds.downloads import Unpinned, unpinned_in, unpinned_in_shell
@@ -21,6 +21,7 @@ from plugin_loom.model import Inputs
 
 _MANY_FILES = 200
 _MANY_BYTES = 5 * MIB
+_DATA_ENDING = re.compile(r"\.(jsonc?|ya?ml|toml|md|txt|csv|xml|xsd|html|css|svg|png)\Z", re.IGNORECASE)
 _COMMAND = re.compile(r"!`([^`\n]+)`|```!(.*?)```", re.DOTALL)
 """Claude Code runs a fence wherever it stands, such as in a list item or a quotation."""
 
@@ -106,12 +107,15 @@ def commands_in(text: str) -> list[str]:
 def _is_plain_script(kind: Kind, path: str, file: File) -> bool:
     """Return whether a file without the executable bit is a script.
 
-    A server or a hook has its whole plugin, with data in folders such as `hooks/`, so there the folder does not count.
+    The copy of a whole plugin has data in folders such as `hooks/`, which does not count. The copy is judged alike,
+    whether a skill, a server or a hook needs it.
     """
     if file.executable:
         return False
-    is_named_so = is_named_like_a_script(path) if kind.is_document else SCRIPT_ENDING.search(path)
-    return bool(is_named_so) or (file.is_readable and file.read().startswith(b"#!"))
+    is_in_plugin_copy = not kind.is_document or path.startswith(SHARED)
+    is_data = is_in_plugin_copy and bool(_DATA_ENDING.search(path))
+    is_named_so = is_named_like_a_script(path) and not is_data
+    return is_named_so or (file.is_readable and file.read().startswith(b"#!"))
 
 
 def _with_text(runs: Runs, kind: Kind, document: frontmatter.Document) -> Runs:

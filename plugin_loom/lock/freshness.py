@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from posixpath import basename, dirname
 from typing import Literal, TypeVar
 
-from plugin_loom.base.errors import Place, Problem, error, some
+from plugin_loom.base.errors import Place, Problem, count, error, some
 from plugin_loom.base.filenames import LOCK
 from plugin_loom.base.trees import changed_paths
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key
 from plugin_loom.components.resolution import Selection
-from plugin_loom.components.shared_files import without_texts
+from plugin_loom.components.shared_files import SHARED, without_texts
 from plugin_loom.kinds.known import in_kind_order
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.stored import StoredLock
@@ -20,8 +21,10 @@ _K = TypeVar("_K")
 _T = TypeVar("_T")
 Action = Literal["added", "removed", "changed"]
 _MOST_ALIKE = 2
-_CLIENT_OF_FORM = {"flat": "loom", "block": "clients that keep rules in one file"}
-"""Any other form has the name of its client."""
+_CLIENT_OF_FORM = {"flat": "loom"}
+"""Any other form has the name of its client, except for the block."""
+_BLOCK = "block"
+"""The form of a rule in a file that holds all rules. Several clients share it."""
 
 
 @frozen
@@ -54,7 +57,7 @@ def differences(old: Lock, new: Lock, unknown: Collection[Key] = ()) -> list[Dif
     changed = sorted(_unequal(old.components, new.components), key=lambda change: in_kind_order(change[0]))
     for key, was, now in changed:
         if key not in unknown:
-            found.append(Difference(key.kind.word, str(key), action_between(was, now), _detail(was, now), key))
+            found.append(Difference(key.kind.word, str(key), action_between(was, now), _detail(key, old, new), key))
     if found or unknown:
         return found
     return list(_output_differences(old, new))
@@ -149,19 +152,47 @@ def _gains_and_losses(before: set[str], after: set[str]) -> str:
     return "; ".join(f"{verb} {some(sorted(names), 4)}" for verb, names in changes.items() if names)
 
 
-def _detail(old: Component | None, new: Component | None) -> str:
+def _detail(key: Key, old_lock: Lock, new_lock: Lock) -> str:
+    old = old_lock.components.get(key)
+    new = new_lock.components.get(key)
     if not old or not new or not new.kind.is_document:
         return ""
     paths = changed_paths(without_texts(old.files), without_texts(new.files))
     if old.inputs != new.inputs:
         return inputs_detail(old.inputs, new.inputs)
     if paths:
-        return f"{some(paths, 3)} differs"
-    gained, lost = (_clients_of(one.forms.keys() - other.forms.keys()) for one, other in ((new, old), (old, new)))
-    if gained or lost:
-        return f"now also written for {gained}" if gained else f"no longer written for {lost}"
-    return f"written differently for {_clients_of(changed_paths(old.forms, new.forms)) or 'the targets'}"
+        return _files_detail(paths)
+    gained = _clients_of(new.forms.keys() - old.forms.keys(), new, new_lock)
+    if gained:
+        return f"now also written for {gained}"
+    lost = _clients_of(old.forms.keys() - new.forms.keys(), old, old_lock)
+    if lost:
+        return f"no longer written for {lost}"
+    rewritten = _clients_of(changed_paths(old.forms, new.forms), new, new_lock)
+    return f"written differently for {rewritten or 'the targets'}"
 
 
-def _clients_of(forms: Iterable[str]) -> str:
-    return ", ".join(sorted(_CLIENT_OF_FORM.get(form, form) for form in forms))
+def _files_detail(paths: Sequence[str]) -> str:
+    """Name a component's own files. Its plugin's files are only counted, as their paths exist only in the lock."""
+    own = [path for path in paths if not path.startswith(SHARED)]
+    subjects = [some(own, 3)] if own else []
+    if len(paths) > len(own):
+        subjects.append(f"{count(len(paths) - len(own), 'file')} of its plugin")
+    verb = "differs" if len(paths) == 1 else "differ"
+    return f"{' and '.join(subjects)} {verb}"
+
+
+def _clients_of(forms: Iterable[str], component: Component, lock: Lock) -> str:
+    clients = set()
+    for form in forms:
+        if form == _BLOCK:
+            clients |= _clients_holding(component.forms[form].digest, lock)
+        else:
+            clients.add(_CLIENT_OF_FORM.get(form, form))
+    return ", ".join(sorted(clients))
+
+
+def _clients_holding(digest: str, lock: Lock) -> set[str]:
+    """Name the clients whose files have an entry, by the folders of those files: `.codex` is Codex's."""
+    files = [file for file, entries in lock.entries.items() if digest in entries.values()]
+    return {basename(dirname(file)).removeprefix(".") for file in files}

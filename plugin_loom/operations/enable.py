@@ -3,22 +3,37 @@
 import posixpath
 import shlex
 
-from plugin_loom.base.errors import failure, some
-from plugin_loom.editing.activation import activate, deactivate, require_catalog, scope_folder
+from plugin_loom.base.errors import PluginLoomError, failure, some
+from plugin_loom.editing.activation import activate, catalog_named, deactivate, require_catalog, scope_folder
 from plugin_loom.editing.personal_edit import PersonalEdit, personal_key
 from plugin_loom.pipeline.applying import plan_and_apply, write_only
-from plugin_loom.pipeline.request import Outcome, Request
+from plugin_loom.pipeline.request import USAGE, Outcome, Request
 from plugin_loom.pipeline.resolving import read_project, resolve
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.scopes import Project
 
 
-def enable(request: Request, catalog: str, when: str, path: str | None, *, sync: bool) -> Outcome:
+def enable(request: Request, typed: str, when: str | None, path: str | None, *, sync: bool) -> Outcome:
     with start(request, writes=True) as session:
+        catalog = catalog_named(session, typed)
+        require_catalog(session, catalog)
+        if when is None:
+            raise _without_when(session, catalog, path)
         folder = activate(session, catalog, when, path)
         if not sync:
             return write_only(session)
         return plan_and_apply(session, folder if path else None)
+
+
+def _without_when(session: Session, catalog: str, path: str | None) -> PluginLoomError:
+    """Suggest the whole command, with the text that another folder gives the catalog if there is one."""
+    activations = [found for scope in read_project(session).scopes.values() for found in scope.activations]
+    when = next((found.when for found in activations if found.catalog == catalog and found.when), "TEXT")
+    words = ["plugin-loom", "enable", catalog, "--when", when]
+    if path is not None:
+        words += ["--path", path]
+    hint = f"say when an agent should use the catalog: `{shlex.join(words)}`"
+    return failure(USAGE, "`--when` is missing", hint=hint)
 
 
 def enable_personal(request: Request, typed: str) -> Outcome:
@@ -34,8 +49,9 @@ def enable_personal(request: Request, typed: str) -> Outcome:
         return edit.sync()
 
 
-def disable(request: Request, catalog: str, path: str | None, *, sync: bool) -> Outcome:
+def disable(request: Request, typed: str, path: str | None, *, sync: bool) -> Outcome:
     with start(request, writes=True) as session:
+        catalog = catalog_named(session, typed)
         project = read_project(session)
         folder = scope_folder(session, path)
         if not deactivate(session, project, folder, {catalog}):

@@ -37,13 +37,26 @@ def remove(request: Request, typed: str, confirm: Confirm) -> Outcome:
             removals = sorted(_mentioned(project.config, source))
             _remove_source(session, project, source)
             _drop_accepted(session, source.id)
+            _note_what_stays(session, source, None)
             return confirmed(
                 session, Proposal(make_plan(session), removed_source=source.id, removals=removals), confirm
             )
         _remove_one(session, project, source, key)
         _drop_leftovers(session, source.id, session.stored.lock.groups.get(str(key), ()))
         _drop_accepted(session, source.id)
+        _note_what_stays(session, source, key)
         return confirmed(session, Proposal(make_plan(session), removals=[key]), confirm)
+
+
+def _note_what_stays(session: Session, source: Source, key: Key | None) -> None:
+    """Say that the originals in a folder source are not deleted. Without a key, the whole source goes."""
+    if not source.folder:
+        return
+    locked = session.stored.lock.components.get(key) if key else None
+    if locked and locked.kind.is_document:
+        session.notices.append(f"`{locked.origin}` stays; delete it if you no longer need it")
+    else:
+        session.notices.append(f"the files in `{source.folder}` stay; delete those that you no longer need")
 
 
 def _namesakes(session: Session, typed: str) -> str | None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from plugin_loom.base.errors import PluginLoomError, errors_in, raise_errors, without_notes
+from plugin_loom.base.errors import PluginLoomError, Problem, errors_in, raise_errors, without_notes
 from plugin_loom.base.filenames import LOCK, STAMP
 from plugin_loom.components.component import Component
 from plugin_loom.kinds.known import KINDS
@@ -67,6 +67,11 @@ def apply_plan(session: Session, plan: Plan, tidying: Sequence[Step] = ()) -> Ou
         steps=plan.steps,
         notices=(*session.notices, *summary.notes),
     )
+
+
+def foreseen_warnings(session: Session, plan: Plan) -> tuple[Problem, ...]:
+    """Return the warnings and new notes that are known before a plan is applied."""
+    return (*session.warnings, *_summary(plan).warnings, *plan.new_notes)
 
 
 def _write(session: Session, plan: Plan, tidying: Sequence[Step]) -> tuple[Plan, int]:

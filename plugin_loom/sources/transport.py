@@ -39,7 +39,7 @@ _DISK_FULL = re.compile(
 )
 _PROGRESS = re.compile(r"(remote: )?([A-Z][a-z]+ (objects|deltas): |Total \d)|warning: filtering not recognized")
 _RECEIVED = re.compile(rb"Receiving objects: +(\d+)%")
-_CREDENTIALS_HINT = "check the URL; for a private repository, set up a git credential helper or an SSH key"
+_CREDENTIALS_HINT = "check the URL's spelling; for a private repository, set up a git credential helper or an SSH key"
 # No fsync, as the store notices a pack that a power cut has damaged, and fetches it again.
 _SETTINGS = (
     "fetch.unpackLimit=1",
@@ -217,6 +217,6 @@ class Transport:
         elif _BUSY.search(stderr):
             hint = f"the server was busy or broken in {len(PAUSES) + 1} tries; try again later"
         else:
-            hint = "check `repo`, and that `git ls-remote` reaches it from here"
+            hint = "check the spelling of the repository's name, and that `git ls-remote` reaches it from here"
         code = REFUSED if _REFUSAL.search(stderr) else "fetch-failed"
         return failure(code, f"source `{self._label}` could not be fetched from {self._url}", hint=hint, details=said)

@@ -73,7 +73,7 @@ def test_the_readmes_example_is_short_and_passes_the_strict_check(shell):
     ((first, _),) = steps(README)
     printed = [shell(f"{command} --yes" if " add " in command else command) for command in [first, *further]]
     assert len("".join(printed[:3]).splitlines()) <= 55
-    assert "1 rule, 1 MCP server, 1 hook set" in shell("plugin-loom check --strict")
+    assert "1 rule, 1 MCP server and 1 hook set" in shell("plugin-loom check --strict")
 
 
 def test_every_link_of_the_manual_leads_somewhere():

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from kit import PACKAGE, Executable, Project, enabling, skill
+from plugin_kit import subagent
 from screen_kit import CTRL_C, DOWN, ENTER, on_screen, shown
 
 LONG = "Reads a change [bold]line by line[/bold], and says what would break, what is unclear and what is missing."
@@ -19,10 +20,10 @@ PICKER = """\
 """
 REMOVAL = """\
 Remove   acme/review
-Context  each prompt in the root scope will list 0 characters
+Context  each prompt in the root scope will have 0 chars of descriptions
 Files    would update plugin-loom.yaml
          would update plugin-loom.lock
-         would remove 1 from .plugin-loom/effective/
+         would remove .plugin-loom/effective/skills/review
 """
 
 
@@ -86,8 +87,9 @@ def test_tree_wraps_inside_its_branches(synced):
         "      break, what is unclear and what is missing.\n"
         "      adds testing\n"
         "\n"
-        "With everything enabled: 3 skills, 159 characters in every folder.\n"
-        "Scoping saves 16% to 30% of that.\n"
+        "A bar shows the descriptions in each prompt; 8,000 chars is where `check` warns.\n"
+        "With everything enabled, each prompt would list 3 skills in 159 chars.\n"
+        "The smallest scope needs 30% less than that.\n"
     )
 
 
@@ -109,10 +111,11 @@ def test_the_picker_searches_and_selects_and_then_the_preview_asks(commit, proje
         screen.wait_for(QUESTION)
         assert screen.text == (
             f"Source   acme, pinned at v1.0.0 ({commit})\n"
-            "Skill    planning (skills/planning): 25 chars, ~3 tokens\n"
-            "Skill    review (skills/review): 111 chars, ~3 tokens\n"
+            "Skill    planning (skills/planning): 25 chars in every prompt, ~3 tokens when\n"
+            "           used\n"
+            "Skill    review (skills/review): 111 chars in every prompt, ~3 tokens when used\n"
             "Licence  unknown\n"
-            "Context  each prompt in the root scope will list 136 characters\n"
+            "Context  each prompt in the root scope will have 136 chars of descriptions\n"
             "Files    would update plugin-loom.yaml\n"
             "         would update plugin-loom.lock\n"
             "         would write .plugin-loom/effective/ (2 created)\n" + QUESTION
@@ -136,7 +139,7 @@ def test_the_preview_shows_what_a_skill_can_run(commit, synced):
     with on_screen(synced, "add", "acme", "--skill", "testing") as screen:
         screen.wait_for(QUESTION)
         assert screen.text.splitlines()[1:4] == [
-            "Skill    testing (skills/testing): 23 chars, ~3 tokens",
+            "Skill    testing (skills/testing): 23 chars in every prompt, ~3 tokens when used",
             "           can run `run.sh`",
             "           allowed-tools: Bash",
         ]
@@ -148,7 +151,7 @@ def test_enter_alone_declines(synced):
         screen.wait_for(REMOVAL + QUESTION)
         screen.press(ENTER)
         assert screen.finish() == 1
-        assert screen.text == REMOVAL + "? Go ahead? No\nerror: cancelled; nothing was changed\n"
+        assert screen.text == REMOVAL + "? Go ahead? No\nCancelled. Nothing was changed.\n"
     assert synced.snapshot() == before
 
 
@@ -229,3 +232,13 @@ def test_a_command_in_a_message_stays_on_one_line(synced):
     with on_screen(synced, "add", "acme", "--skill", "planning", "--catalog", "a-later-one", "--yes") as screen:
         assert screen.finish() == 0
         assert "switch it on with\n  `plugin-loom enable acme/a-later-one --when TEXT --path DIR`\n" in screen.text
+
+
+def test_what_a_client_cannot_do_is_said_before_the_question_and_only_there(acme, project):
+    acme.commit({"agents/aide.md": subagent("aide", "tools: Read\n")})
+    with on_screen(project, "add", "../acme", "--agent", "aide", "--target", "codex") as screen:
+        screen.wait_for(QUESTION)
+        assert screen.text.count("note: in codex, a subagent's tool limits") == 1
+        screen.press("y" + ENTER)
+        assert screen.finish() == 0
+        assert screen.text.partition("Go ahead? Yes\n")[2] == "Synced. 1 subagent in 1 scope, for codex.\n"

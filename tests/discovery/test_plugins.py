@@ -78,7 +78,7 @@ def test_a_limit_on_tools_is_kept_or_reported(kit, project):
     assert "read" not in permission
     codex = tomllib.loads(project.read(".codex/agents/kit-critic.toml"))
     assert codex == {"name": "kit-critic", **about, "developer_instructions": "Review the change.\n"}
-    assert "in codex, a hook keeps a subagent to" in said and "in gemini, a subagent runs without `Bash(" in said
+    assert "in codex, a subagent's tool limits" in said and "in gemini, a subagent runs without `Bash(" in said
 
 
 def test_a_sources_text_stays_text_in_every_form(acme, project):

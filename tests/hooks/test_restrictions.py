@@ -91,7 +91,7 @@ def test_a_restriction_that_cannot_run_blocks_only_its_subagent(with_reader, tmp
 
 
 def test_sync_says_that_codex_must_trust_the_entry(with_reader):
-    assert "trusted it with `/hooks`" in with_reader.run("check", "--json").out
+    assert "approve our hook with `/hooks`" in with_reader.run("check", "--json").out
 
 
 def test_a_personal_choice_leaves_the_teams_entry(with_reader):

@@ -286,3 +286,23 @@ def test_instructions_that_would_hide_the_rules_warn_until_their_folder_is_a_sco
     assert "hide the project's rules" in install(acme, project).err
     assert project.problems("new", "--rule", "local", "--path", "api") == []
     assert [instructions(project, "api").count(text) for text in ("Team-text.", "Root-text.")] == [1, 1]
+
+
+def test_the_context_file_of_another_layout_is_not_offered_as_an_extra(acme, project):
+    extension = {"gemini-extension.json": {"name": "kit"}, "GEMINI.md": "@./skills/s/SKILL.md\n"}
+    acme.commit(claude_plugin("kit", extension | {"skills/s/SKILL.md": skill("s")}))
+    assert project.ok("add", "../acme", "--plugin", "kit", "--yes", "--json").json["notes"] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "lacking"),
+    [
+        ("@./a/SKILL.md\nSee @docs/b.md, and @README.\n", ["`./a/SKILL.md`, `docs/b.md`, `README`"]),
+        ("Ask @alice or me@example.com about @types/node, `@a.md` and \\@./b.md.\n", []),
+    ],
+)
+def test_a_note_names_the_imports_that_a_rule_goes_without(acme, project, text, lacking):
+    acme.commit({"rules/a.md": text})
+    problems = project.ok("add", "../acme", "--rule", "a", "--target", "claude", "--yes", "--json").json["problems"]
+    assert [problem["message"].partition("text of ")[2] for problem in problems] == lacking
+    assert all((problem["code"], problem["key"]) == ("rule-import", "acme/rule:a") for problem in problems)

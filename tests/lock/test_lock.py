@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 from kit import PACKAGE, enabling, skill
+from plugin_kit import claude_plugin
 
 from plugin_loom.base import schema
 
@@ -215,3 +216,22 @@ def test_a_scope_outside_a_sparse_checkout_keeps_its_entry_and_gets_no_output(ac
     clone.ok("sync", "--locked")
     assert clone.names("out/.agents/skills") == ["testing"]
     assert clone.names(f"{PACKAGE}/skills") == ["review"]
+
+
+def test_a_change_to_a_plugins_files_is_counted_and_not_named(project):
+    files = {"skills/s/SKILL.md": skill("s", "Run `${CLAUDE_PLUGIN_ROOT}/a.py`."), "a.py": "", "b.py": ""}
+    project.write(claude_plugin("kit", files, "kit/"))
+    project.ok("add", "./kit", "--skill", "s", "--yes")
+    project.write({"kit/a.py": "pass\n", "kit/b.py": "pass\n"})
+    assert "was changed: 2 files of its plugin differ\n" in project.fails("check")
+    project.edit("kit/skills/s/SKILL.md", "Run", "Start")
+    assert ": `SKILL.md` and 3 files of its plugin differ\n" in project.ok("sync").out
+
+
+def test_a_rule_for_a_further_client_names_that_client(project):
+    project.configure("targets: [claude]")
+    project.ok("new", "--rule", "short")
+    project.edit("plugin-loom.yaml", "[claude]", "[claude, gemini]")
+    assert "rule:short: now also written for gemini\n" in project.ok("sync").out
+    project.edit("plugin-loom.yaml", "[claude, gemini]", "[claude]")
+    assert "rule:short: no longer written for gemini\n" in project.ok("sync").out

@@ -67,7 +67,7 @@ def test_personal_says_what_it_takes(using):
 @pytest.mark.parametrize("command", ["tree", "check", "list --effective"])
 def test_commands_and_subagents_are_counted(using, command):
     screen = shown(using, *command.split())
-    assert "1 command, 1 subagent" in screen
+    assert "1 command, 1 subagent" in screen.replace(" and ", ", ")
     assert "0 skills" not in screen
 
 

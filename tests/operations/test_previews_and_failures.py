@@ -7,6 +7,7 @@ import time
 
 import pytest
 from kit import Executable, Link, Project, command, enabling, posix_only, skill
+from plugin_kit import claude_plugin, hooks_file
 from problem_kit import errors, warnings
 
 BAD = {"skills/bare/SKILL.md": "# No frontmatter\n", "skills/mute/SKILL.md": "---\nname: mute\n---\n"}
@@ -177,8 +178,9 @@ def test_an_old_stash_counts_for_nothing(stash, project):
 def test_the_preview_counts_the_scripts_of_a_skills_plugin(acme, project):
     files = {"skills/review/SKILL.md": skill("review", "Run `${CLAUDE_PLUGIN_ROOT}/a.py`."), "a.py": "", "b.py": ""}
     acme.commit(files | {".claude-plugin/plugin.json": '{"name": "kit"}'})
+    assert "with 2 scripts: `a.py`, `b.py`" in project.ok("add", "../acme", "--skill", "review", "--dry-run", "-v").err
     said = project.ok("add", "../acme", "--skill", "review", "--yes").err
-    assert "its plugin's files are copied too, including 2 scripts" in said
+    assert "needs its whole plugin, with 2 scripts; `-v` or `show` lists them" in said
     assert "_plugin/" not in said
 
 
@@ -189,3 +191,29 @@ def test_the_preview_of_moving_in_has_the_cost_the_original_and_the_new_setting(
     assert ".claude/commands/deploy.md to agent-kit/commands/deploy.md" in preview
     assert "`commitTargets: true`" in preview
     assert len(project.ok("import", "--from", "project", "--yes").out.splitlines()) == 1
+
+
+def test_a_plugins_scripts_are_counted_alike_for_a_skill_and_for_hooks(acme, project):
+    files = {"skills/s/SKILL.md": skill("s", "Run `${CLAUDE_PLUGIN_ROOT}/a.py`."), "a.py": "", "scripts/b.lua": ""}
+    files["hooks/hooks.json"] = hooks_file("SessionStart", "python3 ${CLAUDE_PLUGIN_ROOT}/a.py")
+    acme.commit(claude_plugin("kit", files))
+    said = project.ok("add", "../acme", "--plugin", "kit", "--hooks", "--yes").err
+    assert said.count("needs its whole plugin, with 2 scripts") == 2
+
+
+def test_the_preview_gives_the_cost_of_the_scope_that_changes(acme, project):
+    project.use_newest("core: [review]\ncatalogs: {qa: [testing]}", "targets: [claude]")
+    project.write({"tests/AGENTS.md": enabling("acme/qa")})
+    project.ok("sync")
+    said = project.ok("add", "acme", "--skill", "commits", "--catalog", "qa", "--yes").err
+    rows = [line for line in said.splitlines() if line.startswith("Context")]
+    assert rows == ["Context  each prompt in scope `tests` will have 67 chars of descriptions"]
+
+
+def test_the_preview_leaves_out_the_package_and_names_what_goes(acme, project):
+    project.use_newest("core: [review]\ncatalogs: {qa: [testing]}", "targets: [claude]")
+    project.write({"tests/AGENTS.md": enabling("acme/qa")})
+    project.ok("sync", cwd="tests")
+    said = project.fails("remove", "acme/review", code=2)
+    assert "would remove .claude/skills/review\n" in said
+    assert ".plugin-loom/effective" not in said

@@ -102,7 +102,7 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(acme, project):
         ({".plugin-loom/overrides/review/more.md": "More."}, "~ skill acme/review"),
         ({"plugin-loom.lock": None}, "created plugin-loom.lock"),
         ({f"{PACKAGE}/plugin.json": None}, "(1 created)"),
-        ({f"{PACKAGE}/skills/stray/SKILL.md": "Stray."}, "removed 1 from"),
+        ({f"{PACKAGE}/skills/stray/SKILL.md": "Stray."}, f"removed {PACKAGE}/skills/stray"),
         ({".agents/skills/.gitignore": "mine\n"}, "updated .agents/skills/.gitignore"),
     ],
 )
@@ -216,6 +216,7 @@ def test_no_config_is_an_error_with_a_way_forward(project):
 
 def test_wrong_usage_exits_with_2(project):
     project.fails("sync", "--lokced", code=2)
+    project.use("catalogs: {qa: [testing]}")
     project.fails("enable", "acme/qa", code=2)
 
 

@@ -126,7 +126,7 @@ def test_enable_creates_the_folder_and_syncs_for_it(acme, project):
     project.use(CATALOGS)
     project.write({"apps/x": ""})
     result = project.ok("enable", "acme/web", "--when", "Pages.", "--path", "web", cwd="apps")
-    assert "`apps/web/AGENTS.md` is new, and so is its folder" in result.err
+    assert "note: there is no folder `apps/web`, so this command creates it" in result.err
     assert project.read("apps/web/AGENTS.md") == enabling("acme/web").replace("Always.", "Pages.")
     assert project.names(f"{PACKAGE}/skills") == ["planning", "review"]
 

@@ -1,6 +1,6 @@
 """Showing `clean --cache`."""
 
-from plugin_loom.cli.render.sync import counted
+from plugin_loom.cli.render.counts import counted
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.sources.pruning import Pruned
 

@@ -19,4 +19,10 @@ def count_listed(kinds: Iterable["Kind"]) -> str:
 
 def count_nouns(listed: Iterable[str]) -> str:
     numbers = Counter(listed)
-    return ", ".join(count(number, noun) for noun, number in numbers.items()) or count(0, "skill")
+    return counted(numbers.items()) if numbers else count(0, "skill")
+
+
+def counted(counts: Iterable[tuple[str, int]]) -> str:
+    """`2 skills, 1 subagent and 1 MCP server`."""
+    *first, last = [count(number, noun) for noun, number in counts]
+    return f"{', '.join(first)} and {last}" if first else last

@@ -1,7 +1,7 @@
 """Showing `export`."""
 
+from plugin_loom.cli.render.counts import counted
 from plugin_loom.cli.render.json_shapes import Shape, problems_json, sections_json
-from plugin_loom.cli.render.sync import counted
 from plugin_loom.cli.terminal import Terminal
 from plugin_loom.model import describe_scope
 from plugin_loom.operations.export import Exported

@@ -5,8 +5,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
+from plugin_loom.cli.render.counts import counted
 from plugin_loom.cli.render.json_shapes import Shape, problems_json, sections_json
-from plugin_loom.cli.render.sync import counted
 from plugin_loom.cli.render.tables import table
 from plugin_loom.cli.terminal import Terminal, clean, console, one_line
 from plugin_loom.cli.wrapping import shortened

@@ -7,9 +7,10 @@ from posixpath import basename
 from plugin_loom.base.errors import count, some
 from plugin_loom.base.paths import parent
 from plugin_loom.base.trees import MIB
-from plugin_loom.cli.render.sync import step_lines
+from plugin_loom.cli.render.sync import newsworthy, step_lines
 from plugin_loom.cli.terminal import one_line
 from plugin_loom.components.component import Component
+from plugin_loom.components.resolution import ScopeContents
 from plugin_loom.components.shared_files import SHARED
 from plugin_loom.editing.proposal import Addition, Move, Proposal, flag_for
 from plugin_loom.editing.selecting import SelectedComponent
@@ -37,14 +38,19 @@ def proposal_rows(proposal: Proposal, *, each: bool) -> Iterator[Row]:
         yield "Remove", str(key)
     yield from _move_rows(proposal.moves, each=each)
     if proposal.commits_targets:
-        yield "Config", "sets `commitTargets: true`: git tracks these files now, so it will track the generated ones"
-    added = [choice.key.kind for addition in proposal.additions for choice in addition.choices]
-    if added and not any(kind.is_document for kind in added):
-        # Servers and hooks are in no prompt.
-        return
-    scope = proposal.plan.scope
-    rules = f", and {scope.rule_chars:,} of rules" if scope.rule_chars else ""
-    yield "Context", f"each prompt in {describe_scope(scope.path)} will list {scope.chars:,} characters{rules}"
+        yield "Config", "sets `commitTargets: true`, so you commit the generated files, as you did the originals"
+    yield from _context_rows(proposal.changed_scopes, each=each)
+
+
+def _context_rows(scopes: Sequence[ScopeContents], *, each: bool) -> Iterator[Row]:
+    shown = scopes if each else scopes[:_MOST_ROWS]
+    for scope in shown:
+        cost = f"{scope.chars:,} chars of descriptions"
+        if scope.rule_chars:
+            cost += f" and {scope.rule_chars:,} chars of rules"
+        yield "Context", f"each prompt in {describe_scope(scope.path)} will have {cost}"
+    if len(scopes) > len(shown):
+        yield "", f"prompts also change in {some(scope.path for scope in scopes[len(shown) :])}"
 
 
 def _move_rows(moves: Sequence[Move], *, each: bool) -> Iterator[Row]:
@@ -64,8 +70,9 @@ def _move_rows(moves: Sequence[Move], *, each: bool) -> Iterator[Row]:
 
 
 def file_rows(plan: Plan) -> Iterator[Row]:
+    steps = newsworthy(plan.steps) if plan.desired.targets.clients else plan.steps
     label = "Files"
-    for line in step_lines(plan.steps, each=False, planned=True):
+    for line in step_lines(steps, each=False, planned=True):
         yield label, line
         label = ""
     for step in plan.steps:
@@ -79,13 +86,13 @@ def _addition_rows(proposal: Proposal, addition: Addition, *, each: bool) -> Ite
     built = proposal.plan.desired.for_team.resolution.components
     for choice in addition.choices:
         if not choice.key.kind.is_document:
-            yield from _runnable_rows(choice, built.get(choice.key))
+            yield from _runnable_rows(choice, built.get(choice.key), each=each)
     if addition.variables:
-        yield "Given", f"{some(addition.variables)} from the environment of whoever starts the client"
+        yield "Env", f"the server can read {some(addition.variables)} from your environment"
     for kind in (kind for kind in KINDS if kind.is_document):
         choices = [choice for choice in addition.choices if choice.key.kind is kind]
         if each or len(choices) <= _MOST_ROWS:
-            yield from (row for choice in choices for row in _choice_rows(proposal, choice))
+            yield from (row for choice in choices for row in _choice_rows(proposal, choice, each=each))
         else:
             yield from _group_rows(proposal, choices)
     if addition.pin.repo:
@@ -107,28 +114,35 @@ def _source_rows(proposal: Proposal, addition: Addition, *, each: bool) -> Itera
         yield "Ref", f"{pin.ref or 'HEAD'} at commit {pin.commit[:12]}"
     elif pin.repo:
         yield "Source", f"{addition.source}, pinned at {pin}"
+    elif pin.subfolder == addition.source:
+        yield "Source", f"this project's folder {pin.subfolder}/"
     elif pin.subfolder:
-        yield "Source", f"{addition.source}: the folder {pin.subfolder}"
+        yield "Source", f"{addition.source}: this project's folder {pin.subfolder}/"
 
 
-def _runnable_rows(choice: SelectedComponent, component: Component | None) -> Iterator[Row]:
+def _runnable_rows(choice: SelectedComponent, component: Component | None, *, each: bool) -> Iterator[Row]:
     """What no scope activates yet is not built, so its lines are upstream's."""
     runs = runs_of(component) if component else Runs(starts=(choice.candidate.description,))
     for line in runs.starts:
         yield choice.key.kind.word.capitalize(), f"{choice.key.name}: {line}"
-    yield from (("", f"  {line}") for line in _plugins_scripts([*runs.executables, *runs.scripts]))
+    yield from (("", f"  {line}") for line in _plugins_scripts([*runs.executables, *runs.scripts], each=each))
 
 
-def _plugins_scripts(paths: Sequence[str]) -> Iterator[str]:
-    """A preview counts the scripts in the project's copy of a plugin, and `show` lists them."""
-    if paths:
-        yield f"its plugin's files are copied too, including {count(len(paths), 'script')}"
+def _plugins_scripts(paths: Sequence[str], *, each: bool) -> Iterator[str]:
+    """Count the scripts in the project's copy of a plugin. With `each`, name them."""
+    if not paths:
+        return
+    lead = f"needs its whole plugin, with {count(len(paths), 'script')}"
+    if each:
+        yield f"{lead}: {some(sorted(paths), len(paths))}"
+    else:
+        yield f"{lead}; `-v` or `show` lists them"
 
 
-def _choice_rows(proposal: Proposal, choice: SelectedComponent) -> Iterator[Row]:
+def _choice_rows(proposal: Proposal, choice: SelectedComponent, *, each: bool) -> Iterator[Row]:
     candidate = choice.candidate
     yield candidate.kind.word.capitalize(), f"{choice.key.name} ({candidate.path}): {_cost(proposal, [choice])}"
-    yield from (("", f"  {line}") for line in _remarks(proposal, choice))
+    yield from (("", f"  {line}") for line in _remarks(proposal, choice, each=each))
 
 
 def _group_rows(proposal: Proposal, choices: list[SelectedComponent]) -> Iterator[Row]:
@@ -137,7 +151,7 @@ def _group_rows(proposal: Proposal, choices: list[SelectedComponent]) -> Iterato
     yield kind.word.capitalize(), f"{', '.join(choice.key.name for choice in choices)}: {_cost(proposal, choices)}"
     by_remarks = defaultdict(list)
     for choice in choices:
-        by_remarks["; ".join(_remarks(proposal, choice))].append(choice.key.name)
+        by_remarks["; ".join(_remarks(proposal, choice, each=False))].append(choice.key.name)
     for remarks, names in by_remarks.items():
         if remarks and len(names) == len(choices):
             yield "", f"  {remarks}"
@@ -148,7 +162,10 @@ def _group_rows(proposal: Proposal, choices: list[SelectedComponent]) -> Iterato
 def _cost(proposal: Proposal, choices: list[SelectedComponent]) -> str:
     chars = sum(_chars(proposal, choice) for choice in choices)
     tokens = sum(choice.candidate.cost.tokens for choice in choices if choice.candidate.cost)
-    return f"{chars:,} chars, ~{tokens:,} tokens"
+    if all(choice.key.kind is RULE and not choice.candidate.config for choice in choices):
+        # The whole text of such a rule is in the prompt already.
+        return f"{chars:,} chars in every prompt"
+    return f"{chars:,} chars in every prompt, ~{tokens:,} tokens when used"
 
 
 def _chars(proposal: Proposal, choice: SelectedComponent) -> int:
@@ -157,7 +174,7 @@ def _chars(proposal: Proposal, choice: SelectedComponent) -> int:
     return built.cost.chars if built and built.cost else choice.candidate.chars_as(choice.key.name)
 
 
-def _remarks(proposal: Proposal, choice: SelectedComponent) -> Iterator[str]:
+def _remarks(proposal: Proposal, choice: SelectedComponent, *, each: bool) -> Iterator[str]:
     candidate = choice.candidate
     if candidate.kind is RULE:
         yield f"applies {one_line(applies_in_words(candidate.config or {}))}"
@@ -165,8 +182,8 @@ def _remarks(proposal: Proposal, choice: SelectedComponent) -> Iterator[str]:
     files = {*choice.executables, *runs.executables, *runs.scripts} if runs else set(choice.executables)
     own = sorted(path for path in files if not path.startswith(SHARED))
     if own:
-        yield f"can run {some(own, _MOST_SCRIPTS)}"
-    yield from _plugins_scripts([path for path in files if path.startswith(SHARED)])
+        yield f"can run {some(own, len(own) if each else _MOST_SCRIPTS)}"
+    yield from _plugins_scripts([path.removeprefix(SHARED) for path in files if path.startswith(SHARED)], each=each)
     if candidate.allowed_tools:
         # A skill's list grants tools, and a subagent's takes the others away.
         label = "tools" if candidate.kind is SUBAGENT else "allowed-tools"

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from plugin_loom.base.errors import count
 from plugin_loom.base.text import is_binary, text_of
 from plugin_loom.base.trees import File
+from plugin_loom.cli.render.counts import counted
 from plugin_loom.cli.render.json_shapes import Shape, problems_json
 from plugin_loom.cli.render.list_ import describe_source
-from plugin_loom.cli.render.sync import counted
 from plugin_loom.cli.terminal import Terminal, one_line
 from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.rule import RULE

@@ -2,12 +2,13 @@
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from plugin_loom.base.errors import count
+from plugin_loom.base.errors import count, some
 from plugin_loom.base.filenames import PACKAGE
 from plugin_loom.base.paths import is_within, parent
+from plugin_loom.cli.render.counts import counted
 from plugin_loom.cli.render.json_shapes import outcome_json
 from plugin_loom.cli.terminal import Part, Terminal
 from plugin_loom.model import describe_scope
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
 _PLANNED = {"created": "would create", "updated": "would update", "removed": "would remove"}
+_MOST_NAMES = 3
 
 
 def run_sync(terminal: Terminal, request: Request, *, locked: bool) -> None:
@@ -56,7 +58,7 @@ def _show(
     else:
         for parts in _difference_lines(outcome.differences, each=terminal.verbose):
             say(*parts)
-        steps = outcome.steps if terminal.verbose or not (summary and summary.targets) else _newsworthy(outcome.steps)
+        steps = outcome.steps if terminal.verbose or not (summary and summary.targets) else newsworthy(outcome.steps)
         for line in step_lines(steps, each=terminal.verbose, planned=request.dry_run):
             say(line)
     if summary:
@@ -68,7 +70,7 @@ def _show(
         terminal.note(("hint:", "bold cyan"), f" {hint}")
 
 
-def _newsworthy(steps: "Sequence[Step]") -> "Sequence[Step]":
+def newsworthy(steps: "Sequence[Step]") -> "Sequence[Step]":
     """Leave out the package, unless nothing else changed. It follows the working folder, which looks like a loss."""
     return [step for step in steps if step.role != "local" and not is_within(step.path, PACKAGE)] or steps
 
@@ -89,12 +91,6 @@ def _difference_lines(differences: "Sequence[Difference]", *, each: bool) -> Ite
             said.add(difference.detail)
         elif difference.what != "scope" or difference.detail:
             yield difference_line(difference)
-
-
-def counted(counts: Iterable[tuple[str, int]]) -> str:
-    """`2 skills, 1 subagent and 1 MCP server`."""
-    *first, last = [count(number, noun) for noun, number in counts]
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _verdict(summary: Summary, *, changed: bool, dry_run: bool) -> list[Part]:
@@ -147,17 +143,17 @@ def step_lines(steps: "Sequence[Step]", *, each: bool, planned: bool) -> Iterato
 
     Files that people see in git get a line each, and generated files get a line for each folder.
     """
-    folders: dict[str, Counter[str]] = defaultdict(Counter)
+    folders: dict[str, list[Step]] = defaultdict(list)
     for step in steps:
         if step.role == "output" and not each:
             folder = PACKAGE if is_within(step.path, PACKAGE) else parent(step.path)
-            folders[folder][step.action] += 1
+            folders[folder].append(step)
     for step in steps:
         if step.role != "local" and (each or _has_own_line(step, folders)):
             verb = _PLANNED[step.action] if planned else step.action
             yield f"{verb} {step.path}"
-    for folder, actions in folders.items():
-        yield _folder_line(folder, actions, planned=planned)
+    for folder, inside in folders.items():
+        yield from _folder_lines(folder, inside, planned=planned)
 
 
 def _has_own_line(step: "Step", folders: Container[str]) -> bool:
@@ -168,10 +164,17 @@ def _has_own_line(step: "Step", folders: Container[str]) -> bool:
     return bool(step.before) and not goes_with_output
 
 
-def _folder_line(folder: str, actions: Counter[str], *, planned: bool) -> str:
-    if actions.keys() == {"removed"}:
-        verb = _PLANNED["removed"] if planned else "removed"
-        return f"{verb} {actions['removed']} from {folder}/"
-    verb = "would write" if planned else "wrote"
-    counts = ", ".join(f"{number} {action}" for action, number in sorted(actions.items()))
-    return f"{verb} {folder}/ ({counts})"
+def _folder_lines(folder: str, steps: "Sequence[Step]", *, planned: bool) -> Iterator[str]:
+    """Count what is written in a folder, and name what is removed from it."""
+    written = Counter(step.action for step in steps if step.action != "removed")
+    if written:
+        verb = "would write" if planned else "wrote"
+        counts = ", ".join(f"{number} {action}" for action, number in sorted(written.items()))
+        yield f"{verb} {folder}/ ({counts})"
+    removed = [step.path for step in steps if step.action == "removed"]
+    verb = _PLANNED["removed"] if planned else "removed"
+    if len(removed) == 1:
+        yield f"{verb} {removed[0]}"
+    elif removed:
+        names = [path.removeprefix(f"{folder}/") for path in removed]
+        yield f"{verb} {some(names, _MOST_NAMES)} from {folder}/"

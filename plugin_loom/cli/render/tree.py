@@ -38,7 +38,13 @@ def show_tree(terminal: Terminal, tree: ScopeTree) -> None:
 
     draw(tree.branches[0], "", "")
     terminal.data()
-    _show_saving(terminal, tree)
+    if tree.everything_chars is None:
+        lead = f"With everything enabled: {count_listed(tree.everything_kinds)}"
+        terminal.wrapped("", [f"{lead}. Their cost is not known, as some are offline and not in the cache."])
+    elif terminal.is_screen:
+        _explain_costs(terminal, tree, tree.everything_chars)
+    else:
+        _show_saving(terminal, tree, tree.everything_chars)
     _show_global(terminal, tree)
 
 
@@ -63,18 +69,29 @@ def _branch_lines(branch: ScopeNode, budget: int) -> Iterator[list[Part]]:
             yield [(f"{kind.section} ", "dim"), ", ".join(keys)]
 
 
-def _show_saving(terminal: Terminal, tree: ScopeTree) -> None:
-    everything = tree.everything_chars
-    lead = f"With everything enabled: {count_listed(tree.everything_kinds)}"
-    if everything is None:
-        terminal.wrapped("", [f"{lead}. Their cost is not known, as some are offline and not in the cache."])
-        return
-    terminal.wrapped("", [f"{lead}, {everything:,} characters in every folder."])
+def _explain_costs(terminal: Terminal, tree: ScopeTree, everything: int) -> None:
+    limit = "is your budget" if tree.budget_is_set else "is where `check` warns"
+    terminal.wrapped("", [f"A bar shows the descriptions in each prompt; {tree.budget_chars:,} chars {limit}."])
+    listed = count_listed(tree.everything_kinds)
+    terminal.wrapped("", [f"With everything enabled, each prompt would list {listed} in {everything:,} chars."])
+    smallest = min(branch.contents.chars for branch in tree.branches)
+    if smallest < everything:
+        terminal.data("The smallest scope needs ", (_saving(smallest, everything), "bold green"), " less than that.")
+
+
+def _show_saving(terminal: Terminal, tree: ScopeTree, everything: int) -> None:
+    """Give the same figures in a pipe, in the words that scripts may rely on."""
+    listed = count_listed(tree.everything_kinds)
+    terminal.data(f"With everything enabled: {listed}, {everything:,} characters in every folder.")
     costs = [branch.contents.chars for branch in tree.branches]
     least = _saving(max(costs), everything)
     most = _saving(min(costs), everything)
     span = least if least == most else f"{least} to {most}"
-    terminal.data("Scoping saves ", (span, "bold green"), " of that.")
+    terminal.data(f"Scoping saves {span} of that.")
+
+
+def _saving(chars: int, everything: int) -> str:
+    return f"{1 - chars / everything:.0%}" if everything else "0%"
 
 
 def _show_global(terminal: Terminal, tree: ScopeTree) -> None:
@@ -84,10 +101,6 @@ def _show_global(terminal: Terminal, tree: ScopeTree) -> None:
         terminal.wrapped("", [f"Your global skills add {chars:,} characters in every folder: {names}."])
     for skill in tree.namesakes:
         terminal.wrapped("", [f"The global {skill.key} has the name of one here; clients differ in which they load."])
-
-
-def _saving(chars: int, everything: int) -> str:
-    return f"{1 - chars / everything:.0%}" if everything else "0%"
 
 
 def _json(tree: ScopeTree) -> Shape:

@@ -81,6 +81,8 @@ def _add(
 
     needs_source = skills or plugins or subagents or commands or everything or only_list or ref or source_id
     has_command = servers and (not needs_source or len(words or []) > after_dashes)
+    if list_plugins and len(words or []) > 1:
+        raise failure(USAGE, "`--plugins` only lists, and takes no name", hint="did you mean `--plugin`?")
     source, server_command = _source_and_command(words or [], after_dashes if has_command else 0)
     options = AddOptions(
         source,

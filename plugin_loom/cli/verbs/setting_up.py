@@ -76,7 +76,7 @@ def _import(
 def _enable(
     terminal: Terminal,
     request: Request,
-    catalog: Annotated[str, argument("SOURCE/CATALOG", _CATALOG, completion.TO_ENABLE)],
+    catalog: Annotated[str, argument("[SOURCE/]CATALOG", _CATALOG, completion.TO_ENABLE)],
     *,
     when: Annotated[str | None, text("--when", "TEXT", "When an agent should use it. A catalog needs this.")] = None,
     personal: PersonalOption = False,
@@ -90,8 +90,6 @@ def _enable(
         _refuse_with_personal(when, path, no_sync)
         show_outcome(terminal, request, enable_personal(request, catalog))
         return
-    if when is None:
-        raise failure(USAGE, "`--when` is missing", hint="say when an agent should use the catalog")
     show_outcome(terminal, request, enable(request, catalog, when, path, sync=not no_sync))
 
 
@@ -99,7 +97,7 @@ def _enable(
 def _disable(
     terminal: Terminal,
     request: Request,
-    catalog: Annotated[str, argument("SOURCE/CATALOG", _CATALOG, completion.TO_DISABLE)],
+    catalog: Annotated[str, argument("[SOURCE/]CATALOG", _CATALOG, completion.TO_DISABLE)],
     *,
     personal: PersonalOption = False,
     path: PathOption = None,

@@ -20,7 +20,7 @@ def _new(
     request: Request,
     name: Annotated[str, argument("NAME", "Lower-case letters and digits, with hyphens between them.")],
     *,
-    description: Annotated[str, text("--description", "TEXT", "What it does, and when an agent should use it.")] = "",
+    description: Annotated[str, text("--description", "TEXT", "When to use the skill, or the rule's text.")] = "",
     is_rule: Annotated[bool, flag("--rule", help="Start a rule, in the project's folder source.")] = False,
     path: PathOption = None,
 ) -> None:

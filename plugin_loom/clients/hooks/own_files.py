@@ -50,7 +50,7 @@ class CodexHooks(_WithOwnToolNames):
         )
     }
     restricts: ClassVar[Kind | None] = SUBAGENT
-    restriction_limits = ("a hook keeps a subagent to its tools, and runs only once you have trusted it with `/hooks`",)
+    restriction_limits = ("a subagent's tool limits are not enforced until you approve our hook with `/hooks`",)
     limits_by_event: ClassVar[Mapping[str, str]] = _CANNOT_ASK
     server_tools = "mcp__.*"
 

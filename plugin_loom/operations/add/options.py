@@ -117,8 +117,9 @@ def check_options(options: AddOptions) -> None:
     skills = [name for name in options.names.get(SKILL.option, ()) if name not in options.exclusions]
     if options.everything and (skills or options.plugins):
         raise failure(USAGE, "`--all` does not go with `--skill` or `--plugin`")
-    if options.hooks and not options.plugins:
-        raise failure(USAGE, "`--hooks` needs `--plugin`")
+    if options.hooks and options.source is None:
+        hint = "run `plugin-loom add SOURCE --plugin NAME --hooks`"
+        raise failure(USAGE, "`--hooks` needs a SOURCE and `--plugin`", hint=hint)
     if options.server and len(options.servers) != 1:
         raise failure(USAGE, "`--url`, `--header`, `--env` and a command need one `--mcp NAME`")
     if options.source is None and not options.server:

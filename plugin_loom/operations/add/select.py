@@ -56,6 +56,8 @@ class AddSelection:
 
 
 def select_components(session: Session, opened: OpenSource, options: AddOptions, choose: Choose) -> AddSelection:
+    if options.hooks and not options.plugins:
+        raise _hooks_need_a_plugin(session, opened, options)
     plugins = _plugins(session, opened.pinned, options)
     named = list(_named(session, opened, options))
     if options.follows and (opened.folder or opened.skill):
@@ -70,6 +72,23 @@ def select_components(session: Session, opened: OpenSource, options: AddOptions,
     source = session.config_file.load().sources[opened.pinned.source.id]
     staying = _not_excluded(source, offered, options)
     return AddSelection(opened.pinned, named, staying, exclusions=options.exclusions, renamed=renamed)
+
+
+def _hooks_need_a_plugin(session: Session, opened: OpenSource, options: AddOptions) -> PluginLoomError:
+    """Give the whole command. It names the plugin if the source has only one, or the config selects only one."""
+    message = "`--hooks` needs `--plugin`"
+    if session.request.is_global:
+        return failure(USAGE, message, hint="your own set cannot have hooks, so add them in a project")
+    offered = [plugin.name for plugin in opened.plugins()]
+    selected = {group.text for group in opened.pinned.source.groups}
+    meant = [name for name in offered if PLUGIN_PREFIX + name in selected] or offered
+    plugin = meant[0] if len(meant) == 1 else "NAME"
+    mended = replace(options, plugins=[plugin], everything=False, follows=False)
+    words = ["plugin-loom", *mended.words(is_global=False)]
+    hint = f"run `{shlex.join(words)}`"
+    if len(meant) > 1:
+        hint += f", where NAME is one of {some(meant)}"
+    return failure(USAGE, message, hint=hint)
 
 
 def _named(session: Session, opened: OpenSource, options: AddOptions) -> Iterator[SelectedComponent]:
