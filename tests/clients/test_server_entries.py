@@ -148,7 +148,7 @@ def test_a_placeholder_that_clients_read_differently_is_refused(acme, project, t
 
 def test_add_allows_the_variables_and_an_update_that_wants_more_stops(acme, project):
     acme.commit(claude_plugin("kit", {".mcp.json": {"api": {"url": URL, "headers": {"X": "${ONE}"}}}}))
-    assert "Given    `ONE`" in project.ok("add", "../acme", "--mcp", "api", "--yes").err
+    assert "Env      the server can read `ONE`" in project.ok("add", "../acme", "--mcp", "api", "--yes").err
     project.ok("check", "--strict")
     acme.commit(claude_plugin("kit", {".mcp.json": {"api": {"url": URL, "headers": {"X": "${ONE}${TWO}"}}}}))
     assert "asks for `TWO`" in project.fails("update")

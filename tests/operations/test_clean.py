@@ -78,7 +78,7 @@ def test_the_cache_keeps_just_what_the_lock_needs(tmp_path, project, acme):
 def test_clean_says_by_folder_what_it_removed(project, acme):
     project.use_newest(rest="targets: [claude]")
     project.ok("sync")
-    lines = ["1 from .claude/skills/", "2 from .plugin-loom/effective/"]
+    lines = [".claude/skills/review", "`plugin.json`, `skills/review` from .plugin-loom/effective/"]
     assert project.ok("clean", "--dry-run").out.splitlines() == [f"would remove {line}" for line in lines]
     assert project.ok("clean", "-y").out.splitlines() == [f"removed {line}" for line in lines]
 

@@ -58,7 +58,7 @@ def test_a_busy_server_is_tried_again(project, server, statuses):
 
 
 @pytest.mark.parametrize(
-    ("status", "tries", "hint"), [(503, 3, "try again later"), (403, 1, "credential helper"), (404, 1, "check `repo`")]
+    ("status", "tries", "hint"), [(503, 3, "try again later"), (403, 1, "credential helper"), (404, 1, "spelling")]
 )
 def test_a_lasting_error_gets_its_own_hint(project, server, status, tries, hint):
     use(project, server.url("acme"))
