@@ -145,6 +145,7 @@ def suggest(typed: str, known: Iterable[str], noun: str) -> str:
 
 
 def some(names: Iterable[str], most: int = 12) -> str:
+    """Quote the first `most` names for a message, and count the rest."""
     quoted = [f"`{name}`" for name in names]
     shown = ", ".join(quoted[:most])
     if len(quoted) > most:
@@ -152,12 +153,17 @@ def some(names: Iterable[str], most: int = 12) -> str:
     return shown
 
 
+def joined_with_and(words: Iterable[str]) -> str:
+    *first, last = words
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def redact(text: str) -> str:
-    """Git repeats URLs after `insteadOf` has put a token in them."""
+    """Mask the credentials in URLs. Git repeats a URL after `insteadOf` has put a token in it."""
     return re.sub(r"(https?://)[^/\s]+@", r"\1***@", text)
 
 

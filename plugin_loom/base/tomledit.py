@@ -128,7 +128,7 @@ def _line(text: str, path: KeyPath) -> int:
 
 
 def _same(old: object, new: object) -> bool:
-    """Unlike `==`, it tells true from 1."""
+    """Compare two values. Unlike `==`, this tells true from 1."""
     if isinstance(old, dict) and isinstance(new, Mapping):
         return old.keys() == new.keys() and all(_same(old[key], new[key]) for key in old)
     if isinstance(old, list) and isinstance(new, list | tuple):

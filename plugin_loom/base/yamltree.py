@@ -84,7 +84,7 @@ class Node:
 
 
 def parse(text: str) -> Node:
-    """Positions count characters of `text`, which must not start with a BOM."""
+    """Parse one YAML document. Positions count characters of `text`, which must not start with a BOM."""
     try:
         if len(text) > _WORTH_WEIGHING:
             _weigh(text)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from plugin_loom.base.errors import Problem, some
+from plugin_loom.base.errors import Problem, joined_with_and, some
 
 _ROOM_FOR_KEYS = 80
 _MOST_LINES = 4
@@ -36,12 +36,7 @@ def _across_clients(problems: list[Problem]) -> list[Problem]:
 def _in_all_of(limits: list[Problem]) -> Problem:
     first = limits[0]
     clients = [limit.client for limit in limits if limit.client]
-    return replace(first, message=first.without_client).in_client(_listed(clients)) if clients else first
-
-
-def _listed(words: list[str]) -> str:
-    *first, last = words
-    return f"{', '.join(first)} and {last}" if first else last
+    return replace(first, message=first.without_client).in_client(joined_with_and(clients)) if clients else first
 
 
 def _group_of(problem: Problem) -> tuple[str, ...]:

@@ -54,7 +54,7 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    """What hooks and CI run goes straight to its command: Typer takes longer to load than a sync with nothing to do."""
+    """Run a command line, and return its exit code. Plain `sync` and `check` skip Typer, which is slow to load."""
     verb = arguments[0] if arguments else ""
     flags = set(arguments[1:])
     if verb in _SHORTCUTS and flags <= _SHORTCUTS[verb]:

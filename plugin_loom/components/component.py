@@ -181,7 +181,7 @@ class Draft:
     key: Key
     inputs: Inputs
     files: Tree
-    """Upstream's, with the overlay applied."""
+    """These are upstream's files, with the overlay applied."""
     location: str
     snapshot: Snapshot | None = None
     warnings: list[Problem] = field(default_factory=list)

@@ -16,7 +16,7 @@ _EXPANDED_BY_SOME_CLIENT = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)|%([A-Z_][A
 
 
 def texts_in(value: object) -> Iterator[str]:
-    """Keys too, as some clients expand a whole file before they parse it."""
+    """Yield each text in a JSON value. Keys count too, as some clients expand a whole file before they parse it."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, Mapping):

@@ -68,7 +68,7 @@ class Plugin:
 
     @property
     def is_declared(self) -> bool:
-        """Otherwise it is only the top of a source, with whatever lies in the usual folders there."""
+        """Whether it has a manifest or an entry. If not, it is the top of a source, with its usual folders."""
         return bool(self.entry or self.manifests or self.fault)
 
     @property

@@ -17,6 +17,8 @@ from plugin_loom.project.reader import MAX_AGENT_FILE
 from plugin_loom.project.repository import ignored
 from plugin_loom.project.scopes import Project
 
+ANY_WORK = "Any work in this folder."
+"""When to use a catalog that a command makes for one folder."""
 _STUB = "## Plugin Loom\n\nEnable catalogs:\n"
 """What is left of a file that `enable` made, once it enables nothing."""
 

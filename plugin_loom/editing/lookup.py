@@ -21,7 +21,7 @@ _ON_GITHUB = re.compile(r"(?P<host>https://github\.com/|github:)?(?P<owner>\w[\w
 
 
 def look_at(session: Session, typed: str) -> OpenSource:
-    """`typed` is whatever `add` takes. The edits to the config stay in memory."""
+    """Open any source that `add` would take. The edits to the config stay in memory."""
     ensure_config(session)
     return open_source(session, SourceRequest(typed, may_number_id=True))
 

@@ -1,4 +1,4 @@
-"""What a source offers, where the words after `add` lead."""
+"""Opening the source that someone typed after `add`, and listing what it offers."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from plugin_loom.sources.locator import parse_locator
 from plugin_loom.sources.pinned import PinnedSource
 from plugin_loom.sources.refs import HEADS, TAGS
 
-# With a digit, which tells it from a word such as `defaced`.
+# A commit must have a digit, which tells it from a word such as `defaced`.
 _COMMIT = re.compile(r"(?=.*\d)[0-9a-fA-F]{7,40}")
 
 
@@ -30,9 +30,9 @@ _COMMIT = re.compile(r"(?=.*\d)[0-9a-fA-F]{7,40}")
 class OpenSource:
     pinned: PinnedSource
     folder: str = ""
-    """The one that a link points at."""
+    """The folder of the source that a browser link points at."""
     skill: str | None = None
-    """The one that the words name."""
+    """The skill that the typed source names, as `owner/repo@skill` does."""
 
     def look_up(self, kind: Kind, typed: str, alias: str = "") -> SelectedComponent:
         """Find a component by a name or a path. Without an alias, one that is typed by its name keeps that name."""
@@ -54,7 +54,7 @@ class OpenSource:
         return found[0] if len(found) == 1 else None
 
     def candidates(self, kinds: Sequence[Kind], warnings: list[Problem]) -> list[Candidate]:
-        """A link to a folder means only the skills in it."""
+        """List the source's components of some kinds. A link to a folder means only the skills in it."""
         snapshot = self.pinned.snapshot
         if self.folder:
             return SKILL.offered_in(snapshot, self.folder)
@@ -79,7 +79,7 @@ class Offer:
 
 
 def open_source(session: Session, typed: SourceRequest) -> OpenSource:
-    """`typed.repo` is as someone typed it: a source's id, a shorthand, a path, a URL or a link."""
+    """Find or add the source that `typed.repo` means: an id, a shorthand, a path, a URL or a link."""
     known = session.config_file.load().sources.get(typed.repo)
     if known and not known.repo:
         return OpenSource(session.pins.of(known))
@@ -117,7 +117,7 @@ def _means_ref(session: Session, wanted: SourceRequest, word: str) -> bool:
 
 
 def offer_of(opened: OpenSource, kinds: Sequence[Kind] = KINDS) -> Offer:
-    """Plugins are listed only with all the kinds."""
+    """List what a source offers, or fail if it has nothing. Plugins are listed only with all the kinds."""
     snapshot = opened.pinned.snapshot
     warnings: list[Problem] = []
     candidates = opened.candidates(kinds, warnings)

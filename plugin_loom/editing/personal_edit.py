@@ -59,7 +59,7 @@ class PersonalEdit:
 
 
 def personal_key(typed: str, known: list[Key]) -> Key:
-    """A name alone will do where only one source has it."""
+    """Return the component that `--personal` is for. A name alone will do where only one source has it."""
     wanted = typed_key(typed)
     if Group.is_written_as(wanted.entry):
         message = f"`--personal` takes one skill, command or subagent, not a plugin or a pattern such as `{typed}`"

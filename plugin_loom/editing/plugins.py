@@ -24,7 +24,7 @@ class OpenPlugin:
     pinned: PinnedSource
     plugin: Plugin
     is_a_group: bool = True
-    """Otherwise `plugin:` could not stand for it, as what it has is said only in another repository's marketplace."""
+    """Whether `plugin:` can select it. That is not so if only another repository's marketplace lists its parts."""
 
     def members(self) -> list[SelectedComponent]:
         snapshot = self.pinned.snapshot

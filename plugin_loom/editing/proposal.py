@@ -1,7 +1,7 @@
 """What a command is about to do, for someone to confirm."""
 
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 
 from plugin_loom.base.errors import Problem, expecting
@@ -66,8 +66,20 @@ Confirm = Callable[[Proposal], None]
 """A function that asks someone to confirm a proposal, and raises if they decline."""
 
 
+def one_for_each_source(additions: Iterable[Addition]) -> list[Addition]:
+    """Merge the additions that come from the same source."""
+    merged: dict[str, Addition] = {}
+    for addition in additions:
+        earlier = merged.get(addition.source)
+        if earlier:
+            variables = sorted({*earlier.variables, *addition.variables})
+            addition = replace(addition, choices=(*earlier.choices, *addition.choices), variables=variables)
+        merged[addition.source] = addition
+    return list(merged.values())
+
+
 def confirmed(session: Session, proposal: Proposal, confirm: Confirm) -> Outcome:
-    """Ask before any file that people write is changed."""
+    """Apply a proposal. If it changes a file that people write, ask first."""
     if any(step.role == "authored" for step in proposal.plan.steps):
         runs = {key: runs_of_files(key, files) for key, files in _added_files(session, proposal)}
         added = [choice.key for addition in proposal.additions for choice in addition.choices]
@@ -104,7 +116,7 @@ def _is_pinned(session: Session, addition: Addition) -> bool:
 
 
 def _added_files(session: Session, proposal: Proposal) -> Iterator[tuple[Key, Tree]]:
-    """What no scope activates yet is not built, so its files are upstream's."""
+    """Yield the files of each added document. One that no scope activates yet has upstream's files."""
     built = proposal.plan.desired.for_team.resolution.components
     for addition in proposal.additions:
         pinned = session.pins.of(session.config_file.load().source(addition.source))

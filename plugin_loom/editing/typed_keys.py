@@ -34,7 +34,7 @@ def namesake_hint(typed: str, config: Config) -> str | None:
 
 
 def _answers_to(key: Key, name: str) -> bool:
-    """A plugin's commands and subagents have its name before their own."""
+    """Return whether a name may mean a key. A plugin's commands and subagents have its name before their own."""
     return key.name == name or (key.kind in (COMMAND, SUBAGENT, RULE) and key.name.endswith(f"-{name}"))
 
 

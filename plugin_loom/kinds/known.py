@@ -20,7 +20,7 @@ def parse_entry(source: str | None, entry: str) -> Key:
 
 
 def parse_key(text: str) -> Key:
-    """`source/entry`, or an entry alone."""
+    """Parse `source/entry`, or an entry alone."""
     if text.startswith("./"):
         folder, _, name = text.removeprefix("./").rpartition("/")
         return Key(None, SKILL, name, folder)

@@ -151,13 +151,13 @@ def working_folder(server: Component) -> str | None:
 
 
 def _answering(servers: list[FoundServer], typed: str) -> list[FoundServer]:
-    """An alias may also give the plugin's folder, or the file."""
+    """Return the servers that a name means. An alias may also give the plugin's folder, or the file."""
     path = typed.rstrip("/")
     return [found for found in servers if path in (found.name, found.location, found.file, found.plugin_folder)]
 
 
 def _distinct(servers: list[FoundServer]) -> list[str]:
-    """Several plugins often declare the very same remote server."""
+    """Return the servers' locations. A remote server that several plugins declare alike counts once."""
     first = servers[0].entry if servers else None
     is_remote = isinstance(first, dict) and "command" not in first
     if is_remote and all(server.entry == first for server in servers):

@@ -25,7 +25,7 @@ _IMPLIED_ENDINGS = ("", ".py", ".js")
 
 
 def entry_of(server: FoundServer, settings: Mapping[str, Any]) -> Any:
-    """`settings` are the keys that the config replaces."""
+    """Return a server's entry in the usual form, with the keys that the config's `settings` replace."""
     if not isinstance(server.entry, dict) or (server.is_portable and not settings):
         return server.entry
     entry = {**with_usual_keys(server.entry), **with_usual_keys(settings)}

@@ -49,7 +49,7 @@ class Lock:
 
 
 def render_lock(lock: Lock) -> bytes:
-    """Sorted keys put `commit` beside `ref`, so that a merge cannot take one from each branch."""
+    """Write the lock. Sorted keys put `commit` beside `ref`, so that a merge cannot take one from each branch."""
     document: Record = {
         "version": LOCK_VERSION,
         "sources": {name: _pin_record(pin) for name, pin in lock.pins.items()},
@@ -71,7 +71,7 @@ def _pin_record(pin: Pin) -> Record:
 
 
 def _base_record(files: BaseFiles) -> Record:
-    """Line by line, so that a pull request shows what the base changed."""
+    """Record a base's files. Its config goes line by line, so that a pull request shows what the base changed."""
     overlays = {key: files_record(tree) for key, tree in files.overlays.items()}
     return {"path": files.path, "config": files.text.split("\n"), **filled(overlays=overlays)}
 

@@ -48,7 +48,7 @@ def action_between(old: object, new: object) -> Action:
 
 
 def differences(old: Lock, new: Lock, unknown: Collection[Key] = ()) -> list[Difference]:
-    """`unknown` are keys that the new lock lacks only because they could not be built."""
+    """List how two locks differ. `unknown` are keys that the new lock lacks only because they could not be built."""
     found = []
     for name, old_pin, pin in _unequal(old.pins, new.pins):
         found.append(Difference("source", name, action_between(old_pin, pin), _pin_detail(old_pin, pin)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from plugin_loom.base.errors import PluginLoomError, Problem, expecting
 from plugin_loom.base.filenames import CONFIG
@@ -29,7 +30,7 @@ def _full_check(request: Request) -> Checked:
 
 def in_project_files(request: Request, problems: Iterable[Problem]) -> list[Problem]:
     """Give each problem a line of a file that the project has. One about a base or a folder gets the config's first."""
-    root = request.cwd
+    root = request.cwd or Path()
     with expecting("config-missing"):
         root, _ = locate_for(request)
     return [

@@ -12,7 +12,7 @@ from plugin_loom.components.component import Key, Kind
 from plugin_loom.content import names
 from plugin_loom.content.long_description import MAX_DESCRIPTION
 from plugin_loom.content.names import SKILL_FILE
-from plugin_loom.editing.activation import activate, scope_folder
+from plugin_loom.editing.activation import ANY_WORK, activate, scope_folder
 from plugin_loom.editing.new_config import ensure_config, new_root
 from plugin_loom.editing.new_folder import flag_if_new
 from plugin_loom.editing.selecting import select, selected_component
@@ -25,7 +25,6 @@ from plugin_loom.pipeline.resolving import read_project
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.project.bases import is_inherited
 
-_WHEN = "Any work in this folder."
 _SKELETON = """\
 ---
 name: {name}
@@ -78,7 +77,7 @@ def new_rule(request: Request, name: str, description: str, path: str | None) ->
         select(session, pinned, [rule], catalog)
         project = read_project(session)
         if catalog and not project.reasons(rule.key, project.chain(scope)):
-            activate(session, f"{pinned.source.id}/{catalog}", _WHEN, path)
+            activate(session, f"{pinned.source.id}/{catalog}", ANY_WORK, path)
         if description.strip():
             session.notices.append(f"to change the rule, edit `{file}` and run `plugin-loom sync`")
         else:
@@ -117,7 +116,7 @@ def _rule_exists(session: Session, folder: str, name: str, path: str | None) -> 
 def _add_command(source: str, name: str, catalog: str | None, path: str | None) -> str:
     words = ["plugin-loom", "add", source, "--rule", name]
     if catalog and path:
-        words += ["--catalog", catalog, "--path", path, "--when", _WHEN]
+        words += ["--catalog", catalog, "--path", path, "--when", ANY_WORK]
     return shlex.join(words)
 
 

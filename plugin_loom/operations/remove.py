@@ -68,7 +68,7 @@ def _namesakes(session: Session, typed: str) -> str | None:
 
 
 def _mentioned(config: Config, source: Source) -> set[Key]:
-    """A group counts as a name here, as it is removed by its text."""
+    """Return all that the config names of a source. A group counts too, as it is removed by its text."""
     groups = (parse_entry(source.id, group.text) for group in source.groups)
     overridden = (override.key for override in config.overrides_of(source))
     return {*source.selected, *source.aliases, *source.settings, *groups, *overridden}

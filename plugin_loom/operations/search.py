@@ -44,7 +44,7 @@ class Match:
         return shlex.join(["plugin-loom", "add", self.source, *self.options])
 
     def weight(self, word: str) -> float:
-        """A word counts most as a whole word of the name, and least as the start of one in the description."""
+        """Score a word: most as a whole word of the name, and least as the start of one in the description."""
         if word in self._name_words:
             return 6 + 2 / len(self._name_words)
         if word in self.name.casefold():
@@ -92,7 +92,7 @@ def _words(text: str) -> list[str]:
 
 
 def _in_project(session: Session) -> list[Match]:
-    """A source that is out of reach does not hide what the others have."""
+    """List what the project's sources offer. One that is out of reach does not hide what the others have."""
     if session.workspace.read(CONFIG) is None or not session.config_file.load().sources:
         raise failure(USAGE, "there is no source to search", hint="name one with `--in OWNER/REPO`")
     sources = list(session.config_file.load().sources)

@@ -37,7 +37,7 @@ class Served:
 
 
 def skills_to_serve(request: Request) -> Served:
-    """Everything is read now, so that the project is free for other commands while the server runs."""
+    """Read all that `serve` offers now, so that the project is free for other commands while the server runs."""
     with start(request) as session:
         desired = resolve_locked(session)
         contents = desired.resolution.at(session.folder)

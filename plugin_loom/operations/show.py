@@ -132,7 +132,7 @@ def _source(session: Session, opened: OpenSource) -> ShownSource:
 
 
 def _in_project(session: Session, typed: str, keys: Sequence[Key]) -> Key | None:
-    """A name alone is enough if the project has just one of that name."""
+    """Return the project's key that was typed. A name alone is enough if only one key has it."""
     if parse_key(typed) in keys:
         return parse_key(typed)
     if "/" in typed:
@@ -228,7 +228,7 @@ def _upstream(pinned: PinnedSource, choice: SelectedComponent) -> Shown:
 
 
 def _unusable(pinned: PinnedSource, key: Key, failed: PluginLoomError) -> Shown:
-    """What cannot be installed can still be read."""
+    """Describe a component that cannot be installed, as far as it can be read."""
     candidate = key.kind.describe(pinned.snapshot, pinned.find(key))
     warnings = tuple(problem.as_warning() for problem in failed.problems)
     shown = Shown(str(key), key.kind.word, candidate.description, None, candidate.path, warnings=warnings)

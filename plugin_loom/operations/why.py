@@ -62,7 +62,7 @@ def why(request: Request, typed: str) -> Why:
 
 
 def _members(project: Project, wanted: Key) -> list[Key]:
-    """If it is a `plugin:` entry or a pattern."""
+    """Return the selected members, if the key is a `plugin:` entry or a pattern."""
     sources = [source for source in project.config.sources.values() if wanted.source in (None, source.id)]
     return [key for source in sources for key in source.matched.get(wanted.entry, ()) if key in source.selected]
 

@@ -51,7 +51,7 @@ class Reference:
         return "PLUGIN_ROOT" in self.variable
 
     def respelled(self, path: str, variable: str = "") -> str:
-        """Another path, written in the manner of this one."""
+        """Write another path in the manner of this one."""
         if self.written.endswith("/"):
             path += "/"
         if "%" in self.written or (" " in path and " " not in self.written):

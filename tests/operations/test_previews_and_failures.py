@@ -20,12 +20,13 @@ RUNNER = skill(
 
 def test_bad_skills_are_named_with_the_command_that_adds_the_rest(acme, project):
     acme.commit(BAD | {"a/twin/SKILL.md": skill("twin"), "b/twin/SKILL.md": skill("twin", "Other.")})
-    arguments = ["add", "../acme", "--all", "--catalog", "qa", "--when", "It's time.", "--yes"]
+    arguments = ["add", "../acme", "--all", "--catalog", "qa", "--when", "It's time.", "--target", "codex", "-y"]
     assert "some-unusable" in errors(project, *arguments)
     said = project.fails(*arguments)
     assert "2 skills cannot be added: `bare`, `mute`" in said
     project.ok(*shlex.split(said.rpartition("run `")[2].rstrip("`\n"))[1:])
     assert project.effective() == ["a-twin", "b-twin", "commits", "planning", "review", "testing"]
+    assert "targets: [codex]" in project.read("plugin-loom.yaml")
 
 
 def test_on_a_terminal_it_offers_to_go_on(acme, project, monkeypatch):

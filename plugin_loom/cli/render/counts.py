@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from plugin_loom.base.errors import count
+from plugin_loom.base.errors import count, joined_with_and
 
 if TYPE_CHECKING:
     from plugin_loom.components.component import Kind
@@ -23,6 +23,5 @@ def count_nouns(listed: Iterable[str]) -> str:
 
 
 def counted(counts: Iterable[tuple[str, int]]) -> str:
-    """`2 skills, 1 subagent and 1 MCP server`."""
-    *first, last = [count(number, noun) for noun, number in counts]
-    return f"{', '.join(first)} and {last}" if first else last
+    """Word the counts of some nouns, as in `2 skills, 1 subagent and 1 MCP server`."""
+    return joined_with_and([count(number, noun) for noun, number in counts])

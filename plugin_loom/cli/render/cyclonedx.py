@@ -93,7 +93,7 @@ def _origin(pin: Pin, path: str | None) -> Shape:
 
 
 def _url(repo: str) -> str:
-    """Git also takes `user@host:path`, which is no URL."""
+    """Spell a repository as a URL, which git's `user@host:path` is not."""
     if "://" in repo:
         return quote(repo, safe="/:@%[]+~")
     short = re.fullmatch(r"([^/\\:]{2,}):/?(.*)", repo)

@@ -121,7 +121,7 @@ def _source_rows(proposal: Proposal, addition: Addition, *, each: bool) -> Itera
 
 
 def _runnable_rows(choice: SelectedComponent, component: Component | None, *, each: bool) -> Iterator[Row]:
-    """What no scope activates yet is not built, so its lines are upstream's."""
+    """Describe a server or a hook set. One that no scope activates yet is not built, and has upstream's lines."""
     runs = runs_of(component) if component else Runs(starts=(choice.candidate.description,))
     for line in runs.starts:
         yield choice.key.kind.word.capitalize(), f"{choice.key.name}: {line}"

@@ -157,7 +157,7 @@ def step_lines(steps: "Sequence[Step]", *, each: bool, planned: bool) -> Iterato
 
 
 def _has_own_line(step: "Step", folders: Container[str]) -> bool:
-    """A `.gitignore` that only comes or goes with its folder's output has none."""
+    """Return False for output, and for a `.gitignore` that only comes or goes with its folder's output."""
     if step.role != "block":
         return step.role != "output"
     goes_with_output = step.action == "removed" and parent(step.path) in folders

@@ -47,7 +47,7 @@ def _show_markdown(terminal: Terminal, lines: Iterable[str]) -> None:
 
 
 def _text_changes(review: Review) -> list[Change]:
-    """A change to any other kind is all in its flag."""
+    """Return the changes to documents. A change to any other kind is all in its flag."""
     return [change for change in review.changes if change.key.kind.is_document]
 
 

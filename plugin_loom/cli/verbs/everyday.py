@@ -79,7 +79,7 @@ def _add(
     from plugin_loom.operations.add import add, browse
     from plugin_loom.operations.add.options import AddOptions, ServerOptions
 
-    needs_source = skills or plugins or subagents or commands or everything or only_list or ref or source_id
+    needs_source = skills or plugins or subagents or commands or rules or everything or only_list or ref or source_id
     has_command = servers and (not needs_source or len(words or []) > after_dashes)
     if list_plugins and len(words or []) > 1:
         raise failure(USAGE, "`--plugins` only lists, and takes no name", hint="did you mean `--plugin`?")

@@ -155,7 +155,6 @@ def _clean(
     request: Request,
     *,
     cache: Annotated[bool, flag("--cache", help="Instead, drop from the cache what the lock does not need.")] = False,
-    _yes: Annotated[bool, flag("--yes", "-y", help="Has no effect, as `clean` never asks.")] = False,
 ) -> None:
     """Remove all that was generated. Hand edits are rescued."""
     from plugin_loom.cli.render.clean import show_pruned

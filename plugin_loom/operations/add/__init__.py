@@ -109,7 +109,7 @@ def _plan(session: Session, edited: Edited, desired: DesiredOutput) -> Plan:
 
 @contextmanager
 def _blaming_options(options: AddOptions) -> Iterator[None]:
-    """A server that the options describe is not in the config yet, so it cannot be mended there."""
+    """Point a server's faults at the options that describe it, as it is not in the config yet."""
 
     def reworded(problem: Problem) -> Problem:
         if problem.code != "server-invalid" or parse_key(problem.key or "").name != options.servers[0]:

@@ -47,7 +47,7 @@ class ServerOptions:
 
 
 def _pairs(option: str, typed: Sequence[str]) -> dict[str, str]:
-    """`Name: value` is how people know a header."""
+    """Parse an option's `NAME=VALUE` pairs. A header may also be typed as `Name: value`."""
     pairs = {}
     for text in typed:
         found = re.fullmatch(r"([^\s=:]+)(?:=|: *)(.*)", text, re.DOTALL)
@@ -137,7 +137,7 @@ def check_options(options: AddOptions) -> None:
 
 
 def as_meant(session: Session, options: AddOptions) -> AddOptions:
-    """`--` may also stand before a SOURCE. One word after it is a command only if it is no source."""
+    """Take a single word after `--` for the SOURCE if it is one, and not for a server's command."""
     command = options.server.command
     if options.source is None and len(command) == 1 and not options.server.env and is_source(session, command[0]):
         return replace(options, source=command[0], server=ServerOptions())

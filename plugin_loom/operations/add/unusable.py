@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Container, Sequence
+from dataclasses import replace
 
 from plugin_loom.base.errors import NOWHERE, PluginLoomError, Problem
 from plugin_loom.components.component import Key
@@ -32,7 +33,7 @@ def unusable_among(
 
 
 def _faults_of(session: Session, pinned: PinnedSource, choice: SelectedComponent) -> Sequence[Problem]:
-    """An overlay may mend any fault, so one that has an overlay is not judged."""
+    """Return why a skill cannot be built. An overlay may mend any fault, so a skill with one is not judged."""
     if choice.key in session.config_file.load().overrides:
         return ()
     try:
@@ -46,26 +47,16 @@ def _faults_of(session: Session, pinned: PinnedSource, choice: SelectedComponent
 
 def command_for(selection: AddSelection, options: AddOptions) -> str:
     """Spell the `add` that makes this selection and asks nothing."""
-    words = ["plugin-loom", "add", str(options.source)]
     if options.follows:
-        words += ["--all", "--follow"]
+        skills = selection.exclusions
     else:
-        for skill in selection.offered:
-            is_found_by_name = selection.pinned.look_for(skill.key) == skill.candidate.location
-            alias = "" if is_found_by_name else f"={as_path(skill.candidate.location)}"
-            words += [SKILL.option, skill.key.name + alias]
-    names = {**options.names, SKILL.option: selection.exclusions} if options.follows else options.names
-    for option, values in names.items():
-        for value in values:
-            words += [option, value]
-    single = {
-        "--ref": options.ref,
-        "--as": options.source_id,
-        "--catalog": options.catalog,
-        "--when": options.when,
-        "--path": options.path,
-    }
-    for option, given in single.items():
-        if given is not None:
-            words += [option, given]
-    return shlex.join([*words, "--yes"])
+        skills = [_as_typed(selection.pinned, skill) for skill in selection.offered]
+    explicit = replace(options, names={**options.names, SKILL.option: skills}, everything=options.follows)
+    return shlex.join(["plugin-loom", *explicit.words(is_global=False), "--yes"])
+
+
+def _as_typed(pinned: PinnedSource, skill: SelectedComponent) -> str:
+    """Return the value of `--skill` that selects a skill, with an alias if its name would not find it."""
+    if pinned.look_for(skill.key) == skill.candidate.location:
+        return skill.key.name
+    return f"{skill.key.name}={as_path(skill.candidate.location)}"

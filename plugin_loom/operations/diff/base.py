@@ -123,7 +123,7 @@ def _listed(values: Iterable[str]) -> str:
 
 
 def _past_side(past: Session, commit: PastCommit, ref: str, warnings: list[Problem]) -> _Side:
-    """A pull request may be the one that mends a broken project, so then its lock stands in for it."""
+    """Resolve the project at an earlier commit. If it was broken there, its lock stands in for it."""
     if past.workspace.read(CONFIG) is None:
         return _Side(Lock(), {}, {})
     problems: list[Problem] = []

@@ -80,7 +80,7 @@ def export(request: Request, destination: Path, options: ExportOptions) -> Expor
 
 
 def _name(destination: Path, options: ExportOptions) -> str:
-    """A marketplace is named after its folder. Its plugin needs one name in all manifests, and so has no dots."""
+    """Return the plugin's name. A marketplace's comes from its folder, and has no dots, which some manifests forbid."""
     default = names.slug(destination.resolve().name) if options.is_marketplace else DEFAULT_NAME
     name = default if options.name is None else options.name
     violations = schema.violations("plugin", name, "name")

@@ -108,7 +108,7 @@ class ExportFolder:
                 raise failure("export-refused", message, hint="remove it, or choose a new folder")
 
     def _ours(self, written: Collection[str]) -> Iterator[str]:
-        """Anything else at the top, such as `.git` or a README, is left alone."""
+        """Yield the paths that belong to the export. Anything else, such as `.git` or a README, is left alone."""
         yield from _MANIFESTS
         for container in _CONTAINERS:
             for name in self._children(container):

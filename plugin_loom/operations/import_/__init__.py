@@ -1,14 +1,13 @@
 """`import`: moving over from hand-written files, the skills CLI, APM or Claude Code's plugins."""
 
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, error, failure
 from plugin_loom.base.filenames import CONFIG, SKILLS_CLI_LOCK
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.editing.new_config import ensure_config, new_root
-from plugin_loom.editing.proposal import Addition, Confirm, Proposal, confirmed
+from plugin_loom.editing.proposal import Addition, Confirm, Proposal, confirmed, one_for_each_source
 from plugin_loom.operations.import_.apm import APM_CONFIG, read_apm
 from plugin_loom.operations.import_.claude import CLAUDE_SETTINGS, ENABLED, USER_SETTINGS, read_enabled_plugins
 from plugin_loom.operations.import_.imported import ImportedProject, not_imported
@@ -114,22 +113,16 @@ def _read_users(session: Session) -> ImportedProject:
 
 def _import_all(session: Session, theirs: ImportedProject) -> tuple[list[Addition], list[Problem]]:
     """Return what is added, by source, and a warning for each entry that is left alone."""
-    additions: dict[str, Addition] = {}
+    additions = []
     skipped = []
     for entry in theirs.entries:
         try:
             with session.tentatively():
-                addition = entry.take()
+                additions.append(entry.take())
         except PluginLoomError as failed:
             problem = failed.problems[0]
             skipped.append(not_imported(entry.name, entry.at, problem.message, problem.hint, details=problem.details))
-            continue
-        earlier = additions.get(addition.source)
-        if earlier:
-            variables = sorted({*earlier.variables, *addition.variables})
-            addition = replace(addition, choices=(*earlier.choices, *addition.choices), variables=variables)
-        additions[addition.source] = addition
-    return list(additions.values()), [*skipped, *theirs.left]
+    return one_for_each_source(additions), [*skipped, *theirs.left]
 
 
 def _note_tracked_copies(session: Session, project: Project) -> None:

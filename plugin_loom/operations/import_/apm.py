@@ -172,7 +172,7 @@ def _spelling(dependency: Any) -> str:
 
 
 def _url(fields: Mapping[str, Any], declared: list[tuple[Any, Place]]) -> str:
-    """The lock does not say whether it was HTTPS or SSH, so the config's spelling comes first."""
+    """Return a package's URL. APM's lock does not say whether it was HTTPS or SSH, so its config is asked first."""
     host = str(fields.get("host") or "github.com")
     repo = str(fields.get("repo_url"))
     for dependency, _ in declared:
@@ -299,7 +299,7 @@ def _at_ref(session: Session, url: str, ref: str | None) -> PinnedSource | None:
 
 
 def _locate(snapshot: Snapshot, installed: _Installed) -> str:
-    """APM names a package that is one skill after its folder, whatever its frontmatter says."""
+    """Find an installed component in its source. APM names a package that is one skill after its folder."""
     top = installed.package.text("virtual_path")
     name = installed.name
     if installed.kind is SKILL:
@@ -315,7 +315,7 @@ def _locate(snapshot: Snapshot, installed: _Installed) -> str:
 
 
 def _claim(session: Session, package: _Package, path: str) -> None:
-    """A copy is an edit unless the lock has the hash of each of its files."""
+    """Take over one of APM's copies. It counts as edited unless APM's lock has the hash of each of its files."""
     folder = real(session.root, parent(path))
     if parent(path) not in FOLDERS or folder is None:
         session.notices.append(f"APM's copy `{path}` stays; delete it once a target of yours reaches that client")

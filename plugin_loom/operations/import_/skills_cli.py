@@ -146,7 +146,7 @@ def _repo(session: Session, entry: Any) -> str:
 
 
 def _installed(session: Session, name: str, upstream: Tree) -> dict[str, list[Hashes]]:
-    """The skills CLI leaves some files out and may lose modes, so only a file that differs or is new is an edit."""
+    """Find a skill's copies. The skills CLI drops some files and modes, so only a changed or new file is an edit."""
     paths = [f"{real(session.root, folder)}/{name}" for folder in _their_folders(session)]
     upstream_files = upstream.hashes().without_modes().items()
     claimed = {}

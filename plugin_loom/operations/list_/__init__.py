@@ -44,7 +44,7 @@ class Inventory:
 
 
 def list_(request: Request, *, effective: bool, with_licences: bool = False) -> Inventory:
-    """Licences may have to be fetched."""
+    """List the project's sources and components. With `with_licences`, this may have to fetch."""
     with start(request) as session:
         desired = resolve_to_report(session)
         scope = desired.resolution.at(session.folder)

@@ -104,7 +104,7 @@ def _require_pinned(session: Session, key: Key) -> None:
 
 
 def _copy_upstream(session: Session, key: Key, folder: str) -> None:
-    """The files need not be valid, as mending them is one reason to replace a skill."""
+    """Start an overlay from upstream's files. They need not be valid, as mending them is one reason to replace."""
     source = session.config_file.load().source(key.source)
     with located(source.at):
         upstream = session.pins.of(source).upstream(key)
@@ -115,7 +115,7 @@ def _copy_upstream(session: Session, key: Key, folder: str) -> None:
 
 
 def _folder_for(session: Session, key: Key, *, with_frontmatter: bool) -> str:
-    """What an earlier override of the same mode left is taken up again."""
+    """Choose an overlay's folder. One that an earlier override of the same mode left is taken up again."""
 
     def fits(path: str) -> bool:
         text = session.workspace.text(f"{path}/{key.kind.main_file}")

@@ -118,7 +118,7 @@ class Capture:
         return step.key in (self._key, None) and folder.name_in(step.path) == self._key.name
 
     def _given_folder(self, origin: Path) -> str:
-        """Messages give paths from the project root, so one that is pasted from a message works in any folder."""
+        """Find the folder of `--from`. A path from the root, as messages give it, works in any folder."""
         root = self._session.root
         main_file = self._kind.main_file
         tried = [start / origin for start in (root / self._session.folder, Path(), root)]
@@ -205,7 +205,7 @@ class Capture:
         return first
 
     def _without_repairs(self, edited: Tree) -> Tree:
-        """The patch is against upstream's text, so what plugin-loom itself changed is left out of it."""
+        """Undo what plugin-loom itself changed in an edited copy, as the patch is against upstream's text."""
         key = self._key
         main_file = self._kind.main_file
         if main_file not in edited:

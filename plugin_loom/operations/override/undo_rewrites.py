@@ -15,7 +15,7 @@ from plugin_loom.references.readers import spellings_in
 
 
 def without_rewrites(edited: Tree, component: Component, original: Tree) -> Tree:
-    """`original` is what the component's files were before they were rewritten."""
+    """Undo our rewriting in an edited copy. `original` has the component's files from before that rewriting."""
     generated = own_files(component.files)
     added = {path for path in edited if is_within(path, CARRIED)} | generated.keys()
     added -= original.keys()
@@ -54,7 +54,7 @@ def _lines(file: File) -> list[str]:
 def _undone(
     original: list[str], generated: list[str], edited: list[str], *, rewrites: Mapping[str, str]
 ) -> Iterator[str]:
-    """A line that was left alone is upstream's again. In one that was edited, each rewritten piece is."""
+    """Yield the edited text in upstream's words: whole lines that were left alone, and pieces of the others."""
     stands_for, dropped_before = _origins(original, generated)
     for tag, start, end, edited_start, edited_end in SequenceMatcher(None, generated, edited, False).get_opcodes():
         if tag == "equal":

@@ -72,7 +72,7 @@ def _sources(session: Session, move: UpdateOptions) -> list[Source]:
 
 
 def _only_source(session: Session, move: UpdateOptions) -> Source:
-    """A base that is named is not read, as its old pin may be what is broken."""
+    """Return the source that `--to` is for. A named base is not read, as its old pin may be what is broken."""
     sources = _bases(session, move)
     if move.source is None:
         sources += [source for source in _sources(session, move) if not source.base]

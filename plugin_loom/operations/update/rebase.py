@@ -66,7 +66,7 @@ class _Rebase:
         self._note = f"{self._folder}.json"
 
     def hold_pin(self) -> None:
-        """A resolution is finished at the commit that it was begun for, even if the branch has moved on."""
+        """Keep the pin at the commit that a conflict was begun for, even if the branch has moved on."""
         session = self._session
         source = self._source
         began = self._began()

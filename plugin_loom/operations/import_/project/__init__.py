@@ -16,7 +16,7 @@ from plugin_loom.base.values import frozen
 from plugin_loom.clients import hand_written
 from plugin_loom.clients.known import known_clients, known_folders
 from plugin_loom.editing.new_config import ensure_config
-from plugin_loom.editing.proposal import Addition, Move
+from plugin_loom.editing.proposal import Addition, Move, one_for_each_source
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.operations.import_.project.documents import moving_documents
@@ -86,7 +86,7 @@ def move_in(
             staged = Kit(session, folder).stage(movers)
             faults = staged.faults or faults_of(session, staged.keys)
             if not faults:
-                return Moved(movers, _by_source(staged.additions), left, _moves(staged), commits_targets)
+                return Moved(movers, one_for_each_source(staged.additions), left, _moves(staged), commits_targets)
             undo()
         left += [left_alone(mover.copies, reason) for mover, reason in faults.items()]
         movers = [mover for mover in movers if mover not in faults]
@@ -107,14 +107,6 @@ def _moves(staged: Staged) -> list[Move]:
             entry = f"{mover.kind.word} {mover.name}" if copy.entry else ""
             moves.append(Move(copy.path, destination, entry))
     return list(dict.fromkeys(moves))
-
-
-def _by_source(additions: Sequence[Addition]) -> list[Addition]:
-    merged: dict[str, Addition] = {}
-    for addition in additions:
-        earlier = merged[addition.source].choices if addition.source in merged else ()
-        merged[addition.source] = replace(addition, choices=(*earlier, *addition.choices))
-    return list(merged.values())
 
 
 def stale_mentions(session: Session, moved: Moved, plan: Plan) -> Iterator[str]:

@@ -11,7 +11,7 @@ from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import WHOLE, Hashes
 from plugin_loom.components.component import Key
 from plugin_loom.content import names
-from plugin_loom.editing.activation import activate
+from plugin_loom.editing.activation import ANY_WORK, activate
 from plugin_loom.editing.own_servers import declare_own_server
 from plugin_loom.editing.proposal import Addition
 from plugin_loom.editing.selecting import select, selected_component
@@ -126,7 +126,7 @@ class Kit:
         catalog = None if scope == "." else self._catalog_for(source, scope)
         select(session, pinned, choices, catalog)
         if catalog:
-            activate(session, f"{source}/{catalog}", "Any work in this folder.", str(session.root / scope))
+            activate(session, f"{source}/{catalog}", ANY_WORK, str(session.root / scope))
         self._staged.additions.append(Addition(source, pinned.pin, tuple(choices)))
 
     def _catalog_for(self, source: str, scope: str) -> str:
