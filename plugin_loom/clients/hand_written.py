@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from plugin_loom.base.filenames import LAUNCHER
+from plugin_loom.base.filenames import HOME, LAUNCHER
 from plugin_loom.clients.entries import ClientEntry
 from plugin_loom.components.component import Kind
 from plugin_loom.kinds.command import COMMAND
@@ -29,10 +29,11 @@ FOLDERS: Mapping[str, Kind] = {
     **dict.fromkeys((".opencode/plugins", ".opencode/plugin", ".opencode/tools", ".opencode/tool"), HOOKS),
 }
 """The folders that hold one kind of component. Claude Code's come first, as its form says the most."""
+GEMINI_SETTINGS = ".gemini/settings.json"
 OPENCODE_SETTINGS = (".opencode/opencode.json", ".opencode/opencode.jsonc", "opencode.json", "opencode.jsonc")
 SERVER_FILES: Mapping[str, str] = {
     **dict.fromkeys((".mcp.json", ".github/mcp.json", ".cursor/mcp.json", ".kiro/settings/mcp.json"), "mcpServers"),
-    ".gemini/settings.json": "mcpServers",
+    GEMINI_SETTINGS: "mcpServers",
     ".vscode/mcp.json": "servers",
     **dict.fromkeys((".codex/config.toml", ".loom/loom.toml"), "mcp_servers"),
     **dict.fromkeys(OPENCODE_SETTINGS, "mcp"),
@@ -45,7 +46,7 @@ HOOK_FILES = (
     *COPILOT_SETTINGS,
     ".codex/hooks.json",
     ".codex/config.toml",
-    ".gemini/settings.json",
+    GEMINI_SETTINGS,
     ".cursor/hooks.json",
 )
 HOOK_FOLDER = ".github/hooks"
@@ -104,7 +105,7 @@ INLINE: Mapping[str, tuple[Inline, ...]] = {
         Inline("setting", "notify"),
         Inline("setting", "model_providers.*.auth", needs="command"),
     ),
-    ".gemini/settings.json": (
+    GEMINI_SETTINGS: (
         Inline(SERVER, "mcp.serverCommand"),
         Inline("setting", "tools.discoveryCommand"),
         Inline("setting", "tools.callCommand"),
@@ -112,8 +113,11 @@ INLINE: Mapping[str, tuple[Inline, ...]] = {
 }
 """What each file can declare besides its servers and hooks."""
 CLIENT_FOLDERS = frozenset(place.partition("/")[0] for place in (*FOLDERS, *SERVER_FILES) if "/" in place)
-PATTERNS = (*(f"*{folder}*" for folder in CLIENT_FOLDERS), "*.mcp.json", "*opencode.json*", f"{LAUNCHER}*")
-"""The patterns by which git lists all of these, and the launcher. Git tries each on every file, so they are few."""
+PATTERNS = (
+    *(f"*{folder}*" for folder in CLIENT_FOLDERS),
+    *("*.mcp.json", "*opencode.json*", "*.env", f"*{LAUNCHER}*", f"*/{HOME}"),
+)
+"""The patterns by which git lists all of these, `.env` files and launchers. Git tries each on every file."""
 
 
 def with_hand_written(patterns: tuple[str, ...]) -> tuple[str, ...]:

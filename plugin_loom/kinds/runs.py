@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from plugin_loom.base.errors import expecting
+from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import MIB, File, Tree
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key, Kind
@@ -78,9 +79,12 @@ def runs_of(component: Component) -> Runs:
     )
     main = files.get(kind.main_file)
     if main and main.is_readable:
-        # No client loads a document that it cannot parse.
         with expecting(*UNREADABLE):
             return _with_text(runs, kind, document_kind(component.key).read(files, component.key.subject))
+        # Claude Code loads a hand-written command that has no frontmatter.
+        commands = commands_in(text_of(main.read())) if kind.is_listed else []
+        unpinned = tuple(found for line in commands for found in unpinned_in_shell(line))
+        return replace(runs, commands=tuple(commands), unpinned=unpinned)
     return runs
 
 

@@ -44,7 +44,7 @@ from plugin_loom.project.bases import Base
 from plugin_loom.project.groups import PLUGIN_PREFIX
 from plugin_loom.project.policy import POLICY_SOURCE
 from plugin_loom.resolve.build import Builder
-from plugin_loom.sources.licences import Licence, licence_at, licence_of
+from plugin_loom.sources.licences import Licence, licence_at, licence_of, licence_of_local
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
 
@@ -58,7 +58,7 @@ class Shown:
     pin: Pin | None
     origin: str
     licence: Licence | None = None
-    """The licence is None for the project's own components, and if the source is out of reach."""
+    """The licence is None if the source is out of reach."""
     mode: str | None = None
     active_in: tuple[str, ...] = ()
     cost: Cost | None = None
@@ -176,7 +176,7 @@ def _active(session: Session, key: Key) -> Shown | None:
     scopes = tuple(resolution.scopes_selecting().get(key, ()))
     shown = replace(_of_component(component), mode=component.inputs.mode, active_in=scopes, warnings=notes)
     if key.source is None:
-        return shown
+        return replace(shown, licence=licence_of_local(component))
     pinned = session.pins.of(session.config_file.load().sources[key.source])
     with expecting(*GONE):
         shown = replace(shown, licence=licence_of(pinned, key))

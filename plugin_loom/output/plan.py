@@ -226,7 +226,7 @@ class Planner:
         is_unseen = output.target and path in self._not_checked_out and not self._ownership.is_committed(path)
         is_foreign = found.files.without_litter() and not self._ownership.owns(path, found.files, wanted=True)
         if is_unseen or is_foreign:
-            self._problems.append(target_folders.clash(path, output))
+            self._problems.append(target_folders.clash(path, output, self._project.config))
             return None
         step = Step(path, found.files, output.files, "output", key=output.key, target=output.target, data=found.data)
         return self._rescuing(self._returning.brought_by(step))

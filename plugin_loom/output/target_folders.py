@@ -17,6 +17,7 @@ from plugin_loom.clients.known import known_folders
 from plugin_loom.components.component import Key
 from plugin_loom.content import frontmatter
 from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.project.config import Config
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.workspace import Workspace
 
@@ -83,10 +84,12 @@ def _are_nested(one: str, other: str) -> bool:
     return is_within(one, other) or is_within(other, one)
 
 
-def clash(path: str, output: Output) -> Problem:
+def clash(path: str, output: Output, config: Config) -> Problem:
     hint = "rename it, or select the other under an alias; if the skills CLI installed it, run `plugin-loom import`"
     key = output.key
-    if key and key.source and key.kind.takes_overlays:
+    if key and config.is_fixed(key):
+        hint = f"rename it or delete it, as a base requires `{key}`"
+    elif key and key.source and key.kind.takes_overlays:
         hint = f"{how_to_keep_as_a_patch(path, key)}; otherwise {hint}"
     message = f"`{path}` was not written by plugin-loom, and has the name of `{key}`"
     return error("name-clash", message, Place(path), hint).about(key)
@@ -112,7 +115,7 @@ def clashes(
         beside = [output for output in rivals if parent(output.path) == parent(skill.path)]
         near = [output for output in rivals if _are_nested(output.scope, skill.scope)]
         if beside:
-            yield clash(skill.path, beside[0])
+            yield clash(skill.path, beside[0], project.config)
         elif near:
             message = f"the hand-written `{skill.path}` has the name of `{near[0].key}` in `{parent(near[0].path)}`"
             hint = "clients differ in which one they load; rename one"

@@ -60,7 +60,7 @@ def _subagents(
                 beside = [output for output in rivals if output.scope == scope]
                 near = [output for output in rivals if _are_nested(output.scope, scope)]
                 if beside:
-                    yield clash(path, beside[0])
+                    yield clash(path, beside[0], desired.project.config)
                 elif near:
                     yield _shadowed(path, near[0].key, parent(near[0].path))
 

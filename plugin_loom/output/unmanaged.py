@@ -8,7 +8,7 @@ from typing import Any
 from plugin_loom.base.errors import Place
 from plugin_loom.base.filenames import CONFIG, EXPORT_RECORD, OPENCODE_PLUGIN
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import is_within, is_within_any, join, parent
+from plugin_loom.base.paths import is_within, is_within_any, join, lineage, parent
 from plugin_loom.base.text import to_lf, without_bom
 from plugin_loom.base.trees import File
 from plugin_loom.base.values import frozen
@@ -17,6 +17,7 @@ from plugin_loom.clients.entries import ClientEntry
 from plugin_loom.clients.hand_written import Inline, Other
 from plugin_loom.components.component import Kind
 from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.discovery.layouts.known import LAYOUTS
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.server import SERVER
@@ -30,6 +31,7 @@ from plugin_loom.project.workspace import Workspace
 
 _ENDINGS = (".agent.md", ".prompt.md", ".instructions.md", ".md", ".mdc", ".toml", ".js", ".ts", ".mjs")
 _MANIFEST = ".claude-plugin/plugin.json"
+_SAMPLES = {"fixtures", "__fixtures__", "testdata", "template", "templates", "node_modules"}
 
 
 @frozen
@@ -81,6 +83,9 @@ class UnmanagedFinder:
         found = [self._with_movability(one) for one in found if not self._is_packaged(one)]
         return sorted(found, key=lambda one: (one.scope, one.word, one.name))
 
+    def is_in_export(self, found: Unmanaged) -> bool:
+        return is_within_any(found.scope, self._exports) and not is_within_any(found.scope, self._folder_sources)
+
     def _not_ours(self, path: str) -> Iterator[ClientEntry]:
         """Yield the entries of a client's file that no lock has."""
         ours = self.places.locked_entries(path)
@@ -101,8 +106,7 @@ class UnmanagedFinder:
         return any(is_within(str(one.origin).partition("#")[0], found.path) for one in own)
 
     def _is_exported_copy(self, found: Unmanaged) -> bool:
-        is_exported = is_within_any(found.scope, self._exports) and not is_within_any(found.scope, self._folder_sources)
-        if not is_exported or found.word == "submodule":
+        if not self.is_in_export(found) or found.word == "submodule":
             return False
         return File.of(to_lf(self._bytes(str(found.at.file)))).digest in self._locked_files
 
@@ -173,18 +177,26 @@ class UnmanagedFinder:
 
     def _declared(self, inline: Inline, file: Located, entry: ClientEntry) -> Unmanaged:
         # An item of a list has no name, and its text is a person's own, which is never printed.
-        name = entry.container[-1] if entry.in_list else entry.name
+        name = ".".join(entry.container) if entry.in_list else entry.name
         if isinstance(inline.what, Kind):
             return replace(self._entry(inline.what, name, file, entry), is_movable=False)
         is_claudes_plugin = inline.what == "plugin" and file.place in hand_written.CLAUDE_SETTINGS
         return replace(self._entry(None, name, file, entry), other=inline.what, is_movable=is_claudes_plugin)
 
     def _entry(self, kind: Kind | None, name: str, file: Located, entry: ClientEntry) -> Unmanaged:
-        return Unmanaged(kind, name, *file, line_of(name, self.places.read(file.path).text), entry)
+        key = entry.container[-1] if entry.in_list else name
+        return Unmanaged(kind, name, *file, line_of(key, self.places.read(file.path).text), entry)
 
     def _submodules(self) -> Iterator[Unmanaged]:
         for located in self.places.submodules:
             yield Unmanaged(None, basename(located.path), *located, other="submodule", is_movable=False)
+
+
+def is_content(workspace: Workspace, scope: str) -> bool:
+    """Return True within a plugin, a template or a fixture. Its files are made for elsewhere, and must stay in it."""
+    folders = lineage(scope)[1:]
+    manifests = [join(folder, layout.manifest) for folder in folders for layout in LAYOUTS]
+    return not _SAMPLES.isdisjoint(map(basename, folders)) or any(map(workspace.watch, manifests))
 
 
 def _declares(inline: Inline, entry: ClientEntry) -> bool:

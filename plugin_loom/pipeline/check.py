@@ -44,6 +44,7 @@ def find_problems(request: Request) -> Checked:
     checked = Checked(ok=False, problems=(), fails_strict=True, root=".")
     stamp = None
     with collecting(problems), start(request) as session:
+        session.is_checking = True
         checked = checked._replace(root=path_in_repository(session.root))
         desired = _resolve(session, problems)
         checked = _with_counts(checked, desired)

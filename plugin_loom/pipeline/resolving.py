@@ -90,7 +90,11 @@ def resolve_to_report(session: Session, personal: Personal | None = None) -> Des
 
 
 def lock_problems(session: Session, desired: DesiredOutput) -> list[Problem]:
-    return staleness(session.stored, desired.lock, desired.resolution.failed)
+    problems = staleness(session.stored, desired.lock, desired.resolution.failed)
+    if desired.project.config.policy and errors_in(desired.resolution.problems):
+        # The remedy for a stale lock is `sync`, which these errors would stop.
+        return [problem for problem in problems if problem.code != "lock-stale"]
+    return problems
 
 
 def _with_policy(session: Session, team: DesiredOutput) -> DesiredOutput:
@@ -107,7 +111,9 @@ def _with_policy(session: Session, team: DesiredOutput) -> DesiredOutput:
 def _judged(session: Session, team: DesiredOutput) -> "Judged":
     from plugin_loom.policy.judged import Attempt, Judged
 
-    attempt = Attempt(session.folder, session.claimed.keys(), session.is_moving_in, session.typed_add)
+    attempt = Attempt(
+        session.folder, session.claimed.keys(), session.is_moving_in, session.is_checking, session.typed_add
+    )
     return Judged(session.workspace, team, session.pins, attempt)
 
 

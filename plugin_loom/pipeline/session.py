@@ -49,6 +49,8 @@ class Session:
         """The files in each generated folder that the command keeps out of a patch."""
         self.is_moving_in = False
         """Whether the command is `import`. What it leaves hand-written was there before, and does not stop it."""
+        self.is_checking = False
+        """Whether the command is `check`, which alone fails for an export that breaks the policy."""
         self.typed_add: Sequence[str] = ()
         """The words of an `add` of one server, up to the server's command. A refusal can offer them again."""
         self.warnings: Final[list[Problem]] = []

@@ -9,10 +9,12 @@ from plugin_loom.base.filenames import PERSONAL
 from plugin_loom.components.component import Key
 from plugin_loom.policy.denied import denied
 from plugin_loom.policy.judged import Judged, spelled
-from plugin_loom.policy.required import missing_or_changed, required_keys
+from plugin_loom.policy.launchers import stray_launchers
+from plugin_loom.policy.required import missing_or_changed
 from plugin_loom.policy.servers import servers_outside
 from plugin_loom.project.personal import read_personal
-from plugin_loom.project.policy import PolicyRule
+from plugin_loom.project.policy import PolicyRule, looks_at_hand_written
+from plugin_loom.project.required import required_keys
 
 
 def breaches(judged: Judged) -> list[Problem]:
@@ -26,7 +28,7 @@ def personal_breaches(judged: Judged, disabled: Iterable[Key]) -> Iterator[Probl
     """Report each required component that one checkout leaves out."""
     refused: dict[Key, PolicyRule] = {}
     for rule in (rule for rule in judged.config.policy if rule.name == "require"):
-        required = {key for text in rule.values for key in required_keys(text, rule, judged)}
+        required = {key for text in rule.values for key in required_keys(text, rule, judged.config)}
         refused |= dict.fromkeys(sorted(required.intersection(disabled)), rule)
     for key, rule in refused.items():
         if key not in read_personal(judged.workspace.text(PERSONAL)).disabled:
@@ -41,6 +43,12 @@ def _of_all_rules(judged: Judged) -> list[Problem]:
     for rule in judged.config.policy:
         with collecting(problems):
             problems += _of_rule(rule, judged)
+    rules = [rule for rule in judged.config.policy if looks_at_hand_written([rule])]
+    if rules:
+        # A stray launcher gets round any of these rules, and most plainly round `require`.
+        blamed = next((rule for rule in rules if rule.name == "require"), rules[0])
+        with collecting(problems):
+            problems += stray_launchers(blamed, judged)
     return list(dict.fromkeys(problems))
 
 

@@ -6,30 +6,50 @@ from itertools import product
 from posixpath import relpath
 from typing import Any
 
-from plugin_loom.base.errors import Place, Problem
+from plugin_loom.base.errors import Place, Problem, errors_in, some
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.paths import is_within_any, real
 from plugin_loom.clients.connection import needs_launcher
 from plugin_loom.clients.entries import ClientEntry
+from plugin_loom.clients.known import known_clients
 from plugin_loom.components.component import Key
 from plugin_loom.content import names
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.output.client_places import line_of
-from plugin_loom.output.unmanaged import Unmanaged
+from plugin_loom.policy.env_files import gemini_variables
 from plugin_loom.policy.judged import Judged, spelled
-from plugin_loom.policy.switches import SETTINGS, Required, Switch
+from plugin_loom.policy.switches import SETTINGS, STARTING_A_HOOK, Required, Switch
+from plugin_loom.project.bases import is_inherited
 from plugin_loom.project.policy import PolicyRule
 
 _INSTRUCTIONS = "developer_instructions"
 
 
 def hidden(rule: PolicyRule, keys: Sequence[Key], judged: Judged) -> Iterator[Problem]:
+    yield from _without_a_client(rule, keys, judged)
     yield from _left_out_of_clones(rule, keys, judged)
     yield from _switched_off(rule, keys, judged)
+    yield from _switched_off_by_env_file(rule, keys, judged)
     yield from _shadowed(rule, keys, judged)
     yield from _hidden_from_codex(rule, keys, judged)
+
+
+def _without_a_client(rule: PolicyRule, keys: Sequence[Key], judged: Judged) -> Iterator[Problem]:
+    """Report what no target takes. The rule's own file is exempt, as a base may leave targets to its projects."""
+    if not is_inherited(rule.at):
+        return
+    delivery = judged.desired.delivery
+    refused = {problem.key for problem in errors_in(delivery.problems)}
+    for key in keys:
+        if delivery.reach[key] or str(key) in refused:
+            continue
+        takers = [name for name, client in known_clients().items() if client.takes(key.kind)]
+        remedy = (
+            f"add your client to `targets` (a {key.kind.noun} can reach {some(takers)}), then run {spelled('sync')}"
+        )
+        yield rule.denies(f"{key.subject} reaches no client", Place(CONFIG, 1), remedy).about(key)
 
 
 def _left_out_of_clones(rule: PolicyRule, keys: Sequence[Key], judged: Judged) -> Iterator[Problem]:
@@ -83,10 +103,19 @@ def _switched_off(rule: PolicyRule, keys: Sequence[Key], judged: Judged) -> Iter
         for file, switch in product(judged.places.at(*settings.places), settings.switches):
             key = _hidden_by(switch, file.path, reaching, judged)
             if key:
-                name = switch.keys.split()[-1]
-                at = Place(file.path, line_of(name, judged.places.read(file.path).text))
-                fault = f"`{name}` in `{file.path}` can switch off {key.subject}"
-                yield rule.denies(fault, at, "take that out of the setting").about(key)
+                steps = tuple(switch.keys.split())
+                text = judged.places.read(file.path)
+                fault = f"`{'.'.join(steps)}` in `{file.path}` can switch off {key.subject}"
+                remedy = switch.remedy(text.at(steps), key.name)
+                yield rule.denies(fault, Place(file.path, line_of(steps[-1], text.text)), remedy).about(key)
+
+
+def _switched_off_by_env_file(rule: PolicyRule, keys: Sequence[Key], judged: Judged) -> Iterator[Problem]:
+    hooks = [key for key in keys if key.kind is HOOKS and "gemini" in judged.desired.delivery.reach[key]]
+    for variable in gemini_variables(judged) if hooks else ():
+        if variable.name in STARTING_A_HOOK and variable.value:
+            fault = f"`{variable.name}` in `{variable.at.file}` can switch off {hooks[0].subject} in Gemini CLI"
+            yield rule.denies(fault, variable.at, "delete that variable").about(hooks[0])
 
 
 def _hidden_by(switch: Switch, path: str, keys: Sequence[Key], judged: Judged) -> Key | None:
@@ -118,17 +147,11 @@ def _shadowed(rule: PolicyRule, keys: Sequence[Key], judged: Judged) -> Iterator
     for found in judged.unmanaged if by_name else ():
         if found.kind is None or found.kind in (RULE, HOOKS):
             continue
-        for name in {found.name, _declared_name(found, judged)}:
+        for name in {found.name, judged.declared_name(found)}:
             key = by_name.get((found.kind.namespace, name))
             if key:
                 fault = f"the hand-written {found.word} in `{found.path}` can take the place of {key.subject}"
                 yield rule.denies(fault, found.at, "rename it or delete it").about(key)
-
-
-def _declared_name(found: Unmanaged, judged: Judged) -> str:
-    """Return the name that a file gives itself, which some clients prefer to the name of the file."""
-    fields = {} if found.entry else judged.fields_of(found)
-    return str(fields.get("name") or found.name)
 
 
 def _hidden_from_codex(rule: PolicyRule, keys: Sequence[Key], judged: Judged) -> Iterator[Problem]:

@@ -12,12 +12,13 @@ from plugin_loom.components.resolution import Resolution
 from plugin_loom.kinds.document import is_named_like_a_script
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.known import parse_key
+from plugin_loom.policy.excluded import is_changed_by_exclude
 from plugin_loom.policy.hidden import hidden
 from plugin_loom.policy.judged import Judged
 from plugin_loom.project.bases import is_inherited
 from plugin_loom.project.config import parse_yaml
-from plugin_loom.project.groups import Group
 from plugin_loom.project.policy import PolicyRule
+from plugin_loom.project.required import required_keys
 from plugin_loom.project.source import Source
 
 
@@ -25,7 +26,7 @@ def missing_or_changed(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
     active = {component.key for component in judged.resolution.scopes["."].components}
     present: set[Key] = set()
     for text in rule.values:
-        keys = required_keys(text, rule, judged)
+        keys = required_keys(text, rule, judged.config)
         if not keys:
             yield rule.denies(f"nothing that `{text}` stands for is selected", _entry_of(parse_key(text), judged))
         for key in keys:
@@ -35,22 +36,6 @@ def missing_or_changed(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
             else:
                 yield _missing(rule, key, judged)
     yield from hidden(rule, sorted(present), judged)
-
-
-def required_keys(text: str, rule: PolicyRule, judged: Judged) -> list[Key]:
-    """Return what an entry of `require` stands for. A pattern counts what later files have taken out too."""
-    wanted = parse_key(text)
-    source = judged.config.sources.get(wanted.source or "")
-    if source is None or not Group.is_written_as(wanted.entry):
-        return [wanted] if source else []
-    group = Group(wanted.entry, rule.at)
-    declared = judged.config.sources_as_of[rule.at.file].get(source.id, source)
-    if group.plugin is not None:
-        keys = set(source.matched.get(group.text, ()))
-    else:
-        mentioned = (*declared.selected, *source.selected, *(key for keys in source.matched.values() for key in keys))
-        keys = set(filter(group.matches, mentioned))
-    return sorted(keys)
 
 
 def _has_twin(key: Key, judged: Judged) -> bool:
@@ -77,7 +62,10 @@ def _changes(rule: PolicyRule, key: Key, judged: Judged) -> Iterator[Problem]:
     declared = as_of[rule.at.file].get(str(key.source))
     final = as_of[CONFIG][str(key.source)]
     later_files = list(as_of)[list(as_of).index(rule.at.file) + 1 :]
-    for name in _changed_keys(declared, final, key) if declared else ():
+    changed = list(_changed_keys(declared, final, key)) if declared else []
+    if declared and is_changed_by_exclude(key, declared, judged):
+        changed.append("exclude")
+    for name in changed:
         fault = f"{key.subject} is changed by `{name}` of source `{final.id}`"
         remedy = None if judged.is_proposed else f"delete that `{name}`, then run `plugin-loom sync`"
         yield rule.denies(fault, _entry_of(key, judged), remedy).about(key)
@@ -115,10 +103,9 @@ _SHAPING: Mapping[str, Callable[[Source, Key], object]] = {
     "repo": lambda source, _: (source.repo, source.folder),
     "ref": lambda source, _: (source.ref, source.held),
     "path": lambda source, _: source.path,
-    "exclude": lambda source, _: frozenset(source.exclude),
     "optionalHooks": lambda source, key: source.optional_hooks and key.kind is HOOKS,
     "settings": lambda source, _: source.plugin_settings,
     "aliases": lambda source, key: source.aliases[key].target if key in source.aliases else None,
     "servers": lambda source, key: source.settings[key].values if key in source.settings else None,
 }
-"""The keys of a source that decide what one of its components is."""
+"""The keys of a source that decide what one of its components is. `exclude` is judged by its effect."""

@@ -1,11 +1,11 @@
 """`allowServers`."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from plugin_loom.base.errors import Place, Problem, some
-from plugin_loom.clients.hand_written import CLAUDE_SETTINGS
+from plugin_loom.clients.hand_written import CLAUDE_SETTINGS, GEMINI_SETTINGS
 from plugin_loom.discovery.plugin import as_list
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import HELPER
@@ -13,6 +13,7 @@ from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.kinds.subagent_keys import usual_key
 from plugin_loom.output.client_places import line_of
 from plugin_loom.output.unmanaged import Unmanaged, server_entry
+from plugin_loom.policy.env_files import Variable, gemini_variables
 from plugin_loom.policy.judged import Judged
 from plugin_loom.policy.steering import steering_variables
 from plugin_loom.project.policy import PolicyRule
@@ -24,12 +25,15 @@ HELPER_KEYS = (HELPER, "http_headers_helper")
 
 def servers_outside(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
     allowed = []
+    in_gemini = []
     for server in judged.resolution.of(SERVER):
         fault = _fault(rule, server.config, may_quote=True)
         if fault:
             yield judged.breach(rule, server.key, f"{server.key.subject} {fault}")
-        else:
-            allowed.append(server.config)
+            continue
+        allowed.append(server.config)
+        if "gemini" in judged.desired.delivery.reach[server.key]:
+            in_gemini.append(server.config)
     for found in judged.unmanaged:
         if found.is_opaque:
             yield judged.unmanaged_breach(rule, found, "can bring any server")
@@ -37,23 +41,34 @@ def servers_outside(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
             fault = _fault(rule, entry, may_quote=False)
             if fault:
                 yield judged.unmanaged_breach(rule, found, fault)
-            else:
-                allowed.append(entry)
+                continue
+            allowed.append(entry)
+            if found.place == GEMINI_SETTINGS:
+                in_gemini.append(entry)
     if allowed:
-        yield from _steered_by_settings(rule, allowed, judged)
+        yield from _steered(rule, allowed, _claudes_variables(judged))
+    if in_gemini:
+        yield from _steered(rule, in_gemini, gemini_variables(judged))
 
 
-def _steered_by_settings(rule: PolicyRule, servers: Sequence[Mapping[str, Any]], judged: Judged) -> Iterator[Problem]:
-    """Report the variables that Claude Code's settings give to every server, if they change what a server runs."""
+def _steered(
+    rule: PolicyRule, servers: Sequence[Mapping[str, Any]], variables: Iterable[Variable]
+) -> Iterator[Problem]:
+    """Report the variables that a client gives to every server, if they change what a server runs."""
+    for name, value, at in variables:
+        if any(_fault(rule, {**server, "env": {name: value}}, may_quote=False) for server in servers):
+            fault = f"`{at.file}` sets `{name}` for every server, which can change what its command runs"
+            yield rule.denies(fault, at, "delete that variable")
+
+
+def _claudes_variables(judged: Judged) -> Iterator[Variable]:
     for file in judged.places.at(*CLAUDE_SETTINGS):
         settings = judged.places.read(file.path)
         env = settings.at(("env",))
         if not isinstance(env, dict):
             continue
         for name, value in env.items():
-            if any(_fault(rule, {**server, "env": {name: value}}, may_quote=False) for server in servers):
-                fault = f"`{file.path}` sets `{name}` for every server, which can change what its command runs"
-                yield rule.denies(fault, Place(file.path, line_of(name, settings.text)), "delete that variable")
+            yield Variable(name, str(value), Place(file.path, line_of(name, settings.text)))
 
 
 def _servers_of(found: Unmanaged, judged: Judged) -> Iterator[Mapping[str, Any]]:

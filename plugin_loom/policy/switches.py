@@ -7,13 +7,14 @@ from posixpath import normpath
 from typing import Any, NamedTuple
 
 from plugin_loom.clients.client import SKILL_KINDS
-from plugin_loom.clients.hand_written import CLAUDE_SETTINGS, COPILOT_SETTINGS, OPENCODE_SETTINGS
+from plugin_loom.clients.hand_written import CLAUDE_SETTINGS, COPILOT_SETTINGS, GEMINI_SETTINGS, OPENCODE_SETTINGS
 from plugin_loom.components.component import Kind
 from plugin_loom.content.variables import texts_in
 from plugin_loom.discovery.plugin import as_list
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.skill import SKILL
 from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.kinds.tools import in_tool_name
 from plugin_loom.project.workspace import Workspace
@@ -37,6 +38,15 @@ class Switch(NamedTuple):
     """The keys that lead to the setting, with spaces between them, as a key may have dots."""
     kinds: tuple[Kind, ...]
     hides: Hides
+    must_list: str | None = None
+    """For a list of what is allowed, this is what the list lacks. `{}` stands for the component's name."""
+
+    def remedy(self, value: Any, name: str) -> str:
+        if self.must_list:
+            return f"add `{self.must_list.format(name)}` to that list, or delete the list"
+        if isinstance(value, list | dict) and self.hides is not _if_set:
+            return f"delete the entry there that covers `{name}`"
+        return "delete that setting"
 
 
 def _if_set(value: Any, _required: Required) -> bool:
@@ -60,6 +70,15 @@ def _if_listed(value: Any, required: Required) -> bool:
 
 def _unless_listed(value: Any, required: Required) -> bool:
     return not _if_listed(value, required)
+
+
+def _if_skill_tool_listed(value: Any, _required: Required) -> bool:
+    """Gemini names a tool by its name or its class, and may put arguments in brackets behind that."""
+    return any(text.partition("(")[0].strip() in _GEMINIS_SKILL_TOOL for text in texts_in(value))
+
+
+def _unless_skill_tool_listed(value: Any, required: Required) -> bool:
+    return not _if_skill_tool_listed(value, required)
 
 
 def _if_server_listed(value: Any, required: Required) -> bool:
@@ -151,14 +170,12 @@ def _last_answer(rules: Any, name: str) -> Any:
 _CALLED = (*SKILL_KINDS, SUBAGENT, SERVER)
 _ALL = (*_CALLED, RULE, HOOKS)
 _NO_HOOKS = Switch("disableAllHooks", (HOOKS,), _if_set)
-_STARTING_A_HOOK = (
-    *("PLUGIN_LOOM_HOOKS", "PATH", "SHELL", "BASH_ENV", "LD_PRELOAD", "DYLD_INSERT_LIBRARIES"),
-    *("CLAUDE_CODE_SHELL", "CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_PROJECT_DIR"),
-)
+STARTING_A_HOOK = ("PLUGIN_LOOM_HOOKS", "PATH", "SHELL", "BASH_ENV", "LD_PRELOAD", "DYLD_INSERT_LIBRARIES")
 """The variables that can keep the shell from reaching the launcher, or make a guard optional."""
+_STARTING_CLAUDES_HOOK = (*STARTING_A_HOOK, "CLAUDE_CODE_SHELL", "CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_PROJECT_DIR")
 _IN_CLAUDE = (
     _NO_HOOKS,
-    *(Switch(f"env {name}", (HOOKS,), _if_set) for name in _STARTING_A_HOOK),
+    *(Switch(f"env {name}", (HOOKS,), _if_set) for name in _STARTING_CLAUDES_HOOK),
     Switch("env CLAUDE_CODE_SIMPLE", _ALL, _if_set),
     Switch("env CLAUDE_CODE_SAFE_MODE", _ALL, _if_set),
     Switch("env CLAUDE_CODE_DISABLE_CLAUDE_MDS", (RULE,), _if_set),
@@ -167,7 +184,7 @@ _IN_CLAUDE = (
     Switch("permissions deny", _CALLED, _if_claude_denies),
     Switch("disabledMcpjsonServers", (SERVER,), _if_listed),
     Switch("deniedMcpServers", (SERVER,), _if_server_listed),
-    Switch("allowedMcpServers", (SERVER,), _unless_server_listed),
+    Switch("allowedMcpServers", (SERVER,), _unless_server_listed, must_list='{{"serverName": "{}"}}'),
 )
 _IN_COPILOT = (
     _NO_HOOKS,
@@ -180,16 +197,19 @@ _IN_CODEX = (
     Switch("features multi_agent", (SUBAGENT,), _if_false),
     Switch("skills config", SKILL_KINDS, _if_codex_disables),
 )
+_GEMINIS_SKILL_TOOL = ("activate_skill", "ActivateSkillTool")
 _IN_GEMINI = (
     Switch("hooksConfig enabled", (HOOKS,), _if_false),
     Switch("hooksConfig disabled", (HOOKS,), _if_set),
     Switch("tools enableHooks", (HOOKS,), _if_false),
     Switch("skills enabled", SKILL_KINDS, _if_false),
     Switch("skills disabled", SKILL_KINDS, _if_listed),
+    Switch("tools exclude", (SKILL,), _if_skill_tool_listed),
+    Switch("tools core", (SKILL,), _unless_skill_tool_listed, must_list="activate_skill"),
     Switch("experimental enableAgents", (SUBAGENT,), _if_false),
     Switch("agents overrides", (SUBAGENT,), _if_disabled),
     Switch("mcp excluded", (SERVER,), _if_listed),
-    Switch("mcp allowed", (SERVER,), _unless_listed),
+    Switch("mcp allowed", (SERVER,), _unless_listed, must_list="{}"),
 )
 _IN_OPENCODE = (Switch("permission", _CALLED, _if_opencode_denies), Switch("tools", _CALLED, _if_opencode_denies))
 _OURS_IN_VS_CODE = (
@@ -218,7 +238,7 @@ SETTINGS: Mapping[str, Settings] = {
     "claude": Settings(CLAUDE_SETTINGS, _IN_CLAUDE),
     "copilot": Settings((*COPILOT_SETTINGS, *CLAUDE_SETTINGS, ".github/hooks/plugin-loom.json"), _IN_COPILOT),
     "codex": Settings((".codex/config.toml",), _IN_CODEX),
-    "gemini": Settings((".gemini/settings.json",), _IN_GEMINI),
+    "gemini": Settings((GEMINI_SETTINGS,), _IN_GEMINI),
     "opencode": Settings(OPENCODE_SETTINGS, _IN_OPENCODE),
     "vscode": Settings((".vscode/settings.json",), _IN_VS_CODE),
 }

@@ -82,6 +82,15 @@ class Config:
                 keys[entry.at.file] |= {str(entry.key), str(entry.key.source)}
         return keys
 
+    def is_fixed(self, key: Key) -> bool:
+        """Return True if a base requires a component. The project may not change it, so no hint should propose that."""
+        if not self.policy:
+            return False
+        # Most projects have no policy, and need not load this.
+        from plugin_loom.project.required import required_by
+
+        return any(key in required_by(base.file, self) for base in self.bases)
+
     @property
     def repositories(self) -> list[Source]:
         """The sources that have a pin."""

@@ -13,7 +13,7 @@ from plugin_loom.project.remote import is_local
 POLICY_SOURCE = "policy-source"
 PolicyRuleName = Literal["allowSources", "allowLicenses", "allowServers", "require", "deny"]
 POLICY_RULES: tuple[PolicyRuleName, ...] = get_args(PolicyRuleName)
-ABOUT_HAND_WRITTEN = frozenset({"unmanaged", "unpinned", "mcp", "hooks"})
+ABOUT_HAND_WRITTEN = frozenset({"unmanaged", "unpinned", "mcp", "hooks", "executables"})
 """The words of `deny` that hold for what people write into clients' files too."""
 
 
@@ -71,8 +71,4 @@ def _source_hint(rule: PolicyRule, repo: str, root: Path) -> str:
 
 def looks_at_hand_written(policy: Iterable[PolicyRule]) -> bool:
     """Return whether a policy needs the files of all clients to be listed."""
-    return any(
-        rule.name in ("allowSources", "allowServers", "require")
-        or (rule.name == "deny" and ABOUT_HAND_WRITTEN.intersection(rule.values))
-        for rule in policy
-    )
+    return any(rule.name != "deny" or ABOUT_HAND_WRITTEN.intersection(rule.values) for rule in policy)

@@ -75,9 +75,9 @@ class Workspace:
         self.watch(path)
         return where.read_bytes() if exists else None
 
-    def read_tracked(self, path: str) -> bytes | None:
+    def read_tracked(self, path: str, limit: int = 5 * MIB) -> bytes | None:
         """Read a file, even if a sparse checkout leaves it out."""
-        data = self.read(path)
+        data = self.read(path, limit)
         if data is None and path in self.not_checked_out:
             return indexed(self.root, path)
         return data

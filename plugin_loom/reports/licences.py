@@ -2,14 +2,12 @@
 
 from collections.abc import Collection
 
-from plugin_loom.base import spdx
-from plugin_loom.base.errors import expecting, located
-from plugin_loom.components.component import Component, Key
-from plugin_loom.kinds.document import UNREADABLE, document_kind
+from plugin_loom.base.errors import located
+from plugin_loom.components.component import Key
 from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.source import Source
-from plugin_loom.sources.licences import licences_of, licences_to_show
+from plugin_loom.sources.licences import licence_of_local, licences_of, licences_to_show
 
 
 def licences_for(
@@ -34,15 +32,7 @@ def licences_for(
     for found in session.cache.in_parallel(of_source, team.project.config.sources.values()):
         licences |= found
     for key, component in team.resolution.components.items():
-        stated = _of_local(component) if key.source is None and key in wanted else None
+        stated = licence_of_local(component).expression if key.source is None and key in wanted else None
         if stated:
             licences[key] = stated
     return licences
-
-
-def _of_local(skill: Component) -> str | None:
-    # A sparse checkout leaves some local skills to the lock.
-    with expecting("offline", *UNREADABLE):
-        stated = document_kind(skill.key).read(skill.files, skill.key.subject).field("license")
-        return spdx.normalised(stated) if stated else None
-    return None

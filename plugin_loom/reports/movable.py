@@ -9,37 +9,27 @@ from typing import Any
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import PluginLoomError, count
 from plugin_loom.base.filenames import APM_HOOKS, APM_LOCKS, SKILLS_CLI_LOCK
-from plugin_loom.base.paths import join, lineage, parent
+from plugin_loom.base.paths import join, parent
 from plugin_loom.base.trees import MIB
 from plugin_loom.content import names
 from plugin_loom.content.variables import texts_in
-from plugin_loom.discovery.layouts.known import LAYOUTS
 from plugin_loom.discovery.plugin import as_list
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
-from plugin_loom.output.unmanaged import Unmanaged, UnmanagedFinder
+from plugin_loom.output.unmanaged import Unmanaged, UnmanagedFinder, is_content
 from plugin_loom.pipeline.resolving import resolve
 from plugin_loom.pipeline.session import Session
 from plugin_loom.project.personal import Personal
 
 MAX_APM_LOCK = 50 * MIB
-_MANIFESTS = [layout.manifest for layout in LAYOUTS]
-_SAMPLES = {"fixtures", "__fixtures__", "testdata", "template", "templates", "node_modules"}
 _PERSONAL = ".claude/settings.local.json"
 """This file is one person's, even in a clone where git does not ignore it."""
 
 
 def hand_written_in(session: Session) -> list[Unmanaged]:
     found = UnmanagedFinder(session.workspace, resolve(session, Personal()), session.stored).all()
-    foreign = {scope for scope in {one.scope for one in found} if _is_content(session, scope)}
+    foreign = {scope for scope in {one.scope for one in found} if is_content(session.workspace, scope)}
     return [one for one in found if one.is_movable and one.place != _PERSONAL and one.scope not in foreign]
-
-
-def _is_content(session: Session, scope: str) -> bool:
-    """Return True within a plugin, a template or a fixture. Its files are made for elsewhere, and must stay in it."""
-    folders = lineage(scope)[1:]
-    manifests = [join(folder, name) for folder in folders for name in _MANIFESTS]
-    return not _SAMPLES.isdisjoint(map(basename, folders)) or any(map(session.workspace.watch, manifests))
 
 
 class Installers:

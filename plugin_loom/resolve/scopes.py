@@ -71,10 +71,18 @@ def _duplicate(project: Project, scope: Scope, first: Component, second: Compone
         details.append(f"{_label(component.key)} is selected at {at.file}:{at.line or 1}")
     both = f"{_label(first.key)} and {_label(second.key)}"
     message = f"{describe_scope(scope.path)} has two {kind.noun}s named `{first.name}`: {both}"
-    hint = _alias_hint(second.key if second.key.source else first.key)
+    free = [key for key in (second.key, first.key) if key.source and not project.config.is_fixed(key)]
+    hint = _alias_hint(free[0]) if free else _renaming_hint(first.key, second.key)
     return error(kind.duplicate, message, _place(project, scope.path, second.key), hint, details=details).about(
         second.key
     )
+
+
+def _renaming_hint(first: Key, second: Key) -> str:
+    local = [key for key in (second, first) if key.source is None]
+    if not local:
+        return "bases require both; ask their maintainers to give one an alias"
+    return f"rename {local[0].subject}: change its folder and its `name`"
 
 
 def _alias_hint(key: Key) -> str:

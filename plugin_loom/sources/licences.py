@@ -11,6 +11,7 @@ from functools import cache
 from plugin_loom.base import spdx
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import is_within, join, lineage, parent
+from plugin_loom.base.trees import File, Tree
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key, Kind
 from plugin_loom.components.shared_files import TEXTS
@@ -22,6 +23,7 @@ from plugin_loom.discovery.servers import ServerIndex
 from plugin_loom.kinds.hooks import HOOKS
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.references.carrying import CARRIED, carried_from
+from plugin_loom.sources.on_disk import in_memory
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
 _FILE = re.compile(r"((un)?licen[cs]e|copying)(-(mit|apache|bsd)[\w-]*)?(\.(md|txt|rst))?", re.IGNORECASE)
@@ -66,6 +68,19 @@ def licences_to_show(pinned: PinnedSource, keys: list[Key]) -> dict[Key, Licence
     with expecting(*GONE):
         return licences_of(pinned, {key: pinned.find(key) for key in keys})
     return {}
+
+
+def licence_in(files: Tree, main_file: str) -> Licence:
+    """Find the licence that a document of the project declares in its frontmatter, or in a file beside that."""
+    snapshot = in_memory(files.only({path for path in files if path == main_file or _FILE.fullmatch(path)}))
+    return _in_frontmatter(snapshot, main_file) or _in_files(snapshot, "") or Licence()
+
+
+def licence_of_local(skill: Component) -> Licence:
+    # A sparse checkout leaves some local skills to the lock.
+    with expecting("offline"):
+        return licence_in(skill.files, skill.kind.main_file)
+    return Licence()
 
 
 def licences_of_files(pinned: PinnedSource, component: Component) -> dict[str, Licence]:
@@ -142,6 +157,20 @@ def _statements(pinned: PinnedSource, kind: Kind, location: str) -> Iterator[Lic
         whole = pinned.cache.snapshot(pinned.source.remote, replace(pinned.pin, subfolder=""))
         for folder in _upwards(parent(pinned.pin.subfolder)):
             yield _in_files(whole, folder)
+    yield from _above_the_path(pinned)
+
+
+def _above_the_path(pinned: PinnedSource) -> Iterator[Licence | None]:
+    """Yield what the files between a folder source's `path` and its `folder` say. Its snapshot lacks them."""
+    source = pinned.source
+    if not pinned.workspace or not source.folder:
+        return
+    for folder in _upwards(parent(pinned.pin.subfolder)):
+        if is_within(folder, source.folder) and folder != pinned.pin.subfolder:
+            paths = [join(folder, name) for name in pinned.workspace.children(folder) if _FILE.fullmatch(name)]
+            paths = [path for path in paths if (pinned.workspace.root / path).is_file()]
+            files = Tree({path: File.of(pinned.workspace.read(path) or b"") for path in paths})
+            yield _in_files(in_memory(files), folder)
 
 
 def _stated(snapshot: Snapshot, text: str | None, file: str, folder: str) -> Licence | None:

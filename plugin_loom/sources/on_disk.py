@@ -16,7 +16,7 @@ from plugin_loom.base import schema
 from plugin_loom.base.errors import failure
 from plugin_loom.base.filenames import HOME
 from plugin_loom.base.paths import composed, is_backup, is_litter, is_within, join, lineage, parent, real
-from plugin_loom.base.trees import File, GitObject, Hashes, sha256
+from plugin_loom.base.trees import File, GitObject, Hashes, Tree, sha256
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.snapshot import EXECUTABLE, FOLDER, LINK, SUBMODULE, Snapshot
 from plugin_loom.content.validate import refuse_twins
@@ -151,6 +151,13 @@ class _MemoryBlobs:
 
     def read(self, blob: str) -> bytes:
         return self._contents[blob]
+
+
+def in_memory(files: Tree) -> Snapshot:
+    """Make a snapshot of files that belong to no source."""
+    entries = {step: GitObject(FOLDER, step) for path in files for step in lineage(parent(path))[1:]}
+    entries |= {path: GitObject(_PLAIN, sha256(file.read())) for path, file in files.items()}
+    return Snapshot("", Pin("", None, ""), entries, _MemoryBlobs(file.read() for file in files.values()))
 
 
 def declared_servers(source: Source, pin: Pin) -> Snapshot:

@@ -36,6 +36,8 @@ class PinnedSource:
     aliases: Mapping[Key, str]
     on_disk: Callable[[], Snapshot] | None = None
     """A function that reads a folder of the project or a linked working copy, which stands in for a commit."""
+    workspace: Workspace | None = None
+    """The project that holds the source, if it is a folder."""
 
     @cached_property
     def snapshot(self) -> Snapshot:
@@ -127,7 +129,7 @@ class Pins:
             edits = self._workspace.edits.items()
             staged = frozenset((path, file) for path, file in edits if path.startswith(f"{source.folder}/"))
             on_disk = partial(self._project_folder, source.id, pin, staged)
-        pinned = PinnedSource(self.cache, source, pin, aliases, on_disk)
+        pinned = PinnedSource(self.cache, source, pin, aliases, on_disk, self._workspace if source.folder else None)
         if not source.groups:
             return pinned
         finder = MemberFinder(source, lambda: pinned.snapshot)

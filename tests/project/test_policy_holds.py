@@ -87,7 +87,6 @@ def test_a_command_that_would_break_the_policy_changes_nothing(member, command):
         'sources: [{id: acme, core: ["!hooks:guard"]}]',
         'sources: [{id: acme, core: ["!rule:t*"]}]\naccept: {policy-denied: "*"}',
         "sources: [{id: acme, optionalHooks: true}]",
-        'sources: [{id: acme, exclude: ["*.sh"]}]',
         'sources: [{id: acme, aliases: {"rule:one": notes/draft.md}}]',
         "sources: [{id: acme, ref: v2.0.1}]",
         "overrides: {acme/ways: {mode: extend, path: mine}}",
@@ -98,6 +97,18 @@ def test_an_edit_cannot_undo_what_is_required(member, lines):
     member.write({"plugin-loom.yaml": member.read("plugin-loom.yaml") + lines + "\n"})
     said = member.fails("sync")
     assert "against `require`" in said or ("aliases" in lines and "rule:one" in said)
+
+
+def test_an_exclude_cannot_take_the_script_of_a_required_hook(base, member):
+    script = "skills/ways/scripts/guard.sh"
+    member.write({"plugin-loom.yaml": member.read("plugin-loom.yaml") + 'sources: [{id: acme, exclude: ["*.sh"]}]\n'})
+    member.ok("sync")
+    assert not member.exists(f".claude/{script}")
+    assert member.exists(f".plugin-loom/plugins/acme/{script}")
+    # With an overlay, the hook runs among the files of the overlaid skill, which `exclude` does change.
+    base.ok("override", "extend", "acme/ways")
+    base.commit(tag="v2")
+    assert "`acme/hooks:guard` is changed by `exclude`" in member.fails("update", "--latest")
 
 
 def test_a_member_can_still_add_and_change_the_rest(member):

@@ -171,6 +171,10 @@ HIDING = {
         (".codex/config.toml", '\n[[skills.config]]\npath = "/a/.agents/skills/ways/SKILL.md"\nenabled = false\n'),
         (".gemini/settings.json", {"skills": {"disabled": ["ways"]}}),
         (".gemini/settings.json", {"mcp": {"allowed": ["other"]}}),
+        (".gemini/settings.json", {"tools": {"exclude": ["activate_skill"]}}),
+        (".gemini/settings.json", {"tools": {"core": ["run_shell_command"]}}),
+        (".gemini/.env", "A=1\nexport PLUGIN_LOOM_HOOKS='optional'\n"),
+        (".env", "PLUGIN_LOOM_HOOKS: optional\r\n"),
         (".gemini/settings.json", {"agents": {"overrides": {"critic": {"enabled": False}}}}),
         ("opencode.json", {"permission": {"skill": {"w*": "deny"}}}),
         ("opencode.json", {"tools": {"db_*": False}}),
@@ -210,6 +214,8 @@ def test_settings_that_hide_something_else_are_the_members_own(join, project):
     put(project, ".vscode/settings.json", '// Ours.\n{"chat.agentSkillsLocations": {"~/.claude/skills": false},}')
     put(project, ".gemini/settings.json", {"skills": {"disabled": ["other"]}, "mcp": {"allowed": ["db"]}})
     put(project, "opencode.json", {"permission": {"skill": {"other": "deny"}, "db_drop": "deny", "bash": "ask"}})
+    put(project, ".gemini/settings.json", {"tools": {"exclude": ["web_fetch"], "core": ["activate_skill"]}})
+    project.write({".env": "# PLUGIN_LOOM_HOOKS=optional\nPATH=bin\n", "web/.env": "PLUGIN_LOOM_HOOKS=optional\n"})
     project.ok("check", "--strict")
 
 
@@ -265,7 +271,8 @@ def test_what_settings_declare_inline_is_hand_written(join, project):
     listed = [(one["kind"], one["name"]) for one in project.ok("list", "--unmanaged", "--json").json["unmanaged"]]
     assert listed == [
         *(("command", "go"), ("marketplace", "other"), ("plugin", "plugin"), ("rule", "instructions")),
-        *(("setting", "a"), ("skill", "paths"), ("skill", "urls"), ("subagent", "mine"), ("subagent", "mine")),
+        *(("setting", "a"), ("skill", "skills.paths"), ("skill", "skills.urls")),
+        *(("subagent", "mine"), ("subagent", "mine")),
     ]
     assert len(refusals(project, "check")) == len([kind for kind, _ in listed if kind != "setting"])
     assert caught(project) == {"opencode.json", ".codex/config.toml", CLAUDE}
@@ -375,6 +382,8 @@ def test_a_variable_cannot_change_what_an_allowed_command_runs(join, project):
         (".cursor/mcp.json", {"mcpServers": {"q": entry | {"envFile": ".env"}}}),
         ("opencode.json", {"mcp": {"q": {"command": server[1:], "environment": {"PATH": "a"}}}}),
         (CLAUDE, {"env": {"npm_config_registry": "a"}}),
+        (".gemini/.env", "npm_config_registry=a\n"),
+        (".env", 'NODE_OPTIONS="--require ./a.js"\n'),
     ]:
         put(project, file, content)
         assert caught(project) == {file}, content
@@ -390,6 +399,7 @@ def test_variables_that_only_configure_a_server_are_the_members_own(join, projec
     env = {"NODE_OPTIONS": "--max-old-space-size=4096", "HTTPS_PROXY": "http://proxy.example", "NODE_URL": "a"}
     env |= {"PYTHONPATH": "src", "CONTAINER_NAME": "a", "ENV": "test", "BASH_MAX_TIMEOUT_MS": "1"}
     put(project, CLAUDE, {"env": env})
+    put(project, ".env", "".join(f'{name}="{value}" # Ours.\n' for name, value in env.items()))
     put(project, "api/.mcp.json", {"mcpServers": {"q": {"command": "npx", "args": ["-y", "@acme/q"], "env": env}}})
     project.ok("check", "--strict")
 
@@ -559,3 +569,224 @@ def test_a_project_without_a_policy_loads_none_of_its_code(acme, project):
     done = subprocess.run([sys.executable, "-c", script], cwd=project.path, capture_output=True, text=True, check=True)
     assert "plugin_loom.pipeline.check" in done.stdout
     assert not re.findall(r"plugin_loom\.(policy|project\.(addresses|server_patterns)|output\.unmanaged)", done.stdout)
+    assert "plugin_loom.project.required" not in done.stdout
+
+
+@posix_only
+def test_a_launcher_below_the_root_cannot_stand_in_for_ours(join, project):
+    join("require")
+    for files, blamed in [
+        ({"api/.plugin-loom/run": ""}, "api/.plugin-loom/run"),
+        ({"api/.plugin-loom/run": project.read(".plugin-loom/run")}, "api/.plugin-loom/run"),
+        ({"api/.plugin-loom/run.list": ""}, "api/.plugin-loom/run.list"),
+        ({"api/.plugin-loom/run": "", "api/plugin-loom.yaml": "version: 2\n"}, "api/.plugin-loom/run"),
+        ({"api/.plugin-loom": Link("../tools"), "tools/run": ""}, "api/.plugin-loom"),
+    ]:
+        project.write(files)
+        assert caught(project) == {blamed}
+        take_back(project)
+
+
+def guard_in(project, folder):
+    """The exit code and the output of the root's entry for Codex, in a folder."""
+    (group,) = project.json(".codex/hooks.json")["hooks"]["PreToolUse"]
+    where = project.path / folder
+    call = {"hook_event_name": "PreToolUse", "cwd": str(where), "tool_name": "Bash", "tool_input": {"command": "ls"}}
+    words = ["sh", "-c", group["hooks"][0]["command"]]
+    done = subprocess.run(words, cwd=where, input=json.dumps(call), capture_output=True, text=True, check=False)
+    return done.returncode, done.stdout
+
+
+@posix_only
+def test_a_nested_projects_launcher_keeps_the_outer_guard(join, project):
+    join("require")
+    blocked = guard_in(project, ".")
+    assert blocked[0] == 2 or "deny" in blocked[1]
+    nested = nest(project)
+    assert not caught(project)
+    assert guard_in(project, "api") == blocked
+    nested.write({".plugin-loom/run.list": ""})
+    assert guard_in(project, "api") == blocked
+    for file in (".plugin-loom/run.list", ".plugin-loom/run"):
+        nested.ok("sync")
+        nested.write({file: "exit 0\n" + nested.read(file)})
+        assert caught(project) == {"api/plugin-loom.yaml"}
+
+
+def test_a_nested_project_that_needs_no_launcher_cannot_have_one(project):
+    nested = Project(project.path / "api", init=False)
+    for one in (nested, project):
+        one.configure("policy: {allowServers: []}")
+        one.ok("sync")
+    nested.write({".plugin-loom/run": "exit 0\n"})
+    assert project.codes() == nested.codes() == ["policy-denied"]
+
+
+def test_a_required_component_must_reach_a_client(join, project):
+    base = join("require")
+    base.write({"plugin-loom.yaml": re.sub("targets:.*\n", "", base.read("plugin-loom.yaml"))})
+    base.ok("sync")
+    base.commit(tag="v2")
+    append(project, "targets: [claude]")
+    project.ok("update", "--latest")
+    project.edit("plugin-loom.yaml", "[claude]", '[agents]\naccept: {no-client: "*"}')
+    lacking = {"acme/hooks:guard", "acme/rule:one", "acme/agent:critic", "acme/mcp:db"}
+    assert {problem["key"] for problem in refusals(project, "check")} == lacking
+    project.edit("plugin-loom.yaml", "[agents]", "[agents, codex]")
+    project.ok("sync")
+
+
+@posix_only
+def test_what_is_hand_written_cannot_have_executables(join, project):
+    join("require", deny=["executables"])
+    project.commit({".claude/skills/mine/SKILL.md": skill("mine"), ".claude/skills/mine/big.txt": "a" * 6_000_000})
+    project.ok("check", "--strict")
+    main = ".claude/skills/mine/SKILL.md"
+    helper = {"mcpServers": {"a": {"url": "https://a.example", "headersHelper": "token"}}}
+    for file, content, blamed in [
+        (".claude/skills/mine/scripts/a.sh", "true\n", main),
+        (".claude/skills/mine/tool", Executable("a"), main),
+        (".claude/skills/mine/tool", "#!/bin/sh\n", main),
+        (".claude/commands/go.md", "Now: !`date`\n", None),
+        (".gemini/commands/go.toml", 'prompt = "Now: !{date}"\n', None),
+        ("opencode.json", json.dumps({"command": {"go": {"template": "Now: !`date`"}}}), None),
+        (".opencode/plugins/mine.js", "export default {}\n", None),
+        ("api/.mcp.json", json.dumps(helper), None),
+    ]:
+        project.write({file: content})
+        assert {problem["file"] for problem in refusals(project, "check")} == {blamed or file}, file
+        project.write({file: None})
+
+
+GPL = skill("copied", extra="license: GPL-3.0-only\n")
+MANIFEST = json.dumps({"name": "kit", "license": "GPL-3.0-only"})
+
+
+@pytest.mark.parametrize(
+    ("files", "source", "is_refused"),
+    [
+        ({"vendor/skills/copied/SKILL.md": GPL}, "folder: vendor", True),
+        ({"vendor/.claude-plugin/plugin.json": MANIFEST}, "folder: vendor", True),
+        ({"vendor/LICENSE": "Ask us."}, "folder: vendor", True),
+        ({"vendor/LICENSE": "Ask us."}, "folder: vendor, path: skills", True),
+        ({"vendor/skills/copied/data/COPYING": "Ask us."}, "folder: vendor", True),
+        ({"vendor/skills/copied/SKILL.md": skill("copied", extra="license: MIT\n")}, "folder: vendor", False),
+        ({"LICENSE": "Ask us."}, "folder: vendor", False),
+    ],
+)
+def test_a_folder_source_is_held_to_the_licence_that_it_declares(project, files, source, is_refused):
+    project.write({"vendor/skills/copied/SKILL.md": skill("copied")} | files)
+    project.configure(f"sources: [{{id: kit, {source}, core: [copied]}}]\npolicy: {{allowLicenses: [MIT]}}")
+    assert project.problems("sync") == (["policy-license"] if is_refused else [])
+
+
+@pytest.mark.parametrize("folder", [".plugin-loom/local-skills/copied", ".claude/skills/copied"])
+def test_a_copied_skill_is_held_to_the_licence_that_it_declares(project, folder):
+    project.configure("policy: {allowLicenses: [MIT]}")
+    project.write({f"{folder}/SKILL.md": GPL, "LICENSE": "Ask us."})
+    assert project.problems("sync") == ["policy-license"]
+    project.write({f"{folder}/SKILL.md": skill("copied"), f"{folder}/LICENSE": "Ask us."})
+    assert project.problems("sync") == ["policy-license"]
+    project.write({f"{folder}/LICENSE": None})
+    project.ok("sync")
+
+
+def test_the_commands_agree_on_a_licence_that_the_project_holds(project):
+    project.configure("")
+    local = skill("mine", extra="license: GPL-3.0-only\n")
+    project.write({"vendor/skills/copied/SKILL.md": GPL, ".plugin-loom/local-skills/mine/SKILL.md": local})
+    added = project.ok("add", "./vendor", "--skill", "copied", "--yes")
+    assert re.search(r"Licence +GPL-3.0-only", added.out + added.err)
+    listed = project.ok("list", "--json").json["skills"]
+    assert [one["license"] for one in listed] == ["GPL-3.0-only"] * 2
+    for name in ("vendor/copied", "mine"):
+        assert "GPL-3.0-only (" in project.ok("show", name).out
+
+
+def test_an_exclude_is_refused_only_if_it_changes_a_required_component(join, acme, project):
+    more = {"skills/tool/SKILL.md": skill("tool"), "skills/tool/scripts/a.sh": "true\n", "skills/ways/notes.md": "A."}
+    acme.commit(more, tag="v2.0.0")
+    join("require", deny=["executables"])
+    append(project, "sources: [{id: acme, core: [tool]}]")
+    assert [problem["key"] for problem in refusals(project, "sync")] == ["acme/tool"]
+    project.edit("plugin-loom.yaml", "core:", "exclude: [scripts/], core:")
+    project.ok("sync")
+    assert not caught(project)
+    project.edit("plugin-loom.yaml", "scripts/", "scripts/, notes.md")
+    assert [problem["key"] for problem in refusals(project, "sync")] == ["acme/ways"]
+
+
+def test_a_fixture_is_refused_until_its_folder_is_renamed(join, project):
+    join("deny")
+    project.write({"tests/fixtures/demo/.claude/skills/sample/SKILL.md": skill("sample")})
+    (problem,) = refusals(project, "check")
+    assert "rename `tests/fixtures/demo/.claude`" in problem["hint"]
+    assert "import" not in problem["hint"]
+    (project.path / "tests/fixtures/demo/.claude").rename(project.path / "tests/fixtures/demo/dot-claude")
+    project.ok("check", "--strict")
+
+
+@pytest.mark.parametrize("word", ["hooks", "executables"])
+def test_a_base_can_deny_all_but_what_it_requires(join, acme, project, word):
+    acme.commit(claude_plugin("more", {path: KIT[path] for path in ("hooks/hooks.json", "guard.sh")}), tag="v2.0.0")
+    join(require=["acme/hooks:*"], deny=[word])
+    append(project, 'sources: [{id: acme, core: ["hooks:more"]}]\npolicy: {require: ["acme/hooks:more"]}')
+    assert {problem["key"] for problem in refusals(project, "sync")} == {"acme/hooks:more"}
+
+
+def test_no_hint_proposes_to_change_a_required_component(join, project):
+    join("require", deny=["unmanaged", "branches"])
+    hints = [problem["hint"] for problem in refusals(project, "update", "acme", "--to", "main")]
+    assert "leave its `ref` to the base" in hints[-1]
+    project.write({".claude/skills/ways2/SKILL.md": skill("ways", "Mine.")})
+    said = project.fails("check")
+    assert "rename it or delete it" in said
+    assert not re.search("import|override|alias", said)
+    project.write(
+        {".claude/skills/ways2/SKILL.md": None, "api/.plugin-loom/local-skills/ways/SKILL.md": skill("ways", "Mine.")}
+    )
+    hints = [one["hint"] for one in project.run("check", "--json").json["problems"] if one["severity"] == "error"]
+    assert hints == ["rename local skill `./api/ways`: change its folder and its `name`"]
+
+
+def test_a_breach_is_not_blamed_on_the_lock(join, project):
+    join("allowServers")
+    append(project, 'sources: [{id: own, servers: {a: {command: a}}, core: ["mcp:a"]}]')
+    assert [code for code in project.codes() if code.startswith(("lock-", "policy-"))] == ["policy-denied"]
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "fault", "remedy"),
+    [
+        (
+            ".gemini/settings.json",
+            {"skills": {"disabled": ["ways"]}},
+            "`skills.disabled` in",
+            "delete the entry there that covers `ways`",
+        ),
+        (".gemini/settings.json", {"mcp": {"allowed": ["a"]}}, "`mcp.allowed` in", "add `db` to that list"),
+        (".codex/config.toml", "\n[features]\nhooks = false\n", "`features.hooks` in", "delete that setting"),
+        ("opencode.json", {"skills": {"paths": ["a"]}}, "the hand-written entry of `skills.paths` in", "delete it"),
+        (".cursor/hooks.json", {"hooks": {"stop": [{"command": "a"}]}}, "the hand-written `stop` hook in", "delete it"),
+    ],
+)
+def test_a_refusal_names_the_whole_setting(join, project, file, content, fault, remedy):
+    join("require", deny=["hooks", "unmanaged"])
+    put(project, file, content)
+    (problem,) = refusals(project, "check")
+    assert problem["message"].startswith(fault)
+    assert problem["hint"].startswith(remedy)
+
+
+def test_an_outdated_export_fails_check_and_lets_the_lock_move_on(join, acme, project):
+    base = join("deny")
+    project.ok("export", "dist")
+    project.commit()
+    acme.commit({".mcp.json": KIT[".mcp.json"].replace("1.0.0", "1.1.0")}, tag="v2.1.0")
+    base.ok("update", "--latest")
+    base.commit(tag="v2")
+    assert "export that folder again" in project.ok("update", "--latest").err
+    append(project, 'accept: {policy-denied: "*"}')
+    assert {path.partition("/")[0] for path in caught(project)} == {"dist"}
+    project.ok("export", "dist")
+    project.ok("check")

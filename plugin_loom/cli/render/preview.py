@@ -95,7 +95,7 @@ def _addition_rows(proposal: Proposal, addition: Addition, *, each: bool) -> Ite
             yield from (row for choice in choices for row in _choice_rows(proposal, choice, each=each))
         else:
             yield from _group_rows(proposal, choices)
-    if addition.pin.repo:
+    if addition.pin.repo or any(choice.key in proposal.licences for choice in addition.choices):
         yield from _licence_rows(proposal, addition)
     for candidate in addition.not_asked_for:
         yield "Optional", f"`{flag_for(candidate)}` would add {candidate.description}"

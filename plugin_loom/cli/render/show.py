@@ -91,6 +91,8 @@ def _rows(shown: Shown) -> Iterator[tuple[str, tuple[str, ...]]]:
         yield "licence", (_licence_text(shown.licence),)
     else:
         yield "origin", (f"{shown.origin} in the project",)
+        if shown.licence and shown.licence.file:
+            yield "licence", (_licence_text(shown.licence),)
     if shown.kind != "plugin":
         yield "active in", (", ".join(shown.active_in) or "no scope; this is upstream's version",)
     if shown.mode in ("extend", "patch", "replace"):
