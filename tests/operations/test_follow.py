@@ -22,7 +22,7 @@ def test_an_update_brings_the_new_skills(project, acme):
 def test_a_skill_that_cannot_be_installed_comes_with_the_command_that_leaves_it_out(project, acme):
     acme.commit(MUTE)
     command = project.fails("add", "../acme", "--all", "--follow", "--yes").rstrip("`\n").rpartition("`")[2]
-    assert command == "plugin-loom add ../acme --all --follow --skill '!mute' --yes"
+    assert command == "plugin-loom add ../acme --skill '!mute' --all --follow --yes"
     project.ok(*shlex.split(command)[1:])
     assert "mute" not in project.effective()
     project.ok("check")
