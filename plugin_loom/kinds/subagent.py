@@ -18,6 +18,7 @@ from plugin_loom.kinds.document import UNREADABLE
 from plugin_loom.kinds.markdown_file import MarkdownFileKind
 from plugin_loom.kinds.subagent_keys import ALLOWED, BANNED, SubagentKeys, read_keys
 from plugin_loom.references.carrying import CARRIED
+from plugin_loom.references.mentions import Mentions
 from plugin_loom.references.subagent_paths import rewrite_for_plugin_folder
 
 _NAMES_ITSELF = re.compile(rb"(\xef\xbb\xbf)?\s*---\s*\n((?!---).*\n)*?(name|description):")
@@ -69,7 +70,7 @@ class SubagentKind(MarkdownFileKind):
         return replace(
             subagent,
             files=Tree(rewritten.files | subagent.files),
-            config=keys.limits,
+            config=_with_installed_servers(keys.limits, draft),
             fields=keys.fields,
             mentions=rewritten.mentions,
             rewrites=rewritten.rewrites,
@@ -121,6 +122,15 @@ class SubagentKind(MarkdownFileKind):
 
 
 SUBAGENT = SubagentKind()
+
+
+def _with_installed_servers(limits: Mapping[str, Any], draft: Draft) -> dict[str, Any]:
+    """Give each server in the lists of tools the name that it is installed under, as the subagent's text has it."""
+    mentions = Mentions(draft)
+    renamed = dict(limits)
+    for key in limits.keys() & {ALLOWED, BANNED}:
+        renamed[key] = [mentions.renamed(tool) if tool.startswith("mcp__") else tool for tool in limits[key]]
+    return renamed
 
 
 def _limits_line(limits: Mapping[str, Any]) -> str:

@@ -372,3 +372,17 @@ def test_hiding_a_command_never_lifts_the_teams_ban_of_all_skills(acme, project)
     assert '"skill": {"*": "deny"}' in project.fails("sync")
     project.edit("opencode.json", '"deny"', '{"*": "deny"}')
     project.ok("sync")
+
+
+def test_a_subagents_limits_name_its_plugins_server_as_the_project_does(acme, project):
+    files = {
+        ".mcp.json": {"mcpServers": {"db": {"command": "db"}}},
+        "agents/reader.md": subagent("reader", "tools: Read, mcp__plugin_kit_db__query\n"),
+        "agents/careful.md": subagent("careful", "disallowedTools: mcp__plugin_kit_db__drop\n"),
+    }
+    acme.commit(claude_plugin("kit", files, folder=""))
+    project.use('core: ["agent:reader", "agent:careful", "mcp:db"]', "targets: [gemini, opencode]", ref="main")
+    project.ok("sync")
+    assert '["read_file", "mcp_db_query"]' in project.read(".gemini/agents/reader.md")
+    assert "mcp_db_*" not in project.read(".gemini/agents/careful.md")
+    assert '"db_drop": "deny"' in project.read(".opencode/agents/careful.md")
