@@ -14,6 +14,7 @@ from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.variables import texts_in
 from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.packages import package_notes
+from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.model import Inputs
 from plugin_loom.project.authored import AuthoredFolder
 from plugin_loom.project.scopes import Project
@@ -99,3 +100,10 @@ def _hidden_files(pinned: PinnedSource, key: Key, overlay: Overlay) -> Iterator[
 def with_forms(component: Component, forms: Sequence[Form]) -> Component:
     needed = [form for form in forms if form.is_for(component)]
     return replace(component, forms=Tree({form.name: File.lazy(partial(form.render, component)) for form in needed}))
+
+
+def with_servers(component: Component, servers: Sequence[Component], forms: Sequence[Form]) -> Component:
+    """Tell a subagent that has limits about the project's servers, as its forms must repeat the servers' own limits."""
+    if component.kind is not SUBAGENT or not component.config:
+        return component
+    return with_forms(replace(component, servers=servers), forms)

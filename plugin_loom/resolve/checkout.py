@@ -5,22 +5,25 @@ Servers and hooks always stay as the team has them, since they are in files that
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from posixpath import basename
 
-from plugin_loom.base.errors import Place, Problem, collecting, error, errors_in, expecting, some
+from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, error, errors_in, expecting, some
 from plugin_loom.base.filenames import PERSONAL
 from plugin_loom.base.paths import join, parent
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Form, Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.content.names import SKILL_FILE
+from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
 from plugin_loom.project.personal import Personal
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.source import ConfigEntry, Source
 from plugin_loom.project.workspace import Workspace
+from plugin_loom.resolve.build import with_servers
 from plugin_loom.resolve.one_source import ResolveContext, readers_of, resolve_source
 from plugin_loom.resolve.overlay import read_overlay
 from plugin_loom.resolve.scopes import fill_scopes, scopes_adding
@@ -152,8 +155,9 @@ class CheckoutResolver:
         overlays = {}
         for override in project.config.overrides_of(source):
             overlays[override.key] = read_overlay(self._workspace, project.files, override, [])
+        readers = readers_of(self._workspace, project.config)
         context = ResolveContext(
-            project.config, self._pins, forms, active, overlays, readers_of(self._workspace, project.config)
+            project.config, self._pins, forms, active, overlays, readers, self._left_at_pin(source)
         )
         result = resolve_source(context, _only_documents(source))
         folder = self._pins.links[source.id].as_posix()
@@ -163,7 +167,20 @@ class CheckoutResolver:
                 self._problems.append(replace(problem, hint=hint))
             elif problem.code != "override-inactive":
                 self._problems.append(problem)
-        return {key: replace(built, origin=f"{folder}/{built.origin}") for key, built in result.components.items()}
+        servers = self._team.resolution.of(SERVER)
+        built = {key: with_servers(component, servers, forms) for key, component in result.components.items()}
+        return {key: replace(component, origin=f"{folder}/{component.origin}") for key, component in built.items()}
+
+    def _left_at_pin(self, source: Source) -> dict[Key, str]:
+        """Return where the working copy has the selected servers and hooks, which are not built from it."""
+        working_copy = self._pins.of(source)
+        locations = {}
+        for key in source.selected:
+            # They follow the pin, so it is no error if the working copy lacks them or has them broken.
+            with suppress(PluginLoomError):
+                if not key.kind.may_be_personal:
+                    locations[key] = working_copy.find(key)
+        return locations
 
 
 def _only_documents(source: Source) -> Source:

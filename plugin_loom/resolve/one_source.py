@@ -54,6 +54,8 @@ class ResolveContext:
     """Each active component, with the scopes that add it."""
     overlays: Mapping[Key, Overlay]
     readers: Readers
+    only_named: Mapping[Key, str] = field(default_factory=dict)
+    """The locations of components that are not built, but that a text may name: a linked source's servers and hooks."""
 
     def has_unreadable_overlay(self, key: Key) -> bool:
         return key in self.config.overrides and key not in self.overlays
@@ -122,7 +124,8 @@ class _FromFiles:
         wanted = {
             key: where for key, where in locations.items() if key in self._context.active or key in self._overrides
         }
-        self._builder = replace(self._builder, naming=naming_of(locations, self._context.active))
+        naming = naming_of({**self._context.only_named, **locations}, self._context.active)
+        self._builder = replace(self._builder, naming=naming)
         self._prefetch({key: where for key, where in wanted.items() if not self._is_replaced(key)})
         for key in wanted:
             with collecting(self._result.problems), concerning(key):

@@ -9,12 +9,11 @@ from plugin_loom.components.component import Component, Form, Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.kinds.server import SERVER
-from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.project.bases import is_inherited
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.source import Source
 from plugin_loom.project.workspace import Workspace
-from plugin_loom.resolve.build import Builder, with_forms
+from plugin_loom.resolve.build import Builder, with_servers
 from plugin_loom.resolve.one_source import ResolveContext, readers_of, resolve_source
 from plugin_loom.resolve.overlay import read_overlay
 from plugin_loom.resolve.scopes import fill_scopes, scopes_adding
@@ -43,9 +42,8 @@ def resolve_project(workspace: Workspace, project: Project, pins: Pins, forms: S
         components |= result.components
     servers = [component for component in components.values() if component.kind is SERVER]
     for result in results:
-        for key, component in result.components.items():
-            if key.kind is SUBAGENT and component.config and not result.unverified:
-                components[key] = with_forms(replace(component, servers=servers), forms)
+        if not result.unverified:
+            components |= {key: with_servers(built, servers, forms) for key, built in result.components.items()}
     builder = Builder(forms, problems, is_committed=config.commit_targets)
     for key, folder in project.local_skills.items():
         if f"{folder}/{SKILL_FILE}" in project.files.not_checked_out:

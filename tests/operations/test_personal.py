@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from kit import Repo, skill, skills
+from plugin_kit import claude_plugin, subagent
 
 COPY = ".agents/skills/review/SKILL.md"
 PERSONAL = ".plugin-loom/personal.yaml"
@@ -133,6 +134,23 @@ def test_servers_keep_following_the_pin(project, acme):
     assert "pinned.example" in project.read(".mcp.json")
     assert project.git("status", "--porcelain") == ""
     assert "the team shares" in project.fails("disable", "acme/mcp:docs", "--personal")
+
+
+def test_linked_documents_keep_the_names_and_limits_of_the_pinned_servers(project, acme):
+    files = {
+        ".mcp.json": {"mcpServers": {"db": {"command": "db"}}},
+        "agents/reader.md": subagent("reader", "tools: Read, mcp__db__*\n"),
+        "skills/ask/SKILL.md": skill("ask", "Call mcp__plugin_kit_db__query."),
+    }
+    acme.commit(claude_plugin("kit", files, folder=""))
+    aliases = 'aliases: {"mcp:store": db}\nservers: {store: {excludeTools: [drop]}}'
+    project.use(f'core: [ask, "agent:reader", "mcp:store"]\n{aliases}', "targets: [opencode]", ref="main")
+    project.ok("sync")
+    project.ok("link", "acme", "../acme")
+    assert "Call mcp__store__query." in project.read(".agents/skills/ask/SKILL.md")
+    assert '"store_*": "allow", "store_drop": "deny"' in project.read(".opencode/agents/reader.md")
+    acme.write({".mcp.json": "{broken"})
+    project.ok("sync")
 
 
 def test_personal_choice_leaves_a_skill_out_of_this_checkout_only(team):
