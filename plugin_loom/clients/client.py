@@ -49,8 +49,14 @@ class Folder:
 
     @property
     def holds_copies(self) -> bool:
-        """Whether an edit that is made here can be captured as a patch."""
+        """Whether components are here as they are, and not in a client's own format."""
         return self.form is None and (self.part is None or bool(self.suffix))
+
+    def can_capture(self, component: Component, path: str) -> bool:
+        """Return True if the child at `path` is a plain copy of a component, so that an edit can become a patch."""
+        if component.kind not in self.kinds or not self.holds_copies:
+            return False
+        return not (self.stand_in and self.stand_in(component, self.scope_of(path)))
 
     def files(self, component: Component, scope: str = ".") -> Tree:
         """Return the component's files as this folder holds them in a scope.

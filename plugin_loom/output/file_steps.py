@@ -100,7 +100,8 @@ def _how_to_keep(step: Step, component: Component) -> str | None:
         return f"to keep the edit, make it in the `{mode}` overlay of `{component.key}`"
     if not component.kind.takes_overlays:
         return "to change an entry of plugin-loom's, use the config: `servers` replaces the keys of a server"
-    if step.before.keys() & {component.kind.main_file, WHOLE} and folder_holding(step.path).holds_copies:
+    is_copy = step.role == "output" and folder_holding(step.path).can_capture(component, step.path)
+    if is_copy and step.before.keys() & {component.kind.main_file, WHOLE}:
         command = shlex.join(["plugin-loom", "override", "patch", str(component.key), "--from", str(step.rescue)])
         return f"to keep the edit, run `{command}`"
     return None

@@ -194,6 +194,15 @@ def test_an_edit_to_a_pointer_is_not_taken_for_the_rule(acme, project):
     assert "own format" in project.fails("override", "patch", "acme/rule:asked")
 
 
+@pytest.mark.parametrize("file", [CODEX, ".gemini/rules.md", ".claude/rules/asked.md"])
+def test_no_hint_proposes_to_capture_a_file_that_is_no_copy_of_the_rule(acme, project, file):
+    install(acme, project, selection='core: ["rule:asked"]')
+    project.edit(file, "Read and follow", "Skim")
+    said = project.ok("sync").err
+    assert "was edited by hand" in said
+    assert "override patch" not in said
+
+
 def test_a_hand_edit_of_a_block_is_rescued(acme, project):
     install(acme, project)
     project.edit(CODEX, "Root-text", "My-text")

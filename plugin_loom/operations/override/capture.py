@@ -109,10 +109,7 @@ class Capture:
 
     def _is_copy(self, step: Step) -> bool:
         folder = folder_holding(step.path)
-        if not folder.holds_copies or self._kind not in folder.kinds:
-            return False
-        component = self._plan.desired.resolution.components[self._key]
-        if folder.stand_in and folder.stand_in(component, folder.scope_of(step.path)):
+        if not folder.can_capture(self._plan.desired.resolution.components[self._key], step.path):
             return False
         # A copy that is about to be removed has no key.
         return step.key in (self._key, None) and folder.name_in(step.path) == self._key.name
