@@ -63,6 +63,11 @@ def is_within(path: str, folder: str) -> bool:
     return folder in ("", ".") or path == folder or path.startswith(f"{folder}/")
 
 
+def are_nested(one: str, other: str) -> bool:
+    """Return True if two paths are the same, or if either lies within the other."""
+    return is_within(one, other) or is_within(other, one)
+
+
 def is_within_any(path: str, folders: Collection[str]) -> bool:
     return any(folder in folders for folder in lineage(path))
 
@@ -87,6 +92,11 @@ def numbered(stem: str, suffix: str = "") -> Iterator[str]:
 def ends_with(path: str, tail: str) -> bool:
     """Return whether the last steps of a path are those of `tail`."""
     return f"/{path}".endswith(f"/{tail}")
+
+
+def without_tail(path: str, tail: str) -> str:
+    """Return the folder from which `tail` leads to the path: `api/.claude/skills` without `.claude/skills` is `api`."""
+    return path.removesuffix(tail).rstrip("/") or "."
 
 
 def clean_path(text: str) -> str | None:

@@ -34,6 +34,10 @@ def to_lf(data: bytes) -> bytes:
     return re.sub(rb"(?<!\r)\r+\n", b"\n", data) if b"\r\n" in data else data
 
 
+def to_lf_if_text(data: bytes) -> bytes:
+    return to_lf(data) if is_text(data) else data
+
+
 def newline_of(text: str) -> str:
     """Return the line end that most of a text uses."""
     return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"

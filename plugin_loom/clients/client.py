@@ -5,7 +5,7 @@ from dataclasses import field
 from posixpath import basename
 
 from plugin_loom.base.errors import NOWHERE, Place
-from plugin_loom.base.paths import parent
+from plugin_loom.base.paths import parent, without_tail
 from plugin_loom.base.trees import WHOLE, Tree
 from plugin_loom.base.values import frozen
 from plugin_loom.clients.account import Account, Translation, taking_all
@@ -79,7 +79,7 @@ class Folder:
 
     def scope_of(self, path: str) -> str:
         """Return the scope that a child is in."""
-        return parent(path).removesuffix(self.path).rstrip("/") or "."
+        return without_tail(parent(path), self.path)
 
     def name_in(self, path: str) -> str:
         """Return the name of the component that a child stands for."""

@@ -155,7 +155,7 @@ def _launched(server: Component, words: list[str], env: Mapping[str, str]) -> li
     folder = working_folder(server) or ("./" if _starts_in_project(server) else ".")
     command, *arguments = words
     assignments = [f"{name}={value}" for name, value in env.items()]
-    words = [_from(top, folder), *assignments, "--", _from(top, command), *arguments]
+    words = [anchored(top, folder), *assignments, "--", anchored(top, command), *arguments]
     return [*through_git(server_launch(server)), *map(_with_stand_ins, words)]
 
 
@@ -165,7 +165,8 @@ def server_launch(server: Component) -> Launch:
     return Launch(name, "server", "" if _is_own(server) else plugin_path(server), server.files)
 
 
-def _from(top: str, path: str) -> str:
+def anchored(top: str, path: str) -> str:
+    """Make a path that starts with `./` lead from the variable `top`. Any other text stays as it is."""
     return top + path[1:] if path.startswith("./") else path
 
 

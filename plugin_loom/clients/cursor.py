@@ -65,8 +65,11 @@ def _subagent(subagent: Component) -> bytes:
 def _rule(rule: Component) -> bytes:
     """Write a rule. Cursor does not read `globs` as YAML: it splits the line at each comma, and keeps any quotes."""
     patterns = [part for pattern in rule.config.get(PATHS, ()) for part in without_braces(pattern, rule.key.subject)]
-    lines = [f"description: {yamltree.quoted(rule.config[ON_REQUEST])}"] if ON_REQUEST in rule.config else []
-    lines += [f"globs: {','.join(patterns)}"] if patterns else []
+    lines = []
+    if ON_REQUEST in rule.config:
+        lines.append(f"description: {yamltree.quoted(rule.config[ON_REQUEST])}")
+    if patterns:
+        lines.append(f"globs: {','.join(patterns)}")
     lines.append(f"alwaysApply: {json.dumps(is_always_on(rule))}")
     return "\n".join(["---", *lines, "---", "", text_of_rule(rule)]).encode()
 

@@ -39,12 +39,13 @@ class DesiredFile:
     scope: str
     is_local: bool
     new_text: str
-    settings: dict[str, ClientEntry] = field(default_factory=dict)
+    entries: dict[str, ClientEntry] = field(default_factory=dict)
+    """Our entries, by their ids."""
     keys: dict[str, Key] = field(default_factory=dict)
     """The component of each entry."""
 
     def digests(self) -> dict[str, str]:
-        return {entry: value_digest(setting.value) for entry, setting in self.settings.items()}
+        return {entry_id: value_digest(entry.value) for entry_id, entry in self.entries.items()}
 
 
 class Delivery:
@@ -74,10 +75,12 @@ class Delivery:
             if self.reach[server.key] and needs_launcher(server):
                 self.hooks.add_server(server)
         self.problems += self.hooks.problems()
-        self.hooks = team.hooks if team else self.hooks
-        for key, placed in self.hooks.entries:
-            self._put(placed.scope, placed.file, placed.entry, key)
-        self.files = team.files if team else self.files
+        if team:
+            self.hooks = team.hooks
+            self.files = team.files
+        else:
+            for key, placed in self.hooks.entries:
+                self._put(placed.scope, placed.file, placed.entry, key)
         self.problems += self._limit_problems()
 
     @cached_property
@@ -112,10 +115,11 @@ class Delivery:
         for output in self.outputs:
             if output.key and keys.setdefault(output.path, output.key) != output.key:
                 message = f"`{keys[output.path]}` and `{output.key}` would both be `{output.path}`"
-                at = self._selected_at(output.key)
-                yield error(output.key.kind.duplicate, message, at, "select one of them under an alias").about(
-                    output.key
-                )
+                yield self._duplicate(output.key, message)
+
+    def _duplicate(self, key: Key, message: str) -> Problem:
+        hint = "select one of them under an alias"
+        return error(key.kind.duplicate, message, self._selected_at(key), hint).about(key)
 
     def _selected_at(self, key: Key) -> Place:
         return self._config.sources[key.source].selected.get(key, NOWHERE) if key.source else NOWHERE
@@ -164,29 +168,28 @@ class Delivery:
         # A command is hidden by default, which is no restriction of its author's.
         if component.kind is COMMAND and not component.config:
             return False
-        written = {entry for file in self._team.files.values() for entry in file.settings}
+        written = {entry for file in self._team.files.values() for entry in file.entries}
         return any(entry.id not in written for _, entry in entries)
 
-    def _place(self, file: ClientFile, settings: Mapping[Key, list[ClientEntry]]) -> None:
-        for scope in self._resolution.scopes.values() if settings else ():
+    def _place(self, file: ClientFile, entries: Mapping[Key, list[ClientEntry]]) -> None:
+        for scope in self._resolution.scopes.values() if entries else ():
             home = "." if file.holds == "every scope" else scope.path
             held = scope.components if file.holds == "all" else scope.added
             for component in held:
-                for setting in settings.get(component.key, ()):
-                    self._put(home, file, file.in_scope(setting, component, scope.path), component.key)
+                for entry in entries.get(component.key, ()):
+                    self._put(home, file, file.in_scope(entry, component, scope.path), component.key)
 
     def _put(self, scope: str, file: ClientFile, entry: ClientEntry, key: Key) -> None:
         wanted = self.files.setdefault(join(scope, file.path), DesiredFile(scope, file.is_local, file.new_text))
-        before = wanted.settings.get(entry.id)
+        before = wanted.entries.get(entry.id)
         if before and not entry.in_list and isinstance(entry.value, dict):
             other = wanted.keys[entry.id]
             if other.name != key.name:
                 message = f"`{other}` and `{key}` would both be `{entry.name}` in `{file.path}`"
-                hint = "select one of them under an alias"
-                self.problems.append(error(key.kind.duplicate, message, self._selected_at(key), hint).about(key))
+                self.problems.append(self._duplicate(key, message))
             # Two clients share the file, and each adds its own keys.
             entry = replace(entry, value=before.value | entry.value)
-        wanted.settings[entry.id] = entry
+        wanted.entries[entry.id] = entry
         wanted.keys[entry.id] = key
 
     def _refuse_servers(self) -> set[Key]:

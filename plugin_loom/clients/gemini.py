@@ -141,12 +141,7 @@ CLIENT = Client(
         *(UserFolder(folder, _for_user(folder.path)) for folder in (SHARED_SKILLS, _COMMANDS, _SUBAGENTS)),
         USER_RULE_FILES,
     ),
-    files=(
-        _SERVERS,
-        *_HIDING,
-        _RULES,
-        _CONTEXT,
-    ),
+    files=(_SERVERS, *_HIDING, _RULES, _CONTEXT),
     user_files=(
         *(UserFile(file, _for_user(_SETTINGS)) for file in (_SERVERS, *_HIDING, _CONTEXT)),
         UserFile(_RULES, _for_user(f".gemini/{_RULES.path}")),

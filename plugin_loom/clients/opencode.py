@@ -131,8 +131,10 @@ def _answers_for_servers(allowed: list[str], subagent: Component) -> Iterator[tu
             continue
         offered = tools_offered(subagent, of_a_server[0])
         banned += tools_withheld(subagent, of_a_server[0])
-        for tool in [rule] if offered is None else [tool for tool in offered if covers(rule, tool)]:
-            yield tool, "allow"
+        if offered is None:
+            yield rule, "allow"
+        else:
+            yield from ((tool, "allow") for tool in offered if covers(rule, tool))
     yield from ((tool, "deny") for tool in banned)
 
 

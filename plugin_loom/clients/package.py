@@ -17,7 +17,7 @@ from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
 from plugin_loom.base.values import frozen
 from plugin_loom.clients.account import RESTRICTIONS
 from plugin_loom.clients.client import Folder, Output
-from plugin_loom.clients.connection import needs_project, not_for_pipx
+from plugin_loom.clients.connection import anchored, needs_project, not_for_pipx
 from plugin_loom.clients.hooks.commands import shell_command
 from plugin_loom.clients.hooks.launcher import plugin_path
 from plugin_loom.clients.hooks.launches import with_overlays
@@ -69,6 +69,10 @@ class Package:
     passes_variables: bool = False
     """Whether Claude Code's own file also has the servers that name a variable."""
 
+    @property
+    def _is_export(self) -> bool:
+        return bool(self.fields)
+
     def outputs(self, folder: str) -> Iterator[Output]:
         scope = self.scope.path
         for path, data in self.manifests().items():
@@ -99,17 +103,20 @@ class Package:
             suitable = [server for server in servers if self.passes_variables or _suits_claude(server)]
             entries = {server.name: _for_claude(server) for server in suitable}
             documents[".mcp.json"] = {"mcpServers": entries}
-        if self.for_claude and (servers or self.fields):
+        if self.for_claude and (servers or self._is_export):
             documents[f".claude-plugin/{MANIFEST}"] = manifest | {"name": manifest["name"].replace(".", "-")}
         return {path: dump_json(document) for path, document in documents.items()}
 
     def _files(self, component: Component) -> Tree:
         """An export lies outside the project, so there the paths lead to the package's own copy of the plugin."""
         kind = component.kind
-        if self.fields and not kind.package_suffix:
-            return for_export(PACKAGE_FOLDERS[kind].files(component))
-        if not self.fields or not (kind.plugin_files(component) or component.data_folder):
-            return PACKAGE_FOLDERS[kind].files(component)
+        files = PACKAGE_FOLDERS[kind].files(component)
+        if not self._is_export:
+            return files
+        if not kind.package_suffix:
+            return for_export(files)
+        if not kind.plugin_files(component) and not component.data_folder:
+            return files
         text = component.files[kind.main_file].read().decode().replace(PATH_NOTE, "")
         text = text.replace(DATA_NOTE, "").replace(PLUGIN_DATA, "${CLAUDE_PLUGIN_DATA}")
         return Tree.single(text.replace(PLUGINS, f"${{CLAUDE_PLUGIN_ROOT}}/{_BUNDLES}").encode())
@@ -206,17 +213,13 @@ def _for_claude(server: Component) -> dict[str, Any]:
     config = _packaged(server)
     if config["type"] != "stdio":
         return config
-    words = [_anchored(config["command"]), *config.get("args", ())]
+    words = [anchored(ROOT_VARIABLE, config["command"]), *config.get("args", ())]
     if config.get("cwd"):
         # Claude Code ignores `cwd`. The script is fixed, and the server's words reach it only as arguments.
-        words = [*IN_FOLDER, _anchored(config["cwd"]), *words]
+        words = [*IN_FOLDER, anchored(ROOT_VARIABLE, config["cwd"]), *words]
     env = {**config.get("env", {}), **{name: f"${{{name}}}" for name in _RESERVED}}
     entry = {"type": "stdio", "command": words[0], "args": words[1:], "env": env}
     return _substituted(entry, {f"${{{name}}}": f"${{CLAUDE_{name}}}" for name in _RESERVED})
-
-
-def _anchored(path: str) -> str:
-    return ROOT_VARIABLE + path[1:] if path.startswith("./") else path
 
 
 def locked_plugin_files(lock: Lock, source: str) -> list[Hashes]:

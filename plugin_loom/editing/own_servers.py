@@ -28,7 +28,7 @@ def declare_own_server(session: Session, name: str, entry: dict[str, Any]) -> Pi
 
 
 def set_server_keys(session: Session, source: Source, name: str, entry: dict[str, Any]) -> None:
-    present = source.settings.get(Key(source.id, SERVER, name))
+    present = source.servers.get(Key(source.id, SERVER, name))
     if present is None:
         session.config_file.edit(splice.put, (*session.config_file.entry_of(source.id), "servers", name), entry)
     elif present.values != entry:

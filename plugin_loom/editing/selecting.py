@@ -101,7 +101,7 @@ def allow_variables(session: Session, source_id: str, choices: Sequence[Selected
     new: set[str] = set()
     for choice in choices:
         if choice.key.kind is SERVER and isinstance(choice.candidate.config, dict):
-            settings = source.settings.get(choice.key)
+            settings = source.servers.get(choice.key)
             variables = variables_in(choice.candidate.config | dict(settings.values if settings else {}))
             named.update(variables)
             new.update(name for name in variables if not source.allows(choice.key, name))

@@ -71,7 +71,7 @@ def _mentioned(config: Config, source: Source) -> set[Key]:
     """Return all that the config names of a source. A group counts too, as it is removed by its text."""
     groups = (parse_entry(source.id, group.text) for group in source.groups)
     overridden = (override.key for override in config.overrides_of(source))
-    return {*source.selected, *source.aliases, *source.settings, *groups, *overridden}
+    return {*source.selected, *source.aliases, *source.servers, *groups, *overridden}
 
 
 def _remove_source(session: Session, project: Project, source: Source) -> None:
@@ -94,7 +94,7 @@ def _remove_one(session: Session, project: Project, source: Source, key: Key) ->
         hint = suggest(key.entry, [other.entry for other in mentioned], "selected skills")
         hint = _namesakes(session, str(key)) or hint
         raise failure("not-selected", f"the config does not mention `{key}`", hint=hint)
-    if not source.repo and not source.base and set(source.settings) == {key}:
+    if not source.repo and not source.base and set(source.servers) == {key}:
         session.notices.append(f"source `{source.id}` had nothing else in it, and goes too")
         _remove_source(session, project, source)
         return
@@ -107,7 +107,7 @@ def _remove_one(session: Session, project: Project, source: Source, key: Key) ->
     # Without its alias, a renamed member would come back under its own name.
     if key in source.aliases and not through_groups and not is_inherited(source.aliases[key].at):
         session.config_file.edit(splice.remove, (*here, "aliases", key.entry))
-    if key in source.settings and not is_inherited(source.settings[key].at):
+    if key in source.servers and not is_inherited(source.servers[key].at):
         session.config_file.edit(splice.remove, (*here, "servers", key.name))
     if source.base and not session.workspace.edits:
         raise base_owned(f"`{key}`", source.at, "leave it, as the project does not select it")

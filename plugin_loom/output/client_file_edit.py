@@ -21,13 +21,14 @@ _NOT_SHOWN = "(edited by hand)"
 class ClientFileEdit:
     """Plans the changes to our entries in one client config file."""
 
-    def __init__(self, path: str, ownership: EntryOwnership, found: OriginalLayout, *, is_linked: bool) -> None:
+    def __init__(self, path: str, ownership: EntryOwnership, layout: OriginalLayout, *, is_linked: bool) -> None:
         file = client_file_at(path)
         self._path = path
         self._new_text = file.new_text if file else ""
         self._ownership = ownership
         self._is_linked = is_linked
-        self.found = found
+        self.layout = layout
+        """What the file was like before our first entry. `apply` brings this up to date."""
         self.loses_something = False
         """Whether the new text lacks something that a person or the client wrote, so that the old one is rescued."""
         self.edited: dict[str, object] = {}
@@ -41,7 +42,7 @@ class ClientFileEdit:
         sides = self._sides(self._new_text if old is None else old)
         current = sides[0]
         if old is not None and current.is_only(self._new_text):
-            self.found = OriginalLayout(("",), old if not old.strip() else None)
+            self.layout = OriginalLayout(("",), old if not old.strip() else None)
         judged = self._ownership.owners(current.entries, in_conflict=len(sides) > 1)
         self.before = [_to_show(held, owner) for held, owner in judged if owner != "theirs"]
         self.edited = {held.entry.id: held.entry.value for held, owner in judged if owner == "edited"}
@@ -50,16 +51,16 @@ class ClientFileEdit:
             message = f"`{self._path}` does not have the rules of the lock, whose text is not in the cache"
             raise failure("output-stale", message, Place(self._path), "run `plugin-loom sync` without `--offline`")
         empty = {path for entry in writing for path in current.empty_on_the_way_to(entry.container)}
-        self.found = self.found._replace(empty=tuple(sorted({*self.found.empty, *empty})))
+        self.layout = self.layout._replace(empty=tuple(sorted({*self.layout.empty, *empty})))
 
         new = current.edited(writing, going)
-        new = new.pruned((held.entry.container for held in going), self.found.empty)
+        new = new.pruned((held.entry.container for held in going), self.layout.empty)
         self.loses_something |= any(side.comments - new.comments for side in sides)
         if not going or not new.is_only(self._new_text):
             return new.text
-        if "" not in self.found.empty and not self._is_linked:
+        if "" not in self.layout.empty and not self._is_linked:
             return None
-        return new.text if self.found.blank is None else self.found.blank
+        return new.text if self.layout.blank is None else self.layout.blank
 
     def _changes(
         self, judged: Judged, wanted: Mapping[str, ClientEntry], keys: Mapping[str, Key]
@@ -76,7 +77,7 @@ class ClientFileEdit:
             is_theirs = any(owner == "theirs" for _, owner in there)
             values = [held.entry.value for held, _ in there]
             if values == [entry.value] or (is_theirs and all(value == entry.value for value in values)):
-                if is_theirs or entry.id in self.found.adopted:
+                if is_theirs or entry.id in self.layout.adopted:
                     adopted.append(entry.id)
                 continue
             if is_theirs:
@@ -93,7 +94,7 @@ class ClientFileEdit:
             if owner != "theirs":
                 going.append(held)
                 self.loses_something |= owner == "edited" or bool(held.saved)
-        self.found = self.found._replace(adopted=tuple(sorted(adopted)))
+        self.layout = self.layout._replace(adopted=tuple(sorted(adopted)))
         return writing, going
 
     def _clash(self, entry: ClientEntry, key: Key) -> PluginLoomError:

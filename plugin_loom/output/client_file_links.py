@@ -24,7 +24,7 @@ class LinkedFiles:
         for path in filter(files.__contains__, paths):
             if files[path].scope != ".":
                 self._check_scopes(path)
-            for entry in files[path].settings.values():
+            for entry in files[path].entries.values():
                 other, theirs = first.setdefault(entry.id, (path, entry))
                 if theirs.value != entry.value:
                     raise _unsafe(path, other, f"whose client needs the entry `{entry.name}` in other words")

@@ -8,7 +8,7 @@ from posixpath import basename
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, expecting, failure
 from plugin_loom.base.filenames import CONFIG
-from plugin_loom.base.paths import ends_with, is_safe, is_within_any, join, lineage, parent, real
+from plugin_loom.base.paths import ends_with, is_safe, is_within_any, join, lineage, parent, real, without_tail
 from plugin_loom.base.schema import dump_json
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import conflict_sides, encode_like, has_conflict, text_of
@@ -42,12 +42,12 @@ class ClientFilePlanner:
         self._records = records
         self._desired = desired
         self._rescues = rescues
-        self._entries = EntryRecords(workspace, records, in_git=desired.project.files.in_git)
+        self._entry_records = EntryRecords(workspace, records, in_git=desired.project.files.in_git)
         self._links = LinkedFiles(workspace.root, desired)
         self.problems: list[Problem] = []
         self.rewritten: set[str] = set()
         """The real paths of the files whose text changes. Their steps include what the command edited in them."""
-        self.found = dict(records.state.found)
+        self.layouts = dict(records.state.found)
         """How each file was laid out before our first entry. The state keeps this."""
 
     def steps(self) -> list[Step]:
@@ -55,7 +55,7 @@ class ClientFilePlanner:
         for paths in self._by_real_path():
             with collecting(self.problems):
                 steps += self._file_steps(paths)
-        self.found = {path: found for path, found in self.found.items() if path in self._desired.delivery.files}
+        self.layouts = {path: layout for path, layout in self.layouts.items() if path in self._desired.delivery.files}
         if self._is_below_git_root():
             self.problems += self._desired.delivery.limits_below_git_root()
         return steps
@@ -65,7 +65,7 @@ class ClientFilePlanner:
 
     def _by_real_path(self) -> list[list[str]]:
         """A file that links to another is edited once."""
-        paths = {*self._desired.delivery.files, *self._entries.paths, *self._unrecorded_paths()}
+        paths = {*self._desired.delivery.files, *self._entry_records.paths, *self._unrecorded_paths()}
         groups = defaultdict(list)
         for path in sorted(paths - files_of_other_profiles()):
             # A lock that comes with a clone must not have any other file edited.
@@ -77,8 +77,8 @@ class ClientFilePlanner:
         """Yield the files that may hold entries of ours although no record names them."""
         project = self._desired.project
         names = {file.path for client in known_clients().values() for file in client.files}
-        moved = {name for name in names if any(ends_with(path, name) for path in self._entries.vanished)}
-        sought = names if self._entries.is_state_lost else moved
+        moved = {name for name in names if any(ends_with(path, name) for path in self._entry_records.vanished)}
+        sought = names if self._records.state.is_lost else moved
         nested = {parent(path) for path in project.files.named(CONFIG)} - {"."}
         paths = {join(folder, name) for folder in (*project.agent_folders, *project.scopes) for name in sought}
         paths.update(path for path in project.files.present if any(ends_with(path, name) for name in moved))
@@ -93,7 +93,7 @@ class ClientFilePlanner:
 
     def _file_steps(self, paths: list[str]) -> list[Step]:
         wanted = [self._desired.delivery.files[path] for path in paths if path in self._desired.delivery.files]
-        ownership = EntryOwnership(self._entries, paths, {entry for file in wanted for entry in file.settings})
+        ownership = EntryOwnership(self._entry_records, paths, {entry for file in wanted for entry in file.entries})
         if wanted or ownership.has_records:
             self._links.check(paths)
             return list(self._edit_steps(paths, wanted, ownership))
@@ -113,19 +113,19 @@ class ClientFilePlanner:
         if old is None and not wanted:
             yield from self._ignore_block(path, exists=False)
             return
-        entries = {name: entry for file in wanted for name, entry in file.settings.items()}
+        entries = {name: entry for file in wanted for name, entry in file.entries.items()}
         keys = {name: key for file in wanted for name, key in file.keys.items()}
         inherited = self._inherited(path, entries.values())
         if inherited:
             keys[inherited.id] = next(iter(keys.values()))
             entries = {inherited.id: inherited, **entries}
         is_linked = any(real(self._workspace.root, other) != other for other in paths)
-        edit = ClientFileEdit(path, ownership, self.found.get(path, OriginalLayout()), is_linked=is_linked)
+        edit = ClientFileEdit(path, ownership, self.layouts.get(path, OriginalLayout()), is_linked=is_linked)
         try:
             new = edit.apply(old, entries, keys)
         except BadSyntax as bad:
             raise _unreadable(path, bad) from None
-        self.found[path] = edit.found
+        self.layouts[path] = edit.layout
         yield from self._ignore_block(path, exists=new is not None)
         if new != old:
             self.rewritten.add(real(self._workspace.root, path) or path)
@@ -143,7 +143,7 @@ class ClientFilePlanner:
         file = client_file_at(path)
         if container is None or file is None or scope_or_user(path, ".") == USER_HOME:
             return None
-        for folder in reversed(lineage(path.removesuffix(file.path).rstrip("/") or ".")):
+        for folder in reversed(lineage(without_tail(path, file.path))):
             other = join(folder, file.path)
             written = self._written_by_people(other, container)
             if written:

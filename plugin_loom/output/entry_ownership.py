@@ -32,7 +32,6 @@ class EntryRecords:
         self.root = workspace.root
         self.locks: list[Recorded] = [lock.entries for lock in records.stored.sides]
         self.state = records.state
-        self.is_state_lost = records.state.package is None
         self._in_git = in_git
         self._committed: dict[tuple[str, str], set[tuple[str, str]] | None] = {}
         self._last_commits: dict[str, str] = {}
@@ -113,7 +112,7 @@ class EntryOwnership:
     def has_records(self) -> bool:
         return bool(self._locked or self._remembered)
 
-    def owners(self, entries: Sequence[HeldEntry], *, in_conflict: bool = False) -> list[tuple[HeldEntry, Owner]]:
+    def owners(self, entries: Sequence[HeldEntry], *, in_conflict: bool) -> list[tuple[HeldEntry, Owner]]:
         """Judge each entry. Git's history is asked only where the other records cannot be whole."""
         judged = [(held, self._by_records(held)) for held in entries]
         doubtful = [held for held, owner in judged if self._is_in_doubt(held, owner, in_conflict=in_conflict)]
@@ -127,7 +126,7 @@ class EntryOwnership:
             return True
         if owner == "ours" or held.entry.is_plain or not held.entry.container:
             return False
-        return self._records.is_state_lost and self._records.committed("HEAD", self._paths[0]) is None
+        return self._records.state.is_lost and self._records.committed("HEAD", self._paths[0]) is None
 
     def _by_records(self, held: HeldEntry) -> Owner:
         entry = held.entry

@@ -33,9 +33,8 @@ class FolderBlocks:
         growing: list[Step] = []
         shrinking: list[Step] = []
         for folder in sorted(ownership.folders):
-            names = [basename(output.path) for output in members[folder]]
             steps = self._folder_blocks(folder, members[folder], former[folder])
-            if names:
+            if members[folder]:
                 growing += [replace(step, target=members[folder][0].target) for step in steps]
             else:
                 shrinking += [replace(step, target=folder) for step in steps]

@@ -73,7 +73,7 @@ class Ownership:
         folder = folder_holding(path)
         return SKILL_FILE in found or bool(folder.suffix or folder.part)
 
-    def base(self, path: str, key: Key) -> EditOrigin | None:
+    def edit_origin(self, path: str, key: Key) -> EditOrigin | None:
         """Return what the copy of a skill at `path` was before anyone edited it.
 
         Git keeps committed copies with the lock.
@@ -81,14 +81,14 @@ class Ownership:
         state = self._state
         written = self._written(path)
         if path in self._committed:
-            locked = self.locked_base(key)
+            locked = self.locked_origin(key)
             if locked and locked.commit:
                 return locked
         elif written and str(key) in state.commits:
             return EditOrigin(state.commits[str(key)], _by_own_names(written, key), state.patches.get(str(key), ""))
         return state.rescued.get(path)
 
-    def locked_base(self, key: Key) -> EditOrigin | None:
+    def locked_origin(self, key: Key) -> EditOrigin | None:
         """Return the version of a component that the lock records. A local skill has no commit."""
         component = self._stored.lock.components.get(key)
         if component is None:
@@ -157,9 +157,8 @@ class Ownership:
 
     def _marked_paths(self) -> Iterator[str]:
         """Someone may have typed a name into a block. Only if the state is lost is every line there taken for ours."""
-        is_state_lost = self._state.package is None
         for path in filter(self._could_be_output, self._listed_in_blocks()):
-            if is_state_lost or self._written(path) or self._locked_versions(path):
+            if self._state.is_lost or self._written(path) or self._locked_versions(path):
                 yield path
 
     def _listed_in_blocks(self) -> Iterator[str]:

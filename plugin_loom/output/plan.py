@@ -93,7 +93,7 @@ class Planner:
             self._in_targets = ignore_personal.out_of_sight(self._in_targets, self._listed)
         records = OwnershipRecords(self._previous, stored, self._project.files.tracked, claims)
         self._ownership = Ownership(workspace, records, self._target_folders())
-        self._shared = ClientFilePlanner(workspace, records, desired, self._rescues)
+        self._client_files = ClientFilePlanner(workspace, records, desired, self._rescues)
         self._ours: set[str] = set()
         """The paths that a step replaces or removes."""
         self._runtime: dict[str, Sequence[str]] = {}
@@ -108,11 +108,11 @@ class Planner:
         self._problems += target_folders.clashes(self._workspace, self._project, self._in_targets, self._ours)
         self._problems += twins(self._workspace, self._desired, self._in_targets, self._ours)
         growing, shrinking = self._block_steps()
-        shared = self._shared.steps()
-        self._problems += self._shared.problems
+        client_files = self._client_files.steps()
+        self._problems += self._client_files.problems
         problems = self._unaccepted()
         notes = {_note_id(found): found for found in notes_in([*self._desired.problems, *problems])}
-        authored = [step for step in authored_steps(self._workspace) if step.path not in self._shared.rewritten]
+        authored = [step for step in authored_steps(self._workspace) if step.path not in self._client_files.rewritten]
         inputs = [*authored, *self._lock_step()]
         steps = (
             *inputs,
@@ -122,7 +122,7 @@ class Planner:
             *self._plugin_data_steps(),
             *self._launcher_steps(),
             *self._returning.tidying(outputs),
-            *shared,
+            *client_files,
             *shrinking,
             *self._state_step(package.scope.path, wanted, outputs, sorted(notes)),
         )
@@ -141,12 +141,12 @@ class Planner:
         """Plan the removal of all output, of the package and of our records. The resolution must be empty."""
         outputs = self._output_steps({})
         _, blocks_left = self._block_steps()
-        steps = [*outputs, *self._launcher_steps(), *self._shared.steps(), *blocks_left]
+        steps = [*outputs, *self._launcher_steps(), *self._client_files.steps(), *blocks_left]
         for path in (STAMP, STATE):
             found = scan(self._workspace.root / path)
             if found:
                 steps.append(Step(path, found, Tree(), "local"))
-        return steps, self._shared.problems
+        return steps, self._client_files.problems
 
     def _placed(self, desired: DesiredOutput, problems: list[Problem]) -> dict[str, Output]:
         scopes = desired.resolution.scopes
@@ -167,7 +167,7 @@ class Planner:
 
     def _new_notes(self, notes: Mapping[str, Problem]) -> tuple[Problem, ...]:
         """In a checkout that was never synced, a note is new if its component differs from the lock's."""
-        if self._previous.package is not None:
+        if not self._previous.is_lost:
             return tuple(found for name, found in notes.items() if name not in self._previous.notes)
         locked = self._stored.lock.components
         same = {str(key) for key, component in self._desired.lock.components.items() if locked.get(key) == component}
@@ -288,10 +288,10 @@ class Planner:
             written={path: output.files.hashes() for path, output in wanted.items()},
             commits=commits,
             patches=self._patches(),
-            rescued=self._rescued_bases(steps),
+            rescued=self._rescued_origins(steps),
             runtime=self._runtime,
             entries=self._desired.lock.entries,
-            found=self._shared.found,
+            found=self._client_files.layouts,
             left_in_place={path: names for path, names in self._left_in_place.items() if names},
             plugin_data={**self._previous.plugin_data, **data_folders(self._desired.lock)},
             set_aside=self._returning.after(steps),
@@ -316,20 +316,20 @@ class Planner:
                 patches[str(key)] = to_lf(data or b"").decode("latin-1")
         return patches
 
-    def _rescued_bases(self, steps: Sequence[Step]) -> dict[str, EditOrigin]:
+    def _rescued_origins(self, steps: Sequence[Step]) -> dict[str, EditOrigin]:
         """Remember the version that each rescued edit started from.
 
         Without it, an edit could not be told from the undoing of upstream's changes.
         """
-        bases = dict(self._previous.rescued)
+        origins = dict(self._previous.rescued)
         rescues = [step for step in steps if step.rescue]
         if rescues:
-            bases = {path: base for path, base in bases.items() if os.path.lexists(self._workspace.root / path)}
+            origins = {path: origin for path, origin in origins.items() if os.path.lexists(self._workspace.root / path)}
         for step in rescues:
-            base = self._ownership.base(step.path, step.key) if step.key else None
-            if base:
-                bases[str(step.rescue)] = base
-        return bases
+            origin = self._ownership.edit_origin(step.path, step.key) if step.key else None
+            if origin:
+                origins[str(step.rescue)] = origin
+        return origins
 
 
 def _note_id(note: Problem) -> str:

@@ -70,6 +70,11 @@ class State:
     notes: Sequence[str] = ()
     """The notes that the project had at the last sync, each as its code, key and message."""
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether there is no state to go by, as in a checkout that was never synced."""
+        return self.package is None
+
     def render(self) -> bytes:
         return dump({"version": _VERSION, **vars(self)})
 
@@ -84,10 +89,10 @@ def read_state(root: Path) -> State:
             written={path: Hashes(_texts(found)) for path, found in document["written"].items() if is_safe(path)},
             commits=_texts(document["commits"]),
             patches=_texts(document["patches"]),
-            rescued={path: _base(*row) for path, row in document["rescued"].items()},
+            rescued={path: _edit_origin(*row) for path, row in document["rescued"].items()},
             runtime=_lists_by_path(document.get("runtime", {})),
             entries={path: _texts(found) for path, found in document.get("entries", {}).items()},
-            found={path: _as_found(*row) for path, row in document.get("found", {}).items()},
+            found={path: _original_layout(*row) for path, row in document.get("found", {}).items()},
             left_in_place=_lists_by_path(document.get("left_in_place", {})),
             plugin_data={
                 key: folder for key, folder in _texts(document.get("plugin_data", {})).items() if "\0" not in key
@@ -103,11 +108,11 @@ def _lists_by_path(found: Mapping[str, Iterable[object]]) -> dict[str, list[str]
     return {path: list(map(str, listed)) for path, listed in found.items() if is_safe(path)}
 
 
-def _base(commit: object, files: object, patch: object) -> EditOrigin:
+def _edit_origin(commit: object, files: object, patch: object) -> EditOrigin:
     return EditOrigin(str(commit), Hashes(_texts(files)), str(patch))
 
 
-def _as_found(empty: Iterable[object], blank: object, adopted: Iterable[object] = ()) -> OriginalLayout:
+def _original_layout(empty: Iterable[object], blank: object, adopted: Iterable[object] = ()) -> OriginalLayout:
     text = text_of(blank.encode()) if isinstance(blank, str) else None
     return OriginalLayout(tuple(map(str, empty)), text, tuple(map(str, adopted)))
 

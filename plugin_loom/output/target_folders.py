@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, error, expecting, failure, warning
 from plugin_loom.base.filenames import AGENT_FILE, CONFIG, HOME, LOCK
-from plugin_loom.base.paths import ends_with, is_safe, is_within, lineage, parent, real
+from plugin_loom.base.paths import are_nested, ends_with, is_safe, lineage, parent, real, without_tail
 from plugin_loom.base.text import text_of
 from plugin_loom.clients.client import SKILL_KINDS, Output
 from plugin_loom.clients.known import known_folders
@@ -69,7 +69,7 @@ class _RealFolders:
         if where is None or not is_safe(where):
             raise unsafe(f"{subject} leaves the project through a link")
         for path in self._authored:
-            if _are_nested(path, where):
+            if are_nested(path, where):
                 raise unsafe(f"{subject} overlaps `{path}`")
         owner = self.scopes.setdefault(where, output.scope)
         if owner != output.scope:
@@ -78,10 +78,6 @@ class _RealFolders:
             if (self._root / step).is_file():
                 raise unsafe(f"{subject} cannot be a folder, as `{step}` is a file")
         return where
-
-
-def _are_nested(one: str, other: str) -> bool:
-    return is_within(one, other) or is_within(other, one)
 
 
 def clash(path: str, output: Output, config: Config) -> Problem:
@@ -113,7 +109,7 @@ def clashes(
     for skill in _hand_written(workspace, project, wanted, ours):
         rivals = by_name.get(skill.name, [])
         beside = [output for output in rivals if parent(output.path) == parent(skill.path)]
-        near = [output for output in rivals if _are_nested(output.scope, skill.scope)]
+        near = [output for output in rivals if are_nested(output.scope, skill.scope)]
         if beside:
             yield clash(skill.path, beside[0], project.config)
         elif near:
@@ -148,7 +144,7 @@ def _skill_folders(workspace: Workspace, project: Project, wanted: Mapping[str, 
     for skill in map(parent, project.files.named(SKILL_FILE)):
         for folder in client_folders:
             if ends_with(parent(skill), folder):
-                found[skill] = parent(skill).removesuffix(folder).rstrip("/") or "."
+                found[skill] = without_tail(parent(skill), folder)
     scopes = {parent(path): output.scope for path, output in wanted.items() if output.folder and not output.folder.form}
     for folder, scope in scopes.items():
         found |= {f"{folder}/{name}": scope for name in workspace.children(folder)}

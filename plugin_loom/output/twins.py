@@ -11,7 +11,7 @@ from posixpath import basename, splitext
 
 from plugin_loom.base import jsonedit, tomledit
 from plugin_loom.base.errors import Place, Problem, error, expecting, warning
-from plugin_loom.base.paths import ends_with, is_within, join, lineage, parent
+from plugin_loom.base.paths import are_nested, ends_with, join, lineage, parent
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import text_of
 from plugin_loom.clients.client import SKILL_KINDS, Output
@@ -58,7 +58,7 @@ def _subagents(
                 name = _declared_name(workspace, path)
                 rivals = [output for output in outputs if output.key and output.key.name == name]
                 beside = [output for output in rivals if output.scope == scope]
-                near = [output for output in rivals if _are_nested(output.scope, scope)]
+                near = [output for output in rivals if are_nested(output.scope, scope)]
                 if beside:
                     yield clash(path, beside[0], desired.project.config)
                 elif near:
@@ -75,7 +75,7 @@ def _commands(
     for scope in _folders_near(desired, {output.scope for outputs in by_name.values() for output in outputs}):
         for path in _files_below(workspace, join(scope, _CLAUDE_COMMANDS)):
             name, ending = splitext(basename(path))
-            near = [output for output in by_name.get(name, ()) if _are_nested(output.scope, scope)]
+            near = [output for output in by_name.get(name, ()) if are_nested(output.scope, scope)]
             if near and path not in ours and ending == ".md" and ends_with(parent(path), _CLAUDE_COMMANDS):
                 yield _shadowed(path, near[0].key, parent(near[0].path))
 
@@ -85,7 +85,7 @@ def _servers(workspace: Workspace, desired: DesiredOutput) -> Iterator[Problem]:
         for path, file in desired.delivery.files.items():
             if not ends_with(path, own):
                 continue
-            keys = {entry.name: file.keys[name] for name, entry in file.settings.items() if entry.container == _SERVERS}
+            keys = {entry.name: file.keys[name] for name, entry in file.entries.items() if entry.container == _SERVERS}
             for other in (join(folder, name) for folder in lineage(file.scope) for name in others):
                 for name in sorted(keys.keys() & _server_names(workspace, other)):
                     yield _shadowed(other, keys[name], path)
@@ -98,8 +98,8 @@ def _instructions(workspace: Workspace, desired: DesiredOutput) -> Iterator[Prob
     for path in desired.project.files.named(basename(_CODEX_CONFIG)):
         folder = parent(parent(path))
         rules = desired.resolution.at(folder).of(RULE)
-        is_ours = folder in desired.resolution.scopes or not ends_with(path, _CODEX_CONFIG)
-        if rules and not is_ours and _has_instructions(workspace, path):
+        is_outside_scopes = ends_with(path, _CODEX_CONFIG) and folder not in desired.resolution.scopes
+        if rules and is_outside_scopes and _has_instructions(workspace, path):
             message = f"the `{_INSTRUCTIONS}` in `{path}` hide the project's rules from Codex there"
             hint = f"make that text a rule: `{shlex.join(['plugin-loom', 'new', '--rule', 'local', '--path', folder])}`"
             yield warning("name-shadowed", message, Place(path), hint).about(rules[0].key)
@@ -116,7 +116,7 @@ def _answers_for_all_skills(workspace: Workspace, desired: DesiredOutput) -> Ite
     """Refuse to lift a team's limit. opencode drops one answer for all skills if a nearer file has rules for some."""
     for own, others in _MERGED_WITH.items():
         files = {path: file for path, file in desired.delivery.files.items() if ends_with(path, own)}
-        hiding = [file for file in files.values() if any(one.container == _SKILLS for one in file.settings.values())]
+        hiding = [file for file in files.values() if any(one.container == _SKILLS for one in file.entries.values())]
         above = {join(folder, name) for file in hiding for folder in lineage(file.scope) for name in (own, *others)}
         for path in sorted(above - {join(file.scope, own) for file in hiding}):
             permission = _json_in(workspace, path).get(_SKILLS[0])
@@ -137,10 +137,6 @@ def _folders_near(desired: DesiredOutput, scopes: Collection[str]) -> list[str]:
     above = {folder for scope in scopes for folder in lineage(scope)}
     known = {*desired.project.agent_folders, *desired.project.scopes}
     return sorted(above | {folder for folder in known if any(step in scopes for step in lineage(folder))})
-
-
-def _are_nested(one: str, other: str) -> bool:
-    return is_within(one, other) or is_within(other, one)
 
 
 def _files_below(workspace: Workspace, folder: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.git import Git
-from plugin_loom.base.text import is_text, to_lf
+from plugin_loom.base.text import is_text, to_lf, to_lf_if_text
 from plugin_loom.base.trees import File, Tree, changed_paths
 from plugin_loom.base.values import frozen
 from plugin_loom.overlays.lineends import like
@@ -37,7 +37,7 @@ def merge(git: Git, base: Tree, ours: Tree, theirs: Tree, *, subject: str) -> Me
         mine = ours.get(path)
         new = theirs.get(path)
         if mine is None:
-            if old and new and _content(old) != _content(new):
+            if old and new and to_lf_if_text(old.read()) != to_lf_if_text(new.read()):
                 raise _unmergeable(subject, f"deletes `{path}`, which upstream changed")
             tree.pop(path, None)
         elif new is None:
@@ -74,11 +74,6 @@ def _fate(old: File, base: Tree, theirs: Tree) -> str:
         if path not in base and file.digest == old.digest:
             return f"renamed to `{path}`"
     return "deleted or renamed"
-
-
-def _content(file: File) -> bytes:
-    data = file.read()
-    return to_lf(data) if is_text(data) else data
 
 
 def _merge_file(git: Git, subject: str, path: str, versions: _Versions) -> tuple[bytes, bool]:

@@ -30,11 +30,8 @@ class _PastWorkspace(Workspace):
         self._commit = commit
 
     def _ask_git(self, query: FileQuery) -> RepositoryFiles:
-        return (
-            super()
-            ._ask_git(query)
-            ._replace(executable=self._commit.executables, tracked=frozenset(self._commit.entries))
-        )
+        files = super()._ask_git(query)
+        return files._replace(executable=self._commit.executables, tracked=frozenset(self._commit.entries))
 
     def line_ends(self, paths: Collection[str]) -> LineEnds:
         """Only a repository has attributes, so today's stand in."""

@@ -60,7 +60,9 @@ def find_problems(request: Request) -> Checked:
         # With errors the resolution is partial, and only edits can be told apart from what it lacks.
         if not errors_in(desired.problems):
             stale = [*_stale(plan, only_committed=is_stashed), *_stale_entries(session, plan)]
-            problems += map(_blamed_on_older_release, stale) if session.stored.is_from_older_release else stale
+            if session.stored.is_from_older_release:
+                stale = [_blamed_on_older_release(problem) for problem in stale]
+            problems += stale
         problems += _ignored(session, plan)
         has_nested = _judge_nested(session, desired, problems)
         if not (errors_in(problems) or is_stashed or has_nested) and _follows_from_files(session, plan):

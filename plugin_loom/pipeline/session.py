@@ -78,8 +78,8 @@ class Session:
     @contextmanager
     def tentatively(self) -> Iterator[Callable[[], None]]:
         """Undo all that the block does to the session if it fails, or if it calls the function that is yielded."""
-        parts: list[Any] = [self.workspace.edits, self.workspace.emptied, self.claimed, self.pins.moved]
-        parts.append(self.left_in_place)
+        workspace = self.workspace
+        parts: list[Any] = [workspace.edits, workspace.emptied, self.claimed, self.left_in_place, self.pins.moved]
         saved = [part.copy() for part in parts]
         notices = len(self.notices)
         warnings = len(self.warnings)

@@ -106,6 +106,6 @@ _SHAPING: Mapping[str, Callable[[Source, Key], object]] = {
     "optionalHooks": lambda source, key: source.optional_hooks and key.kind is HOOKS,
     "settings": lambda source, _: source.plugin_settings,
     "aliases": lambda source, key: source.aliases[key].target if key in source.aliases else None,
-    "servers": lambda source, key: source.settings[key].values if key in source.settings else None,
+    "servers": lambda source, key: source.servers[key].values if key in source.servers else None,
 }
 """The keys of a source that decide what one of its components is. `exclude` is judged by its effect."""

@@ -145,8 +145,8 @@ class _ItemReader:
                 stands_alone = not nested and not rest
                 is_sentence = is_wrapped or (rest and rest[0] not in ":(-\u2013\u2014")
                 if stands_alone or _resembles(catalog.partition("/")[0], self.sources):
-                    kind = into.mentions if is_sentence else into.activations
-                    kind.append(self._activation(item, catalog, rest))
+                    found_in = into.mentions if is_sentence else into.activations
+                    found_in.append(self._activation(item, catalog, rest))
             elif not nested and not is_wrapped and re.fullmatch(r"[\w.-]+", name):
                 into.mentions.append(Activation(name, None, Place(self.file, _rows(item).start + 1)))
             for child in item.children:

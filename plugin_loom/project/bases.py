@@ -99,10 +99,10 @@ def amended(earlier: Source, later: Source, written: Mapping[str, Any]) -> Sourc
     catalogs = dict(earlier.catalogs)
     for name, entries in later.catalogs.items():
         catalogs[name] = (*catalogs.get(name, ()), *entries)
-    settings = dict(earlier.settings)
-    for key, own in later.settings.items():
-        inherited = settings[key].values if key in settings else {}
-        settings[key] = ServerKeys({**inherited, **own.values}, own.at)
+    servers = dict(earlier.servers)
+    for key, own in later.servers.items():
+        inherited = servers[key].values if key in servers else {}
+        servers[key] = ServerKeys({**inherited, **own.values}, own.at)
     return replace(
         source,
         core=(*earlier.core, *later.core),
@@ -110,7 +110,7 @@ def amended(earlier: Source, later: Source, written: Mapping[str, Any]) -> Sourc
         aliases={**earlier.aliases, **later.aliases},
         exclude=(*earlier.exclude, *later.exclude),
         keep=(*earlier.keep, *later.keep),
-        settings=settings,
+        servers=servers,
         plugin_settings={**earlier.plugin_settings, **later.plugin_settings},
         allow_env=(*earlier.allow_env, *later.allow_env),
         groups=(*earlier.groups, *later.groups),

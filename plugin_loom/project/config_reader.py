@@ -121,7 +121,7 @@ class _Reader:
             allow_hidden_text=bool(data.get("allowHiddenText")),
             exclude=self.patterns(data.get("exclude"), (*here, "exclude")),
             keep=self.patterns(data.get("keep"), (*here, "keep")),
-            settings=self.settings(data, here),
+            servers=self.server_keys(data, here),
             plugin_settings=dict(data.get("settings") or {}),
             optional_hooks=bool(data.get("optionalHooks")),
             allow_env=tuple(data.get("allowEnv") or ()),
@@ -242,7 +242,7 @@ class _Reader:
                 if Group.is_written_as(text):
                     yield Group(text, self.at(*here, *where, index), catalog)
 
-    def settings(self, data: Data, here: Steps) -> dict[Key, ServerKeys]:
+    def server_keys(self, data: Data, here: Steps) -> dict[Key, ServerKeys]:
         return {
             Key(data["id"], SERVER, name): ServerKeys(values, self.at(*here, "servers", name))
             for name, values in (data.get("servers") or {}).items()

@@ -31,10 +31,11 @@ class Layer:
         for name in POLICY_RULES:
             values = (self.data.get("policy") or {}).get(name)
             if values is not None:
-                read = self._patterns(values) if name == "allowSources" else values
-                if name == "allowServers":
+                if name == "allowSources":
+                    values = list(self._source_patterns(values))
+                elif name == "allowServers":
                     self._check_server_patterns(values)
-                rules.append(PolicyRule(name, tuple(read), self.at("policy", name), home))
+                rules.append(PolicyRule(name, tuple(values), self.at("policy", name), home))
         return rules
 
     def _check_server_patterns(self, patterns: list[str]) -> None:
@@ -46,7 +47,7 @@ class Layer:
                 at = self.at("policy", "allowServers", index)
                 raise failure("config-invalid", f"`{pattern}` is not a pattern for servers", at, hint)
 
-    def _patterns(self, patterns: list[str]) -> Iterator[str]:
+    def _source_patterns(self, patterns: list[str]) -> Iterator[str]:
         from plugin_loom.project.addresses import is_address_pattern
 
         for index, pattern in enumerate(patterns):

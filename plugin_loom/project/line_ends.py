@@ -25,7 +25,3 @@ class LineEnds:
         if attributes.get("eol") == "crlf":
             return to_lf(data).replace(b"\n", b"\r\n")
         return to_lf(data)
-
-
-def with_lf(data: bytes) -> bytes:
-    return to_lf(data) if is_text(data) else data

@@ -74,7 +74,8 @@ class Source:
     """Whether a call goes ahead when one of its PreToolUse hooks cannot run."""
     exclude: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
-    settings: Mapping[Key, ServerKeys] = field(default_factory=dict)
+    servers: Mapping[Key, ServerKeys] = field(default_factory=dict)
+    """What the config writes under `servers`."""
     plugin_settings: Mapping[str, str] = field(default_factory=dict)
     """The config's `settings`: the values for `${user_config.KEY}`."""
     allow_env: tuple[str, ...] = ()
@@ -122,8 +123,8 @@ class Source:
 
         What the config itself writes into an entry needs no leave.
         """
-        settings = self.settings.get(server)
-        written = [self.plugin_settings, settings.values if settings else {}]
+        entry = self.servers.get(server)
+        written = [self.plugin_settings, entry.values if entry else {}]
         return variable in self.allow_env or variable in variables_in(written)
 
 

@@ -117,25 +117,25 @@ class CheckoutResolver:
                 self._problems.append(error("link-missing", message, _HERE, hint))
             else:
                 with collecting(self._problems):
-                    linked[name] = self._with_drafts(self._pins.of(sources[name]).source, folder)
+                    linked[name] = self._with_new_skills(self._pins.of(sources[name]).source, folder)
         return linked
 
-    def _with_drafts(self, source: Source, folder: Path) -> Source:
+    def _with_new_skills(self, source: Source, folder: Path) -> Source:
         """A skill that the pin lacks cannot be in the config yet, so it is active everywhere while the link lasts."""
         taken = {key.name for key in self._team.project.keys if key.kind.namespace == SKILL.namespace}
         taken |= {key.name for key in source.selected}
-        drafts = []
+        new = []
         pinned = self._skills_at_pin(source.id)
         if pinned is not None:
             offered = SKILL.offered(self._pins.of(source).snapshot, [])
             known = {skill.name for skill in offered if skill.location in pinned}
             names = sorted({skill.name for skill in offered} - known - taken)
-            drafts = [ConfigEntry(Key(source.id, SKILL, name), _HERE) for name in names]
+            new = [ConfigEntry(Key(source.id, SKILL, name), _HERE) for name in names]
         note = f"`{source.id}` is linked to `{folder.as_posix()}`"
-        if drafts:
-            note += f", which adds {some(entry.key.name for entry in drafts)}"
+        if new:
+            note += f", which adds {some(entry.key.name for entry in new)}"
         self.notes.append(f"{note}; `plugin-loom unlink {source.id}` goes back to the pin")
-        return replace(source, core=(*source.core, *drafts))
+        return replace(source, core=(*source.core, *new))
 
     def _skills_at_pin(self, source_id: str) -> list[str] | None:
         """Return the folder of every skill at the pin, or None if the source is offline and not in the cache."""
@@ -192,5 +192,5 @@ def _only_documents(source: Source) -> Source:
         core=documents(source.core),
         catalogs={name: documents(entries) for name, entries in source.catalogs.items()},
         aliases={key: alias for key, alias in source.aliases.items() if key.kind.may_be_personal},
-        settings={},
+        servers={},
     )

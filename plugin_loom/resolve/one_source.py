@@ -96,11 +96,11 @@ def _secrets_in(source: Source) -> Iterator[Problem]:
     for secret in literal_secrets(source.plugin_settings):
         message = f"source `{source.id}` seems to have a secret's value in its `settings`, and the config is committed"
         yield error("setting-secret", message, source.at, f"name a variable, as in `--set '{secret.instead}'`")
-    for key, settings in source.settings.items():
-        for secret in literal_secrets(settings.values):
+    for key, entry in source.servers.items():
+        for secret in literal_secrets(entry.values):
             message = f"{key.subject} seems to have a secret's value in `{secret.place}`, and the config is committed"
             hint = f"name a variable, as in `{secret.instead}`, and set it where agents run"
-            yield error("server-secret", message, settings.at, hint).about(key)
+            yield error("server-secret", message, entry.at, hint).about(key)
 
 
 class _FromFiles:
@@ -120,7 +120,7 @@ class _FromFiles:
             check_settings(self._pinned.snapshot)
         self._result.problems += [found.located(self._source.at).about(self._source.id) for found in manifest.warnings]
         locations = self._find_all()
-        self._check_settings(locations)
+        self._check_server_keys(locations)
         wanted = {
             key: where for key, where in locations.items() if key in self._context.active or key in self._overrides
         }
@@ -223,12 +223,12 @@ class _FromFiles:
         with located(self._source.at):
             prefetch_levels(snapshot, list(filter(None, carriers)))
 
-    def _check_settings(self, locations: Mapping[Key, str]) -> None:
+    def _check_server_keys(self, locations: Mapping[Key, str]) -> None:
         """Keys under `servers` that name no server are a typo."""
-        for key, settings in self._source.settings.items():
+        for key, entry in self._source.servers.items():
             if key not in locations and key not in self._source.selected:
-                with collecting(self._result.problems), located(settings.at):
-                    key.kind.check(self._pinned.snapshot, self._pinned.find(key), settings.values)
+                with collecting(self._result.problems), located(entry.at):
+                    key.kind.check(self._pinned.snapshot, self._pinned.find(key), entry.values)
 
 
 def _from_lock(context: ResolveContext, pinned: PinnedSource) -> SourceResult:

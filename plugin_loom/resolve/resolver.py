@@ -48,8 +48,8 @@ def resolve_project(workspace: Workspace, project: Project, pins: Pins, forms: S
     for key, folder in project.local_skills.items():
         if f"{folder}/{SKILL_FILE}" in project.files.not_checked_out:
             # Like the agent files that a sparse checkout leaves out, these are as the lock has them.
-            locked = pins.stored.lock.components
-            components |= {key: locked[key]} if key in locked else {}
+            if key in pins.stored.lock.components:
+                components[key] = pins.stored.lock.components[key]
             continue
         with collecting(problems):
             components[key] = builder.local(workspace, project, key)

@@ -146,9 +146,8 @@ def _cost_warnings(budget: Budget, scope: Scope, contents: ScopeContents, above:
     if budget.chars and chars > budget.chars:
         excesses.append((OVER_BUDGET, f"{chars:,} characters, over the budget of {budget.chars:,}"))
     if _has_too_many_skills(budget, contents):
-        excesses.append(
-            (OVER_BUDGET, f"{count(len(contents.of(SKILL)), 'skill')}, over the budget of {budget.skills:,}")
-        )
+        skills = count(len(contents.of(SKILL)), "skill")
+        excesses.append((OVER_BUDGET, f"{skills}, over the budget of {budget.skills:,}"))
     if not budget.chars and chars > DEFAULT_BUDGET >= inherited_chars:
         what = f"{chars:,} characters, and past {DEFAULT_BUDGET:,} clients start to drop descriptions"
         excesses.append((CONTEXT_COST, what))

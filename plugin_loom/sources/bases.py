@@ -9,7 +9,7 @@ from typing import Any
 from plugin_loom.base.errors import Place, PluginLoomError, expecting, failure, located, raise_errors
 from plugin_loom.base.filenames import CONFIG, LOCK
 from plugin_loom.base.paths import clean_path, is_litter, numbered, parent
-from plugin_loom.base.text import decode, to_lf, without_bom
+from plugin_loom.base.text import decode, to_lf, to_lf_if_text, without_bom
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.kinds.known import parse_key
@@ -18,7 +18,6 @@ from plugin_loom.model import Pin
 from plugin_loom.project.bases import BASE_PREFIX, Base, BaseFiles
 from plugin_loom.project.layer import Layer
 from plugin_loom.project.layer_reader import read_layer
-from plugin_loom.project.line_ends import with_lf
 from plugin_loom.project.policy import require_allowed
 from plugin_loom.project.remote import check_ref, check_repo
 from plugin_loom.project.source import Source
@@ -153,7 +152,7 @@ def _read_overlay(snapshot: Snapshot, base: Base, key: str, override: Mapping[st
         return Tree.single(to_lf(without_bom(patch)))
     objects = {name: found for name, found in snapshot.listing(path).files.items() if not is_litter(name)}
     files = snapshot.load(objects, path)
-    return Tree({name: File.of(with_lf(file.read()), file.executable) for name, file in files.items()})
+    return Tree({name: File.of(to_lf_if_text(file.read()), file.executable) for name, file in files.items()})
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from plugin_loom.components.shared_files import TEXTS
 from plugin_loom.content.names import SKILL_FILE
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.discovery.layouts.claude import MARKETPLACE
+from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex, manifest_paths
 from plugin_loom.discovery.servers import ServerIndex
 from plugin_loom.kinds.hooks import HOOKS
@@ -125,8 +126,7 @@ def _statements_on_file(snapshot: Snapshot, path: str) -> Iterator[Licence | Non
         if join(folder, SKILL_FILE) in whole.entries:
             yield _in_frontmatter(whole, join(folder, SKILL_FILE))
         if plugin and join(top, plugin.folder) == folder:
-            manifest = next(iter(plugin.manifests), MARKETPLACE)
-            yield _stated(snapshot, plugin.text("license"), manifest, plugin.folder)
+            yield _in_manifest(snapshot, plugin)
         yield _in_files(whole, folder)
 
 
@@ -150,8 +150,7 @@ def _statements(pinned: PinnedSource, kind: Kind, location: str) -> Iterator[Lic
     plugin = snapshot.index(PluginIndex).holding(own)
     for folder in _upwards(own):
         if plugin and plugin.folder == folder:
-            manifest = next(iter(plugin.manifests), MARKETPLACE)
-            yield _stated(snapshot, plugin.text("license"), manifest, folder)
+            yield _in_manifest(snapshot, plugin)
         yield _in_files(snapshot, folder)
     if pinned.pin.subfolder and not pinned.on_disk:
         whole = pinned.cache.snapshot(pinned.source.remote, replace(pinned.pin, subfolder=""))
@@ -181,6 +180,11 @@ def _stated(snapshot: Snapshot, text: str | None, file: str, folder: str) -> Lic
     if said.expression or re.search(r"(?i:proprietary)| WITH ", text):
         return said
     return _in_files(snapshot, folder) or said
+
+
+def _in_manifest(snapshot: Snapshot, plugin: Plugin) -> Licence | None:
+    manifest = next(iter(plugin.manifests), MARKETPLACE)
+    return _stated(snapshot, plugin.text("license"), manifest, plugin.folder)
 
 
 def _in_files(snapshot: Snapshot, folder: str) -> Licence | None:

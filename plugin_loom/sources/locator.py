@@ -11,8 +11,7 @@ from plugin_loom.base.paths import real
 from plugin_loom.base.values import frozen
 from plugin_loom.content.names import SKILL_FILE, slug
 from plugin_loom.project.remote import check_repo, is_url
-from plugin_loom.sources.links import github as github
-from plugin_loom.sources.links import read_link
+from plugin_loom.sources.links import github, read_link
 
 _SHORTHAND = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?P<folder>/[^@]*)?(?:@(?P<word>.+))?")
 _PREFIXED = re.compile(r"(github|gitlab|bitbucket|codeberg):([\w.-]+/[^@]+)(?:@(.+))?")

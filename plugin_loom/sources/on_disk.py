@@ -109,7 +109,7 @@ def _entries(folder: Path, files: _Files, watch: Callable[[str], None] = lambda 
             watch(path)
             entries |= {composed(step): GitObject(FOLDER, step) for step in lineage(parent(path))[1:]}
             entries[composed(path)] = GitObject(mode, path)
-    return entries | _twins(entries, files)
+    return entries | _ids_of_namesakes(entries, files)
 
 
 def _mode(path: Path, indexed: str, *, modes: bool) -> str | None:
@@ -128,18 +128,18 @@ def _mode(path: Path, indexed: str, *, modes: bool) -> str | None:
     return EXECUTABLE if is_executable else _PLAIN
 
 
-def _twins(entries: dict[str, GitObject], files: _Files) -> dict[str, GitObject]:
+def _ids_of_namesakes(entries: dict[str, GitObject], files: _Files) -> dict[str, GitObject]:
     """Skills that share a folder name get their id from their content, as in git: identical ones then count once."""
     skills = [parent(path) for path in entries if basename(path) == SKILL_FILE]
     names = Counter(map(basename, skills))
-    twins = {}
+    ids = {}
     for skill in skills:
         if names[basename(skill)] > 1:
             inside = [path for path in entries if is_within(path, skill)]
             blobs = [path for path in inside if entries[path].mode not in (FOLDER, SUBMODULE)]
             content = Hashes({path.removeprefix(skill): sha256(files.raw(entries[path].id)) for path in blobs})
-            twins[skill] = GitObject(FOLDER, content.digest())
-    return twins
+            ids[skill] = GitObject(FOLDER, content.digest())
+    return ids
 
 
 class _MemoryBlobs:
@@ -165,5 +165,5 @@ def declared_servers(source: Source, pin: Pin) -> Snapshot:
 
     As a file, they are found and read like those of any other.
     """
-    data = schema.dump_json({"mcpServers": {key.name: entry.values for key, entry in source.settings.items()}})
-    return Snapshot(source.id, pin, {OWN_FILE: GitObject("100644", sha256(data))}, _MemoryBlobs([data]))
+    data = schema.dump_json({"mcpServers": {key.name: entry.values for key, entry in source.servers.items()}})
+    return Snapshot(source.id, pin, {OWN_FILE: GitObject(_PLAIN, sha256(data))}, _MemoryBlobs([data]))

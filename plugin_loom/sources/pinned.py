@@ -83,8 +83,8 @@ class PinnedSource:
             self.snapshot.fetch(objects)
 
     def server_keys_of(self, key: Key) -> Mapping[str, Any]:
-        settings = self.source.settings.get(key)
-        return settings.values if settings else {}
+        entry = self.source.servers.get(key)
+        return entry.values if entry else {}
 
     @cached_property
     def _locations(self) -> dict[Key, str]:

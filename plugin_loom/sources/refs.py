@@ -6,7 +6,8 @@ from typing import Literal
 
 from plugin_loom.base.values import frozen
 
-TAGS, HEADS = "refs/tags/", "refs/heads/"
+TAGS = "refs/tags/"
+HEADS = "refs/heads/"
 _USUAL_STYLES = [("v", "."), ("", ".")]
 _VERSION = re.compile(
     r"(?P<prefix>.*?)(?P<number>\d{4}-\d\d-\d\d|\d{1,18}(?:\.\d{1,18})*)"
@@ -53,18 +54,18 @@ class Refs:
 
     def releases(self) -> list[str]:
         """Return the tags that are like `v1.2.3`, the highest first."""
+        return [version[0] for version in sorted(self._releases(_USUAL_STYLES), key=_rank, reverse=True)]
+
+    def _releases(self, styles: list[tuple[str, str]]) -> list[re.Match[str]]:
         versions = filter(None, map(_VERSION.fullmatch, self.names(TAGS)))
-        releases = [version for version in versions if not version["prerelease"] and _style(version) in _USUAL_STYLES]
-        return [version[0] for version in sorted(releases, key=_rank, reverse=True)]
+        return [version for version in versions if not version["prerelease"] and _style(version) in styles]
 
     def newest_tag(self, ref: str | None) -> str | None:
         """Return the highest release in the style of the tag `ref`, or like `v1.2.3` for a branch or a commit."""
         tag = (ref or "").removeprefix(TAGS)
         own = _VERSION.fullmatch(tag) if TAGS + tag in self.ids else None
         styles = [_style(own)] if own else _USUAL_STYLES
-        versions = filter(None, map(_VERSION.fullmatch, self.names(TAGS)))
-        releases = [version for version in versions if not version["prerelease"] and _style(version) in styles]
-        newest = max(releases, key=_rank, default=None)
+        newest = max(self._releases(styles), key=_rank, default=None)
         if own and (newest is None or _rank(newest) <= _rank(own)):
             return ref
         return newest[0] if newest else None

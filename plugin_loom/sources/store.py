@@ -72,7 +72,7 @@ class Store:
         tidy(folder)
         self.transport = Transport(git, url, label, folder, offline=offline)
         self._git = git
-        self._folder = folder
+        self.folder = folder
         self._label = label
         self._offline = offline
         self._guard = threading.RLock()
@@ -83,19 +83,15 @@ class Store:
         self._promised: dict[str, set[str]] = {}
         """The blobs that callers count on, by commit: what a rebuild must bring back."""
 
-    @property
-    def folder(self) -> Path:
-        return self._folder
-
     def borrow(self, other: Path) -> None:
         """Copy the packs that another store of the repository has and this one lacks. The other is only read."""
-        packs = self._folder / "objects/pack"
+        packs = self.folder / "objects/pack"
         indexes = [index for index in other.glob("objects/pack/pack-*.idx") if not (packs / index.name).exists()]
         if not indexes:
             return
         unusable = set(_strays(other))
         with self._writing():
-            draft = self._folder / f"{INCOMING}borrowed"
+            draft = self.folder / f"{INCOMING}borrowed"
             for index in indexes:
                 # Git takes a pack to be there once its index is.
                 pair = (index.with_suffix(".pack"), index)
@@ -132,18 +128,18 @@ class Store:
         """
         with self._guard, self._writing():
             self._first_accepted(*_WHOLE_HISTORY)
-            done = self._git.run(self._folder, ["rev-parse", "--verify", "--quiet", f"{short}^{{commit}}"])
+            done = self._git.run(self.folder, ["rev-parse", "--verify", "--quiet", f"{short}^{{commit}}"])
             return done.stdout.decode().strip() or None
 
     def history(self, commit: str, paths: Collection[str] = ()) -> list[str]:
         """Return a commit and its ancestors, newest first, or only those that changed one of the pathspecs."""
         arguments = ["rev-list", commit, "--", *paths]
         with self._guard:
-            done = self._git.run(self._folder, arguments)
+            done = self._git.run(self.folder, arguments)
             if done.status:
                 with self._writing():
                     self._first_accepted(([commit], *_WHOLE_HISTORY[0][1:]), *_WHOLE_HISTORY)
-                done = self._git.run(self._folder, arguments)
+                done = self._git.run(self.folder, arguments)
         if done.status:
             raise failure("fetch-failed", f"source `{self._label}` does not give the history of {commit[:12]}")
         return done.stdout.decode().split()
@@ -197,9 +193,9 @@ class Store:
         return True
 
     def _list(self, commit: str) -> dict[str, GitObject] | None:
-        if not any((self._folder / "objects").glob("*/*")):
+        if not any((self.folder / "objects").glob("*/*")):
             return None
-        with self._git.stream(self._folder, ["ls-tree", "-r", "-t", "-z", f"{commit}^{{commit}}"]) as running:
+        with self._git.stream(self.folder, ["ls-tree", "-r", "-t", "-z", f"{commit}^{{commit}}"]) as running:
             listing = running.stdout.read(_MAX_LISTING + 1)
             if len(listing) > _MAX_LISTING:
                 raise failure("limit", f"source `{self._label}` has a file listing of over {_MAX_LISTING // MIB} MiB")
@@ -212,7 +208,7 @@ class Store:
     def _sizes(self, objects: Collection[str], kind: str = "blob") -> dict[str, int]:
         if not objects:
             return {}
-        done = self._git.run(self._folder, ["cat-file", "--batch-check", "--buffer"], "\n".join(objects).encode())
+        done = self._git.run(self.folder, ["cat-file", "--batch-check", "--buffer"], "\n".join(objects).encode())
         return {name: int(size) for name, size in re.findall(rf"^(\w{{40}}) {kind} (\d+)$", done.stdout.decode(), re.M)}
 
     def _keep(self, sizes: Mapping[str, int]) -> None:
@@ -226,7 +222,7 @@ class Store:
         """Read blobs in one round trip, up to the first that is missing or damaged."""
         if self._reader is None:
             self._allowance.note_reader(self)
-            self._reader = self._closing.enter_context(self._git.stream(self._folder, ["cat-file", "--batch"]))
+            self._reader = self._closing.enter_context(self._git.stream(self.folder, ["cat-file", "--batch"]))
         found = {}
         with suppress(OSError, ValueError):
             self._reader.stdin.write("".join(f"{blob}\n" for blob in blobs).encode())
@@ -248,7 +244,7 @@ class Store:
             return
         whole = (([commit], "--depth=1"), (_HISTORY,))
         # Loose objects come only from a server of static files, which must not be given the filter alone.
-        if any(self._folder.glob("objects/??")):
+        if any(self.folder.glob("objects/??")):
             self._first_accepted(*whole)
         else:
             self._first_accepted((missing, _FILTER), *whole)
@@ -282,8 +278,8 @@ class Store:
                 "offline", f"source `{self._label}` is damaged in the cache", hint="run it once without `--offline`"
             )
         self.close()
-        discard(self._folder / "objects")
-        make_repository(self._folder)
+        discard(self.folder / "objects")
+        make_repository(self.folder)
 
     @contextmanager
     def _writing(self) -> Iterator[bool]:
@@ -299,9 +295,9 @@ class Store:
             self._git.raise_if_stopped()
             self._git.observer.waiting(f"another process to fetch `{self._label}`")
 
-        make_repository(self._folder)
-        with locked(self._folder, self._git.observer, wait):
-            for leftover in self._folder.glob(f"{INCOMING}*"):
+        make_repository(self.folder)
+        with locked(self.folder, self._git.observer, wait):
+            for leftover in self.folder.glob(f"{INCOMING}*"):
                 # The git of a killed command may still be writing there.
                 with suppress(OSError):
                     discard(leftover)

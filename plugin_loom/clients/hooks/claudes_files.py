@@ -6,7 +6,7 @@ from typing import ClassVar
 from plugin_loom.base.errors import some
 from plugin_loom.base.paths import is_within
 from plugin_loom.clients.entries import ClientEntry, ClientFile
-from plugin_loom.clients.hooks.format import HookFormat, PlacedEntry, Setting, seconds
+from plugin_loom.clients.hooks.format import VERSIONED_FILE, HookContext, HookFormat, PlacedEntry, seconds
 from plugin_loom.clients.hooks.launcher import from_claudes_start, from_scope
 from plugin_loom.clients.hooks.launches import PlacedHook
 from plugin_loom.clients.hooks.matchers import as_installed, for_claudes_file
@@ -20,7 +20,7 @@ _COMMITTED = ClientFile(".claude/settings.json", HOOKS)
 """Every clone and worktree has this file, but Claude Code reads it only in the folder that it starts in."""
 _LOCAL = ClientFile(".claude/settings.local.json", HOOKS, is_local=True)
 """Claude Code reads this file of git's root from any folder."""
-_COPILOTS_OWN = ClientFile(".github/hooks/plugin-loom.json", HOOKS, new_text='{\n  "version": 1\n}\n')
+_COPILOTS_OWN = ClientFile(".github/hooks/plugin-loom.json", HOOKS, new_text=VERSIONED_FILE)
 
 _NEEDED_KEYS = {
     "command": ["command"],
@@ -56,44 +56,44 @@ class ClaudeHooks(HookFormat):
             return "only a command can be given the plugin's folder"
         return None
 
-    def limits(self, hook: Hook, setting: Setting) -> Iterator[str]:
+    def limits(self, hook: Hook, context: HookContext) -> Iterator[str]:
         if hook.event == "PreToolUse":
             yield "a session started in a subfolder has no hooks until the clone has been synced"
         if hook.is_command:
-            yield from super().limits(hook, setting)
-        elif "copilot" in setting.targets:
+            yield from super().limits(hook, context)
+        elif "copilot" in context.targets:
             yield (
                 f"a hook of type `{hook.handler['type']}` is only in `{_LOCAL.path}`, so a clone needs `sync` for it; "
                 "copilot may then ignore the hooks that a person adds to that file"
             )
 
-    def entries(self, placed: PlacedHook, setting: Setting) -> Iterator[PlacedEntry]:
+    def entries(self, placed: PlacedHook, context: HookContext) -> Iterator[PlacedEntry]:
         hook = placed.hook
         if not hook.is_command:
-            yield from _as_written(placed, setting)
+            yield from _as_written(placed, context)
             return
         handler = {"type": "command", "command": from_claudes_start(placed.launch), "timeout": seconds(hook)}
         handler |= self.own_keys(hook)
         if "if" in handler:
             handler["if"] = as_installed(hook.handler["if"], placed)
-        matcher = for_claudes_file(placed, with_copilot="copilot" in setting.targets)
+        matcher = for_claudes_file(placed, with_copilot="copilot" in context.targets)
         entry = ClientEntry.item(("hooks", hook.event), {**filled(matcher=matcher), "hooks": [handler]})
         yield from (PlacedEntry(".", file, entry) for file in self.files)
 
 
-def _as_written(placed: PlacedHook, setting: Setting) -> Iterator[PlacedEntry]:
+def _as_written(placed: PlacedHook, context: HookContext) -> Iterator[PlacedEntry]:
     """Place a hook that is no command. Nothing can test its scope, so only the files of its scope have it."""
     hook = placed.hook
     handler = {key: value for key, value in hook.handler.items() if key != CONTRACT}
     matcher = as_installed(hook.matcher, placed) if hook.matcher else ""
     entry = ClientEntry.item(("hooks", hook.event), {**filled(matcher=matcher), "hooks": [handler]})
     if "." not in placed.scopes:
-        inside = [scope for scope in setting.scopes if any(is_within(scope, own) for own in placed.scopes)]
+        inside = [scope for scope in context.scopes if any(is_within(scope, own) for own in placed.scopes)]
         yield from (PlacedEntry(scope, _COMMITTED, entry) for scope in inside)
         return
     yield PlacedEntry(".", _LOCAL, entry)
     # Copilot ignores every hook of a file that has such a hook, so it needs the committed file to be free of them.
-    if "copilot" not in setting.targets:
+    if "copilot" not in context.targets:
         yield PlacedEntry(".", _COMMITTED, entry)
 
 
@@ -112,14 +112,14 @@ class CopilotHooks(HookFormat):
     def refusal(self, hook: Hook) -> str | None:
         return None if self.is_own(hook) and not hook.is_command else super().refusal(hook)
 
-    def limits(self, hook: Hook, setting: Setting) -> Iterator[str]:
+    def limits(self, hook: Hook, context: HookContext) -> Iterator[str]:
         if hook.is_command:
-            yield from super().limits(hook, setting)
+            yield from super().limits(hook, context)
 
-    def entries(self, placed: PlacedHook, setting: Setting) -> Iterator[PlacedEntry]:
+    def entries(self, placed: PlacedHook, context: HookContext) -> Iterator[PlacedEntry]:
         hook = placed.hook
         if not self.is_own(hook):
-            yield from ClaudeHooks().entries(placed, setting)
+            yield from ClaudeHooks().entries(placed, context)
             return
         handler = {"type": hook.handler["type"], **filled(matcher=hook.matcher), **self.own_keys(hook)}
         if hook.is_command:
@@ -135,5 +135,5 @@ class VsCodeHooks(HookFormat):
     files = (_COMMITTED, _LOCAL)
     events: ClassVar[Mapping[str, str]] = {event: event for event in _COMMON_EVENTS}
 
-    def entries(self, placed: PlacedHook, setting: Setting) -> Iterator[PlacedEntry]:
-        return ClaudeHooks().entries(placed, setting)
+    def entries(self, placed: PlacedHook, context: HookContext) -> Iterator[PlacedEntry]:
+        return ClaudeHooks().entries(placed, context)

@@ -8,7 +8,7 @@ from plugin_loom.base.filenames import LAUNCH_LIST, LAUNCHER
 from plugin_loom.base.trees import Tree
 from plugin_loom.clients.client import Client
 from plugin_loom.clients.connection import server_launch
-from plugin_loom.clients.hooks.format import HookFormat, PlacedEntry, Setting
+from plugin_loom.clients.hooks.format import HookContext, HookFormat, PlacedEntry
 from plugin_loom.clients.hooks.launcher import Launch, launch_folder, launch_list, shipped
 from plugin_loom.clients.hooks.launches import PlacedHook, placed_hooks, restriction_of
 from plugin_loom.clients.hooks.matchers import matcher_fault
@@ -26,7 +26,7 @@ class HookDelivery:
     def __init__(self, clients: Sequence[Client], config: Config, resolution: Resolution) -> None:
         self._config = config
         self._resolution = resolution
-        self._setting = Setting([client.name for client in clients], list(resolution.scopes))
+        self._context = HookContext([client.name for client in clients], list(resolution.scopes))
         self._hooks = [one for hooks in resolution.of(HOOKS) for one in placed_hooks(hooks, resolution, config)]
         self._launches: dict[str, Launch] = {}
         self._whole_files: dict[str, str] = {}
@@ -44,7 +44,7 @@ class HookDelivery:
                 taken.append(restriction)
                 gaps[key] += client.restriction_limits
         for placed in taken:
-            self.entries += [(placed.key, entry) for entry in client.entries(placed, self._setting)]
+            self.entries += [(placed.key, entry) for entry in client.entries(placed, self._context)]
             if placed.hook.is_command:
                 self._launches[placed.launch.name] = placed.launch
         self._whole_files |= client.whole_files(taken)
@@ -60,7 +60,7 @@ class HookDelivery:
         if reason:
             gaps.append(f"the `{hook.event}` hook is left out, as {reason}")
             return False
-        gaps += client.limits(hook, self._setting)
+        gaps += client.limits(hook, self._context)
         if not hook.is_command and "." not in placed.scopes:
             gaps.append(f"a hook of type `{hook.handler['type']}` runs at most in a client started in a scope's folder")
         return True

@@ -23,11 +23,14 @@ WITHOUT_EFFECT = ("comment", "description", "id", "name", "once", "rewakeSummary
 RUN_CODE = ("bash", "powershell", "commandWindows", "windows", "linux", "osx", "exec", "cwd", "env")
 """An entry never has these keys: with them, a client would run something else than the launcher."""
 
+VERSIONED_FILE = '{\n  "version": 1\n}\n'
+"""What a new file of hooks starts with in Copilot and in Cursor."""
+
 _CLAUDES_TIMEOUT = 600
 
 
 @frozen
-class Setting:
+class HookContext:
     """What an entry depends on besides its hook."""
 
     targets: Collection[str]
@@ -56,7 +59,7 @@ class HookFormat(ABC):
     """Where a hook's input or effect is less than in Claude Code."""
 
     @abstractmethod
-    def entries(self, placed: PlacedHook, setting: Setting) -> Iterator[PlacedEntry]:
+    def entries(self, placed: PlacedHook, context: HookContext) -> Iterator[PlacedEntry]:
         """Yield the entries of a hook for which `refusal` has found nothing."""
 
     def whole_files(self, placed: Sequence[PlacedHook]) -> dict[str, str]:
@@ -77,7 +80,7 @@ class HookFormat(ABC):
             return "the client has no such event"
         return None
 
-    def limits(self, hook: Hook, setting: Setting) -> Iterator[str]:
+    def limits(self, hook: Hook, context: HookContext) -> Iterator[str]:
         """Yield a sentence for each thing that the client does not do with a hook that it gets."""
         known = (*KEPT_BY_THE_LAUNCHER, *KEPT_BY_THE_ADAPTER, *WITHOUT_EFFECT, *self.own_keys(hook))
         if hook.contract in ("copilot", "cursor"):
@@ -114,11 +117,11 @@ def seconds(hook: Hook) -> int:
     return math.ceil(own) + SECONDS_TO_RESTORE if own else _CLAUDES_TIMEOUT
 
 
-def scopes_concerned(placed: PlacedHook, setting: Setting) -> list[str]:
+def scopes_concerned(placed: PlacedHook, context: HookContext) -> list[str]:
     """Return the scopes whose file needs a hook, in a client that reads only the folder that it starts in."""
     is_for_tools = placed.hook.claudes_event in TOOL_EVENTS
     return [
         scope
-        for scope in setting.scopes
+        for scope in context.scopes
         if any(is_within(scope, own) or (is_for_tools and is_within(own, scope)) for own in placed.scopes)
     ]

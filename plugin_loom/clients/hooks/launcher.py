@@ -58,7 +58,7 @@ class Launch:
         identity = json.dumps([self.plugin, self.files.hashes(), self.settings], sort_keys=True)
         return hashlib.sha256(identity.encode()).hexdigest()[:10]
 
-    def own_files(self) -> Tree:
+    def launch_files(self) -> Tree:
         """Return its files in `LAUNCH`. They are named for the digest, so an entry never finds those of another."""
         label = f"{self.name}.{self.digest}"
         needs = f"{PLUGINS}/{self.plugin.partition('/')[0]}" if self.files else LAUNCH
@@ -122,7 +122,7 @@ def launch_folder(launches: list[Launch], servers: Iterable[str]) -> Tree:
     """Return the files of `LAUNCH`. `servers` are the names that the adapter can meet in the name of a tool."""
     files = Tree()
     for launch in launches:
-        files.update(launch.own_files())
+        files.update(launch.launch_files())
         scripts = ["start.sh", "server.sh" if launch.role == "server" else "hook.sh"]
         files.update({name: _file(shipped(name)) for name in scripts if name not in files})
     if "hook.sh" in files:

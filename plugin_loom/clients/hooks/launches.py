@@ -17,9 +17,11 @@ from plugin_loom.components.records import filled
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.components.shared_files import own_files
 from plugin_loom.content import names
-from plugin_loom.kinds.hooks import HOOKS, Hook, hooks_in
+from plugin_loom.kinds.hooks import Hook, hooks_in
 from plugin_loom.kinds.server import SERVER
+from plugin_loom.kinds.server_keys import INCLUDED
 from plugin_loom.kinds.subagent import SUBAGENT
+from plugin_loom.kinds.subagent_keys import ALLOWED, BANNED
 from plugin_loom.kinds.tools import in_tool_name, in_tool_pattern
 from plugin_loom.project.config import Config
 
@@ -51,13 +53,13 @@ class PlacedHook:
 def placed_hooks(hooks: Component, resolution: Resolution, config: Config) -> Iterator[PlacedHook]:
     scopes = _scopes_adding(hooks.key, resolution)
     files = with_overlays(hooks, list(resolution.components.values()))
-    has_namesake = sum(other.name == hooks.name for other in resolution.of(HOOKS)) > 1
+    distinction = _distinction(hooks, resolution)
     is_optional = config.source(hooks.key.source).optional_hooks
     numbers: Counter[str] = Counter()
     for hook in hooks_in(hooks.config):
         event = _IN_NAMES.get(hook.claudes_event, hook.claudes_event.lower()[:12])
         numbers[event] += 1
-        name = short_name(hooks.name, f"{event}-{numbers[event]}", str(hooks.key) if has_namesake else "")
+        name = short_name(hooks.name, f"{event}-{numbers[event]}", distinction)
         renamed = _names_in_plugin(hooks, hook, resolution)
         settings = _settings(hook, scopes, renamed) if hook.is_command else {}
         is_guard = hook.claudes_event == "PreToolUse" and not hook.is_async and not is_optional
@@ -70,22 +72,25 @@ def restriction_of(component: Component, resolution: Resolution) -> PlacedHook |
     """Return the hook that keeps a subagent or a server to its tools, or None if it has no such list."""
     config = component.config
     restriction: dict[str, object]
-    if component.kind is SUBAGENT and ("tools" in config or config.get("disallowedTools")):
-        restriction = {key: config[key] for key in ("tools", "disallowedTools") if key in config}
+    if component.kind is SUBAGENT and (ALLOWED in config or config.get(BANNED)):
+        restriction = {key: config[key] for key in (ALLOWED, BANNED) if key in config}
         restriction["subagent"] = component.name
-        ending, matcher, marks = "tools", "", ('"agent_type"', f'"{component.name}"')
-    elif component.kind is SERVER and "includeTools" in config:
+        ending = "tools"
+        matcher = ""
+        marks = ('"agent_type"', f'"{component.name}"')
+    elif component.kind is SERVER and INCLUDED in config:
         server = in_tool_name(component.name)
-        tools = [in_tool_pattern(tool) for tool in config["includeTools"]]
+        tools = [in_tool_pattern(tool) for tool in config[INCLUDED]]
         allowed = "|".join(tools).replace("*", ".*")
         restriction = {"server": server, "tools": tools}
-        ending, matcher, marks = "allow", f"^mcp__{server}__(?!(?:{allowed})$).*", ('"tool_name"', server)
+        ending = "allow"
+        matcher = f"^mcp__{server}__(?!(?:{allowed})$).*"
+        marks = ('"tool_name"', server)
     else:
         return None
     scopes = _scopes_adding(component.key, resolution)
     settings = {"event": "PreToolUse", "scopes": scopes, "restriction": restriction}
-    has_namesake = sum(other.name == component.name for other in resolution.of(component.kind)) > 1
-    name = short_name(component.name, ending, str(component.key) if has_namesake else "")
+    name = short_name(component.name, ending, _distinction(component, resolution))
     launch = Launch(name, "guard", settings=settings, script=_script({}, scopes, {}), marks=marks)
     return PlacedHook(component.key, Hook("PreToolUse", matcher, {"type": "command"}), scopes, launch, {})
 
@@ -108,6 +113,12 @@ def with_overlays(runner: Component, components: Sequence[Component]) -> Tree:
             kept = {path: file for path, file in files.items() if not folder or not path.startswith(folder)}
             files = Tree(kept | {folder + path: file for path, file in own_files(document.files).items()})
     return files
+
+
+def _distinction(component: Component, resolution: Resolution) -> str:
+    """Return the component's key if another component of its kind has the same name, and otherwise an empty text."""
+    has_namesake = sum(other.name == component.name for other in resolution.of(component.kind)) > 1
+    return str(component.key) if has_namesake else ""
 
 
 def _scopes_adding(key: Key, resolution: Resolution) -> tuple[str, ...]:

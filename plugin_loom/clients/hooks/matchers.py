@@ -60,7 +60,10 @@ def for_claudes_file(placed: PlacedHook, *, with_copilot: bool) -> str:
     if matches_all(matcher):
         return ""
     is_for_copilots_tools = with_copilot and placed.hook.event in TOOL_EVENTS
-    copilots = [name for name in own_tools("copilot", matcher) if name in (PATCH, "skill") and is_for_copilots_tools]
+    copilots = []
+    if is_for_copilots_tools:
+        # Copilot gives its other tools Claude Code's names.
+        copilots = [name for name in own_tools("copilot", matcher) if name in (PATCH, "skill")]
     listed = listed_names(matcher)
     if listed is not None:
         installed = [as_installed(FORMER_NAMES.get(name, name), placed) for name in listed]

@@ -8,7 +8,14 @@ from plugin_loom.adapter.matching import matches
 from plugin_loom.adapter.values import TOOL_EVENTS
 from plugin_loom.base.filenames import OPENCODE_PLUGIN
 from plugin_loom.clients.entries import ClientEntry, ClientFile
-from plugin_loom.clients.hooks.format import HookFormat, PlacedEntry, Setting, scopes_concerned, seconds
+from plugin_loom.clients.hooks.format import (
+    VERSIONED_FILE,
+    HookContext,
+    HookFormat,
+    PlacedEntry,
+    scopes_concerned,
+    seconds,
+)
 from plugin_loom.clients.hooks.launcher import from_any_folder, from_scope, shipped
 from plugin_loom.clients.hooks.launches import PlacedHook
 from plugin_loom.clients.hooks.matchers import matches_all, may_match_a_servers_tool, own_pattern
@@ -54,13 +61,13 @@ class CodexHooks(_WithOwnToolNames):
     limits_by_event: ClassVar[Mapping[str, str]] = _CANNOT_ASK
     server_tools = "mcp__.*"
 
-    def limits(self, hook: Hook, setting: Setting) -> Iterator[str]:
-        yield from super().limits(hook, setting)
+    def limits(self, hook: Hook, context: HookContext) -> Iterator[str]:
+        yield from super().limits(hook, context)
         is_for_tools = hook.event in TOOL_EVENTS and not matches_all(hook.matcher)
         if is_for_tools and matches(hook.matcher, "Read") and not matches(hook.matcher, "Bash"):
             yield "a hook for `Read` does not see the files that the client reads through its shell"
 
-    def entries(self, placed: PlacedHook, setting: Setting) -> Iterator[PlacedEntry]:
+    def entries(self, placed: PlacedHook, context: HookContext) -> Iterator[PlacedEntry]:
         hook = placed.hook
         handler = {"type": "command", "command": from_any_folder(placed.launch, self.client), "timeout": seconds(hook)}
         handler |= filled(statusMessage=hook.handler.get("statusMessage")) | self.own_keys(hook)
@@ -87,14 +94,14 @@ class GeminiHooks(_WithOwnToolNames):
     }
     server_tools = "mcp_.*"
 
-    def limits(self, hook: Hook, setting: Setting) -> Iterator[str]:
-        yield from super().limits(hook, setting)
+    def limits(self, hook: Hook, context: HookContext) -> Iterator[str]:
+        yield from super().limits(hook, context)
         if hook.claudes_event == "PreToolUse":
             yield "a session started in a subfolder that is no scope has no hooks"
 
-    def entries(self, placed: PlacedHook, setting: Setting) -> Iterator[PlacedEntry]:
+    def entries(self, placed: PlacedHook, context: HookContext) -> Iterator[PlacedEntry]:
         hook = placed.hook
-        for scope in scopes_concerned(placed, setting):
+        for scope in scopes_concerned(placed, context):
             handler = {**self.own_keys(hook), "name": placed.launch.name, "type": "command"}
             handler |= {"command": from_scope(placed.launch, self.client, scope), "timeout": seconds(hook) * 1000}
             group = {**filled(matcher=self.matcher(hook)), "hooks": [handler]}
@@ -105,7 +112,7 @@ class CursorHooks(_WithOwnToolNames):
     """By its documentation. Only its events for servers' tools name the server, so those calls go there."""
 
     client = "cursor"
-    files = (ClientFile(".cursor/hooks.json", HOOKS, new_text='{\n  "version": 1\n}\n'),)
+    files = (ClientFile(".cursor/hooks.json", HOOKS, new_text=VERSIONED_FILE),)
     events: ClassVar[Mapping[str, str]] = {
         "SessionStart": "sessionStart",
         "SessionEnd": "sessionEnd",
@@ -125,12 +132,12 @@ class CursorHooks(_WithOwnToolNames):
     def refusal(self, hook: Hook) -> str | None:
         return None if self.is_own(hook) else super().refusal(hook)
 
-    def entries(self, placed: PlacedHook, setting: Setting) -> Iterator[PlacedEntry]:
+    def entries(self, placed: PlacedHook, context: HookContext) -> Iterator[PlacedEntry]:
         hook = placed.hook
         matchers = {self.event(hook): self.matcher(hook)}
         if hook.event in self._for_servers and may_match_a_servers_tool(hook.matcher):
             matchers[self._for_servers[hook.event]] = ""
-        scopes = scopes_concerned(placed, setting) if hook.is_command else placed.scopes
+        scopes = scopes_concerned(placed, context) if hook.is_command else placed.scopes
         for scope in scopes:
             handler: dict[str, object] = {"type": hook.handler["type"], **self.own_keys(hook)}
             if hook.is_command:
@@ -159,7 +166,7 @@ class OpencodeHooks(_WithOwnToolNames):
     }
     server_tools = ".+_.+"
 
-    def entries(self, placed: PlacedHook, setting: Setting) -> Iterator[PlacedEntry]:
+    def entries(self, placed: PlacedHook, context: HookContext) -> Iterator[PlacedEntry]:
         return iter(())
 
     def whole_files(self, placed: Sequence[PlacedHook]) -> dict[str, str]:

@@ -59,7 +59,7 @@ def diff(request: Request, *, effective: bool) -> Diffed:
 def _in_lock(session: Session, plan: Plan, key: Key) -> Iterator[FileDiff]:
     new = shown_of(plan.desired.lock.components.get(key))
     old = shown_of(session.stored.lock.components.get(key))
-    base = plan.ownership.locked_base(key)
+    base = plan.ownership.locked_origin(key)
     if base and key.kind.is_document:
         steps = [step for step in plan.steps if folder_holding(step.path).name_in(step.path) == key.name]
         copies = (on_disk(session.root / step.path, skipping(step.data)) for step in steps)

@@ -135,7 +135,7 @@ class Capture:
 
         Those may have been made to an earlier version.
         """
-        base = self._plan.ownership.base(path, self._key)
+        base = self._plan.ownership.edit_origin(path, self._key)
         if base is None:
             return self._of_unknown_descent(path)
         return self._carried_over(
