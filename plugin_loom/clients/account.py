@@ -38,7 +38,10 @@ RESTRICTIONS: Mapping[Kind, Mapping[str, str]] = {
     SKILL: {USER_ONLY: "keep it from the model"},
     COMMAND: {USER_ONLY: "keep it from the model"},
 }
-"""The keys that no client may go without, each with what a client has to be able to do."""
+"""The keys that restrict a component, each with what it asks of a client.
+
+A client that cannot deliver such a key does not get the component.
+"""
 
 
 class State(Enum):
@@ -48,17 +51,18 @@ class State(Enum):
 
 
 class Spelling(NamedTuple):
-    """A client's own key for one of ours. A dot in it leads into a mapping."""
+    """The key that a client uses for one of our keys. In a key such as `oauth.scope`, the dot leads into a mapping."""
 
     key: str
     convert: Callable[[Any], Any] = lambda value: value
-    """Returns the value as the client wants it, or None if the client cannot take that value."""
+    """A function that returns the value as the client wants it, or None if the client cannot take that value."""
 
 
 KeyTable = Mapping[str, Spelling]
 
 
 def as_they_are(*keys: str) -> dict[str, Spelling]:
+    """Make the table for keys that a client spells as we do."""
     return {key: Spelling(key) for key in keys}
 
 
@@ -104,6 +108,7 @@ class Account:
         self._states |= dict.fromkeys(keys, State.LIMIT)
 
     def withhold(self, reason: str) -> None:
+        """Keep the component from this client. Only the first reason is reported."""
         self._refusal = self._refusal or reason
 
     @property
@@ -125,7 +130,7 @@ class Account:
         return State.LIMIT if self.refusal else self._states.get(key, State.LIMIT)
 
     def limits(self) -> list[str]:
-        """Return a sentence for each limit. Together they name every key that is one."""
+        """Return a sentence for each thing that the client cannot do. Every key that is a limit is named in one."""
         word = self.component.kind.word
         if self.refusal:
             return [f"a {word} is left out, as {self.refusal}"]

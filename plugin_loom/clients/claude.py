@@ -66,6 +66,7 @@ def _server(connection: Connection, account: Account) -> dict[str, Any]:
 
 
 def _bans(account: Account) -> Iterator[ClientEntry]:
+    """Yield a `deny` rule for each tool that a server's entry excludes."""
     banned = account.translate({EXCLUDED: Spelling(EXCLUDED, exact_names)}).get(EXCLUDED, ())
     for tool in banned:
         yield ClientEntry.item(("permissions", "deny"), of_server(account.component.name, tool))

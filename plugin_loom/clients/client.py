@@ -1,4 +1,4 @@
-"""What a client's file in this folder says about it, and the output that follows from that."""
+"""The types with which each module of this package describes a client, and the output that follows from them."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import field
@@ -31,21 +31,21 @@ class Folder:
     inherits: bool = True
     """Whether the client reads the same folder of the scopes above. If so it needs only what a scope adds."""
     also_reads: str | None = None
-    """Another folder of the same scope. What a target writes there is not written here too."""
+    """Another folder that the client reads in the same scope. What a target writes there is not repeated here."""
     form: Form | None = None
     suffix: str = ""
     """With a suffix, each child is one file: the component in that `form`, or else its main file."""
     part: Callable[[Component], Tree] | None = None
-    """Which of a component's files it holds, if not all."""
+    """A function that picks the component's files which this folder holds. None means all of them."""
     replaces: "Folder | None" = None
-    """A folder that several clients share. This client does not need a component there if it is here."""
+    """A folder that several clients share. If this folder has a component, this client does not need it there."""
     stand_in: StandIn | None = None
     only_between: bool = False
-    """Whether it holds just what the scopes between the root and its own add, as the client skips those."""
+    """Whether the folder holds only what the scopes between the root and its own add, as the client skips those."""
     falls_back: bool = False
-    """Whether it holds the main file of a component that does not need the `form`."""
+    """Whether a component that does not need the `form` is held here too, as its main file."""
     reader: str = OTHER_CLIENTS
-    """Whose words a skill's main file has here."""
+    """The reader whose version of a skill's main file goes here. `components/shared_files.py` names the readers."""
 
     @property
     def holds_copies(self) -> bool:
@@ -96,12 +96,12 @@ class Client:
     files: tuple[ClientFile, ...] = ()
     user_files: tuple[UserFile, ...] = ()
     translations: Mapping[Kind, Translation] = field(default_factory=dict)
-    """Which keys it delivers, for each kind that it gets as a file of its own."""
+    """For each kind that the client gets as a file or folder, the function that delivers the keys it obeys."""
     hooks: HookFormat | None = None
     hooks_below_git_root: str | None = None
     """What becomes of hooks in a project that is not at the top of its repository, if they do not run as usual."""
     program: str | None = None
-    """What is on PATH where it is installed."""
+    """The name of the client's program, by which we tell that the client is installed."""
 
     def takes(self, kind: Kind) -> bool:
         if kind is HOOKS:
@@ -119,7 +119,7 @@ class Client:
         return account, [(file, entry) for file in files for entry in file.translate(account)]
 
     def folders_of(self, component: Component) -> list[Folder]:
-        """Return the folders in which it needs a component."""
+        """Return the folders in which this client needs a component."""
         holding = [folder for folder in self.folders if component.kind in folder.kinds]
         replaced = [folder.replaces for folder in holding if folder.replaces and folder.files(component)]
         return [folder for folder in holding if folder not in replaced]
@@ -138,7 +138,7 @@ class Output:
     key: Key | None = None
     scope: str = "."
     folder: Folder | None = None
-    """The target's folder that it is in, or None in the package."""
+    """The target's folder that holds this output. It is None for output in the package."""
     at: Place = NOWHERE
     source: str | None = None
     """The source, if these files are not one component's. The source's `keep` then holds for them."""
@@ -149,7 +149,7 @@ class Output:
 
 
 SHARED_SKILLS = Folder(".agents/skills")
-"""Most clients read this one."""
+"""The folder of skills that most clients read."""
 USER_SKILLS = UserFolder(SHARED_SKILLS, UserPath(".agents", "skills"))
 
 

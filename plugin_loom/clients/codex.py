@@ -30,6 +30,7 @@ from plugin_loom.kinds.user_only import USER_ONLY
 
 
 def _plain(value: Any) -> Any:
+    """Return the value, or None if it holds a variable, which Codex would not fill in."""
     return None if variables_in(value) else value
 
 

@@ -18,7 +18,7 @@ from plugin_loom.kinds.server import working_folder
 from plugin_loom.kinds.server_keys import HELPER, PORTABLE_KEYS
 
 _STAND_INS = {ROOT_VARIABLE: "@PLUGIN_ROOT@", DATA_VARIABLE: "@PLUGIN_DATA@", PROJECT_VARIABLE: "@PROJECT_ROOT@"}
-"""The launch script fills these in. No client takes them for variables."""
+"""The launcher replaces each of these words with the real path. No client takes them for variables."""
 _TRANSPORT_NAMES = {"streamable-http": "HTTP", "sse": "SSE", "ws": "WebSocket"}
 
 
@@ -47,6 +47,7 @@ class InexpressibleError(Exception):
 
 
 def needs_launcher(server: Component) -> bool:
+    """Return True if a server needs a path or a working folder that only the launcher can work out."""
     entry = server.config
     if entry["type"] != "stdio":
         return any(variable in str(entry.get(HELPER)) for variable in _STAND_INS)
@@ -88,7 +89,7 @@ def server_entries(
 
 
 def open_connection(account: Account, transports: Collection[str]) -> Connection:
-    """Return the connection of an account's server, and take the keys that it stands for."""
+    """Return the connection of an account's server, and record the keys that make it up as delivered."""
     connection = connection_of(account.component)
     if connection.transport not in transports:
         raise InexpressibleError(f"the client has no {_TRANSPORT_NAMES[connection.transport]} transport")
@@ -105,7 +106,7 @@ def exact_names(tools: list[str]) -> list[str] | None:
 
 
 def helper_command(server: Component) -> str:
-    """Return the shell command that prints a server's headers. One with paths starts through the launcher."""
+    """Return the shell command that prints a server's headers. A command with paths starts through the launcher."""
     command: str = server.config[HELPER]
     if not needs_launcher(server):
         return command
@@ -134,6 +135,7 @@ def respelled_variables(value: Any, spelling: str) -> Any:
 
 
 def refuse_variables(value: object, place: str) -> None:
+    """Raise `InexpressibleError` if a value holds a variable. `place` names the value in the message."""
     for text in texts_in(value):
         found = VARIABLE.search(text)
         if found:
@@ -141,16 +143,18 @@ def refuse_variables(value: object, place: str) -> None:
 
 
 def _is_own(server: Component) -> bool:
+    """Return True for a server that the config itself declares, and that therefore has no plugin."""
     return server.inputs.commit is None and not server.files and server.origin is None
 
 
 def _starts_in_project(server: Component) -> bool:
-    """In the project's own server, `./` leads from the project's root."""
+    """Return True if the project's own server has a word that starts with `./`, which leads from the root."""
     words = [server.config["command"], *server.config.get("args", ())]
     return _is_own(server) and any(word.startswith("./") for word in words)
 
 
 def _launched(server: Component, words: list[str], env: Mapping[str, str]) -> list[str]:
+    """Return the command line that starts a server's `words` through the launcher, with `env` set."""
     top = PROJECT_VARIABLE if _is_own(server) else ROOT_VARIABLE
     folder = working_folder(server) or ("./" if _starts_in_project(server) else ".")
     command, *arguments = words
@@ -177,7 +181,7 @@ def _with_stand_ins(text: str) -> str:
 
 
 def needs_project(server: Component) -> bool:
-    """Return whether its entry has a path that leads from the project's root."""
+    """Return whether a server's entry has a path that leads from the project's root."""
     if any(PROJECT_VARIABLE in text for text in texts_in(server.config)):
         return True
     return _is_own(server) and needs_launcher(server)

@@ -1,4 +1,4 @@
-"""Cursor, by its documentation: it has not been seen to load these. It reads the folder that is opened."""
+"""Cursor, which reads the folder that is opened. This follows its documentation, and was not tried in Cursor."""
 
 import json
 from typing import Any
@@ -53,6 +53,7 @@ def _subagent_fields(account: Account) -> dict[str, Any]:
 
 
 def _needs_own_file(subagent: Component) -> bool:
+    """Return whether Cursor would miss a limit, a model or `background` in Claude Code's file."""
     model = subagent.fields.get("model", "")
     has_own_model = models.for_cursor(model) not in (None, models.for_claude(model))
     return bool(subagent.config) or has_own_model or "background" in subagent.fields

@@ -42,17 +42,19 @@ class DesiredFile:
     entries: dict[str, ClientEntry] = field(default_factory=dict)
     """Our entries, by their ids."""
     keys: dict[str, Key] = field(default_factory=dict)
-    """The component of each entry."""
+    """The component that each entry belongs to, by the entry's id."""
 
     def digests(self) -> dict[str, str]:
         return {entry_id: value_digest(entry.value) for entry_id, entry in self.entries.items()}
 
 
 class Delivery:
+    """Works out what each target gets of a resolution, and what it cannot be given."""
+
     def __init__(
         self, targets: Targets, config: Config, resolution: Resolution, team: "Delivery | None" = None
     ) -> None:
-        """With `team`, this is one checkout's delivery, which has the team's hooks and the team's entries."""
+        """`team` is given for a checkout with links or personal choices, which keeps the team's hooks and entries."""
         self._targets = targets
         self._config = config
         self._resolution = resolution
@@ -172,6 +174,7 @@ class Delivery:
         return any(entry.id not in written for _, entry in entries)
 
     def _place(self, file: ClientFile, entries: Mapping[Key, list[ClientEntry]]) -> None:
+        """Put each component's entries into a client's file, in every scope that needs them."""
         for scope in self._resolution.scopes.values() if entries else ():
             home = "." if file.holds == "every scope" else scope.path
             held = scope.components if file.holds == "all" else scope.added
@@ -217,7 +220,7 @@ class Delivery:
 
 
 def variable_problems(source: Source, server: Component) -> Iterator[Problem]:
-    """Say why a server is written to no client's config."""
+    """Yield an error if a server has an unknown placeholder, or names a variable that its source may not be given."""
     key = server.key
     at = source.selected.get(key, NOWHERE)
     placeholder = unknown_placeholder([server.name, server.config])

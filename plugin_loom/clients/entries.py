@@ -13,7 +13,7 @@ from plugin_loom.components.component import Component, Form, Kind
 
 _LAUNCH_NAME = re.compile(r"\.plugin-loom/run\b.* ([\w.-]+) [0-9a-f]{10}\b")
 _SCRIPT_NAME = re.compile(r"\.plugin-loom/plugins/\.launch/([\w.-]+)\.sh")
-"""The entries of release 0.2.0 name a script, and must be found in order to be replaced."""
+"""The entries that release 0.2.0 wrote name a script. We must recognise them in order to replace them."""
 _SAVED_BY_CLIENT: Mapping[tuple[str, ...], tuple[str, ...]] = {("mcp_servers",): ("tools",)}
 """The keys that a client saves inside an entry, by the entry's container. Codex keeps approvals under each server."""
 USER_HOME = "~"
@@ -81,9 +81,13 @@ class ClientFile:
     path: str
     kind: Kind
     translate: Translate = lambda _account: ()
-    """A file of hooks has none, as the client's `HookFormat` makes its entries."""
+    """The function that makes a component's entries. For a file of hooks, the client's `HookFormat` makes them."""
     holds: Literal["added", "all", "every scope"] = "added"
-    """A client that reads the files above needs what a scope adds. With `every scope`, only the root has the file."""
+    """Which components the file has in a scope.
+
+    `added` is what the scope adds, for a client that reads the files above too. `all` includes what the scope inherits.
+    With `every scope`, only the root has the file, and that holds the components of all scopes.
+    """
     is_local: bool = False
     """Whether the client keeps the file out of git."""
     is_private: bool = False
@@ -91,10 +95,11 @@ class ClientFile:
     new_text: str = ""
     """What a new file starts with."""
     form: Form | None = None
-    """The form that its entries are made of."""
+    """The form from which the file's entries are made, if they are blocks of text."""
     stand_in: StandIn | None = None
 
     def in_scope(self, entry: ClientEntry, component: Component, scope: str) -> ClientEntry:
+        """Return an entry as a scope gets it, which may be with a stand-in for its value."""
         stand_in = self.stand_in(component, scope_or_user(self.path, scope)) if self.stand_in else None
         return replace(entry, value=stand_in) if stand_in else entry
 

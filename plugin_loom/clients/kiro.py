@@ -1,4 +1,4 @@
-"""Kiro, by its documentation: it has not been seen to load these. It reads the folder that is opened."""
+"""Kiro, which reads the folder that is opened. This follows its documentation, and was not tried in Kiro."""
 
 from operator import not_
 from typing import Any

@@ -28,6 +28,7 @@ def known_clients() -> Mapping[str, Client]:
 
 @cache
 def known_folders() -> Mapping[str, Folder]:
+    """Return each folder in which some client looks, by its path within a scope."""
     folders = {path: Folder(path) for path in _ALSO_READ}
     folders |= {folder.path: folder for folder in PACKAGE_FOLDERS.values() if folder.suffix}
     for client in known_clients().values():
@@ -60,7 +61,7 @@ def folder_holding(path: str) -> Folder:
 
 @cache
 def _layout_of(path: str) -> Folder:
-    """Return a folder's layout. One that no client names holds skills as they are."""
+    """Return a folder's layout. A folder that no client names holds skills as they are."""
     return next((folder for folder in _layouts() if ends_with(path, folder.path)), Folder(path))
 
 
@@ -75,6 +76,7 @@ def file_patterns(clients: Iterable[Client]) -> tuple[str, ...]:
 
 
 def client_file_at(path: str) -> ClientFile | None:
+    """Return the client's config file that a path is, in any scope or at user level, or None."""
     return next((file for file in _client_files() if ends_with(path, file.path)), None)
 
 

@@ -22,6 +22,7 @@ _OTHER_FILES = ".loom/skill-files"
 
 
 def _flat(skill: Component) -> bytes:
+    """Write a skill or a rule as one file, which says where its other files are."""
     files = files_for(skill.files, skill.kind.main_file, OTHER_CLIENTS)
     text = files[skill.kind.main_file].read().decode()
     if len(files) == 1:

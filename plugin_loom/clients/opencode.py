@@ -35,7 +35,7 @@ from plugin_loom.kinds.user_only import USER_ONLY, is_true, is_user_only
 
 _CONFIG = ".opencode/opencode.json"
 _NEW_FILE = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
-"""It rewrites a file that has no `$schema`."""
+"""A new file starts with `$schema`, because opencode rewrites a file that lacks it."""
 _SERVER_KEYS = {
     **as_they_are(ENABLED, "timeout", "oauth.clientId", "oauth.clientSecret", "oauth.redirectUri"),
     SCOPES: Spelling("oauth.scope", " ".join),
@@ -67,7 +67,10 @@ def _server(connection: Connection, account: Account) -> dict[str, Any]:
 
 
 def _refuse_expansions(value: object) -> None:
-    """Refuse text that only seems to name a file or a variable. An empty variable can join two pieces into such."""
+    """Refuse text that opencode would expand as `{env:...}` or `{file:...}`.
+
+    A variable can be empty, so text that would read so without its variables is refused too.
+    """
     for text in texts_in(value):
         found = re.search(r"\{(env|file):|\{[a-z]*\0", VARIABLE.sub("\0", text))
         if found:
@@ -75,6 +78,7 @@ def _refuse_expansions(value: object) -> None:
 
 
 def _server_rules(account: Account) -> Iterator[ClientEntry]:
+    """Yield the rules under `permission` that keep a server to its `includeTools` and `excludeTools`."""
     server = account.component.name
     included = account.take(INCLUDED)
     banned = [of_server(server, tool) for tool in account.take(EXCLUDED) or ()]
@@ -94,6 +98,7 @@ def _hidden(account: Account) -> Iterator[ClientEntry]:
 
 
 def _permission(tool: str) -> str | None:
+    """Return the key under `permission` that governs a tool, or None if opencode has no key for just that tool."""
     name, pattern = tool_and_pattern(tool)
     of_a_server = server_and_tool(tool)
     if of_a_server:
@@ -102,7 +107,10 @@ def _permission(tool: str) -> str | None:
 
 
 def _allowing_only(allowed: list[str], subagent: Component) -> dict[str, object]:
-    """Deny all other tools. What is allowed in full is not named, so that the user's own rules still hold for it."""
+    """Return the permissions that deny every tool which is not `allowed`.
+
+    A tool that is allowed in full gets no rule, so that the user's own rules still hold for it.
+    """
     whole = {_permission(tool) for tool in allowed if "(" not in tool}
     every_name = (*(str(names.opencode) for names in TOOLS.values()), _SERVER_TOOLS)
     permissions: dict[str, object] = {name: "deny" for name in every_name if name not in whole}

@@ -39,7 +39,7 @@ from plugin_loom.references.subagent_paths import DATA_NOTE, PATH_NOTE
 
 DEFAULT_NAME = "plugin-loom.effective"
 _BUNDLES = "servers"
-"""Each source has a folder there, for the files that its servers, hooks and subagents need."""
+"""In this folder of the package, each source has a folder for the files of its servers, hooks and subagents."""
 
 
 def _folder_for(kind: Kind) -> Folder:
@@ -61,11 +61,11 @@ _VARIABLE = re.compile(r"\$\{[^}]*\}|\$[A-Za-z_]\w*")
 class Package:
     scope: ScopeContents
     for_claude: bool
-    """Whether it has Claude Code's own files too."""
+    """Whether the package also has the manifests that Claude Code reads."""
     fields: Mapping[str, str] = field(default_factory=dict)
-    """The extra fields of the manifest."""
+    """The extra fields of the manifest. Only an export has any."""
     left_out: Container[Key] = ()
-    """The servers that a client would read otherwise than they are meant."""
+    """The servers that stay out of the package, for the reasons that `why_left_out` gives."""
     passes_variables: bool = False
     """Whether Claude Code's own file also has the servers that name a variable."""
 
@@ -108,7 +108,10 @@ class Package:
         return {path: dump_json(document) for path, document in documents.items()}
 
     def _files(self, component: Component) -> Tree:
-        """An export lies outside the project, so there the paths lead to the package's own copy of the plugin."""
+        """Return a component's files for the package.
+
+        An export lies outside the project, so there the paths lead to the package's own copy of the plugin.
+        """
         kind = component.kind
         files = PACKAGE_FOLDERS[kind].files(component)
         if not self._is_export:
@@ -205,11 +208,12 @@ def _variables(server: Component) -> list[str]:
 
 
 def _suits_claude(server: Component) -> bool:
-    """Claude Code fills in `${NAME}` and leaves `$NAME` alone."""
+    """Return False if Claude Code would fill in a variable of the server. It fills in `${NAME}`, but not `$NAME`."""
     return not any(found.startswith("${") for found in _variables(server))
 
 
 def _for_claude(server: Component) -> dict[str, Any]:
+    """Return a server's entry for the package's `.mcp.json`, with Claude Code's variables."""
     config = _packaged(server)
     if config["type"] != "stdio":
         return config
@@ -223,6 +227,7 @@ def _for_claude(server: Component) -> dict[str, Any]:
 
 
 def locked_plugin_files(lock: Lock, source: str) -> list[Hashes]:
+    """Return each version of a source's plugin files that the lock knows, with and without overlays."""
     components = [component for key, component in lock.components.items() if key.source == source]
     trees = [component.kind.plugin_files(component) for component in components]
     trees += [with_overlays(component, components) for component in components]
@@ -230,7 +235,7 @@ def locked_plugin_files(lock: Lock, source: str) -> list[Hashes]:
 
 
 def _fits_package(server: Component) -> bool:
-    """A package knows no project, and holds only what the specification allows."""
+    """Return True if a server fits the specification, and needs no project, which a package does not have."""
     return fits_specification(server.config) and not needs_project(server)
 
 

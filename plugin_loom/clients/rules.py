@@ -1,6 +1,7 @@
 """What the clients' ways of taking rules have in common.
 
-A client that cannot hold a rule back gets one line in its place, which says when to read the rule and where it lies.
+Some rules apply only to certain files, or on request. A client that cannot hold such a rule back until then gets one
+line in its place, which says when to read the rule and where it lies.
 """
 
 import re
@@ -20,6 +21,7 @@ from plugin_loom.kinds.rule_keys import FOLDERS, ON_REQUEST, PATHS
 
 
 def _whole_if_held_back(rule: Component) -> Tree:
+    """Return a rule's file if the rule applies only at times, and nothing if it is always on."""
     return Tree() if is_always_on(rule) else Tree({WHOLE: rule.files[RULE.main_file]})
 
 

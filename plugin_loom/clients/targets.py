@@ -41,6 +41,7 @@ class Targets:
                         yield Output(path, files, component.key, scope.path, folder, at)
 
     def _held(self, folder: Folder, scope: ScopeContents, resolution: Resolution) -> Sequence[Component]:
+        """Return the components that a folder must hold in a scope, given what the client finds elsewhere."""
         if folder.only_between:
             seen = {component.key for component in (*resolution.scopes["."].components, *scope.added)}
             return [component for component in scope.of(*folder.kinds) if component.key not in seen]
@@ -53,7 +54,7 @@ class Targets:
 
 
 def _user_level(choice: TargetChoice) -> Client:
-    """A folder leads from the home folder."""
+    """Return a target with the folders and files of `--global`. A target's `path` then leads from the home folder."""
     if choice.path:
         return _client_for(replace(choice, path=join(USER_HOME, choice.path.removeprefix(f"{USER_HOME}/"))))
     client = _client_for(choice)

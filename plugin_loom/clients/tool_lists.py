@@ -22,7 +22,10 @@ from plugin_loom.kinds.tools import (
 
 
 def take_limits(account: Account) -> tuple[list[str] | None, list[str]]:
-    """Take every key that the lists of tools stand for. Return the allowed tools, or None for all, and the banned."""
+    """Record the keys that limit a subagent's tools as delivered, and return the allowed and the banned tools.
+
+    The allowed tools are None if there is no such list.
+    """
     account.deliver(ALLOWED, BANNED, "readonly")
     if account.keys.get("permissionMode") == "plan":
         account.deliver("permissionMode")
@@ -37,6 +40,7 @@ def words_of_one_client(account: Account) -> list[str]:
 
 
 def report_missing(account: Account, tools: Sequence[str]) -> None:
+    """Report the tools that a subagent's author listed and that the client does not have."""
     missing = [tool for tool in dict.fromkeys(tools) if tool not in PARTS_OF_OTHERS]
     # A read-only subagent has a list that its author did not write, and misses nothing of that.
     if missing and ALLOWED in account.component.fields:
@@ -110,6 +114,7 @@ def covers(rule: str, tool: str) -> bool:
 
 
 def _overlaps(rule: str, tool: str) -> bool:
+    """Return whether a rule stands for at least some uses of a tool."""
     ruled, named = server_and_tool(rule), server_and_tool(tool)
     if ruled and named:
         return all("*" in name or fnmatchcase(name, pattern) for name, pattern in zip(named, ruled, strict=True))

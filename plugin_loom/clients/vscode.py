@@ -1,4 +1,4 @@
-"""VS Code, by its documentation: it has not been seen to load these. It reads the folder that is opened."""
+"""VS Code, which reads the folder that is opened. This follows its documentation, and was not tried in VS Code."""
 
 from typing import Any
 

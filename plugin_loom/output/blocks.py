@@ -40,10 +40,12 @@ def with_block(
     all_folders: bool = False,
     is_marked: bool = True,
 ) -> bytes | None:
-    """Return the file with its block covering `names` in place of the `former` ones. None is no file.
+    """Return the file with its block covering `names` in place of the `former` ones. None stands for no file.
 
-    Without `all_folders`, a name with a dot in it is a file's, and any other a folder's. A `.gitignore` that holds only
-    our block ignores itself. One with the user's rules stays visible to git.
+    Without `all_folders`, a name with a dot in it is a file's, and any other a folder's. With `is_marked`, the rules of
+    a `.gitattributes` also have `linguist-generated`.
+
+    A `.gitignore` that holds only our block ignores itself. If it has the user's rules too, git still sees it.
     """
     text = _text(data)
     known = [*names, *former]
@@ -75,6 +77,7 @@ def with_block(
 
 
 def without_data_rules(data: bytes | None) -> bytes | None:
+    """Return a `.gitignore` without our block for runtime data, or None if nothing is left."""
     text = _text(data)
     if not _DATA_BLOCK.search(text):
         return data

@@ -13,6 +13,8 @@ from plugin_loom.output.desired import DesiredOutput
 
 
 class LinkedFiles:
+    """Checks the client config files that links make into one file."""
+
     def __init__(self, root: Path, desired: DesiredOutput) -> None:
         self._root = root
         self._desired = desired

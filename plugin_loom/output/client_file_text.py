@@ -68,6 +68,7 @@ class ClientFileText:
         return node
 
     def empty_on_the_way_to(self, container: Container) -> list[str]:
+        """Return the paths of the containers, down to this one, that are there and hold nothing."""
         paths = [container[:depth] for depth in range(1, len(container) + 1)]
         return ["/".join(path) for path in paths if _is_empty(path, self.at(path))]
 
@@ -144,7 +145,7 @@ class ClientFileText:
         return text
 
     def _without_items(self, text: str, container: Container, leaving: Sequence[HeldEntry]) -> str:
-        """A matcher group goes only with the last of its hooks."""
+        """Remove items from a list. A matcher group is removed only with the last of its hooks."""
         handlers = defaultdict(list)
         for held in leaving:
             if held.handler is not None:

@@ -35,6 +35,8 @@ _MAX_PRIVATE = 250 * MIB
 
 
 class ClientFilePlanner:
+    """Plans the edits to every client config file that has, or is to have, entries of ours."""
+
     def __init__(
         self, workspace: Workspace, records: OwnershipRecords, desired: DesiredOutput, rescues: RescuePaths
     ) -> None:
@@ -64,7 +66,7 @@ class ClientFilePlanner:
         return self._desired.project.files.in_git and path_in_repository(self._workspace.root) != "."
 
     def _by_real_path(self) -> list[list[str]]:
-        """A file that links to another is edited once."""
+        """Group the paths of the client files by the real file that they lead to, so that each file is edited once."""
         paths = {*self._desired.delivery.files, *self._entry_records.paths, *self._unrecorded_paths()}
         groups = defaultdict(list)
         for path in sorted(paths - files_of_other_profiles()):

@@ -27,7 +27,7 @@ class DesiredOutput:
     resolution: Resolution
     targets: Targets
     team: "DesiredOutput | None" = None
-    """The same without this checkout's links and personal choices, if it has any."""
+    """The output without this checkout's links and personal choices. It is None if the checkout has none."""
     notes: tuple[str, ...] = ()
     """Sentences that describe this checkout's links and personal choices."""
     has_links: bool = False
@@ -46,7 +46,7 @@ class DesiredOutput:
         return self.unaccepted(self.all_problems)
 
     def unaccepted(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
-        """Every problem that lasts passes here before anyone sees it."""
+        """Drop the problems that the config accepts. Every problem that `accept` can name must pass through here."""
         return unaccepted(problems, self.project.config.accepted, self.project.config.selected_by_file)
 
     @cached_property

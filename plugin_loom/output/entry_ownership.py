@@ -113,7 +113,7 @@ class EntryOwnership:
         return bool(self._locked or self._remembered)
 
     def owners(self, entries: Sequence[HeldEntry], *, in_conflict: bool) -> list[tuple[HeldEntry, Owner]]:
-        """Judge each entry. Git's history is asked only where the other records cannot be whole."""
+        """Judge each entry. Git's history is asked only where the lock and the state leave a doubt."""
         judged = [(held, self._by_records(held)) for held in entries]
         doubtful = [held for held, owner in judged if self._is_in_doubt(held, owner, in_conflict=in_conflict)]
         once_locked = set(_pairs(self._records.earlier_locks({held.digest for held in doubtful}), self._paths))
@@ -148,13 +148,19 @@ class EntryOwnership:
         return self._if_moved_here(pair)
 
     def _is_committed_by_hand(self, pair: tuple[str, str]) -> bool:
-        """The local state outlives a switch of branches, so a commit's own lock has the word on that commit's file."""
+        """Return True if `HEAD` has an entry that the lock of `HEAD` does not name.
+
+        The local state outlives a switch of branches, so it may remember an entry that someone wrote by hand here.
+        """
         if pair not in (self._records.committed("HEAD", self._paths[0]) or ()):
             return False
         return pair not in set(_pairs(self._records.locked_at_head, self._paths))
 
     def _if_moved_here(self, pair: tuple[str, str]) -> Owner:
-        """An entry that was here while the vanished file was still there is somebody's twin of ours."""
+        """Judge an entry that may have moved here with its folder, from a recorded file that has vanished.
+
+        If this file had the entry while the other file still existed, a person wrote it, and it only looks like ours.
+        """
         records = self._records
         for old in filter(self._relatives.__contains__, records.vanished):
             recorded = set(_pairs([*records.locks, records.state.entries], [old]))

@@ -22,6 +22,7 @@ from plugin_loom.references.carrying import CARRIED
 
 
 def authored_steps(workspace: Workspace) -> Iterator[Step]:
+    """Yield the steps that write the command's edits to the files that people own."""
     for path, file in workspace.edits.items():
         yield from file_step(workspace, path, None if path in workspace.emptied else file, "authored")
 
@@ -33,6 +34,7 @@ def home_block(workspace: Workspace) -> Iterator[Step]:
 
 
 def block_step(workspace: Workspace, path: str, names: Sequence[str], former: Sequence[str] = ()) -> Iterator[Step]:
+    """Plan the change to our block in a `.gitignore` or `.gitattributes`, so that it lists `names`."""
     old = workspace.read_tracked(path)
     # A block as release 0.2.0 wrote it stays until it has to change, or until git converts its line ends.
     new = blocks.with_block(basename(path), old, names, former, is_marked=False)

@@ -18,13 +18,16 @@ def _rules_are_shared(files: RepositoryFiles, folder: str) -> bool:
 
 
 def listed_in_blocks(files: RepositoryFiles, mine: Placed, team: Placed) -> dict[str, Output]:
-    """A `.gitignore` that git sees lists what the team has."""
+    """Return what the marked blocks list: the team's output where git sees the `.gitignore`, and else our own."""
     listed = {path: output for path, output in mine.items() if not _rules_are_shared(files, parent(path))}
     return listed | {path: output for path, output in team.items() if _rules_are_shared(files, parent(path))}
 
 
 def out_of_sight(mine: Placed, listed: Placed) -> dict[str, Output]:
-    """A folder that no block lists hides itself. A single file cannot, so it is not written."""
+    """Return this checkout's output, with a `.gitignore` of its own in each folder that no block lists.
+
+    A single file cannot hide itself in that way, so it is left out unless a block lists it.
+    """
     hidden = {}
     for path, output in mine.items():
         if path in listed:

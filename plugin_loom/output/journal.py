@@ -24,7 +24,7 @@ class Move(NamedTuple):
     """The hash of the new contents. It leaves out the modes, because a file system may not keep them."""
     rescue: str | None
     is_input: bool
-    """Whether the moves after it follow from it, as the output does from the config and the lock."""
+    """Whether the later moves depend on this one, as the output depends on the config and the lock."""
     data: Sequence[str] = ()
     returning: Sequence[str] = ()
     returning_from: str | None = None
@@ -58,7 +58,7 @@ def write_journal(root: Path, moves: Sequence[Move]) -> None:
 
 
 def read_journal(root: Path) -> list[Move]:
-    """A journal with one bad row is not ours."""
+    """Return the moves of a killed command. There are none if the journal has a bad row, or came from elsewhere."""
     match load_own(root / JOURNAL):
         case {"inode": inode, "moves": list(rows)} if inode == (root / STAGING).stat().st_ino:
             moves = list(filter(None, map(_read_move, rows)))
@@ -68,7 +68,7 @@ def read_journal(root: Path) -> list[Move]:
 
 
 def _read_move(row: object) -> Move | None:
-    """Earlier releases wrote shorter rows."""
+    """Read one row of the journal, or return None if it is not valid. Earlier releases wrote shorter rows."""
     match row:
         case [str(path), str(before), str() | None as after, str() | None as rescue, bool(is_input), *rest]:
             move = Move(path, before, after, rescue, is_input, *cast(list[Any], rest[:4]))

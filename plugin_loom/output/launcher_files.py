@@ -69,7 +69,10 @@ def _digest(data: bytes) -> str:
 
 
 def _is_edited(data: bytes) -> bool:
-    """A merge of two generated files has conflict markers, as their digests differ. Nobody wrote that by hand."""
+    """Return True if a file's digest is missing or wrong, unless the file has conflict markers.
+
+    A merge of two generated files always conflicts, as their digests differ. Nobody wrote that by hand.
+    """
     seal = _SEAL.search(data)
     if seal is None:
         return True

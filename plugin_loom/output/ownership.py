@@ -41,6 +41,8 @@ class OwnershipRecords:
 
 
 class Ownership:
+    """Knows which paths we generated, and which versions of them, from the lock, the state and the marked blocks."""
+
     def __init__(self, workspace: Workspace, records: OwnershipRecords, target_folders: Iterable[str]) -> None:
         self._workspace = workspace
         self._real = cache(partial(real, workspace.root))
@@ -58,6 +60,7 @@ class Ownership:
         """Every path that may be ours."""
 
     def owns(self, path: str, found: Hashes, *, wanted: bool) -> bool:
+        """Return True if we may replace or remove what is `found` at a path. `wanted` is whether output goes there."""
         if is_within_any(path, (PACKAGE, PLUGINS)) or path in self._claimed:
             return True
         if path in self._committed:
@@ -74,9 +77,9 @@ class Ownership:
         return SKILL_FILE in found or bool(folder.suffix or folder.part)
 
     def edit_origin(self, path: str, key: Key) -> EditOrigin | None:
-        """Return what the copy of a skill at `path` was before anyone edited it.
+        """Return what the copy of a component at `path` was before anyone edited it.
 
-        Git keeps committed copies with the lock.
+        Git keeps committed copies in step with the lock, so the lock answers for those, and the state for the rest.
         """
         state = self._state
         written = self._written(path)
@@ -100,7 +103,7 @@ class Ownership:
         return path in self._committed
 
     def shipped(self, path: str) -> set[str]:
-        """Return the files that any known version has there."""
+        """Return the names of the files that any known version of the output has at a path."""
         return {name for version in self._versions(path) for name in version}
 
     def rules(self, path: str) -> Sequence[str]:
@@ -128,7 +131,11 @@ class Ownership:
         return [path for path in self._state.written if not os.path.lexists(root / parent(path))]
 
     def is_edited(self, path: str, found: Hashes, wanted: Hashes) -> bool:
-        """Judged file by file: a checkout leaves a mixture of two versions where it writes over ignored files."""
+        """Return True if what is `found` at a path is not made of versions that we wrote, or are about to write.
+
+        Each file is judged by itself, as a checkout leaves a mixture of two versions where it writes over ignored
+        files.
+        """
         if path == LAUNCH:
             is_edited = is_launch_folder_edited(found)
             if is_edited is not None or path in self._committed or not self._written(path):
@@ -156,7 +163,10 @@ class Ownership:
                 yield f"{folder}/{basename(path)}"
 
     def _marked_paths(self) -> Iterator[str]:
-        """Someone may have typed a name into a block. Only if the state is lost is every line there taken for ours."""
+        """Yield the paths that the marked blocks list and that another record confirms.
+
+        Someone may have typed a name into a block, so a line counts by itself only if the state is lost.
+        """
         for path in filter(self._could_be_output, self._listed_in_blocks()):
             if self._state.is_lost or self._written(path) or self._locked_versions(path):
                 yield path
@@ -217,12 +227,15 @@ class Ownership:
 
 
 def _by_own_names(written: Hashes, key: Key) -> Hashes:
-    """A copy that is one file is the component's main file."""
+    """Key the hashes of a copy by the component's own paths. A copy that is one file is the main file."""
     return Hashes({path or key.kind.main_file: found for path, found in written.items()})
 
 
 def moved_folders(root: Path, written: Collection[str], targets: Collection[str]) -> Iterator[str]:
-    """The project is searched only if a folder that was written to is gone."""
+    """Yield the folders to which a target's folder may have moved.
+
+    The project is searched only if a folder that was written to is gone.
+    """
     folders = {parent(path) for path in written if not is_within(path, HOME)}
     gone = [folder for folder in folders if not os.path.lexists(root / folder)]
     lost = {target for target in targets if any(ends_with(folder, target) for folder in gone)}

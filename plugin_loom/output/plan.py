@@ -50,7 +50,7 @@ class ScannedOutput(NamedTuple):
 class Plan:
     desired: DesiredOutput
     scope: ScopeContents
-    """The one that the package is for."""
+    """The scope that the package is for."""
     steps: tuple[Step, ...]
     """The steps are ordered so that any first part of them leaves a project which `sync` can finish."""
     outputs: Mapping[str, Output]
@@ -63,6 +63,8 @@ class Plan:
 
 
 class Planner:
+    """Compares the desired output with the disk, and makes the steps between the two."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -149,14 +151,16 @@ class Planner:
         return steps, self._client_files.problems
 
     def _placed(self, desired: DesiredOutput, problems: list[Problem]) -> dict[str, Output]:
+        """Return the output for the targets and the plugins by its real path, in the scopes that are checked out."""
         scopes = desired.resolution.scopes
         checked_out = [output for output in desired.delivery.outputs if scopes[output.scope].checked_out]
         placed = target_folders.place(self._workspace, self._project, checked_out, problems)
         return placed | {output.path: output for output in desired.delivery.plugin_outputs}
 
     def _unaccepted(self) -> tuple[Problem, ...]:
-        """Return the plan's problems, and warn of unused `accept` entries unless an error or an offline source has
-        hidden some warnings.
+        """Return the plan's problems, less the accepted ones.
+
+        An unused `accept` entry is reported too, unless an error or an offline source may have hidden its warning.
         """
         desired = self._desired
         problems = list(self._problems)
@@ -166,7 +170,10 @@ class Planner:
         return desired.unaccepted(problems)
 
     def _new_notes(self, notes: Mapping[str, Problem]) -> tuple[Problem, ...]:
-        """In a checkout that was never synced, a note is new if its component differs from the lock's."""
+        """Return the notes that the last sync did not have.
+
+        In a checkout that was never synced, a note is new if its component differs from the lock's.
+        """
         if not self._previous.is_lost:
             return tuple(found for name, found in notes.items() if name not in self._previous.notes)
         locked = self._stored.lock.components
@@ -304,6 +311,7 @@ class Planner:
             yield Step(STATE, found, after, "local")
 
     def _patches(self) -> dict[str, str]:
+        """Return the text of each patch in use, from which an edited version can be rebuilt after the patch changes."""
         patches = {}
         for key, override in self._project.config.overrides.items():
             if override.mode != "patch" or key not in self._desired.resolution.components:

@@ -14,6 +14,8 @@ from plugin_loom.output.step import Step
 
 
 class ReturningData:
+    """Moves runtime data from a rescued folder back to its generated folder, when that is generated again."""
+
     def __init__(self, root: Path, set_aside: Mapping[str, SetAside]) -> None:
         self._root = root
         self._waiting = {path: found for path, found in set_aside.items() if self._still_there(found)}
@@ -40,7 +42,7 @@ class ReturningData:
                     yield Step(step.returning_from, rest, Tree(), "local")
 
     def after(self, steps: Sequence[Step]) -> dict[str, SetAside]:
-        """Return what waits once the steps are made."""
+        """Return the data that will still be set aside once the steps are made."""
         waiting = dict(self._waiting)
         for step in steps:
             if step.after:

@@ -1,4 +1,4 @@
-"""Runtime data: what a skill or a server saves in its own generated folder. It is on the path of an idle `sync`."""
+"""Runtime data: what a skill or a server saves in its own generated folder. An idle `sync` imports this module."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
@@ -31,6 +31,7 @@ class RuntimeRules(NamedTuple):
     """The folder's own patterns, besides those that hold everywhere."""
 
     def find(self, path: str | Path, scanner: Callable[[str | Path, Skip], Hashes] = scan) -> FoundFiles:
+        """Scan a generated path, and tell its runtime data from its other files."""
         patterns = Patterns((*self.rules, *_ALWAYS))
         folders: set[str] | None = None
         data = []
@@ -71,6 +72,7 @@ def ignore_rules(name: str, shipped: Collection[str], keep: Sequence[str]) -> li
 
 
 def _exceptions(name: str, shipped: Collection[str], patterns: Patterns) -> Iterator[str]:
+    """Yield the rules that make git see the shipped files which the patterns would hide."""
     hidden = [path for path in shipped if patterns.match(path)]
     for path in sorted({step for file in hidden for step in lineage(file)[1:]}):
         rule = literal(f"{name}/{path}")

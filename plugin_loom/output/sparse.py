@@ -10,6 +10,7 @@ from plugin_loom.output.desired import DesiredOutput
 
 
 def left_behind(old: Lock, desired: DesiredOutput) -> Iterator[Problem]:
+    """Warn if committed output has to change in a folder that is not checked out."""
     if not desired.project.config.commit_targets:
         return
     not_checked_out = {step for path in desired.project.files.not_checked_out for step in lineage(path)}

@@ -17,7 +17,7 @@ PRIVATE_MODE = 0o600
 
 class _Copy(NamedTuple):
     path: str
-    """This is plain text, as making thousands of `Path` objects takes as long as writing the files."""
+    """The path is a string, as making thousands of `Path` objects takes as long as writing the files."""
     step: Step
 
 

@@ -40,7 +40,7 @@ class SetAside(NamedTuple):
     folder: str
     data: tuple[str, ...]
     generated: str
-    """The hash of its other files, or empty if those held an edit."""
+    """The hash of the folder's other files, or empty if those held an edit."""
 
 
 @frozen
@@ -56,11 +56,13 @@ class State:
     The file may since have changed.
     """
     rescued: Mapping[str, EditOrigin] = field(default_factory=dict)
+    """The version that each rescued edit started from, by the path that it was saved at."""
     runtime: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The rules for runtime data, of each written path that has some of its own."""
     entries: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """The hashes of our entries in the clients' files, as the lock has them."""
     found: Mapping[str, OriginalLayout] = field(default_factory=dict)
+    """What each client's file was like before our first entry."""
     left_in_place: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The files in each generated folder that someone kept out of a patch. They count as runtime data."""
     plugin_data: Mapping[str, str] = field(default_factory=dict)

@@ -29,7 +29,7 @@ class Step:
     role: Role
     key: Key | None = None
     target: str | None = None
-    """The folder of the target that it belongs to, within a scope."""
+    """The folder of the target that the step belongs to, within a scope."""
     rescue: str | None = None
     """The place for what was found at the path, if something would be lost with it."""
     cause: Cause = "edit"
@@ -54,5 +54,5 @@ class Step:
 
     @property
     def is_generated(self) -> bool:
-        """Whether it is output, or the block that lists a target's output."""
+        """Whether the step writes output, or the block that lists a target's output."""
         return self.role == "output" or (self.role == "block" and self.target is not None)

@@ -25,7 +25,7 @@ from plugin_loom.project.workspace import Workspace
 class _HandWritten(NamedTuple):
     path: str
     scope: str
-    """The folder that it applies in."""
+    """The folder in which the skill applies."""
     name: str
 
 
@@ -101,7 +101,7 @@ def how_to_keep_as_a_patch(path: str, key: Key) -> str:
 def clashes(
     workspace: Workspace, project: Project, wanted: Mapping[str, Output], ours: Collection[str]
 ) -> Iterator[Problem]:
-    """Hand-written skills at other paths that a client would take for a generated one."""
+    """Report the hand-written skills at other paths that a client would take for a generated one."""
     by_name = defaultdict(list)
     for output in wanted.values():
         if output.key and output.key.kind in SKILL_KINDS:

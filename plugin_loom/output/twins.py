@@ -46,6 +46,7 @@ def twins(
 def _subagents(
     workspace: Workspace, desired: DesiredOutput, wanted: Mapping[str, Output], ours: Collection[str]
 ) -> Iterator[Problem]:
+    """Report each hand-written subagent that declares the name of a generated one."""
     by_target = defaultdict(list)
     for output in wanted.values():
         if output.key and output.key.kind is SUBAGENT and output.target:
@@ -68,6 +69,7 @@ def _subagents(
 def _commands(
     workspace: Workspace, desired: DesiredOutput, wanted: Mapping[str, Output], ours: Collection[str]
 ) -> Iterator[Problem]:
+    """Warn of each file in `.claude/commands` that has the name of a generated skill or command."""
     by_name = defaultdict(list)
     for output in wanted.values():
         if output.key and output.key.kind in SKILL_KINDS and output.target == _CLAUDE_SKILLS:
@@ -81,6 +83,7 @@ def _commands(
 
 
 def _servers(workspace: Workspace, desired: DesiredOutput) -> Iterator[Problem]:
+    """Warn of each server in opencode's other config files that has the name of one of ours."""
     for own, others in _MERGED_WITH.items():
         for path, file in desired.delivery.files.items():
             if not ends_with(path, own):
@@ -113,7 +116,10 @@ def _has_instructions(workspace: Workspace, path: str) -> bool:
 
 
 def _answers_for_all_skills(workspace: Workspace, desired: DesiredOutput) -> Iterator[Problem]:
-    """Refuse to lift a team's limit. opencode drops one answer for all skills if a nearer file has rules for some."""
+    """Refuse an opencode file that has one answer for all skills, where a nearer file is to hide a skill.
+
+    opencode drops that answer if a nearer file has rules for some skills, which would lift the team's limit.
+    """
     for own, others in _MERGED_WITH.items():
         files = {path: file for path, file in desired.delivery.files.items() if ends_with(path, own)}
         hiding = [file for file in files.values() if any(one.container == _SKILLS for one in file.entries.values())]

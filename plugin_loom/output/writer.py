@@ -23,7 +23,7 @@ from plugin_loom.output.step import Step
 
 Undo = list[Callable[[], object]]
 _USED = "used-"
-"""How a folder in the staging area is named while it holds runtime data. Such a one is never deleted."""
+"""The prefix of a staged folder while it holds runtime data. Such a folder is never deleted."""
 
 
 def apply(root: Path, steps: Sequence[Step]) -> int:
@@ -47,7 +47,7 @@ def apply(root: Path, steps: Sequence[Step]) -> int:
             _carry_data(root, number, move, undo)
     except BaseException:
         (root / JOURNAL).unlink(missing_ok=True)
-        # One that fails ends the undoing: `sync` can finish any first part of the steps, not any choice of them.
+        # The undoing stops at an error: `sync` can finish any first part of the steps, but not a part with gaps.
         with suppress(OSError):
             for action in reversed(undo):
                 action()
@@ -91,7 +91,7 @@ def recover(root: Path) -> list[Problem]:
 
 
 def _resume(root: Path, number: int, move: Move) -> bool:
-    """Make a move unless it is made. One that cannot be is left to the next plan, which will say why."""
+    """Make a move unless it is already made. Return False if it cannot be made; the next plan will say why."""
     with suppress(OSError), expecting("changed-meanwhile"):
         if _is_contained(root, move) and _resume_renames(root, number, move):
             _carry_data(root, number, move, [])
@@ -100,7 +100,7 @@ def _resume(root: Path, number: int, move: Move) -> bool:
 
 
 def remember(root: Path, path: str, data: bytes) -> None:
-    """Write a file that only saves time, so failing to is no failure."""
+    """Write a file that only saves time, such as the stamp. An error is ignored."""
     with suppress(OSError):
         if not (root / path).is_file() or (root / path).read_bytes() != data:
             draft = _open_staging(root) / "draft"
@@ -112,6 +112,7 @@ def remember(root: Path, path: str, data: bytes) -> None:
 
 
 def _is_contained(root: Path, move: Move) -> bool:
+    """Return True if every path of a move is safe, and no link leads it elsewhere."""
     rescues = [path for path in (move.rescue, move.returning_from) if path and not _moves_plugin_data(move)]
     if any(parent(path) != RESCUED for path in rescues):
         return False
@@ -215,7 +216,7 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 def _prune(root: Path, moves: Sequence[Move]) -> None:
-    """Remove folders that only held what is gone: its own, and those up to a dot folder such as `.agents`."""
+    """Remove the folders that the moves have emptied, up to the nearest dot folder such as `.agents`."""
     folders = {parent(move.path) for move in moves if not move.after and _is_contained(root, move)}
     for folder in sorted(folders, reverse=True):
         steps = lineage(folder)[1:]
@@ -226,6 +227,7 @@ def _prune(root: Path, moves: Sequence[Move]) -> None:
 
 
 def _resume_renames(root: Path, number: int, move: Move) -> bool:
+    """Finish the renames of a move that a kill may have interrupted. Return False if its path has changed since."""
     staged, aside = _places(root, number, move)
     for place in (root / move.path, aside):
         discard(beside(place))

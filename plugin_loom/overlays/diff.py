@@ -191,7 +191,7 @@ def _blob_id(file: File | None) -> str:
 
 
 def _literal(data: bytes) -> str:
-    """Git's binary hunk: deflated, in base 85, each line led by a letter that gives its length."""
+    """Write git's binary hunk: deflated, in base 85, and with a letter before each line that gives its length."""
     packed = zlib.compress(data)
     rows = [f"literal {len(data)}"]
     for start in range(0, len(packed), len(_LENGTHS)):

@@ -28,7 +28,10 @@ def extend(upstream: Tree, overlay: Tree, main_file: str, subject: str) -> Tree:
 
 
 def _with_keys(original: str, own: frontmatter.Document, subject: str) -> str:
-    """The overlay's `name` is left out, because a component has the name that it is selected by."""
+    """Lay the overlay's frontmatter over the original's. The two `metadata` mappings are merged.
+
+    The overlay's `name` is left out, because a component has the name that it is selected by.
+    """
     theirs = frontmatter.read(original, subject=subject) if frontmatter.split(original) else None
     pairs = _pairs(theirs) if theirs else {}
     changes = {key: pair for key, pair in _pairs(own).items() if key != "name" and pair != pairs.get(key)}

@@ -22,7 +22,10 @@ class Hunk:
         return self.line + self.body.count("\n")
 
     def header(self, shift: int = 0) -> str:
-        """Git looks for a hunk at its new start, which a hand edit above it leaves wrong."""
+        """Write the hunk's header, with its new start `shift` lines from its old one.
+
+        Git looks for a hunk at its new start, so the patch's own number is not used: a hand edit can leave it wrong.
+        """
         size = len(self.old) + self.growth
         start = self.start + shift
         # A side that has no lines is numbered by the line before it.
@@ -60,5 +63,5 @@ class FilePatch:
 
 
 def invalid(reason: str, line: int | None = None, hint: str = _REMAKE) -> PluginLoomError:
-    """`apply_patch` adds the file to the line."""
+    """Make the error for a patch that cannot be read. It has only a line; `apply_patch` adds the file."""
     return failure(INVALID, f"the patch {reason}", Place(None, line), hint)

@@ -18,7 +18,7 @@ def to_crlf(data: bytes) -> bytes:
 
 
 def like(original: bytes, changed: bytes) -> bytes:
-    """LF text with the line ends of the file that it came from. If those are mixed, unchanged lines keep theirs."""
+    """Give the LF text `changed` the line ends of `original`. If those are mixed, unchanged lines keep theirs."""
     plain = to_lf(original)
     if plain == original:
         return changed

@@ -21,6 +21,7 @@ _INDEX_LENGTH = len(f"index {NO_BLOB}..{NO_BLOB}")
 
 
 def apply_patch(git: Git, tree: Tree, data: bytes, file: str, *, origins: tuple[str, ...] = ()) -> Tree:
+    """Return the tree with a patch applied. `file` names the patch in errors; `read_patch` explains `origins`."""
     try:
         return _apply(git, tree, read_patch(data, tree, origins), file)
     except PluginLoomError as failed:
@@ -72,7 +73,10 @@ def _originals(tree: Tree, changes: list[FilePatch]) -> list[bytes]:
 
 
 def _unseen_bom(change: FilePatch, original: bytes) -> bytes:
-    """Editors hide a BOM, and the generated SKILL.md has none, so a patch need not spell it."""
+    """Return the file's BOM if the patch does not spell it, so that it can be set aside.
+
+    Editors hide a BOM, and the generated SKILL.md has none.
+    """
     bom = codecs.BOM_UTF8
     if not change.hunks or not original.startswith(bom):
         return b""
@@ -95,7 +99,10 @@ def _is_executable(change: FilePatch, tree: Tree) -> bool:
 
 
 def _git_apply(git: Git, changes: Sequence[FilePatch], originals: Sequence[bytes], file: str) -> list[bytes]:
-    """Git sees the files under numbers, so no path, mode or link from the patch reaches it or the disk."""
+    """Apply the changes with git, and return the new content of each file.
+
+    Git sees the files under numbers, so no path, mode or link from the patch reaches it or the disk.
+    """
     with git.scratch() as scratch:
         script = []
         copies = {}
@@ -149,7 +156,10 @@ def _places(wanted: Sequence[str], lines: Sequence[str]) -> int:
 
 
 def _refuse_ambiguous(change: FilePatch, lines: list[str], file: str) -> None:
-    """Git would take the nearest place, or without context the end of the file, which need not be the one meant."""
+    """Refuse a hunk whose place is not certain.
+
+    Git would take the nearest place, or without context the end of the file, which need not be the one meant.
+    """
     for number, hunk in enumerate(change.hunks, 1):
         only_inserts = lines and change.new and not hunk.old
         if not hunk.has_context and (hunk.start > 1 or only_inserts):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _LONGEST_HEADER = 4096
 _BINARY = re.compile(r"^index \w{40}\.\.\w{40}.*\nGIT binary patch\n(literal|delta) (\d{1,20})\n((?:\S+\n)*)", re.M)
-"""The hunk that undoes the change follows, and is not needed."""
+"""The first hunk of a binary patch. The second one undoes the change, and is not needed."""
 _EPOCH = re.compile(r"19(69-12-31|70-01-01)|.* 19(69|70)$")
 
 
@@ -135,7 +135,10 @@ def _binary_size(binary: re.Match[str], line: int) -> int:
 
 
 def _delta_result(rows: str, line: int) -> int:
-    """A few bytes of delta can ask for gigabytes. It starts with the old and the new size, in groups of 7 bits."""
+    """Return the size of the file that a binary delta makes, as a few bytes of delta can ask for gigabytes.
+
+    A delta starts with the old and the new size, each in groups of 7 bits.
+    """
     first_rows = rows.split("\n", 20)[:20]
     try:
         packed = base64.b85decode("".join(row[1:] for row in first_rows))
@@ -167,7 +170,7 @@ def _read_hunk(hunk: "unidiff.Hunk", lines: list[str], file_line: int) -> Hunk:
 
 
 def _refuse_strays(changes: list[FilePatch], lines: list[str]) -> None:
-    """Git and unidiff both take a change that is in no hunk for a remark, and drop it without a word."""
+    """Refuse a changed line that is in no hunk. Git and unidiff would take it for a remark, and silently drop it."""
     ends = {hunk.line: hunk.last_line for change in changes for hunk in change.hunks}
     starts = {change.line for change in changes}
     end = 0

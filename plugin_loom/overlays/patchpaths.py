@@ -15,7 +15,10 @@ _SPACE = "\u2423"
 
 
 def with_whole_names(lines: list[str]) -> Iterator[str]:
-    """Unidiff splits `diff --git x y x y` at the last space, so spaces in a name get a stand-in from beyond Latin-1."""
+    """Yield a patch's lines with a stand-in for each space in a file name. `unquote` puts the spaces back.
+
+    Unidiff splits `diff --git x y x y` at the last space. The stand-in is beyond Latin-1, so no patch has it.
+    """
     new = None
     for index, line in enumerate(lines):
         if line.startswith("diff --git "):
@@ -82,7 +85,7 @@ def _whole(name: str) -> str:
 
 
 def _split(both: str, below: str) -> tuple[str, str] | None:
-    """The two names are equally long, unless the lines below say otherwise."""
+    """Split the two names of a `diff --git` line. They are equally long, unless the lines `below` tell of a move."""
     moved = _MOVE.match(below)
     longer_by = len(moved[2]) - len(moved[3]) if moved else 0
     middle = (len(both) + longer_by) // 2
@@ -94,7 +97,7 @@ def _split(both: str, below: str) -> tuple[str, str] | None:
 
 
 def _has_two_labels(old: list[str], new: list[str]) -> bool:
-    """`git diff --no-index old new` writes both: `a/old/SKILL.md`."""
+    """Return True if two folders come before each path, as in the `a/old/SKILL.md` of `git diff --no-index`."""
     return len(old) > 2 and old[1:] != new[1:] and old[2:] == new[2:]
 
 

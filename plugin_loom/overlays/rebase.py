@@ -30,6 +30,7 @@ class Merge:
 
 
 def merge(git: Git, base: Tree, ours: Tree, theirs: Tree, *, subject: str) -> Merge:
+    """Carry the changes from `base` to `ours` over to `theirs`. Fail for a conflict that markers cannot show."""
     tree = Tree(theirs)
     conflicts = []
     for path in changed_paths(base, ours):

@@ -130,6 +130,6 @@ def _summary(plan: Plan) -> Summary:
 
 
 def count_by_noun(components: Iterable[Component]) -> list[tuple[str, int]]:
-    """Count components by kind. If there are none at all, the count is of no skills."""
+    """Count components by kind. If there are none at all, the result says 0 skills."""
     counts = Counter(component.kind for component in components)
     return [(kind.noun, counts[kind]) for kind in KINDS if counts[kind]] or [(SKILL.noun, 0)]

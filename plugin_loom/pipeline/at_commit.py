@@ -34,7 +34,7 @@ class _PastWorkspace(Workspace):
         return files._replace(executable=self._commit.executables, tracked=frozenset(self._commit.entries))
 
     def line_ends(self, paths: Collection[str]) -> LineEnds:
-        """Only a repository has attributes, so today's stand in."""
+        """Take the line ends from today's attributes, as the temporary folder is in no repository."""
         return LineEnds(self._today, paths)
 
 

@@ -1,4 +1,4 @@
-"""All that `check` can find: it makes the whole trip, and reads the plan in place of applying it."""
+"""Finds the problems that `check` reports. It takes every step of `sync`, but reads the plan and does not apply it."""
 
 import os
 from collections import defaultdict
@@ -105,7 +105,7 @@ def _follows_from_files(session: Session, plan: Plan) -> bool:
 
 
 def _resolve(session: Session, problems: list[Problem]) -> DesiredOutput:
-    """A damaged lock does not hide what is wrong with the files that people write."""
+    """Resolve the project, and add the lock's problems. A damaged lock is set aside, so that it hides no others."""
     try:
         session.stored  # noqa: B018
     except PluginLoomError as failed:
@@ -153,7 +153,10 @@ def _stale(plan: Plan, *, only_committed: bool) -> Iterator[Problem]:
 
 
 def _overdue(plan: Plan) -> Iterator[Step]:
-    """Output that is absent altogether is fine, as in a fresh clone, unless it should have been committed."""
+    """Yield the steps that show output to be stale.
+
+    A target that has no output at all is fine, as in a fresh clone, unless its output should have been committed.
+    """
     committed = plan.desired.project.config.commit_targets
     missing = {step.path for step in plan.steps if not step.before.without_litter()}
     begun = {output.target for path, output in plan.outputs.items() if path not in missing}
@@ -172,6 +175,7 @@ def _condition(step: Step) -> str:
 
 
 def _ignored(session: Session, plan: Plan) -> Iterator[Problem]:
+    """Report the files that must be committed, and that git ignores."""
     project = plan.desired.project
     if not project.files.in_git:
         return
@@ -189,7 +193,10 @@ def _ignored(session: Session, plan: Plan) -> Iterator[Problem]:
 
 
 def _stale_entries(session: Session, plan: Plan) -> Iterator[Problem]:
-    """A client's file is committed, so a clone must have it, unless git ignores it."""
+    """Report the clients' files and the launcher files that `sync` would change.
+
+    A clone must have these files, so a missing one is excused only if it is local, or if git ignores it.
+    """
     steps = [step for step in plan.steps if step.role == "shared" and not step.is_edited]
     absent = [step.path for step in steps if not step.before]
     excused = set(session.workspace.ignored(absent)) if absent and plan.desired.project.files.in_git else set()

@@ -48,7 +48,7 @@ def locate_global(*, may_be_new: bool) -> MountedRoot:
 
 @contextmanager
 def existing(root: Path) -> Iterator[None]:
-    """A root must be there to be locked. A command that writes nothing leaves no folder behind."""
+    """Make the root, as it must exist to be locked. Afterwards remove the new folders that stayed empty."""
     missing = [folder for folder in (root, *root.parents) if not folder.exists()]
     missing += [folder for folder in (root / HOME).parents if not folder.exists()]
     root.mkdir(parents=True, exist_ok=True)
@@ -66,6 +66,7 @@ def scope_refusal(what: str, at: Place = NOWHERE) -> Problem:
 
 
 def refusals(project: Project, resolution: Resolution) -> Iterator[Problem]:
+    """Report what the global config has and cannot have."""
     config = project.config
     for key, component in resolution.components.items():
         if key.kind is SERVER and needs_launcher(component):

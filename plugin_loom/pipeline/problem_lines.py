@@ -9,6 +9,7 @@ from plugin_loom.project.workspace import Workspace
 
 
 def as_on_disk(workspace: Workspace, problem: Problem) -> Problem:
+    """Change a problem's line numbers from those of the edited text in memory to those of the file on disk."""
     for path in workspace.edits:
         if problem.file == path or any(f"{path}:" in detail for detail in problem.details):
             problem = _Lines(workspace, path).place(problem)

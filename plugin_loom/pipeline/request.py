@@ -49,7 +49,7 @@ def locate_for(request: Request, default_root: Path | None = None) -> tuple[Path
     if request.is_global:
         if request.project_root:
             raise failure(USAGE, "`--global` and `--project-root` exclude each other")
-        # It has to load every client.
+        # This module loads every client, which an idle `sync` of a project must not do.
         from plugin_loom.pipeline.global_config import locate_global
 
         return locate_global(may_be_new=default_root is not None), "."
@@ -60,6 +60,7 @@ def locate_for(request: Request, default_root: Path | None = None) -> tuple[Path
 
 @contextmanager
 def file_errors(root: Path | None = None) -> Iterator[None]:
+    """Turn each `OSError` of the block into an `io-error` problem."""
     try:
         yield
     except GitNotStarted as refused:

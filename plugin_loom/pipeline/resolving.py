@@ -118,6 +118,7 @@ def _judged(session: Session, team: DesiredOutput) -> "Judged":
 
 
 def _personalised(session: Session, team: DesiredOutput, personal: Personal) -> DesiredOutput:
+    """Lay this checkout's links and personal choices over the team's output."""
     written = session.config_file.load().sources.values()
     checkout = CheckoutResolver(session.workspace, Team(team.project, team.resolution, written), session.pins, personal)
     project, resolution = checkout.resolve(team.targets.forms)

@@ -17,7 +17,7 @@ class Summary(NamedTuple):
     """What `sync` says of a project that is in order."""
 
     scope: str
-    """The one that the package is for."""
+    """The scope that the package is for."""
     counts: Sequence[tuple[str, int]]
     """The noun of each kind, and how many there are: in the project if it has targets, and else in the package."""
     scopes: int
@@ -65,7 +65,7 @@ def unchanged(root: Path, folder: str) -> Summary | None:
 def note_pass(root: Path, folder: str, stamp: Stamp, checked: Checked) -> None:
     """Remember a pass in the cache, because `check` writes nothing to the project.
 
-    It only saves time, so failing to is no failure.
+    This only saves time, so an error is ignored.
     """
     file = _pass_mark(root)
     with suppress(OSError):

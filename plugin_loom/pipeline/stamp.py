@@ -1,6 +1,7 @@
-"""What a command found on disk, and whether all of it is still so. It is on the path of an idle `sync`.
+"""A stamp records what a command found on disk, so that a later command can tell that nothing has changed.
 
-Pinned commits never change, so a command's result follows from the files that it read and the output that it found.
+Pinned commits never change, so a command's result follows from the files that it read and the output that it found. An
+idle `sync` imports this module.
 """
 
 import os
@@ -23,7 +24,7 @@ from plugin_loom.project.locate import path_in_repository
 from plugin_loom.project.repository import FileQuery, RepositoryFiles, has_modes, ignored, list_files
 
 _MISSHAPEN = (AttributeError, KeyError, TypeError, ValueError)
-"""What reading a stamp that someone has made up can come to."""
+"""The exceptions that a stamp of the wrong shape can raise."""
 
 
 class Watched(NamedTuple):
@@ -32,7 +33,7 @@ class Watched(NamedTuple):
     runtime: RuntimeRules
     files: Hashes
     known_until: int = 0
-    """If no file of it has changed since this time, their status can stand for their bytes."""
+    """If none of the files has changed since this time, their status can stand for their bytes. 0 is no time."""
 
 
 class Stamp(NamedTuple):
@@ -45,7 +46,7 @@ class Stamp(NamedTuple):
     outputs: Mapping[str, Watched]
     modes: bool
     is_exact: bool = False
-    """Whether it also matters which files git tracks, as it does not to a project that is synced."""
+    """Whether the stamp also covers which files git tracks. That matters to `check`, but not to `sync`."""
 
     def render(self, root: Path, result: object) -> bytes:
         stamp = {
@@ -154,6 +155,7 @@ def _checksum(stamp: Mapping[str, object]) -> str:
 
 
 def _signature(files: RepositoryFiles, written: Collection[str], *, modes: bool, is_exact: bool) -> str:
+    """Hash git's list of files. Unless it `is_exact`, the hash leaves out what a sync itself writes."""
     if is_exact:
         listed = (files.present, files.tracked, files.not_checked_out, files.executable, files.ignored_agent_files)
         return sha256(dump([files.in_git, *map(sorted, listed)]))

@@ -25,7 +25,7 @@ def moment_past(root: Path) -> int:
 
 
 def stamp_as_found(workspace: Workspace, plan: Plan) -> Stamp:
-    """It has no times, so the output is always read."""
+    """Stamp the project as the plan found it. This stamp has no times, so testing it always reads the output."""
     outputs = {path: Watched(runtime, found.files) for path, (runtime, found) in plan.scanned.items()}
     files = plan.desired.project.files
     return Stamp(workspace.seen, workspace.ignores, files, _folders(plan), outputs, workspace.has_modes, is_exact=True)

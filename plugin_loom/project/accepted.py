@@ -9,13 +9,14 @@ from plugin_loom.base.values import frozen
 
 EVERY_KEY = "*"
 _ERRORS_TO_CHECK = ("over-budget",)
+"""The warnings that `check` turns into errors. They cannot be accepted."""
 _NEVER_UNUSED = (
     *("client-limit", "dependency-missing", "field-left-out", "hooks-below-root", "outside-reference"),
     *("data-visible", "server-rewritten", "server-secret", "server-variable"),
     *("description-long", "lfs-pointer", "submodule"),
     *("member-left-out", "part-left-out", "plugin-packages", "fetched-elsewhere"),
 )
-"""An entry for one of these may match nothing, because plugin-loom now repairs what an older release reported."""
+"""`accept-unused` is never given for these codes, because we now repair some of what an older release reported."""
 
 
 @frozen

@@ -25,7 +25,7 @@ _UNCLEAR = re.compile(r"[\\?#;%\x00-\x1f]|(^|/)[. ]*(/|\Z)")
 class _Address:
     scheme: str
     account: str
-    """Over SSH, a path leads from the home folder of the user."""
+    """The SSH user. It matters, because a path leads from that user's home folder."""
     host: str
     port: int | None
     """The port, or None for the scheme's default."""
@@ -37,7 +37,10 @@ def is_address_pattern(pattern: str) -> bool:
 
 
 def covers(pattern: str, repo: str, root: Path) -> bool:
-    """`*` stands for any text within the host, or within the path. A local path leads from `root`."""
+    """Return True if a pattern covers a repository.
+
+    `*` stands for any text within the host, or within the path. A local path leads from `root`.
+    """
     if is_local(pattern) or is_local(repo):
         return is_local(pattern) and is_local(repo) and _matches(_on_disk(pattern, root), _on_disk(repo, root))
     allowed = _parse(pattern)

@@ -58,6 +58,7 @@ def _markdown() -> "MarkdownIt":
 
 
 def read(text: str, file: str, sources: Collection[str]) -> Section:
+    """Find the section of an agent file, and what it enables. `sources` are the ids of the config's sources."""
     section = Section()
     if not MENTION.search(text):
         return section
@@ -92,7 +93,10 @@ def read(text: str, file: str, sources: Collection[str]) -> Section:
 
 
 def _blocks(text: str, file: str) -> list["SyntaxTreeNode"]:
-    """A comment that opens within a line and closes lines later is blanked out: CommonMark reads the items in it."""
+    """Parse a text into Markdown's top-level blocks.
+
+    A comment that opens within a line and closes lines later is blanked out, as CommonMark would read the items in it.
+    """
     from markdown_it.tree import SyntaxTreeNode
 
     text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
@@ -184,6 +188,7 @@ def _resembles(typed: str, sources: Collection[str]) -> bool:
 
 
 def _when(item: "SyntaxTreeNode", lines: list[str], rest: str) -> tuple[str | None, range]:
+    """Return an item's condition and its rows. Without a "When" line, it is the `rest` of the item's own line."""
     candidates = [(_content(item.children[0]).split("\n")[1:], _rows(item.children[0]).start + 1)]
     for block in item.children[1:]:
         for paragraph in (block, *(inner.children[0] for inner in _items(block))):

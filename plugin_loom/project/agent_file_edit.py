@@ -22,6 +22,7 @@ class _Change:
 
 
 def enable(text: str, file: str, sources: Collection[str], catalog: str, when: str | None) -> str:
+    """Return the text with a catalog enabled, or with its condition changed to `when`."""
     when = _one_line(when or "")
     section = read(text, file, sources)
     existing = next((item for item in section.activations if item.catalog == catalog), None)
@@ -128,7 +129,7 @@ def _when_line(bullet: str, when: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    """An agent file is Markdown: a tag or a comment in the text must not open one."""
+    """Escape each `<` that would open a tag or a comment in Markdown."""
     return re.sub(TAG, r"\\<", text)
 
 

@@ -86,7 +86,7 @@ class AuthoredFolder:
         return set()
 
     def _children(self, folder: str) -> list[str]:
-        """A file with the name of a backup counts once git tracks it, as every clone then has it."""
+        """List a folder. A file with the name of a backup counts only if git tracks it, as every clone then has it."""
         backups = {basename(path) for path in self._tracked_backups if parent(path) == folder}
         return sorted({*self._workspace.children(folder), *backups})
 

@@ -37,7 +37,7 @@ class Base:
     pins: Mapping[str, Pin] = field(default_factory=dict)
     """The pins in the base's own lock."""
     unverified: bool = False
-    """Whether it is offline and not in the cache, and so is taken from the project's lock."""
+    """Whether the base is taken from the project's lock, because we are offline and it is not in the cache."""
 
     @property
     def id(self) -> str:
@@ -49,11 +49,11 @@ class Base:
         return f"{self.id}/{self.files.path}"
 
     def inner(self, path: str) -> str:
-        """Return a path that its config gives, from the top of its repository."""
+        """Return a path that the base's config gives, as a path from the top of the base's repository."""
         return join(parent(self.files.path), path)
 
     def repo_for(self, repo: str) -> str:
-        """A relative path leads from the base's own folder, if it has one."""
+        """Return a repository that the base names. If the base is on disk, a relative path leads from its folder."""
         if is_url(repo) or is_url(self.pin.repo) or repo.startswith("~"):
             return repo
         return posixpath.normpath(posixpath.join(self.pin.repo, parent(self.files.path), repo))
@@ -75,6 +75,7 @@ class Base:
 
 
 def is_inherited(at: Place) -> bool:
+    """Return True if a place is in the config of a base."""
     return at.file not in (None, CONFIG)
 
 

@@ -177,6 +177,7 @@ class _Reader:
         return tuple(entry for entry in entries if self.is_well_named(entry))
 
     def add_project_core(self, sources: dict[str, Source], listed: list[str]) -> None:
+        """Add each entry of the top-level `core` to its source, before the source's own entries."""
         for index, text in reversed(list(enumerate(listed))):
             entry = ConfigEntry(parse_key(text), self.at("core", index))
             if not self.has_source(entry, sources):

@@ -16,9 +16,9 @@ class Group:
     text: str
     at: Place
     catalog: str | None = None
-    """The list that it stands in. None is `core`."""
+    """The catalog that lists the group, or None for `core`."""
     spares: tuple[str, ...] = ()
-    """For a group in a base, these are the later config files, whose entries it does not take out."""
+    """The config files that come after the group's own. A `!` in a base does not take out their entries."""
 
     @staticmethod
     def is_written_as(text: str) -> bool:

@@ -15,7 +15,7 @@ from plugin_loom.project.repository import git_folder
 
 
 class PastCommit:
-    """Paths lead from the project root."""
+    """One commit of the project's own repository. All paths lead from the project root."""
 
     def __init__(self, git: Git, root: Path, ref: str) -> None:
         found = git_folder(root)

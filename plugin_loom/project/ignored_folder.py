@@ -1,4 +1,7 @@
-"""Telling what must stay behind in a folder that git ignores as a whole. Git itself says so of every file there."""
+"""Finding the private files in a folder that git ignores as a whole.
+
+Git cannot tell them apart, as it calls every file there ignored.
+"""
 
 from collections.abc import Collection
 from pathlib import Path

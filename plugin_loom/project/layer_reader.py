@@ -60,7 +60,7 @@ def _refuse_newer(version: object, at: Place) -> None:
 
 
 def _refuse_if_too_old(requires: object, at: Place) -> None:
-    """Stop before anything else is read, as a newer release may have keys that this one would call mistakes."""
+    """Fail if `requires` asks for a newer release. This comes first, as that release may have keys we do not know."""
     if requires is None:
         return
     found = re.fullmatch(r">= *([0-9]{1,9}(?:\.[0-9]{1,9}){0,2})", str(requires).strip())
@@ -82,7 +82,7 @@ def _unknown_targets(targets: object, known: Collection[str]) -> Iterator[schema
 
 
 def _convert_scalars(data: dict[str, Any]) -> None:
-    """Every scalar is read as text; these few are not meant as text."""
+    """Convert the numbers and booleans in place, as our YAML parser reads every scalar as text."""
     _convert(data, "version", _integer)
     _convert(data, "commitTargets", _boolean)
     _convert(data.get("budget"), "chars", _integer)

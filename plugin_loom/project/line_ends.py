@@ -11,7 +11,7 @@ ATTRIBUTES = ".gitattributes"
 
 
 class LineEnds:
-    """Text has LF, as git may give it CRLF on another system, unless the repository's attributes rule that out."""
+    """Gives text LF line ends, as git may give it CRLF on another system, unless the attributes fix its line ends."""
 
     def __init__(self, folder: Path, paths: Collection[str]) -> None:
         folders = {*folder.parents, *(folder / step for path in paths for step in lineage(parent(path)))}

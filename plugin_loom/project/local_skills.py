@@ -41,7 +41,7 @@ def find_local_skills(workspace: Workspace, scope: str, problems: list[Problem])
 
 
 def _is_empty_folder(workspace: Workspace, folder: str) -> bool:
-    """Git leaves such folders behind where only litter is in them."""
+    """Return True if a folder holds nothing but litter and empty folders. Git leaves such a folder behind."""
     if not (workspace.root / folder).is_dir():
         return False
     for name in workspace.children(folder):

@@ -27,7 +27,10 @@ def find_root(start: Path) -> Path | None:
 
 
 def _own_repository(start: Path, root: Path) -> Path:
-    """A git repository inside a project is no part of it, so a command that can start a project starts one there."""
+    """Return where a new project would go: the top of a git repository inside `root`, or else `root`.
+
+    A repository inside a project is no part of that project.
+    """
     top = nearest(start, ".git")
     return top if top and top.is_relative_to(root) else root
 
@@ -63,10 +66,7 @@ def _path_in(file: Path) -> str:
 
 
 def in_main_worktree(root: Path) -> Path | None:
-    """Return the same folder in the main worktree.
-
-    None unless `root` is in a linked worktree, whose `.git` is a file.
-    """
+    """Return the same folder in the main worktree, or None unless `root` is in a linked worktree."""
     top = nearest(root, ".git")
     if top is None or not (top / ".git").is_file():
         return None

@@ -42,7 +42,7 @@ def _names(line: str, catalog: str) -> bool:
 
 
 def in_unread_file(item: Activation, right_file: str | None) -> Problem:
-    """Without a `right_file`, the item is in the right one, but git ignores that."""
+    """Warn of an item in a file that is not read. `right_file` is None if the file is right, but git ignores it."""
     file = item.at.file
     if right_file is None:
         message = f"git ignores `{file}`, so `{item.catalog}` is not enabled: the lock must be the same in every clone"

@@ -86,7 +86,7 @@ class ProjectReader:
         return [".", *sorted(filter(self._can_be_scope, folders))]
 
     def _with_skill_scopes(self, scopes: dict[str, Scope], local_skills: Mapping[Key, str]) -> dict[str, Scope]:
-        """A folder with local skills is a scope, whether or not it has an agent file."""
+        """Add a scope for each folder with local skills, whether or not it has an agent file, and sort the scopes."""
         for key, folder in local_skills.items():
             if key.folder:
                 scope = scopes.setdefault(key.folder, Scope(key.folder, ()))
@@ -95,7 +95,10 @@ class ProjectReader:
         return {path: scopes[path] for path in sorted(scopes, key=lambda path: join(path).split("/"))}
 
     def _note_ignored(self, local_skills: Mapping[Key, str]) -> set[str]:
-        """Warn of, and give, the needed files that a clone would lack. The command's new files count as present."""
+        """Warn of each needed file that git ignores, and return the ignored paths.
+
+        The command's new files are added to the files that are present, unless git ignores them.
+        """
         needed = [override.needed_file for override in self._config.own_overrides]
         needed += [f"{folder}/{SKILL_FILE}" for folder in local_skills.values()]
         needed += self._config.folders
@@ -187,7 +190,10 @@ class ProjectReader:
         return {parent(path) for path in self._files.named(SKILL_FILE)}
 
     def _is_in_target(self, skill: str) -> bool:
-        """Real skills ship an AGENTS.md, and a target can be any folder or a link to one."""
+        """Return True if a skill's folder is generated output, whose AGENTS.md must not make a scope.
+
+        Some skills ship an AGENTS.md, and a target can be any folder or a link to one.
+        """
         if any(target.path and ends_with(parent(skill), target.path) for target in self._config.targets):
             return True
         namesakes = (path for path in self._generated.locked_paths if basename(path) == basename(skill))
@@ -214,7 +220,10 @@ class ProjectReader:
         return False
 
     def _is_spelled_so(self, file: str) -> bool:
-        """A file system that ignores case opens `agents.md` for `AGENTS.md`, which a teammate's would not."""
+        """Return False if the file exists only in another letter case.
+
+        A file system that ignores case opens `agents.md` for `AGENTS.md`, which a teammate's would not.
+        """
         folder = self._workspace.root / parent(file)
         wanted = composed(basename(file))
         names = [composed(child.name) for child in folder.glob("*")]

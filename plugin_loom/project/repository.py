@@ -1,4 +1,4 @@
-"""Asking the project's own repository which files matter. It is on the path of a `sync` with nothing to do."""
+"""Asking the project's own repository which files matter. An idle `sync` imports this module."""
 
 import os
 import subprocess
@@ -76,7 +76,7 @@ def list_files(root: Path, query: FileQuery) -> RepositoryFiles:
 def working_files(folder: Path) -> dict[str, str]:
     """List the files in a folder that git tracks or would track, each with its mode in the index.
 
-    Outside git, every file.
+    Outside a repository, or in a folder that git ignores, the folder is walked and the modes are empty.
     """
     rows = _rows(folder, ())
     if rows or (rows is not None and not _is_wholly_ignored(folder)):
@@ -207,7 +207,10 @@ def _is_wholly_ignored(root: Path) -> bool:
 
 
 def _git(root: Path, *arguments: str, stdin: str = "") -> str | None:
-    """Git's output, or None outside a repository. A hook's variables go: they assume the top of the work tree."""
+    """Return git's output, or None outside a repository.
+
+    The variables that git sets for a hook are dropped, as they assume the top of the work tree.
+    """
     env = {name: value for name, value in os.environ.items() if name not in _UNWANTED} | {"LC_ALL": "C"}
     with starting_git():
         try:

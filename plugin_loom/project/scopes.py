@@ -39,7 +39,7 @@ class Project:
     config: Config
     files: RepositoryFiles
     scopes: Mapping[str, Scope]
-    """Parents come before their children."""
+    """The scopes by their paths. Parents come before their children."""
     agent_folders: tuple[str, ...]
     """Each folder with an agent file of this project, whether or not that makes it a scope."""
     local_skills: Mapping[Key, str]
@@ -54,9 +54,11 @@ class Project:
         return [*self.config.selected, *self.local_skills]
 
     def chain(self, folder: str) -> list[Scope]:
+        """Return the scopes that hold in a folder, from the root down."""
         return [self.scopes[path] for path in lineage(folder) if path in self.scopes]
 
     def above(self, scope: str) -> str | None:
+        """Return the path of the nearest scope above a scope, or None for the root."""
         if scope == ".":
             return None
         return self.chain(parent(scope))[-1].path

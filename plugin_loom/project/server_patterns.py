@@ -10,7 +10,7 @@ _URL = re.compile(r"([A-Za-z][\w+.-]*)://([^/?#]*)(.*)", re.DOTALL)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _DEFAULT_PORTS = {"https": ":443", "wss": ":443", "http": ":80", "ws": ":80"}
 _LEADS_ELSEWHERE = re.compile(r"[\s$`;&|<>]|(^|[/\\])\.\.([/\\]|$)|.@(?!sha256:)[^@]*[:/]")
-"""A word with a shell's syntax, a way up, or an alias such as `name@npm:other` is not what a `*` stood for."""
+"""A `*` never covers a word that has a shell's syntax, a `..`, or an alias such as `name@npm:other`."""
 
 
 def is_server_pattern(pattern: str) -> bool:

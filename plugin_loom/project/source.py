@@ -80,9 +80,9 @@ class Source:
     """The config's `settings`: the values for `${user_config.KEY}`."""
     allow_env: tuple[str, ...] = ()
     groups: tuple[Group, ...] = ()
-    """Once the source is pinned these are expanded: their members join `core` and the catalogs."""
+    """The entries that stand for several components. At the pin, their members join `core` and the catalogs."""
     matched: Mapping[str, tuple[Key, ...]] = field(default_factory=dict)
-    """What each group stood for."""
+    """The keys that each group stood for, by the group's text."""
     problems: tuple[Problem, ...] = ()
     """The problems that expanding its groups found."""
     overridden: frozenset[Key] = frozenset()
@@ -93,9 +93,9 @@ class Source:
     index: int | None = None
     """The index of its entry in the project's config, if it has one."""
     base: str | None = None
-    """The first that declares it."""
+    """The id of the first base that declares the source, if any does."""
     held: str | None = None
-    """The commit that a base's own lock gives it. It then moves only with the base."""
+    """The commit that a base's own lock gives the source, which then moves only with the base."""
     at: Place = NOWHERE
     ref_at: Place = NOWHERE
     policy: Sequence[PolicyRule] = field(default=(), compare=False)
@@ -121,7 +121,7 @@ class Source:
     def allows(self, server: Key, variable: str) -> bool:
         """Return whether a server may be given a variable.
 
-        What the config itself writes into an entry needs no leave.
+        A variable that the config itself writes into an entry or a setting needs no `allowEnv`.
         """
         entry = self.servers.get(server)
         written = [self.plugin_settings, entry.values if entry else {}]
@@ -136,7 +136,7 @@ class Override:
     path: str
     reason: str | None
     files: Tree | None = field(default=None, compare=False)
-    """The overlay's files, if a base declares it. Its `path` is then not in the project."""
+    """The overlay's files, if a base declares the override. `path` is then not in the project."""
 
     @property
     def needed_file(self) -> str:

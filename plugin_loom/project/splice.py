@@ -25,7 +25,7 @@ class _Edit:
     value: Value | None
     """The new value, or None to remove the old one."""
     change: Callable[[Any], object]
-    """Does to the parsed data what `write` should do to the text."""
+    """A function that does to the parsed data what `write` should do to the text."""
     write: "Callable[[_Splicer, Node], str]"
 
 
@@ -122,6 +122,7 @@ def _edit(text: str, edit: _Edit) -> str:
 
 
 def _holder(data: Any, path: Path) -> Any:
+    """Return the mapping or list that holds the last step of a path. Missing mappings are made on the way."""
     for step in path[:-1]:
         if isinstance(step, str) and not data.get(step):
             data[step] = {}
@@ -130,7 +131,7 @@ def _holder(data: Any, path: Path) -> Any:
 
 
 def _to_paste(intended: Any, path: Path, value: Value) -> Value:
-    """A list of names is given whole, as it may have to replace an alias."""
+    """Return the value that a person should paste. A list of names is given whole, as it may replace an alias."""
     whole: Value = _holder(intended, path)[path[-1]]
     if isinstance(whole, list) and all(map(is_scalar, whole)):
         return whole
@@ -168,6 +169,8 @@ def _scalars(node: Node) -> Iterator[Node]:
 
 
 class _Splicer:
+    """Edits YAML text at the positions of its parsed nodes. Each edit returns the whole new text."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.newline = newline_of(text)
@@ -226,6 +229,7 @@ class _Splicer:
         return found[0] if found else ""
 
     def fill(self, key: Node, empty: Node, value: Value, *, in_flow: bool) -> str:
+        """Put a value in place of the `empty` one that a key has, beside the key or on lines below it."""
         start = len(self.text[: empty.start].rstrip(" \t"))
         beside = flow(value) if in_flow else inline(value)
         if beside:
@@ -321,7 +325,7 @@ class _Splicer:
         return dashes[-1] if dashes else position
 
     def end(self, node: Node) -> int:
-        """A block scalar's end lies past its last line break."""
+        """Return where a node's text ends. The parser puts the end of a block scalar past its last line break."""
         return max(node.start, len(self.text[: node.end].rstrip()))
 
     def column(self, position: int) -> int:

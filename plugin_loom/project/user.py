@@ -10,12 +10,15 @@ _NAME = "plugin-loom"
 
 
 def home_folder() -> Path:
-    """Unlike `Path.home`, it does not fail for a user who has none, as in a container."""
+    """Return the home folder. Unlike `Path.home`, this does not fail for a user who has none, as in a container."""
     return Path(os.path.expanduser("~")).resolve()
 
 
 def folder_in(variable: str) -> Path | None:
-    """A relative path would lead somewhere else from each working folder, so it counts as not set."""
+    """Return the folder that an environment variable names, or None.
+
+    A relative path would lead somewhere else from each working folder, so it counts as not set.
+    """
     folder = Path(os.path.expanduser(os.environ.get(variable, "")))
     return folder if folder.is_absolute() else None
 
@@ -33,7 +36,10 @@ def state_folder() -> Path:
 
 
 def refuse_as_project(root: Path) -> None:
-    """A project in the home folder would write to the clients' user-level folders, and take in every folder below."""
+    """Refuse the global config's folder as a project, and refuse to start a project in the home folder.
+
+    A project there would write to the clients' user-level folders, and take in every folder below.
+    """
     if root == config_folder().resolve():
         raise failure("not-a-project", f"`{root}` holds the global config", hint="run the command with `--global`")
     if root == home_folder() and not (root / CONFIG).exists():

@@ -43,12 +43,13 @@ class Workspace:
         return self._listed
 
     def watch(self, path: str) -> bool:
-        """Return whether anything is there."""
+        """Record how a path looks, as the command's result depends on it. Return whether anything is there."""
         if path not in self.seen:
             self.seen[path] = observe(self.root / path)
         return bool(self.seen[path])
 
     def ignored(self, paths: Sequence[str]) -> list[str]:
+        """Return the paths that git ignores, and record the answers for the stamp."""
         hidden = ignored(self.root, paths)
         self.ignores |= dict.fromkeys(paths, False) | dict.fromkeys(hidden, True)
         return hidden

@@ -32,16 +32,16 @@ _UNBUILDABLE = (
 )
 
 
-def earlier_files(session: Session, key: Key, base: EditOrigin, copies: Iterable[Tree]) -> Tree:
-    """Return an earlier version's files.
+def earlier_files(session: Session, key: Key, origin: EditOrigin, copies: Iterable[Tree]) -> Tree:
+    """Return the files of the version that `origin` describes.
 
     Each is looked for by its hash when it is read: in `copies`, and then by building the old commit again.
     """
-    trees = itertools.chain(copies, _built_again(session, key, base))
+    trees = itertools.chain(copies, _built_again(session, key, origin))
     by_digest: dict[str, File] = {}
 
     def read(path: str) -> bytes:
-        digest = without_mode(base.files[path])
+        digest = without_mode(origin.files[path])
         while digest not in by_digest:
             tree = next(trees, None)
             if tree is None:
@@ -50,20 +50,20 @@ def earlier_files(session: Session, key: Key, base: EditOrigin, copies: Iterable
             by_digest.update({file.digest: file for file in tree.values()})
         return by_digest[digest].read()
 
-    return Tree({path: File.known_as(found, partial(read, path)) for path, found in base.files.items()})
+    return Tree({path: File.known_as(found, partial(read, path)) for path, found in origin.files.items()})
 
 
-def _built_again(session: Session, key: Key, base: EditOrigin) -> Iterator[Tree]:
+def _built_again(session: Session, key: Key, origin: EditOrigin) -> Iterator[Tree]:
     """Build the old commit in three ways: as upstream had it, with the patch of that time, and with today's overlay."""
-    if key.source is None or not is_commit(base.commit):
+    if key.source is None or not is_commit(origin.commit):
         return
     lock = session.stored.lock
-    earlier = session.pins.as_locked(key.source, lock, session.config_file.load().policy, base.commit)
+    earlier = session.pins.as_locked(key.source, lock, session.config_file.load().policy, origin.commit)
     if earlier is None or earlier.look_for(key) is None:
         return
     attempts: list[Callable[[], Tree]] = [partial(earlier.upstream, key)]
-    if base.patch:
-        attempts.append(partial(patched, earlier, key, base.patch.encode("latin-1", "replace"), STATE))
+    if origin.patch:
+        attempts.append(partial(patched, earlier, key, origin.patch.encode("latin-1", "replace"), STATE))
     override = session.config_file.load().overrides.get(key)
     if override:
         overlay = read_overlay(session.workspace, read_project(session).files, override, [])

@@ -15,13 +15,13 @@ from plugin_loom.project.config import Config
 
 @frozen
 class Item:
-    """What is not known (it is inactive, or offline and not in the cache) is None."""
+    """One component as a listing shows it. A field is None if it is not known, as for an inactive component."""
 
     key: Key
     commit: str | None
     mode: str
     active_in: tuple[str, ...]
-    """The scopes that switch it on. It is active below them too."""
+    """The scopes that switch the component on. It is active below them too."""
     origin: str | None = None
     description: str | None = None
     cost: Cost | None = None
@@ -75,7 +75,7 @@ def _as_upstream_has_them(session: Session, desired: DesiredOutput, keys: list[K
         if not own:
             continue
         pinned = session.pins.of(source)
-        # Then their figures are shown as not known.
+        # Offline and without the cache, their figures are shown as not known.
         with expecting("offline"):
             locations = {key: pinned.find(key) for key in own}
             pinned.snapshot.prefetch(key.kind.main_path(location) for key, location in locations.items())

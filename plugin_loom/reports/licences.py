@@ -13,7 +13,10 @@ from plugin_loom.sources.licences import licence_of_local, licences_of, licences
 def licences_for(
     session: Session, team: DesiredOutput, keys: Collection[Key], *, must_know: bool = False
 ) -> dict[Key, str]:
-    """SPDX expressions; one that is unknown is left out. A source out of reach fails only with `must_know`."""
+    """Return the SPDX expression of each component whose licence is known.
+
+    A source that is out of reach is passed over, or with `must_know` is an error.
+    """
 
     def of_source(source: Source) -> dict[Key, str]:
         own = [key for key in source.selected if key in wanted]

@@ -25,6 +25,7 @@ from plugin_loom.sources.pinned import PinnedSource
 
 
 def inputs_of(pinned: PinnedSource, key: Key, overlay: Overlay | None) -> Inputs:
+    """Return what a component is built from, as the lock records it. The keys under `servers` count as an overlay."""
     inputs = Inputs("shared", pinned.pin.commit or None, pinned.aliases.get(key))
     if overlay:
         return replace(inputs, mode=overlay.override.mode, overlay=overlay.files.hashes().digest())
@@ -98,6 +99,7 @@ def _hidden_files(pinned: PinnedSource, key: Key, overlay: Overlay) -> Iterator[
 
 
 def with_forms(component: Component, forms: Sequence[Form]) -> Component:
+    """Give a component the forms that it needs. Each is rendered when it is first read."""
     needed = [form for form in forms if form.is_for(component)]
     return replace(component, forms=Tree({form.name: File.lazy(partial(form.render, component)) for form in needed}))
 

@@ -1,6 +1,7 @@
-"""This checkout's resolution: the team's, with linked sources built from their working copies and less what is off.
+"""This checkout's resolution: the team's, changed by the links and personal choices of personal.yaml.
 
-Servers and hooks always stay as the team has them, since they are in files that it shares.
+A linked source is built from its working copy, and a disabled component is left out. Servers and hooks always stay as
+the team has them, since they are in files that the team shares.
 """
 
 import os
@@ -121,7 +122,10 @@ class CheckoutResolver:
         return linked
 
     def _with_new_skills(self, source: Source, folder: Path) -> Source:
-        """A skill that the pin lacks cannot be in the config yet, so it is active everywhere while the link lasts."""
+        """Select the skills that only the working copy has, and note the link.
+
+        A skill that the pin lacks cannot be in the config yet, so it is active everywhere while the link lasts.
+        """
         taken = {key.name for key in self._team.project.keys if key.kind.namespace == SKILL.namespace}
         taken |= {key.name for key in source.selected}
         new = []

@@ -40,7 +40,7 @@ from plugin_loom.resolve.upgrade import rebase_advice
 from plugin_loom.sources.pinned import PinnedSource, Pins
 
 _UNREACHABLE = ("offline", "fetch-failed", "fetch-refused", "fetch-credentials")
-"""After one of these, every other entry of the source would fail in the same way."""
+"""After an error with one of these codes, every other entry of the source would fail in the same way."""
 
 
 @frozen
@@ -76,6 +76,7 @@ def readers_of(workspace: Workspace, config: Config) -> Readers:
 
 
 def resolve_source(context: ResolveContext, source: Source) -> SourceResult:
+    """Build a source's active components. Offline and without the cache, take them from the lock."""
     secrets = list(_secrets_in(source))
     try:
         pinned = context.pins.of(source)
@@ -92,7 +93,7 @@ def resolve_source(context: ResolveContext, source: Source) -> SourceResult:
 
 
 def _secrets_in(source: Source) -> Iterator[Problem]:
-    """A server that nothing selects counts too, as the config is committed."""
+    """Report the secrets in a source's config. A server that nothing selects counts too, as the config is committed."""
     for secret in literal_secrets(source.plugin_settings):
         message = f"source `{source.id}` seems to have a secret's value in its `settings`, and the config is committed"
         yield error("setting-secret", message, source.at, f"name a variable, as in `--set '{secret.instead}'`")
@@ -104,6 +105,8 @@ def _secrets_in(source: Source) -> Iterator[Problem]:
 
 
 class _FromFiles:
+    """Builds a source's components from its files, and adds them and their problems to a `SourceResult`."""
+
     def __init__(self, context: ResolveContext, pinned: PinnedSource, result: SourceResult) -> None:
         self._context = context
         self._pinned = pinned
@@ -153,7 +156,7 @@ class _FromFiles:
         return locations
 
     def _explained(self, key: Key, failed: PluginLoomError) -> PluginLoomError:
-        """A name that the lock knows is no typo: upstream took it away."""
+        """Give an unknown name a better hint if the lock has it. Then it is no typo: upstream took it away."""
         lock = self._context.pins.stored.lock
         locked = lock.components.get(key)
         if failed.code != key.kind.unknown or locked is None or locked.inputs.commit == self._pinned.pin.commit:
@@ -188,7 +191,7 @@ class _FromFiles:
             self._result.components[key] = component
 
     def _with_exclusion(self, key: Key, failed: PluginLoomError) -> PluginLoomError:
-        """Nobody named one that a group brought, so there is no line to delete."""
+        """Add a hint on how to leave out a component that a group brought, as it has no line that one could delete."""
         entries = [entry for listed in (self._source.core, *self._source.catalogs.values()) for entry in listed]
         groups = [entry.group for entry in entries if entry.key == key and entry.group]
         if not groups or failed.code in _UNREACHABLE:
@@ -198,6 +201,7 @@ class _FromFiles:
         return PluginLoomError(*(replace(found, hint=hint) for found, hint in zip(failed.problems, hints, strict=True)))
 
     def _check_idle_override(self, override: Override, locations: Mapping[Key, str]) -> None:
+        """Warn of an override whose component is not active, or fail if that is active under another name."""
         key = override.key
         same = [other for other, where in locations.items() if other.kind is key.kind and where == locations[key]]
         active = [other for other in same if other in self._context.active]
@@ -216,7 +220,7 @@ class _FromFiles:
         pinned.prefetch(locations, manifests)
         carriers = []
         for key in locations:
-            # One whose files cannot be read says so when it is built.
+            # A component whose files cannot be read says so when it is built.
             with expecting(*UNLISTABLE):
                 if key.kind.is_document:
                     carriers.append(document_kind(key).carrier(self._builder.draft(pinned, key, pinned.upstream(key))))
@@ -224,7 +228,7 @@ class _FromFiles:
             prefetch_levels(snapshot, list(filter(None, carriers)))
 
     def _check_server_keys(self, locations: Mapping[Key, str]) -> None:
-        """Keys under `servers` that name no server are a typo."""
+        """Check the entries under `servers` that nothing selects, so that a mistyped name is reported."""
         for key, entry in self._source.servers.items():
             if key not in locations and key not in self._source.selected:
                 with collecting(self._result.problems), located(entry.at):
@@ -251,6 +255,7 @@ def _from_lock(context: ResolveContext, pinned: PinnedSource) -> SourceResult:
 
 
 def _why_stale(context: ResolveContext, pinned: PinnedSource, key: Key) -> str:
+    """Return why the lock's record of a component no longer holds, or an empty text if it does."""
     lock = context.pins.stored.lock
     if lock.pins.get(pinned.source.id) != pinned.pin:
         return "its source's entry changed"

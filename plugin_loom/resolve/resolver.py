@@ -21,7 +21,10 @@ from plugin_loom.sources.pinned import GONE, Pins
 
 
 def resolve_project(workspace: Workspace, project: Project, pins: Pins, forms: Sequence[Form]) -> Resolution:
-    """`project` has its groups expanded. `forms` are those that the project's clients need."""
+    """Build every active component, and work out what each scope has.
+
+    `project` must have its groups expanded. `forms` are those that the project's clients need.
+    """
     config = project.config
     problems = list(project.problems)
     selections = {path: project.selection(scope) for path, scope in project.scopes.items()}

@@ -17,7 +17,7 @@ from plugin_loom.project.config import Budget
 from plugin_loom.project.scopes import Project, Scope
 
 DEFAULT_BUDGET = 8000
-"""Listing characters at which the first client starts to drop descriptions."""
+"""The number of characters in a listing of skills at which the first client starts to drop descriptions."""
 OVER_BUDGET = "over-budget"
 CONTEXT_COST = "context-cost"
 
@@ -165,7 +165,10 @@ def _cost_warnings(budget: Budget, scope: Scope, contents: ScopeContents, above:
 
 
 def _missing_dependencies(project: Project, contents: ScopeContents) -> Iterator[Problem]:
-    """A skill that is only mentioned is named in the preview of `add`: many skills point to others in passing."""
+    """Note each component that names another component which is not active beside it.
+
+    A skill that is named does not count, as many skills point to others in passing. The preview of `add` shows those.
+    """
     mentioning = [component for component in contents.added if component.mentions]
     active = {component.key for component in contents.components} if mentioning else set()
     for component in mentioning:

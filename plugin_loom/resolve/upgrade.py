@@ -30,7 +30,7 @@ def rebased(pinned: PinnedSource, pins: Pins, overlay: Overlay) -> Merge | None:
 
 
 def rebase_advice(pinned: PinnedSource, pins: Pins, overlay: Overlay) -> str | None:
-    """If a patch fitted the old pin but not this one, what `update --rebase` would make of it."""
+    """Return a hint on what `update --rebase` would make of a patch that fitted the old pin, but not this one."""
     if overlay.override.files is not None:
         return "the patch is a base's: stay at the commit that it fits, or declare the project's own under `overrides`"
     try:
@@ -56,7 +56,10 @@ def _rebase_command(source: Source, stored: StoredLock) -> str:
 
 
 def _earlier_versions(pinned: PinnedSource, pins: Pins, overlay: Overlay) -> Iterator[PinnedSource]:
-    """A git merge can pair a patch with a newer pin. Its own is then in the skill's record, or in git's history."""
+    """Yield the source at each other commit that the patch may have been made for.
+
+    A git merge can pair a patch with a newer pin. The older pin is then in the skill's record, or in git's history.
+    """
     tried = {None, pinned.pin.commit}
     for lock in _locks(pinned.cache.root, pins.stored, overlay.override.path):
         component = lock.components.get(overlay.override.key)

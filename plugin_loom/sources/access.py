@@ -26,7 +26,10 @@ _PROGRAM = re.compile(r"""\s*("[^"]*"|'[^']*'|\S*)""")
 
 
 def environment(settings: GitConfig, *, terminal: bool, forbids_prompts: bool) -> dict[str, str]:
-    """Settings go by the environment: they may hold a token, and anyone can read a command line."""
+    """Return the variables for a git that contacts a remote.
+
+    Settings go by the environment, as they may hold a token, and anyone can read a command line.
+    """
     defaults = [GitConfigEntry("command", key, value) for key, value in _DEFAULTS.items() if settings.get(key) is None]
     parameters = [_parameter(setting) for setting in (*defaults, *_from_project(settings))]
     parameters.append(os.environ.get("GIT_CONFIG_PARAMETERS", ""))
@@ -40,12 +43,18 @@ def environment(settings: GitConfig, *, terminal: bool, forbids_prompts: bool) -
 
 
 def working_folder(settings: GitConfig) -> Path | None:
-    """A path in the project's settings, such as a key's, leads from the top of its checkout."""
+    """Return the folder to run git in, if that matters.
+
+    A path in the project's settings, such as a key's, leads from the top of its checkout.
+    """
     return settings.checkout if _from_project(settings) else None
 
 
 def _from_project(settings: GitConfig) -> list[GitConfigEntry]:
-    """Git reads the other scopes by itself. As in git, a value from the environment wins."""
+    """Return the settings of the project's own repository that help to reach a remote.
+
+    Git reads the user's and the system's by itself. As in git, a value from the environment wins.
+    """
     commanded = {entry.key for entry in settings.entries if entry.scope == "command"}
     overruled = {key for key in commanded if not key.endswith(_ADDS_UP)}
     own = [entry for entry in settings.entries if entry.scope in ("local", "worktree")]
@@ -53,7 +62,7 @@ def _from_project(settings: GitConfig) -> list[GitConfigEntry]:
 
 
 def _parameter(setting: GitConfigEntry) -> str:
-    """Git 2.30 knows only the spelling in one piece, which cannot have `=` in its key."""
+    """Spell a setting for GIT_CONFIG_PARAMETERS. Git 2.30 knows only `'key=value'`, where the key cannot have `=`."""
     if "=" in setting.key:
         return f"{_quoted(setting.key)}={_quoted(setting.value)}"
     return _quoted(f"{setting.key}={setting.value}")

@@ -157,7 +157,7 @@ def _read_overlay(snapshot: Snapshot, base: Base, key: str, override: Mapping[st
 
 @contextmanager
 def _in_base(file: str) -> Iterator[None]:
-    """The readers take a config or a lock for the project's own."""
+    """Move the block's problems to a base's `file`. The readers report them against the project's own file."""
     try:
         yield
     except PluginLoomError as failed:

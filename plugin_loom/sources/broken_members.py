@@ -13,16 +13,17 @@ _BROKEN = (*UNREADABLE, "skill-description", "bad-link", "unsafe-path", "hidden-
 
 
 def _judged(_snapshot: Snapshot) -> dict[tuple[Kind, str], Problem | None]:
-    """A command expands its groups several times, and judges each member once."""
+    """Make a snapshot's table of verdicts. A command expands its groups several times, but judges each member once."""
     return {}
 
 
 def faults_of(snapshot: Snapshot, members: Sequence[Candidate]) -> dict[Candidate, Problem]:
+    """Return the first fault of each member that has one."""
     judged = snapshot.index(_judged)
     new = [member for member in members if (member.kind, member.location) not in judged]
     objects: list[GitObject] = []
     for member in new:
-        # One whose files cannot be listed says so when it is read.
+        # A member whose files cannot be listed says so when it is read.
         with expecting(*UNLISTABLE):
             objects += member.kind.objects(snapshot, member.location).values()
     snapshot.fetch(objects)

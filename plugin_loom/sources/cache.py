@@ -38,7 +38,7 @@ def is_commit(ref: str | None) -> bool:
 
 
 class Cache:
-    """Opens no repository that the policy of its `Remote` rules out, not even from the disk."""
+    """Gives out refs and snapshots. It opens no repository that the policy rules out, not even one on disk."""
 
     def __init__(self, root: Path, git: Git, *, offline: bool) -> None:
         self.git = git
@@ -58,7 +58,7 @@ class Cache:
         return os.path.normpath(self.root / os.path.expanduser(repo))
 
     def refs(self, remote: Remote, *, everything: bool = False) -> Refs:
-        """Branches and tags. `everything` adds HEAD, but also every pull request of a busy repository."""
+        """List a remote's branches and tags. `everything` adds HEAD, but also every pull request."""
         require_allowed(remote.policy, remote.repo, self.root)
         if self.offline:
             message = f"source `{remote.label}` cannot be asked where its refs point"

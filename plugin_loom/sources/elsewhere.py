@@ -100,6 +100,7 @@ class CommitFiles:
         return {key: value for key, _, value in rows}
 
     def _allowed(self, url: str) -> str:
+        """Return the URL if the source may take files from there, and otherwise fail."""
         own = self._remote.repo
         if check_repo(url) or (is_local(url) and not is_local(own)):
             raise failure("fetch-failed", f"a remote source cannot take it from `{url}`")
@@ -111,7 +112,7 @@ class CommitFiles:
 
 
 def submodule_url(url: str, parent: str) -> str:
-    """A relative URL leads from that of the repository which holds the submodule."""
+    """Return a submodule's whole URL. A relative one leads from the URL of the `parent` repository."""
     if not url.startswith(("./", "../")):
         return url
     found = re.fullmatch(r"(\w+://[^/]*/|[^/:]{2,}:)(.*)", parent) if is_url(parent) else None

@@ -111,6 +111,7 @@ def _near_match(group: Group, keys: list[Key]) -> Key | None:
 
 
 def _note_alias(aliases: dict[Key, Alias], entry: ConfigEntry, location: str) -> Iterator[Problem]:
+    """Record a member's location as its alias, so that it is found there. Report a second member with its name."""
     key = entry.key
     first = aliases.setdefault(key, Alias(location, entry.at))
     if first.target != location:
@@ -121,6 +122,8 @@ def _note_alias(aliases: dict[Key, Alias], entry: ConfigEntry, location: str) ->
 
 
 class MemberFinder:
+    """Finds the components that a group stands for. The snapshot is opened only when it is needed."""
+
     def __init__(self, source: Source, open_snapshot: Callable[[], Snapshot]) -> None:
         self._source = source
         self._open_snapshot = open_snapshot
@@ -170,7 +173,7 @@ class MemberFinder:
         return self._keyed(named)
 
     def _keyed(self, named: Iterable[tuple[str, Candidate]]) -> Members:
-        """An alias to a member renames it."""
+        """Give each member its key, and fail if two would have the same. A member that has an alias takes that name."""
         members: Members = {}
         for name, candidate in named:
             renamed = self._aliased.get((candidate.kind, candidate.location))
@@ -223,7 +226,10 @@ def _is_named(source: Source, key: Key, member: Candidate) -> bool:
 def plugin_members(
     snapshot: Snapshot, plugin: Plugin, aliased: Container[tuple[Kind, str]] = ()
 ) -> list[tuple[str, Candidate]]:
-    """Return what `plugin:` selects, each with the name that it gets. An `aliased` one has no namesake."""
+    """Return what `plugin:` selects, each with the name that it gets.
+
+    An `aliased` member gets another name anyway, so it does not count as the namesake of any other.
+    """
     found = [(kind, place) for kind in KINDS if kind.comes_with_plugin for place in kind.members(snapshot, plugin)]
     snapshot.prefetch(kind.main_path(location) for kind, location in found)
     candidates = [kind.describe(snapshot, location) for kind, location in found]

@@ -188,7 +188,7 @@ def _in_manifest(snapshot: Snapshot, plugin: Plugin) -> Licence | None:
 
 
 def _in_files(snapshot: Snapshot, folder: str) -> Licence | None:
-    """Several files all hold, as nothing says that one may choose."""
+    """Read a folder's licence files. If there are several, all of them hold, as nothing says that one may choose."""
     paths = _files_in(snapshot, folder)
     if not paths:
         return None

@@ -35,10 +35,13 @@ class Locator:
     skill_or_ref: str | None = None
     """What follows `@`. Only the repository can tell which it is."""
     is_plain_folder: bool = False
-    """Then `repo` is a folder of the project, and no repository."""
+    """Whether `repo` is a folder of the project, and no repository."""
 
     def split(self, refs: Iterable[str]) -> tuple[str, str]:
-        """Return the longest ref that matches, and the folder after it. With no match, it starts with a commit."""
+        """Split `ref_and_path` into the longest of the `refs` that it starts with, and the folder after that.
+
+        If it starts with none of them, its first step is taken for a commit.
+        """
         both = self.ref_and_path or ""
         matching = [name for name in refs if f"{both}/".startswith(f"{name}/")]
         ref = max(matching, key=len, default=both.partition("/")[0])
@@ -101,6 +104,7 @@ def _shorthand(typed: str, ref: str | None) -> Locator:
 
 
 def _with_word(locator: Locator, word: str | None) -> Locator:
+    """Add what was typed after `@`. It names a skill if the ref is already known, and may otherwise name either."""
     if not word:
         return locator
     if locator.ref:
@@ -160,7 +164,7 @@ def same_repository(one: str, other: str) -> bool:
 
 
 def default_id(repo: str, root: Path) -> str:
-    """`owner-repo` for a URL, and the folder's name for a path."""
+    """Return the id for a new source: `owner-repo` for a URL, and the folder's name for a path."""
     if not is_url(repo) or repo.startswith("file:"):
         return slug(os.path.basename(os.path.normpath(root / _bare(repo)))) or "source"
     path = re.sub(r"^\w+://[^/]*|^[^/]*:", "", _bare(repo))

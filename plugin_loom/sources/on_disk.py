@@ -33,7 +33,7 @@ _PLAIN = "100644"
 
 
 class _Files:
-    """A blob's id is its path, so a large working copy costs only what is read of it."""
+    """Reads a folder's files for a snapshot. A blob's id is its path, so only the files that are used get read."""
 
     def __init__(self, folder: Path, shown_as: str, staged: Mapping[str, File]) -> None:
         self._folder = folder
@@ -83,7 +83,7 @@ def project_folder(workspace: Workspace, source: str, pin: Pin, staged: Collecti
 
 
 def working_copy(folder: Path, source: str, pin: Pin) -> Snapshot:
-    """`folder` stands for the top of the source's repository."""
+    """Make a snapshot of a linked working copy. `folder` stands for the top of the source's repository."""
     files = _Files(folder, folder.as_posix(), {})
     return Snapshot(source, pin, _entries(folder, files), files)
 
@@ -129,7 +129,10 @@ def _mode(path: Path, indexed: str, *, modes: bool) -> str | None:
 
 
 def _ids_of_namesakes(entries: dict[str, GitObject], files: _Files) -> dict[str, GitObject]:
-    """Skills that share a folder name get their id from their content, as in git: identical ones then count once."""
+    """Return new entries for the skills that share a folder name, with ids that come from their content.
+
+    Git's ids do so too, and discovery counts two skills with one id as one.
+    """
     skills = [parent(path) for path in entries if basename(path) == SKILL_FILE]
     names = Counter(map(basename, skills))
     ids = {}
@@ -163,7 +166,7 @@ def in_memory(files: Tree) -> Snapshot:
 def declared_servers(source: Source, pin: Pin) -> Snapshot:
     """Make a snapshot for a source that only declares servers.
 
-    As a file, they are found and read like those of any other.
+    The servers are put into a file, so that they are found and read like those of any other source.
     """
     data = schema.dump_json({"mcpServers": {key.name: entry.values for key, entry in source.servers.items()}})
     return Snapshot(source.id, pin, {OWN_FILE: GitObject(_PLAIN, sha256(data))}, _MemoryBlobs([data]))

@@ -25,7 +25,7 @@ from plugin_loom.sources.on_disk import declared_servers, project_folder, workin
 from plugin_loom.sources.refs import HEADS, Revision
 
 GONE = ("offline", "unknown-ref", "unknown-path", "fetch-failed", "fetch-refused", "fetch-credentials", POLICY_SOURCE)
-"""Why an earlier commit may not be to be had: upstream rewrote its history, moved, or is out of reach."""
+"""The codes of the errors for a commit that cannot be had: upstream rewrote its history, moved, or is out of reach."""
 
 
 @frozen
@@ -41,7 +41,7 @@ class PinnedSource:
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        """Fetches the commit's trees, but none of its files."""
+        """The source's files. Asking for this fetches the commit's trees, but none of its files."""
         if self.on_disk:
             with located(self.source.at):
                 return self.on_disk()
@@ -76,7 +76,7 @@ class PinnedSource:
         """Fetch the files of several components, and any others, in one request."""
         objects = list(filter(None, map(self.snapshot.file, paths)))
         for key, location in locations.items():
-            # One whose files cannot be listed says so when it is read.
+            # A component whose files cannot be listed says so when it is read.
             with expecting(*UNLISTABLE):
                 objects += key.kind.objects(self.snapshot, location).values()
         with located(self.source.at):
@@ -160,8 +160,10 @@ class Pins:
         return (source.repo, source.ref) in locked | self._shadowing
 
     def _commit(self, source: Source) -> str:
-        """Return the commit that a base holds, that the command moves to, that the lock has, or else that the ref
-        points at.
+        """Return the commit that a source is at.
+
+        That is the first of: the one that a base holds, that the command moves to, that the lock has, that the ref
+        names.
         """
         if not source.repo or source.id in self.links:
             return ""
@@ -188,9 +190,9 @@ class Pins:
     def as_locked(
         self, source_id: str, lock: Lock, policy: Sequence[PolicyRule], commit: str | None = None
     ) -> PinnedSource | None:
-        """Return a source as a lock has it, with the aliases of that time, if that can still be had.
+        """Return a source as a lock has it, with the aliases of that time, or None if that commit cannot be had.
 
-        The config need not.
+        The source need not be in the config any more.
         """
         pin = lock.pins.get(source_id)
         if pin is None:

@@ -29,7 +29,10 @@ class Pruned:
 
 
 def prune(cache: Cache, pins: Iterable[Pin], *, dry_run: bool) -> Pruned:
-    """A cache that `PLUGIN_LOOM_CACHE_DIR` names serves other projects too, and is never touched."""
+    """Remove all that the pins do not need from the project's own cache.
+
+    A cache that `PLUGIN_LOOM_CACHE_DIR` names serves other projects too, and is never touched.
+    """
     if real(cache.root, STORES) != STORES:
         raise failure("unsafe-path", f"a link in `{HOME}` leads the cache elsewhere", Place(HOME))
     commits = defaultdict(set)

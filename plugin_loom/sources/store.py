@@ -32,7 +32,7 @@ _OUR_FOLDERS = re.compile(r"\.|refs|objects(/pack|/[0-9a-f]{2})?")
 _OUR_FILES = re.compile(r"HEAD|config|objects/(pack/pack-\w+\.(pack|idx)|[0-9a-f]{2}/\w{38})")
 _MAX_LISTING = 128 * MIB
 _MAX_CHECKED = 32 * MIB
-"""Damage to a larger pack is left to show when an object is read, which checks its hash."""
+"""The largest pack that is checked when a store is opened. Damage to a larger one shows when an object is read."""
 _MAX_KEPT = 16 * MIB
 _MOST_READERS = 24
 """Each reader takes four file descriptors, of the 256 that macOS gives a process."""
@@ -51,7 +51,7 @@ class Allowance:
         self._guard = threading.Lock()
 
     def take_memory(self, size: int) -> bool:
-        """Return True if a file may stay in memory. It is read several times, each else a round trip to git."""
+        """Return True if a file may stay in memory, which spares a round trip to git each time that it is read."""
         with self._guard:
             fits = size <= self._memory
             if fits:
@@ -101,7 +101,7 @@ class Store:
                         draft.replace(packs / file.name)
 
     def tree(self, commit: str, tip: str | None = None) -> dict[str, GitObject]:
-        """Every path in a commit. `tip` is the object that the remote advertises for it, if any."""
+        """Return every path in a commit, and fetch it if need be. `tip` is the object that the remote advertises."""
         with self._guard:
             entries = self._list(commit)
             if entries is not None:
@@ -250,7 +250,10 @@ class Store:
             self._first_accepted((missing, _FILTER), *whole)
 
     def _first_accepted(self, *requests: tuple[Collection[str], *tuple[str, ...]]) -> None:
-        """Ask for little first. Old and plain servers refuse filters, depth, or objects that are not a tip."""
+        """Try each request in turn, until the server accepts one.
+
+        The smallest comes first. Old and plain servers refuse filters, depth, or objects that are not a tip.
+        """
         for number, (wanted, *options) in enumerate(requests, 1):
             try:
                 return self.transport.fetch(list(wanted), *options)
@@ -260,7 +263,10 @@ class Store:
         return None
 
     def _mended(self, attempt: Callable[[], _T | None]) -> _T | None:
-        """Bring back what is gone. Only if that is not enough is the store emptied, as other processes read it too."""
+        """Fetch the promised objects again, and return the first result of `attempt` that is not None.
+
+        The store is emptied only if fetching alone does not help, as other processes read it too.
+        """
         for prepare in (self.close, self._empty):
             prepare()
             for commit, blobs in self._promised.items():
@@ -350,5 +356,5 @@ def _strays(store: Path) -> Iterator[Path]:
 
 
 def _is_whole(data: bytes) -> bool:
-    """A pack and its index each end with the hash of the rest."""
+    """Return True if a pack or its index is undamaged. Each ends with the hash of the rest."""
     return hashlib.sha1(memoryview(data)[:-20], usedforsecurity=False).digest() == data[-20:]

@@ -113,7 +113,10 @@ class Transport:
                 discard(folder)
 
     def _contact(self, repository: Path, arguments: list[str], stdin: str = "") -> Finished:
-        """Sources are fetched side by side and without a terminal. One that needs a prompt tries again, alone."""
+        """Run a git command that contacts the remote, or fail with an explanation.
+
+        Sources are fetched side by side and without a terminal. A source that needs a prompt tries again, alone.
+        """
         self._require_online()
         done = self._run_with_retries(repository, arguments, stdin)
         needs_prompt = done.status != 0 and _NEEDS_CREDENTIALS.search(done.stderr)
@@ -134,7 +137,7 @@ class Transport:
         return done
 
     def _feed(self, running: Running, stdin: str, heard: Callable[[], None]) -> bytes:
-        """Give a fetch its list, and follow its progress. Returns the end of what it said."""
+        """Give a fetch its list, and follow its progress. Return the end of what it wrote to stderr."""
         with suppress(BrokenPipeError), running.stdin:
             running.stdin.write(stdin.encode())
         stderr = b""
@@ -173,7 +176,7 @@ class Transport:
 
     @contextmanager
     def _watching(self, running: Running) -> Iterator[Callable[[], None]]:
-        """End a git that has gone silent. Yields what to call at each sign of life."""
+        """End a git that has gone silent. Yield the function to call at each sign of life."""
         last = time.monotonic()
         done = threading.Event()
         silent = threading.Event()

@@ -129,7 +129,7 @@ class CopilotHooks(HookFormat):
 
 
 class VsCodeHooks(HookFormat):
-    """By its documentation. It ignores matchers, which the adapter makes up for."""
+    """VS Code's hooks, as its documentation has them. It ignores matchers, so only the adapter tests those."""
 
     client = "vscode"
     files = (_COMMITTED, _LOCAL)

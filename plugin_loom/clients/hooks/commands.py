@@ -48,7 +48,7 @@ def _in_project_dir(hook: Hook) -> list[str]:
 
 
 def _preparations(hook: Hook) -> list[str]:
-    """Copilot and Cursor run a plugin's hook in the plugin's folder, and have variables of their own."""
+    """Return the lines that set up the folder and the variables which Copilot or Cursor give to a plugin's hook."""
     handler = hook.handler
     contract = handler.get(CONTRACT)
     if contract not in ("copilot", "cursor"):
@@ -67,6 +67,7 @@ def _in_claudes_variables(command: str) -> str:
 
 
 def _one_word(text: str) -> str:
+    """Quote a text as one word for the shell, in which the path variables are still filled in."""
     return _PATH_VARIABLE.sub(r"""'"$\1"'""", shlex.quote(text))
 
 

@@ -21,7 +21,7 @@ from plugin_loom.project.config import Config
 
 
 class HookDelivery:
-    """Gives each client its hooks. It is made from the team's resolution, as all of its entries are committed."""
+    """Gives each client its hooks. Only the team's instance is written, as the entries of hooks are committed."""
 
     def __init__(self, clients: Sequence[Client], config: Config, resolution: Resolution) -> None:
         self._config = config
@@ -51,6 +51,7 @@ class HookDelivery:
         return {placed.key for placed in taken}
 
     def add_server(self, server: Component) -> None:
+        """Have the launcher start a server."""
         launch = server_launch(server)
         self._launches[launch.name] = launch
 
@@ -85,7 +86,10 @@ class HookDelivery:
         return launch_folder(list(self._launches.values()), servers)
 
     def problems(self) -> Iterator[Problem]:
-        """Yield the matchers that miss their tool. The team can mend its own, so there that is an error."""
+        """Report each matcher that misses its tool.
+
+        That is an error in a folder of the project, which the team can mend, and a note in a repository.
+        """
         for placed in self._hooks:
             hook = placed.hook
             fault = matcher_fault(hook) if hook.contract == "claude" else None

@@ -19,7 +19,7 @@ from plugin_loom.kinds.hooks import Hook
 KEPT_BY_THE_LAUNCHER = ("type", "command", "args", "shell", "timeout", CONTRACT, PROJECT_DIR)
 KEPT_BY_THE_ADAPTER = ("if", "async", "asyncRewake", "rewakeMessage")
 WITHOUT_EFFECT = ("comment", "description", "id", "name", "once", "rewakeSummary", "statusMessage")
-"""These only label a hook. Claude Code obeys `once` only in a skill's own hooks."""
+"""The keys that only label a hook. `once` is among them, as Claude Code obeys it only in a skill's own hooks."""
 RUN_CODE = ("bash", "powershell", "commandWindows", "windows", "linux", "osx", "exec", "cwd", "env")
 """An entry never has these keys: with them, a client would run something else than the launcher."""
 
@@ -35,7 +35,7 @@ class HookContext:
 
     targets: Collection[str]
     scopes: Sequence[str]
-    """All of the project's."""
+    """The paths of all of the project's scopes."""
 
 
 @frozen
@@ -56,7 +56,7 @@ class HookFormat(ABC):
     """The kind whose list of tools the client's config cannot hold, so that the adapter has to keep it."""
     restriction_limits: ClassVar[tuple[str, ...]] = ()
     limits_by_event: ClassVar[Mapping[str, str]] = {}
-    """Where a hook's input or effect is less than in Claude Code."""
+    """For each event at which a hook gets or does less than in Claude Code, the sentence that says so."""
 
     @abstractmethod
     def entries(self, placed: PlacedHook, context: HookContext) -> Iterator[PlacedEntry]:
@@ -96,6 +96,7 @@ class HookFormat(ABC):
             yield self.limits_by_event[hook.event]
 
     def is_own(self, hook: Hook) -> bool:
+        """Return True if the hook was written for this client, so that it needs no translation."""
         return hook.contract == self.client
 
     def own_keys(self, hook: Hook) -> dict[str, object]:

@@ -21,7 +21,7 @@ from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component
 
 MAX_NAME = 29
-"""With a longer name, a hook's entry would have more than 160 characters."""
+"""The longest name of a launch. With a longer one, a hook's entry would have more than 160 characters."""
 SECONDS_TO_RESTORE = 70
 """An entry's timeout has this much more than the hook's, as the launcher can take 60 seconds to restore its files."""
 
@@ -43,15 +43,15 @@ class Launch:
     name: str
     role: Role
     plugin: str = ""
-    """Its plugin's folder below `PLUGINS`."""
+    """The folder of the plugin, below `PLUGINS`."""
     files: Tree = field(default_factory=Tree)
-    """The plugin's files that it runs among."""
+    """The plugin's files that the hook or server needs."""
     settings: Mapping[str, object] = field(default_factory=dict)
-    """What it runs, and when. For a hook, this is what the adapter reads."""
+    """What runs, and when. For a hook, this is the JSON that the adapter reads."""
     script: tuple[str, ...] = ()
     """The lines that tell `hook.sh` about a hook."""
     marks: tuple[str, ...] = ()
-    """A call concerns it only if the client's input has all of these texts."""
+    """The launcher passes over a call unless the client's input has all of these texts."""
 
     @cached_property
     def digest(self) -> str:
@@ -59,7 +59,7 @@ class Launch:
         return hashlib.sha256(identity.encode()).hexdigest()[:10]
 
     def launch_files(self) -> Tree:
-        """Return its files in `LAUNCH`. They are named for the digest, so an entry never finds those of another."""
+        """Return this launch's files in `LAUNCH`. Their names have the digest, so no other entry finds them."""
         label = f"{self.name}.{self.digest}"
         needs = f"{PLUGINS}/{self.plugin.partition('/')[0]}" if self.files else LAUNCH
         lines = [f"plugin={shlex.quote(self.plugin)}", f"needs={shlex.quote(needs)}", *self.script]
@@ -75,7 +75,10 @@ def plugin_path(component: Component) -> str:
 
 
 def short_name(stem: str, ending: str, distinction: str = "") -> str:
-    """Return a name that needs no quotes and is short enough. What it loses of `stem` is made up for by a hash."""
+    """Return a name that needs no quotes and is short enough.
+
+    If `stem` has to be changed, or there is a `distinction`, the name gets a hash that keeps it unique.
+    """
     plain = re.sub("[^a-z0-9-]", "", stem)
     if plain == stem and not distinction and len(f"{plain}.{ending}") <= MAX_NAME:
         return f"{plain}.{ending}"
@@ -84,19 +87,28 @@ def short_name(stem: str, ending: str, distinction: str = "") -> str:
 
 
 def from_claudes_start(launch: Launch) -> str:
-    """Claude Code runs a hook wherever its shell is now, which can be outside the project or inside another."""
+    """Return the command of Claude Code's entry, which looks for the launcher from the folder that it started in.
+
+    Claude Code runs a hook wherever its shell is now, which can be outside the project or inside another.
+    """
     lead = f'f={LAUNCHER}; w=$PWD; cd "$CLAUDE_PROJECT_DIR"'
     return f'{lead}; {_WALK_UP.format("")}; sh $f "$w" {launch.name} {launch.digest}'
 
 
 def from_any_folder(launch: Launch, client: str) -> str:
-    """Codex runs a hook in the folder where it started, and in the person's own shell, which may be fish."""
+    """Return a command that looks for the launcher from the working folder upwards.
+
+    Codex runs a hook in the person's own shell, which may be fish, so the command starts `sh` itself.
+    """
     walk = _WALK_UP.format("-P ")
     return f"""sh -c 'f={LAUNCHER}; w=$PWD; {walk}; sh $f "$w" {launch.name} {launch.digest} {client}'"""
 
 
 def from_scope(launch: Launch, client: str, scope: str) -> str:
-    """For a client that runs a hook in the folder whose file has it. Gemini would fill in any variable first."""
+    """Return the command for a client that runs a hook in the scope whose file has it.
+
+    It reaches the launcher by a relative path, as Gemini would fill in any variable first.
+    """
     depth = 0 if scope == "." else len(scope.split("/"))
     path = "../" * depth + LAUNCHER
     return f"test ! -f {path} || sh {path} . {launch.name} {launch.digest} {client}"

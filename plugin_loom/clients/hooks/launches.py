@@ -44,7 +44,7 @@ class PlacedHook:
     key: Key
     hook: Hook
     scopes: tuple[str, ...]
-    """The scopes that add it."""
+    """The scopes that add the hook."""
     launch: Launch
     names_in_plugin: Mapping[str, str]
     """What Claude Code would call a server or a subagent in its plugin, by the name that it is installed under."""
@@ -137,6 +137,7 @@ def _settings(hook: Hook, scopes: Sequence[str], renamed: Mapping[str, str]) -> 
 
 
 def _script(settings: Mapping[str, object], scopes: Sequence[str], renamed: Mapping[str, str]) -> tuple[str, ...]:
+    """Return the lines of shell that tell `hook.sh` about a hook."""
     patterns = ["*" if scope == "." else f"{shlex.quote(scope)}/*" for scope in scopes]
     return (
         f"command={shlex.quote(str(settings.get('command', '')))}",
@@ -147,7 +148,10 @@ def _script(settings: Mapping[str, object], scopes: Sequence[str], renamed: Mapp
 
 
 def _names_in_plugin(hooks: Component, hook: Hook, resolution: Resolution) -> dict[str, str]:
-    """Cover the servers and subagents of the hook's own plugin, and those of other plugins that its matcher names."""
+    """Return the names that the hook's author knows for servers and subagents, by their installed names.
+
+    This covers those of the hook's own plugin, and those of other plugins that its matcher names.
+    """
     if hook.contract != "claude" or hook.event not in (*TOOL_EVENTS, *SUBAGENT_EVENTS):
         return {}
     written = f"{hook.matcher} {hook.handler.get('if', '')}"

@@ -62,7 +62,6 @@ def for_claudes_file(placed: PlacedHook, *, with_copilot: bool) -> str:
     is_for_copilots_tools = with_copilot and placed.hook.event in TOOL_EVENTS
     copilots = []
     if is_for_copilots_tools:
-        # Copilot gives its other tools Claude Code's names.
         copilots = [name for name in own_tools("copilot", matcher) if name in (PATCH, "skill")]
     listed = listed_names(matcher)
     if listed is not None:

@@ -28,6 +28,8 @@ _CANNOT_ASK = {"PreToolUse": "a hook that answers `ask` refuses the call, as the
 
 
 class _WithOwnToolNames(HookFormat):
+    """A client whose tools have other names than Claude Code's, so that a matcher must be translated."""
+
     server_tools: ClassVar[str]
     """The regular expression for the tools of all servers."""
 
@@ -109,7 +111,10 @@ class GeminiHooks(_WithOwnToolNames):
 
 
 class CursorHooks(_WithOwnToolNames):
-    """By its documentation. Only its events for servers' tools name the server, so those calls go there."""
+    """Cursor's hooks, as its documentation has them.
+
+    Only Cursor's events for the tools of servers name the server, so a hook for such a tool gets an entry there too.
+    """
 
     client = "cursor"
     files = (ClientFile(".cursor/hooks.json", HOOKS, new_text=VERSIONED_FILE),)
