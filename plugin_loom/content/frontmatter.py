@@ -248,8 +248,9 @@ def _join_runaway(lines: list[str], originals: list[str], first: int) -> None:
     if not lines[first].startswith("description:") or not _PROSE.fullmatch(lines[first]):
         return
     end = first + 1
-    while end < len(lines) - 1 and not _is_known_key(lines[end]):
-        end = _end_of_example(lines, end)
+    last = min(len(lines) - 1, _MOST_LINES_TO_REPAIR)
+    while end < last and not _is_known_key(lines[end]):
+        end = _end_of_example(lines, end, last)
     stray = [row for row in range(first + 1, end) if _is_stray(lines[row])]
     if not stray or any(re.match(pattern, line) for pattern, _, _ in _CAUSES for line in lines[first:end]):
         return
@@ -261,10 +262,12 @@ def _join_runaway(lines: list[str], originals: list[str], first: int) -> None:
     originals[first:end] = ["".join(originals[first:end])]
 
 
-def _end_of_example(lines: list[str], first: int) -> int:
+def _end_of_example(lines: list[str], first: int, last: int) -> int:
     """Return the row after a line, or after the whole example if the line opens one with a tag."""
     tag = re.fullmatch(r"<(\w+)>", lines[first].strip())
-    closing = (row for row in range(first, len(lines) - 1) if tag and f"</{tag[1]}>" in lines[row])
+    if tag is None:
+        return first + 1
+    closing = (row for row in range(first, last) if f"</{tag[1]}>" in lines[row])
     return next(closing, first) + 1
 
 

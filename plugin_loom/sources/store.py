@@ -217,6 +217,8 @@ class Store:
         blobs = [blob for blob in smallest_first if self._allowance.take_memory(sizes[blob])]
         for start in range(0, len(blobs), _MOST_ASKED):
             self._kept |= self._read(blobs[start : start + _MOST_ASKED])
+        # On Windows, no other command could delete or mend a pack that the reader holds open.
+        self.close()
 
     def _read(self, blobs: Sequence[str]) -> dict[str, bytes]:
         """Read blobs in one round trip, up to the first that is missing or damaged."""

@@ -127,3 +127,9 @@ def test_a_no_break_space_at_the_end_of_a_value_does_not_defeat_its_repair():
 def test_a_name_that_cannot_be_made_to_match_is_an_error():
     with pytest.raises(PluginLoomError, match="something stray follows `name`"):
         frontmatter.read("---\n{description: &d x, name: *d\n\ufeff}\n---\n", "review")
+
+
+@pytest.mark.parametrize("line", ["_\n", "<example>\n"])
+def test_a_description_that_runs_on_past_the_limit_of_repairs_is_refused(line):
+    with pytest.raises(PluginLoomError, match="not valid YAML"):
+        frontmatter.read("---\ndescription: Use for: reviews.\n" + line * 50_000 + "---\n")

@@ -1,11 +1,12 @@
 import random
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
-from kit import PACKAGE, Link, Project, Repo, command, not_root, posix_only, skill
+from kit import PACKAGE, Link, Project, Repo, not_root, posix_only, skill
 
 from plugin_loom.base.git import Git
 from plugin_loom.base.observer import Observer
@@ -208,6 +209,8 @@ def test_many_sources_stay_within_the_open_files_that_macos_allows(acme, project
         lines.append(f"- {{id: s{number}, repo: ../copy-{number}, core: [{name}], aliases: {{{name}: review}}}}\n")
     project.configure("sources:\n" + "".join(lines))
     limited = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (256, 256))
-    done = subprocess.run(command("sync"), cwd=project.path, preexec_fn=limited, capture_output=True, text=True)
+    keeping_nothing = "from plugin_loom.sources import store; store._MAX_KEPT = 0; import plugin_loom.__main__"
+    words = [sys.executable, "-c", keeping_nothing, "sync"]
+    done = subprocess.run(words, cwd=project.path, preexec_fn=limited, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert len(project.effective()) == 70
