@@ -20,9 +20,10 @@ def clean(request: Request) -> Outcome:
         project = read_project(session)
         scopes = {path: ScopeContents(path, (), (), scope.checked_out) for path, scope in project.scopes.items()}
         nothing = Resolution({}, {}, {}, scopes, problems=(), failed=frozenset(), unverified=())
-        steps, problems = planner_for(session, DesiredOutput(project, nothing, targets_of(session))).removal()
+        desired = DesiredOutput(project, nothing, targets_of(session))
+        steps, problems = planner_for(session, desired).removal()
         raise_errors(problems)
-        session.warnings.extend(rescue_warning(step, nothing, dry_run=request.dry_run) for step in steps if step.rescue)
+        session.warnings.extend(rescue_warning(step, desired, dry_run=request.dry_run) for step in steps if step.rescue)
         if steps:
             session.notices.append(f"{CONFIG}, {LOCK} and the rest of `{HOME}` stay; `plugin-loom sync` brings it back")
         return write_only(session, steps)

@@ -14,8 +14,8 @@ from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import WHOLE, File, Hashes, Tree
 from plugin_loom.clients.known import folder_holding
 from plugin_loom.components.component import Component
-from plugin_loom.components.resolution import Resolution
 from plugin_loom.output import blocks
+from plugin_loom.output.desired import DesiredOutput
 from plugin_loom.output.step import Role, Step
 from plugin_loom.project.workspace import Workspace
 from plugin_loom.references.carrying import CARRIED
@@ -73,7 +73,7 @@ class RescuePaths:
         return path
 
 
-def rescue_warning(step: Step, resolution: Resolution, *, dry_run: bool) -> Problem:
+def rescue_warning(step: Step, desired: DesiredOutput, *, dry_run: bool) -> Problem:
     verb = "would be" if dry_run else "is"
     hint = None
     if step.cause == "data":
@@ -83,8 +83,11 @@ def rescue_warning(step: Step, resolution: Resolution, *, dry_run: bool) -> Prob
     else:
         saved = "the edited entry" if step.is_private else "the edited copy"
         message = f"`{step.path}` was edited by hand; {saved} {verb} saved in `{step.rescue}`"
-        component = resolution.components.get(step.key) if step.key else None
-        hint = _how_to_keep(step, component) if component else None
+        component = desired.resolution.components.get(step.key) if step.key else None
+        if component and desired.project.config.is_fixed(component.key):
+            hint = f"a base requires `{component.key}` as it is, so propose the edit to that base"
+        elif component:
+            hint = _how_to_keep(step, component)
     return warning("rescued", message, Place(step.path), hint)
 
 

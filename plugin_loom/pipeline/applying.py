@@ -53,7 +53,7 @@ def apply_plan(session: Session, plan: Plan, tidying: Sequence[Step] = ()) -> Ou
     if not dry_run:
         plan, staged = _write(session, plan, tidying)
         _leave_stamp(session, plan, summary, staged)
-    rescues = [rescue_warning(step, desired.resolution, dry_run=dry_run) for step in plan.steps if step.rescue]
+    rescues = [rescue_warning(step, desired, dry_run=dry_run) for step in plan.steps if step.rescue]
     session.warnings.extend(left_behind(session.stored.lock, desired))
     if session.stored.condition in ("conflicted", "version 1"):
         session.notices.append(f"{LOCK} was {session.stored.condition}, and is written anew")

@@ -790,3 +790,11 @@ def test_an_outdated_export_fails_check_and_lets_the_lock_move_on(join, acme, pr
     assert {path.partition("/")[0] for path in caught(project)} == {"dist"}
     project.ok("export", "dist")
     project.ok("check")
+
+
+def test_an_edit_to_a_required_skill_is_saved_without_advice_that_the_policy_would_refuse(join, project):
+    join("require")
+    project.edit(".claude/skills/ways/SKILL.md", "# ways", "# Mine")
+    said = project.ok("sync").err
+    assert "propose the edit to that base" in said
+    assert "override patch" not in said
