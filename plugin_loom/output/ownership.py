@@ -86,10 +86,18 @@ class Ownership:
         if path in self._committed:
             locked = self.locked_origin(key)
             if locked and locked.commit:
-                return locked
+                return self._as_held(locked, path, key)
         elif written and str(key) in state.commits:
             return EditOrigin(state.commits[str(key)], _by_own_names(written, key), state.patches.get(str(key), ""))
         return state.rescued.get(path)
+
+    def _as_held(self, locked: EditOrigin, path: str, key: Key) -> EditOrigin:
+        """Give a locked skill the main file that the folder at `path` got, which may be in one client's words."""
+        folder = folder_holding(path)
+        if folder.suffix or folder.part:
+            return locked
+        files = folder.files(self._stored.lock.components[key], folder.scope_of(path))
+        return locked._replace(files=files.hashes())
 
     def locked_origin(self, key: Key) -> EditOrigin | None:
         """Return the version of a component that the lock records. A local skill has no commit."""

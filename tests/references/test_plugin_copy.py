@@ -165,3 +165,19 @@ def test_a_manuals_other_members_only_talk_about_the_variable(using, project):
     examples = " ".join(f"${{CLAUDE_PLUGIN_ROOT}}/{name}.sh" for name in "abc")
     using(examples, {"commands/lint.md": "Check ${CLAUDE_PLUGIN_ROOT} usage."})
     assert project.woven("kit-lint").endswith("Check ${CLAUDE_PLUGIN_ROOT} usage.")
+
+
+@pytest.mark.parametrize("commit_targets", ["true", "false"])
+def test_edit_that_an_update_rescued_is_captured_without_claudes_paths(acme, project, commit_targets):
+    body = "Run ${CLAUDE_PLUGIN_ROOT}/scripts/go.sh.\n\nTheirs.\n\nMiddle.\n\nOne.\n\nEnd."
+    acme.commit(claude_plugin("kit", {"scripts/go.sh": "echo\n", "skills/go/SKILL.md": skill("go", body)}, folder=""))
+    project.use("core: [go]", f"targets: [claude]\ncommitTargets: {commit_targets}", ref="main")
+    project.ok("sync")
+    project.edit(".claude/skills/go/SKILL.md", "One.", "Two.")
+    acme.edit("skills/go/SKILL.md", "Theirs.", "Newer.")
+    acme.commit()
+    project.ok("update", "--yes")
+    project.ok("override", "patch", "acme/go", "--from", ".plugin-loom/rescued/go")
+    (patch,) = (project.path / ".plugin-loom/overrides").rglob("*.patch")
+    changed = [line for line in patch.read_text().splitlines() if line[0] in "+-" and line[:3] not in ("+++", "---")]
+    assert changed == ["-One.", "+Two."]
