@@ -185,7 +185,7 @@ class Draft:
     location: str
     snapshot: Snapshot | None = None
     warnings: list[Problem] = field(default_factory=list)
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    replaced_keys: Mapping[str, Any] = field(default_factory=dict)
     """The keys of its entry that the config replaces."""
     naming: Naming = field(default_factory=Naming)
     readers: Readers = Readers()
@@ -342,7 +342,7 @@ class Kind(ABC):
         """Return whether a text of the same plugin relies on the component of that name, without naming the plugin."""
         return False
 
-    def check(self, snapshot: Snapshot, location: str, settings: Mapping[str, Any]) -> None:
+    def check(self, snapshot: Snapshot, location: str, replaced_keys: Mapping[str, Any]) -> None:
         """Fail if a component could never be built. This runs even while no scope activates the component."""
         return
 

@@ -120,7 +120,7 @@ class HooksKind(Kind):
         known = [plugin.name for plugin in plugins.here if self.members(snapshot, plugin)]
         return self.only_match(snapshot, typed, [typed] if typed in known else [], known)
 
-    def check(self, snapshot: Snapshot, location: str, settings: Mapping[str, Any]) -> None:
+    def check(self, snapshot: Snapshot, location: str, replaced_keys: Mapping[str, Any]) -> None:
         _read(snapshot, location)
 
     def describe(self, snapshot: Snapshot, location: str) -> Candidate:

@@ -65,8 +65,8 @@ class ServerKind(Kind):
         known = [] if matches else [server.name for server in index.all]
         return self.only_match(snapshot, typed, _distinct(matches), known)
 
-    def check(self, snapshot: Snapshot, location: str, settings: Mapping[str, Any]) -> None:
-        _valid_entry(snapshot, snapshot.index(ServerIndex).at(location), settings)
+    def check(self, snapshot: Snapshot, location: str, replaced_keys: Mapping[str, Any]) -> None:
+        _valid_entry(snapshot, snapshot.index(ServerIndex).at(location), replaced_keys)
 
     def describe(self, snapshot: Snapshot, location: str) -> Candidate:
         server = snapshot.index(ServerIndex).at(location)
@@ -90,7 +90,7 @@ class ServerKind(Kind):
     def build(self, draft: Draft) -> Component:
         snapshot = draft.source
         found = snapshot.index(ServerIndex).at(draft.location)
-        entry = _valid_entry(snapshot, found, draft.settings)
+        entry = _valid_entry(snapshot, found, draft.replaced_keys)
         server = Component(draft.key, draft.inputs, Tree(), config=entry, plugin_folder=found.plugin_folder)
         has_files = uses_plugin_files(snapshot, found, entry)
         if snapshot.pin.repo:
@@ -165,14 +165,14 @@ def _distinct(servers: list[FoundServer]) -> list[str]:
     return [server.location for server in servers]
 
 
-def _valid_entry(snapshot: Snapshot, server: FoundServer, settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    entry: Mapping[str, Any] = entry_of(server, settings)
+def _valid_entry(snapshot: Snapshot, server: FoundServer, replaced_keys: Mapping[str, Any]) -> Mapping[str, Any]:
+    entry: Mapping[str, Any] = entry_of(server, replaced_keys)
     subject = f"{snapshot.subject} has an invalid MCP server `{server.name}`"
     if PLACEHOLDER.search(str(entry)):
         # Those that are still there have no value, and this says so.
         settings_at(snapshot, server.plugin_folder).filled(entry)
     is_teams_own = server.file == OWN_FILE and not snapshot.pin.repo
-    for key, hint in typos_in(entry if is_teams_own else with_usual_keys(settings)):
+    for key, hint in typos_in(entry if is_teams_own else with_usual_keys(replaced_keys)):
         raise failure("config-invalid", f"the MCP server `{server.name}` has the unknown key `{key}`", hint=hint)
     if isinstance(entry, dict) and entry.get("url") == "":
         line = f'servers: {{{yamltree.scalar(server.name, flow=True)}: {{url: "https://..."}}}}'
@@ -180,7 +180,7 @@ def _valid_entry(snapshot: Snapshot, server: FoundServer, settings: Mapping[str,
         raise failure("server-invalid", subject, hint=hint, details=["`url` must not be empty: it is yours to fill"])
     faults = server_faults(snapshot, server, entry)
     if faults:
-        hint = ASK_MAINTAINERS if snapshot.pin.repo and not settings else "mend it under `servers` in the config"
+        hint = ASK_MAINTAINERS if snapshot.pin.repo and not replaced_keys else "mend it under `servers` in the config"
         raise failure("server-invalid", subject, hint=hint, details=dict.fromkeys(faults))
     return entry
 

@@ -24,11 +24,11 @@ _PROJECT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "deno", "make", "cargo", "go",
 _IMPLIED_ENDINGS = ("", ".py", ".js")
 
 
-def entry_of(server: FoundServer, settings: Mapping[str, Any]) -> Any:
-    """Return a server's entry in the usual form, with the keys that the config's `settings` replace."""
-    if not isinstance(server.entry, dict) or (server.is_portable and not settings):
+def entry_of(server: FoundServer, replaced_keys: Mapping[str, Any]) -> Any:
+    """Return a server's entry in the usual form, with the keys that the config replaces."""
+    if not isinstance(server.entry, dict) or (server.is_portable and not replaced_keys):
         return server.entry
-    entry = {**with_usual_keys(server.entry), **with_usual_keys(settings)}
+    entry = {**with_usual_keys(server.entry), **with_usual_keys(replaced_keys)}
     entry = {key: with_texts_changed(value, _respelled) for key, value in entry.items() if value is not None}
     transport = entry.get("type", "stdio" if "command" in entry else "http")
     if isinstance(transport, str):

@@ -101,10 +101,10 @@ def restriction_faults(entry: Mapping[str, Any]) -> Iterator[str]:
             yield f"`{written}` must be true or false"
 
 
-def typos_in(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def typos_in(replaced_keys: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Yield each key of the team's own config that no client has, with a suggestion."""
     known = {*PORTABLE_KEYS, *LABELS, *WIDENING, *_TYPES, *_USUAL_KEYS, *_IN_SECONDS, "disabled"}
-    for key, value in _flattened(settings):
+    for key, value in _flattened(replaced_keys):
         if key not in known and value is not None:
             yield key, suggest(key, known, "keys")
 

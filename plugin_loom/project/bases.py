@@ -93,6 +93,8 @@ def amended(earlier: Source, later: Source, written: Mapping[str, Any]) -> Sourc
         source = replace(source, ref=later.ref, ref_at=later.ref_at, held=later.held)
     if "path" in written or "folder" in written:
         source = replace(source, path=later.path)
+    if "marketplace" in written or source.repo != earlier.repo:
+        source = replace(source, listed_in=later.listed_in)
     if "allowHiddenText" in written:
         source = replace(source, allow_hidden_text=later.allow_hidden_text)
     if "optionalHooks" in written:

@@ -70,9 +70,9 @@ class Builder:
 
     def draft(self, pinned: PinnedSource, key: Key, files: Tree) -> Draft:
         inputs = inputs_of(pinned, key, None)
-        settings = pinned.server_keys_of(key)
+        replaced_keys = pinned.server_keys_of(key)
         draft = Draft(key, inputs, files, pinned.find(key), pinned.snapshot)
-        return replace(draft, settings=settings, naming=self.naming, readers=self.readers)
+        return replace(draft, replaced_keys=replaced_keys, naming=self.naming, readers=self.readers)
 
 
 def _inspected(component: Component, *, allow_hidden_text: bool) -> list[Problem]:

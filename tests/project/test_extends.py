@@ -4,6 +4,9 @@ import subprocess
 import pytest
 from kit import Executable, Project, Repo, skill, skills
 
+from plugin_loom.project.bases import amended
+from plugin_loom.project.source import MarketplaceEntry, Source
+
 BASE = """\
 version: 2
 targets: [claude]
@@ -257,3 +260,18 @@ def test_a_command_that_a_bases_overlay_brings_is_flagged(member, base, acme, re
     acme.commit(tag="v1.1.0")
     base.commit({CONFIG: BASE.replace("v1.0.0", ref), "overlays/review/SKILL.md": "Ask !`whoami`.\n"}, tag="v2")
     assert "runs `whoami` when it is loaded" in member.ok("update", "base:standard", "--to", "v2").out
+
+
+@pytest.mark.parametrize(
+    ("written", "plugin"),
+    [
+        ({"ref": "v2"}, "theirs"),
+        ({"repo": "../fork"}, None),
+        ({"marketplace": MarketplaceEntry("../m", "ours")}, "ours"),
+    ],
+)
+def test_a_source_follows_the_marketplace_entry_of_the_file_that_chose_its_repository(written, plugin):
+    earlier = Source("acme", "../acme", "v1", listed_in=MarketplaceEntry("../m", "theirs"))
+    later = Source("acme", written.get("repo", ""), written.get("ref"), listed_in=written.get("marketplace"))
+    entry = amended(earlier, later, written).listed_in
+    assert (entry and entry.plugin) == plugin
