@@ -117,7 +117,7 @@ def _cursor(event: str, verdict: Verdict) -> Json:
 
 
 def _opencode(_event: str, verdict: Verdict) -> Json:
-    """Our own plugin file reads this."""
+    """Word a verdict for opencode, where our own plugin file reads it."""
     return {
         **_block(verdict),
         "systemMessage": verdict.message,

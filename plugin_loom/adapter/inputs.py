@@ -221,7 +221,7 @@ def _failure(call: Json) -> str:
 
 
 def _copilots_last_message(transcript: str) -> str:
-    """Copilot writes its transcript a moment late, so wait until that shows the start of this very hook."""
+    """Read Copilot's last message. Its transcript is written late, so wait until it shows this hook's start."""
     deadline = time.monotonic() + _SECONDS_FOR_A_TRANSCRIPT
     records = _copilots_records(transcript)
     while transcript and b'"agentStop"' not in b"".join(records[-1:]) and time.monotonic() < deadline:

@@ -1,4 +1,4 @@
-"""One call of one hook: read the client's input, run the hook if it is meant, and answer in the client's words."""
+"""One call of one hook: read the client's input, run the hook if it matches, and answer in the client's words."""
 
 from __future__ import annotations
 
@@ -19,12 +19,16 @@ _DROP_CONTEXT_BEFORE_A_CALL = ("gemini", "cursor")
 
 
 def main(root: str, label: str, entry: str, shell: str, mode: str = "") -> int:
-    """`entry` is the client whose file has the entry. `mode` is `detached` for the process of an `async` hook."""
+    """Handle one call of a hook, and return the exit status for the launcher.
+
+    `entry` is the client whose file called the launcher. `mode` is `detached` in the process of an `async` hook.
+    """
     try:
         launch = os.path.join(root, ".plugin-loom", "plugins", ".launch")
         hook = Hook(label, _read_json(os.path.join(launch, f"{label}.json")))
         call = _Call(root, hook, entry, shell)
-        return STATUS_BASE + call.handle(_read_json(os.path.join(launch, "servers.json"))["servers"], mode)
+        servers = _read_json(os.path.join(launch, "servers.json"))["servers"]
+        return STATUS_BASE + call.handle(servers, is_detached=mode == "detached")
     except Exception:  # noqa: BLE001
         # Python's own exit status would let a guarded call through. The launcher says that the hook cannot run.
         sys.excepthook(*sys.exc_info())
@@ -46,8 +50,11 @@ class _Call:
         self._data = sys.stdin.buffer.read()
         self._client = inputs.client_behind({}) if entry == "claude" else entry
 
-    def handle(self, servers: list[str], mode: str) -> int:
-        """Print the answer, and return the exit status for the client."""
+    def handle(self, servers: list[str], *, is_detached: bool) -> int:
+        """Run the hook or enforce the restriction if the call matches, print the answer, and return the exit status.
+
+        A detached hook prints nothing, and keeps its feedback for a later call.
+        """
         hook = self._hook
         try:
             payload = inputs.parse(self._data)
@@ -68,7 +75,7 @@ class _Call:
             return self._answer(self._enforce(hook.restriction, meant, reader))
         if self._client == "claude":
             return self._as_written(json.dumps(meant[0]).encode(), reader)
-        if mode == "detached":
+        if is_detached:
             self._keep_feedback(self._run(meant, reader), reader)
             return 0
         return self._answer(self._once(meant, reader, payload, is_whole=len(meant) == len(given)))
@@ -111,6 +118,7 @@ class _Call:
         return verdicts.combined([judge(restriction, call, reader.start) for call in calls])
 
     def _once(self, meant: list[Json], reader: inputs.Reader, payload: Json, *, is_whole: bool) -> Verdict:
+        """Return the hook's verdict. If the client calls two entries for one event, the hook runs for only one."""
         has_twin = self._entry == "claude" and self._client in _READ_CLAUDES_FILES
         twins = memory.Twins(self._root, self._hook, payload if has_twin else {})
         earlier = twins.first_verdict()
@@ -160,7 +168,7 @@ class _Call:
             verdict.reason = f"A hook changes this call, and {tool} cannot take that. Make it: {json.dumps(updated)}"
 
     def _keep_feedback(self, verdict: Verdict, reader: inputs.Reader) -> None:
-        """Only Claude Code can wake its model. Elsewhere the next hook that can add context passes the feedback on."""
+        """Save a background hook's feedback for the next hook to pass on, as only Claude Code can wake its model."""
         feedback = verdict.context
         if verdict.decision == "deny" and self._hook.rewake_message is not None:
             feedback = joined(self._hook.rewake_message, verdict.reason, feedback)

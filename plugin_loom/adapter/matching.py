@@ -110,7 +110,7 @@ def _may_be(pattern: str, command: Command) -> bool:
 
 
 def _may_name_file(pattern: str, path: str, start: str) -> bool:
-    """The pattern is a line of a `.gitignore` in the start folder, unless it begins with `//` or `~/`."""
+    """Match a path as a `.gitignore` in the start folder would, unless the pattern begins with `//` or `~/`."""
     if re.search(r"[\[{\\!]", pattern):
         return True
     if pattern.startswith("//"):

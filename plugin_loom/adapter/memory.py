@@ -54,7 +54,7 @@ class Twins:
         self._folder = _folder(root, ".calls") if can_tell_calls_apart and can_write else None
 
     def first_verdict(self) -> Verdict | None:
-        """Return None for the first call, which must then call `remember`."""
+        """Return the other entry's verdict, or None if this call is the first and must then call `remember`."""
         if not self._folder:
             return None
         path = self._path(self._payload)

@@ -69,7 +69,7 @@ def _may_run(restriction: Json, command: Command, patterns: list[str]) -> bool:
 
 
 def _may_read(restriction: Json) -> bool:
-    """Codex reads files through its shell, so a subagent that may read gets the programs that do only that."""
+    """Return whether a subagent may read. Codex reads through its shell, so it then gets programs that only read."""
     if any(split_rule(rule)[0] == "Read" for rule in restriction.get("disallowedTools", ())):
         return False
     return any(tool in _READING_TOOLS for tool in restriction.get("tools", _READING_TOOLS))

@@ -49,9 +49,9 @@ class Verdict:
         """One of `allow`, `ask` and `deny`, or empty. After a tool call or a turn, `deny` is feedback."""
         self.reason = reason
         self.context = ""
-        """Text for the model."""
+        """This text goes to the model."""
         self.message = ""
-        """Text for the person."""
+        """This text is shown to the user."""
         self.updated_input: Json | None = None
         self.stop_reason: str | None = None
         """It is set if the hook ends the agent's turn."""

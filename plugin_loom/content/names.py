@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 SKILL_FILE = "SKILL.md"
 SCRIPT_ENDING = re.compile(r"\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|ps1|bat|cmd|exe)\Z", re.IGNORECASE)
-RULE = "a name is 1 to 64 lower-case letters and digits, with single hyphens between them"
+WHAT_IS_VALID = "a name is 1 to 64 lower-case letters and digits, with single hyphens between them"
 
 
 def is_valid(name: str) -> bool:

@@ -40,7 +40,7 @@ class DocumentKind(Kind):
         hint = f"select it as `{better}`, if need be through `aliases: {{{alias}}}`"
         if key.name.startswith(f"{key.source}/"):
             hint = f"within a source, write `{better}` without the source's id"
-        return error("skill-name", f"`{key.name}` cannot be a {self.noun}'s name: {names.RULE}", hint=hint)
+        return error("skill-name", f"`{key.name}` cannot be a {self.noun}'s name: {names.WHAT_IS_VALID}", hint=hint)
 
     def objects(self, snapshot: Snapshot, location: str) -> Mapping[str, GitObject]:
         """Return the main file, which is all that most documents are."""

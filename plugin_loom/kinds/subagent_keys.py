@@ -9,7 +9,7 @@ from plugin_loom.base.values import frozen
 from plugin_loom.content import frontmatter
 from plugin_loom.discovery.plugin import as_list
 from plugin_loom.kinds import models
-from plugin_loom.kinds.tools import READING, server_and_tool, tool_and_pattern, tools_meant, words_in
+from plugin_loom.kinds.tools import READING, server_and_tool, split_tools, tool_and_pattern, tools_meant
 from plugin_loom.kinds.user_only import USER_ONLY, is_true
 
 ALLOWED = "tools"
@@ -79,7 +79,7 @@ def _usual_fields(key: str, value: Any) -> Iterator[tuple[str, Any]]:
         if all(map(is_true, value.values())):
             yield ALLOWED, list(value)
     elif key in (ALLOWED, BANNED):
-        words = words_in(as_list(value) if not isinstance(value, dict) else value)
+        words = split_tools(as_list(value) if not isinstance(value, dict) else value)
         if "*" not in words:
             yield key, words
         elif key == BANNED:
@@ -141,7 +141,7 @@ def _changes_for_claude(
     changes: dict[str, str | None] = {}
     for key in (ALLOWED, BANNED):
         value = written.get(key, "*")
-        read_by_claude = [] if isinstance(value, dict) else list(dict.fromkeys(words_in(as_list(value))))
+        read_by_claude = [] if isinstance(value, dict) else list(dict.fromkeys(split_tools(as_list(value))))
         if isinstance(value, dict) or read_by_claude != limits.get(key, ["*"]):
             changes[key] = _list_of(limits[key]) if key in limits else None
     if "model" in fields:

@@ -60,8 +60,8 @@ _COPILOTS_SETS = ("agent", "browser", "edit", "execute", "read", "search", "vsco
 _WORD = re.compile(r"[^\s,(]+(?:\([^)]*\))?")
 
 
-def words_in(listed: Iterable[object]) -> list[str]:
-    """Return the names in a list of tools. An item may hold several, with commas or spaces between them."""
+def split_tools(listed: Iterable[object]) -> list[str]:
+    """Split a list of tools at commas and spaces. A tool with a pattern, such as `Bash(git add *)`, stays whole."""
     return [word for item in listed for word in _WORD.findall(str(item))]
 
 

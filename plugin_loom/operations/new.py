@@ -123,7 +123,7 @@ def _add_command(source: str, name: str, catalog: str | None, path: str | None) 
 def _check_name(kind: Kind, name: str) -> None:
     if not names.is_valid(name):
         hint = f"try `{names.slug(name) or 'a-name'}`"
-        raise failure("skill-name", f"`{name}` cannot be a {kind.noun}'s name: {names.RULE}", hint=hint)
+        raise failure("skill-name", f"`{name}` cannot be a {kind.noun}'s name: {names.WHAT_IS_VALID}", hint=hint)
 
 
 def _title(name: str) -> str:

@@ -45,7 +45,7 @@ def launcher_steps(workspace: Workspace, wanted: Mapping[str, str], rescues: Res
 
 
 def upgrade_notices(stored: StoredLock, steps: Iterable[Step], guards: Mapping[Key, Sequence[str]]) -> Iterator[str]:
-    """Name the hooks that could not block a call under an older release, and can now."""
+    """After an upgrade, say which PreToolUse hooks now stop a call when they cannot run."""
     if not stored.is_from_older_release or all(step.path != LAUNCHER for step in steps):
         return
     for key, names in guards.items():

@@ -12,6 +12,7 @@ from plugin_loom.components.component import Kind
 from plugin_loom.content.variables import texts_in
 from plugin_loom.discovery.plugin import as_list
 from plugin_loom.kinds.hooks import HOOKS
+from plugin_loom.kinds.known import KINDS
 from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.skill import SKILL
@@ -168,7 +169,6 @@ def _last_answer(rules: Any, name: str) -> Any:
 
 
 _CALLED = (*SKILL_KINDS, SUBAGENT, SERVER)
-_ALL = (*_CALLED, RULE, HOOKS)
 _NO_HOOKS = Switch("disableAllHooks", (HOOKS,), _if_set)
 STARTING_A_HOOK = ("PLUGIN_LOOM_HOOKS", "PATH", "SHELL", "BASH_ENV", "LD_PRELOAD", "DYLD_INSERT_LIBRARIES")
 """The variables that can keep the shell from reaching the launcher, or make a guard optional."""
@@ -176,8 +176,8 @@ _STARTING_CLAUDES_HOOK = (*STARTING_A_HOOK, "CLAUDE_CODE_SHELL", "CLAUDE_CODE_SH
 _IN_CLAUDE = (
     _NO_HOOKS,
     *(Switch(f"env {name}", (HOOKS,), _if_set) for name in _STARTING_CLAUDES_HOOK),
-    Switch("env CLAUDE_CODE_SIMPLE", _ALL, _if_set),
-    Switch("env CLAUDE_CODE_SAFE_MODE", _ALL, _if_set),
+    Switch("env CLAUDE_CODE_SIMPLE", KINDS, _if_set),
+    Switch("env CLAUDE_CODE_SAFE_MODE", KINDS, _if_set),
     Switch("env CLAUDE_CODE_DISABLE_CLAUDE_MDS", (RULE,), _if_set),
     Switch("claudeMdExcludes", (RULE,), _if_excluded),
     Switch("skillOverrides", SKILL_KINDS, _if_overridden),

@@ -36,7 +36,9 @@ def find_local_skills(workspace: Workspace, scope: str, problems: list[Problem])
             found[Key(None, SKILL, name, join(scope))] = path
         else:
             hint = f"rename the folder to `{names.slug(name) or 'a-name'}`"
-            problems.append(error("skill-name", f"`{name}` cannot be a skill's name: {names.RULE}", Place(path), hint))
+            problems.append(
+                error("skill-name", f"`{name}` cannot be a skill's name: {names.WHAT_IS_VALID}", Place(path), hint)
+            )
     return found
 
 

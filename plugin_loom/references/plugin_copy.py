@@ -1,4 +1,4 @@
-"""Leading a skill or a command to the project's copy of its plugin, in which a script finds all that lies around it."""
+"""Rewriting a component's paths so that its scripts run inside the project's copy of their whole plugin."""
 
 import posixpath
 import re
@@ -166,7 +166,7 @@ class PluginCopy:
         return new
 
     def _with_programs(self, text: str) -> str:
-        """Claude Code puts a plugin's `bin/` on PATH. Here each call gets the program's path."""
+        """Give calls of `bin/` programs in code their paths, and add a note on PATH, where Claude Code puts them."""
         folder = join(self.folder, "bin")
         programs = [name for name in self._snapshot.children(folder) if _is_program(self._snapshot, join(folder, name))]
         named = [name for name in programs if re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w/-])", text)]

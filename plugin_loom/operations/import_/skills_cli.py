@@ -69,7 +69,7 @@ def user_lock() -> str:
 def _take(session: Session, listed: str, entry: Any) -> Addition:
     name = names.slug(listed)
     if not name:
-        raise failure("skill-name", f"`{listed}` cannot be a skill's name: {names.RULE}")
+        raise failure("skill-name", f"`{listed}` cannot be a skill's name: {names.WHAT_IS_VALID}")
     pinned = _source(session, entry)
     location = _locate(session, pinned, listed, _text(entry, "skillPath"))
     choice = selected_component(pinned, SKILL.describe(pinned.snapshot, location), name)

@@ -21,6 +21,7 @@ from plugin_loom.kinds.command import COMMAND
 from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.rule_keys import when_it_applies
 from plugin_loom.kinds.skill import SKILL
+from plugin_loom.kinds.subagent import SUBAGENT
 from plugin_loom.kinds.subagent_keys import ALLOWED, BANNED, read_keys
 from plugin_loom.kinds.user_only import USER_ONLY
 from plugin_loom.operations.import_.project.moving import cannot_move, client_of
@@ -67,7 +68,11 @@ def read_original(workspace: Workspace, copy: Unmanaged) -> Original:
     text = _with_links_kept(workspace, copy, text)
     if copy.kind is RULE:
         return _rule(workspace, copy, text)
-    return _command(copy, text) if copy.kind is COMMAND else _subagent(copy, text)
+    if copy.kind is COMMAND:
+        return _command(copy, text)
+    if copy.kind is SUBAGENT:
+        return _subagent(copy, text)
+    raise cannot_move("`import` does not move components of its kind")
 
 
 def _with_links_kept(workspace: Workspace, copy: Unmanaged, text: str) -> str:
@@ -154,7 +159,7 @@ def _rule(workspace: Workspace, copy: Unmanaged, text: str) -> Original:
 def _valid(name: str) -> str:
     if not names.is_valid(name):
         hint = f"rename it to `{names.slug(name) or 'a-name'}`, then run this again"
-        raise cannot_move(f"it could not keep the name `{name}`: {names.RULE}", hint)
+        raise cannot_move(f"it could not keep the name `{name}`: {names.WHAT_IS_VALID}", hint)
     return name
 
 
