@@ -81,7 +81,7 @@ def unlimited(path: Path) -> Path:
 
 
 def _mode(status: os.stat_result) -> int:
-    """A junction, which Windows reports as a folder, is a link."""
+    """Return the mode bits of a file. A junction, which Windows reports as a folder, is a link."""
     if getattr(status, "st_reparse_tag", 0) == _JUNCTION:
         return stat.S_IFLNK
     return status.st_mode

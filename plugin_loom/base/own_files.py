@@ -14,5 +14,5 @@ def load_own(file: Path) -> Any:
 
 
 def dump(document: object) -> bytes:
-    """A dataclass is written as its fields."""
+    """Return the document as one line of JSON. A dataclass is written as its fields."""
     return json.dumps(document, sort_keys=True, default=vars).encode() + b"\n"

@@ -50,7 +50,7 @@ def join(*parts: str) -> str:
 
 
 def lineage(path: str) -> list[str]:
-    """`a/b` gives `.`, `a`, `a/b`."""
+    """Return the path and the folders above it, from the top. `a/b` gives `.`, `a`, `a/b`."""
     parts = [] if path in ("", ".") else path.split("/")
     return [".", *itertools.accumulate(parts, "{}/{}".format)]
 
@@ -83,7 +83,7 @@ def real(root: Path, path: str) -> str | None:
 
 
 def numbered(stem: str, suffix: str = "") -> Iterator[str]:
-    """`a.md`, `a-2.md`, `a-3.md`: names to try until one is free."""
+    """Yield names to try until one is free: `a.md`, `a-2.md`, `a-3.md` and so on."""
     yield stem + suffix
     for number in itertools.count(2):
         yield f"{stem}-{number}{suffix}"

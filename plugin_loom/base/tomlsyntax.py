@@ -57,7 +57,10 @@ def read(text: str) -> dict[str, Any]:
 
 
 def _without_quotations(reason: str) -> str:
-    """The parser quotes a line that it takes for a bad key, and such a line may hold a secret."""
+    """Remove the file's own text from a parser's message.
+
+    The parser quotes a line that it takes for a bad key, and such a line may hold a secret.
+    """
     return re.sub(r'(?<=^Invalid key) ".*', "", reason, flags=re.DOTALL)
 
 

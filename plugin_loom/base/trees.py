@@ -31,7 +31,7 @@ def without_mode(found: str) -> str:
 
 
 def is_file_hash(found: str) -> bool:
-    """A link or a special file has a description in place of a hash."""
+    """Return True for the hash of a plain file. A link or a special file has a description in place of a hash."""
     return bool(_HASH.fullmatch(found))
 
 

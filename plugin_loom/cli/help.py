@@ -22,7 +22,7 @@ class PlainCommand(TyperCommand):
         return _without_types(super().get_params(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """The parser drops `--`, so a verb that asks is told how many words follow it."""
+        """Parse the command line. The parser drops `--`, so a verb that asks is told how many words follow it."""
         if "--" in args and any(AFTER_DASHES in parameter.opts for parameter in self.params):
             args = [f"{AFTER_DASHES}={len(args) - args.index('--') - 1}", *args]
         try:

@@ -73,7 +73,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _interrupt(_number: int, _frame: object) -> None:
-    """A second Ctrl-C must not cut short the undoing of the first."""
+    """Stop the command, and ignore further signals. A second Ctrl-C must not cut short the undoing of the first."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     raise _Interrupted

@@ -80,7 +80,10 @@ def serve(terminal: Terminal, served: Served) -> None:
 
 
 def extension_catalog(skills: Sequence[ServedSkill], warnings: list[Problem]) -> SkillCatalog:
-    """The extension is stricter about frontmatter than clients are. A skill that it refuses does not stop the rest."""
+    """Return the skills that MCP's skills extension accepts, and warn of the others.
+
+    The extension is stricter about frontmatter than clients are. A skill that it refuses does not stop the rest.
+    """
     accepted = []
     for skill in skills:
         try:

@@ -34,7 +34,10 @@ def clean(text: str) -> str:
 
 
 def _inert(line: str) -> str:
-    """A CI runner obeys a line that starts with `::`, or has `##[` in it. One of those characters is spelled out."""
+    """Return the line in a form that is safe in a CI log.
+
+    A CI runner obeys a line that starts with `::`, or has `##[` in it. One of those characters is spelled out.
+    """
     return _FOR_A_RUNNER.sub(lambda found: f"{found[0][:-1]}\\x{ord(found[0][-1]):02x}", line)
 
 
@@ -95,7 +98,7 @@ class Terminal(Observer):
             self.alert(*parts, indent=indent)
 
     def alert(self, *parts: Part, indent: int = 2) -> None:
-        """`indent` is that of each further line, where a terminal makes it wrap."""
+        """Write a line to standard error. `indent` is that of each further line, where a terminal makes it wrap."""
         self._write_wrapped(sys.stderr, self._respelled(parts), hanging=" " * indent)
 
     def wrapped(self, margin: str, parts: list[Part], hanging: str | None = None) -> None:

@@ -19,7 +19,10 @@ def cell_len(text: str) -> int:
 
 
 def wrap(text: "Text", width: int, margin: "Text", hanging: "Text") -> Iterator["Text"]:
-    """The first line starts with `margin`, and the others with `hanging`. A word wider than a line is not broken."""
+    """Break the text into lines of at most `width` cells.
+
+    The first line starts with `margin`, and the others with `hanging`. A word wider than a line is not broken.
+    """
     plain = text.plain
     start = 0
     end = 0
@@ -33,7 +36,7 @@ def wrap(text: "Text", width: int, margin: "Text", hanging: "Text") -> Iterator[
 
 
 def _line(margin: "Text", words: "Text", width: int) -> "Text":
-    """A blank margin gives way to a long word that would fit without it."""
+    """Put the margin before the words. A blank margin gives way to a long word that would fit without it."""
     excess = margin.cell_len + words.cell_len - width
     if 0 < excess <= len(margin) and margin.plain.isspace():
         margin = margin[excess:]

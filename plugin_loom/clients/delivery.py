@@ -54,7 +54,10 @@ class Delivery:
     def __init__(
         self, targets: Targets, config: Config, resolution: Resolution, team: "Delivery | None" = None
     ) -> None:
-        """`team` is given for a checkout with links or personal choices, which keeps the team's hooks and entries."""
+        """Work out the files and entries for every target.
+
+        `team` is given for a checkout with links or personal choices, which keeps the team's hooks and entries.
+        """
         self._targets = targets
         self._config = config
         self._resolution = resolution

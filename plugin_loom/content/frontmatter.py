@@ -145,7 +145,10 @@ def undo_repairs(document: Document, edited: str) -> str:
 
 @lru_cache(2048)
 def _parse_once(text: str) -> yamltree.Node:
-    """A frontmatter is read to find its skill, to build it and to show it."""
+    """Parse a frontmatter, and remember the result.
+
+    A frontmatter is read to find its skill, to build it and to show it.
+    """
     return yamltree.parse(text)
 
 
@@ -272,7 +275,10 @@ def _end_of_example(lines: list[str], first: int, last: int) -> int:
 
 
 def _is_known_key(line: str) -> bool:
-    """A restriction must never end up in the description, so any spelling of a key counts."""
+    """Return True if the line starts with a key that a client knows.
+
+    A restriction must never end up in the description, so any spelling of a key counts.
+    """
     key, colon, _ = line.partition(":")
     if key == "context":
         return line.split()[1:] == ["fork"]

@@ -125,7 +125,10 @@ def _is_named_as_secret(name: str, value: str) -> bool:
 
 
 def _with_defaults(text: str) -> str:
-    """The default in `${NAME:-default}` is committed like any other text."""
+    """Replace each variable that has a default by that default.
+
+    The default in `${NAME:-default}` is committed like any other text.
+    """
     return VARIABLE.sub(lambda found: found[2] or f"${{{found[1]}}}", text)
 
 

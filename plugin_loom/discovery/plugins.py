@@ -90,7 +90,10 @@ class PluginIndex:
         return own if plugin.folder or plugin.entry else [*own, names.slug(self._snapshot.folder_name(""))]
 
     def _in_marketplaces(self) -> list[Plugin]:
-        """A repository often lists its plugins once for each client. The first marketplace that has one counts."""
+        """Return the plugins that the source's marketplaces list.
+
+        A repository often lists its plugins once for each client. The first marketplace that has one counts.
+        """
         plugins: list[Plugin] = []
         for path, layout in _MARKETPLACES.items():
             if path not in self._snapshot.entries:

@@ -67,7 +67,7 @@ class ServerIndex:
         return list(servers.values())
 
     def of(self, plugin: Plugin) -> list[FoundServer]:
-        """A plugin that declares one name for several clients has one server."""
+        """Return the servers of a plugin. A plugin that declares one name for several clients has one server."""
         key = (plugin.name, plugin.folder)
         if key not in self._by_plugin:
             by_name: dict[str, FoundServer] = {}

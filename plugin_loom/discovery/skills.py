@@ -214,7 +214,7 @@ def submodule_notes(snapshot: Snapshot, typed: str = "") -> list[str]:
 
 
 def _is_meant_as_skill(skill: FoundSkill) -> bool:
-    """A page of a manual can be called `skill.md` too."""
+    """Return False for a file that only has a name like a skill's. A page of a manual can be called `skill.md` too."""
     if not skill.is_misspelled:
         return True
     return bool(skill.declared) or "skills" in skill.folder.split("/")[-2:-1]

@@ -58,7 +58,7 @@ class Hook(NamedTuple):
 
     @property
     def timeout(self) -> float:
-        """In seconds, or 0 if it has none. A client would reject a number beyond its integers."""
+        """The timeout in seconds, or 0 if it has none. A client would reject a number beyond its integers."""
         written: float = self.handler.get("timeout", 0)
         return min(written, _A_DAY)
 

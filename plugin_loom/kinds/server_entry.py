@@ -84,7 +84,10 @@ def uses_plugin_files(snapshot: Snapshot, server: FoundServer, entry: Mapping[st
 
 
 def _possible_paths(values: list[str]) -> set[str]:
-    """A wrong yes costs a copy and a wrong no breaks the server, so any word counts that begins like a path."""
+    """Return the top-level files and folders that a server's values may name.
+
+    A wrong yes costs a copy and a wrong no breaks the server, so any word counts that begins like a path.
+    """
     words = [word for value in values for word in re.findall(r"""[^\s=:;,"']+""", value)]
     heads = {posixpath.normpath(word).partition("/")[0] for word in words}
     modules = {head.partition(".")[0] + ending for head in heads for ending in _IMPLIED_ENDINGS}

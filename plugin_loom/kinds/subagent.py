@@ -39,7 +39,10 @@ class SubagentKind(MarkdownFileKind):
     folder = "agents"
 
     def members_in(self, snapshot: Snapshot, plugin: Plugin, folder: str) -> list[str]:
-        """A file in a subfolder is a note for the subagents, unless it starts with frontmatter."""
+        """Return the subagents' files in a plugin's folder.
+
+        A file in a subfolder is a note for the subagents, unless it starts with frontmatter.
+        """
         files = super().members_in(snapshot, plugin, folder)
         nested = [path for path in files if "/" in path and not path.endswith(".agent.md")]
         snapshot.prefetch(join(folder, path) for path in nested)

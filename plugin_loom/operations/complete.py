@@ -59,5 +59,8 @@ class Names:
 
     @property
     def _keys(self) -> list[Key]:
-        """The lock adds the local skills, and what plugins and patterns stand for."""
+        """Return the keys to offer: those of the config and of the lock.
+
+        The lock adds the local skills, and what plugins and patterns stand for.
+        """
         return [*self._session.config_file.load().selected, *self._session.stored.lock.components]

@@ -99,7 +99,10 @@ class Judged:
         return File.of(self._bytes(path), self._is_executable(path))
 
     def _bytes(self, path: str) -> bytes:
-        """A link to a folder, or a repository within a skill, has no bytes of its own."""
+        """Return the bytes of a tracked file.
+
+        A link to a folder, or a repository within a skill, has no bytes of its own.
+        """
         with expecting("not-a-file"):
             return self.workspace.read_tracked(path, sys.maxsize) or b""
         return b""
@@ -173,7 +176,10 @@ def _subject(found: Unmanaged) -> str:
 
 
 def _is_about(found: Unmanaged, problem: Problem) -> bool:
-    """The breach of a namesake has the key of the required component, and the place of the namesake."""
+    """Return True if the problem is about this hand-written component.
+
+    The breach of a namesake has the key of the required component, and the place of the namesake.
+    """
     is_at_its_file = found.entry is None and problem.file == found.at.file
     return is_at_its_file or problem.key == _key_of(found)
 

@@ -50,7 +50,10 @@ def steering_variables(env: object, program: str) -> dict[str, str]:
 
 
 def _patterns_for(program: str) -> list[str]:
-    """A program that we do not know may be a script for any runtime."""
+    """Return the patterns of the environment variables that change what a program runs.
+
+    A program that we do not know may be a script for any runtime.
+    """
     name = PureWindowsPath(program).stem.lower()
     runtimes = [runtime for runtime in _RUNTIMES if name in runtime.programs.split()] or _RUNTIMES
     return [*_FOR_ANY_PROGRAM.split(), *(pattern for runtime in runtimes for pattern in runtime.variables.split())]

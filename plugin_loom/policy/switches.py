@@ -154,7 +154,10 @@ def _if_claude_denies(value: Any, required: Required) -> bool:
 
 
 def _if_opencode_denies(value: Any, required: Required) -> bool:
-    """The last rule that matches decides. `permission` says `deny`, and the older `tools` says false."""
+    """Return True if an opencode setting turns the required component off.
+
+    The last rule that matches decides. `permission` says `deny`, and the older `tools` says false.
+    """
     if required.kind is SERVER:
         answer = _last_answer(value, f"{in_tool_name(required.name)}_*")
     else:

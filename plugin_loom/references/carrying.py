@@ -192,7 +192,10 @@ class Carrier:
         return None
 
     def _starts(self, path: str, reference: Reference) -> list[str]:
-        """A path in a code block often leads from the skill's top, wherever the file lies."""
+        """Return the folders from which a reference in the file may lead, the likeliest first.
+
+        A path in a code block often leads from the skill's top, wherever the file lies.
+        """
         folder = join(parent(path))
         if reference.is_from_plugin:
             plugin = self._draft.source.index(PluginIndex).holding(self._in_source(path))
@@ -241,7 +244,10 @@ class Carrier:
         self.wanted |= new
 
     def _beside_script(self, script: str) -> dict[str, GitObject]:
-        """A script comes with its folder. Of one that has the component in it too, only the other scripts."""
+        """Return the files to carry with a script: its whole folder.
+
+        If that folder also holds the component, only the other scripts in it are carried.
+        """
         folder = join(parent(script))
         if not is_within(self._location, folder):
             return objects_below(self._snapshot, folder)

@@ -83,7 +83,10 @@ class Mentions:
         return self._own if member and member[1].endswith(f"commands/{folder}/{name}.toml") else None
 
     def _note_bare_names(self, plugin: Plugin, text: str) -> None:
-        """A subagent or a command is often named without its plugin. Such text stays, as it may mean something else."""
+        """Note the plugin's members that the text names without the plugin.
+
+        A subagent or a command is often named without its plugin. Such text stays, as it may mean something else.
+        """
         for name, (kind, location) in self._members.of(self._naming.kinds, plugin).items():
             if kind.is_named_in(text, name):
                 self._note(kind, location, kind.member_name(plugin, name))

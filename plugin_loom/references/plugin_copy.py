@@ -123,7 +123,10 @@ class PluginCopy:
         yield from (path, join("_plugin", path), path.removeprefix(f"{self.folder}/"))
 
     def _explains_the_variables(self, text: str) -> bool:
-        """A text whose paths are examples, which name nothing, teaches how to write a plugin."""
+        """Return True if the text only explains the plugin variables, and does not use them.
+
+        A text whose paths are examples, which name nothing, teaches how to write a plugin.
+        """
         if self.is_needed or "PLUGIN_" not in text:
             return False
         if self._examples_in(text):

@@ -61,7 +61,10 @@ def _texts(text: str, draft: Draft) -> Iterator[tuple[str, str]]:
 
 
 def _with_quoted_tools(text: str) -> str:
-    """In a YAML list on one line, the braces of a variable would end a tool that has no quotes."""
+    """Quote the `allowed-tools` that hold our variable.
+
+    In a YAML list on one line, the braces of a variable would end a tool that has no quotes.
+    """
     document = frontmatter.read(text)
     tools = document.fields.child("allowed-tools")
     if tools is None or tools.style != "flow" or HOME not in document.allowed_tools:
@@ -80,7 +83,10 @@ def for_export(files: Tree) -> Tree:
 
 
 def _for_package(text: str, source: str) -> str:
-    """The package has its own copy of the plugin, so that an export stands alone."""
+    """Point the text's plugin paths into the package.
+
+    The package has its own copy of the plugin, so that an export stands alone.
+    """
     text = text.replace(f"{PLUGIN_DATA}/{source}", f"${{CLAUDE_PLUGIN_DATA}}/{source}")
     if _RUNS_WHEN_LOADED.search(text):
         exact = text.replace(f"{PLUGINS}/{source}", f"{SKILL_VARIABLE}/../../servers/{source}")

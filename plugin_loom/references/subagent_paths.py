@@ -67,5 +67,8 @@ def _target(draft: Draft, folder: str, reference: Reference) -> str | None:
 
 
 def _spelled(reference: Reference, path: str) -> str:
-    """A quote that closed after the variable now closes after the path."""
+    """Return the reference with `path` in place of its variable.
+
+    A quote that closed after the variable now closes after the path.
+    """
     return reference.respelled(path) + reference.quote

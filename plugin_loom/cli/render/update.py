@@ -56,7 +56,10 @@ def _summaries(reviews: Sequence[Review]) -> list[list[str]]:
 
 
 def _markdown(review: Review, above: Sequence[Review]) -> Iterator[str]:
-    """A base that moves a source brings some of the same changes as that source. Each is listed once."""
+    """Yield one source's review as Markdown, without what the reviews `above` it already list.
+
+    A base that moves a source brings some of the same changes as that source. Each is listed once.
+    """
     flagged = {flag_line(flag) for other in above for flag in other.flags}
     listed = {(change.key, change.action) for other in above for change in other.changes}
     moved = f"pinned at {code_span(str(review.new))}"

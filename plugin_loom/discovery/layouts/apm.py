@@ -6,7 +6,10 @@ from plugin_loom.discovery.layouts.layout import Layout
 
 
 def _is_package(_document: object, beside: Collection[str]) -> bool:
-    """A project that only uses packages has an `apm.yml` too."""
+    """Return True if an `apm.yml` has a `.apm` folder beside it.
+
+    A project that only uses packages has an `apm.yml` too.
+    """
     return ".apm" in beside
 
 

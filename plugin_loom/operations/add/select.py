@@ -103,7 +103,10 @@ def _named(session: Session, opened: OpenSource, options: AddOptions) -> Iterato
 
 
 def _look_up(session: Session, opened: OpenSource, kind: Kind, typed: str) -> SelectedComponent:
-    """An option takes a name or a path, with `NEW-NAME=` before it for an alias."""
+    """Find the component that the user typed.
+
+    An option takes a name or a path, with `NEW-NAME=` before it for an alias.
+    """
     alias, equals, what = typed.partition("=")
     if not (equals and names.is_valid(alias)):
         alias, what = "", typed

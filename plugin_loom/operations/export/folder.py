@@ -101,7 +101,10 @@ class ExportFolder:
         return {}
 
     def _refuse_links(self) -> None:
-        """The writer would refuse them too, but only once the rescues are in the project."""
+        """Fail if a folder that the export writes into is a link.
+
+        The writer would refuse them too, but only once the rescues are in the project.
+        """
         for name in _CONTAINERS:
             if real(self._path, name) != name:
                 message = f"`{name}` in `{self._typed}` is a link"

@@ -22,7 +22,10 @@ from plugin_loom.reports.movable import Installers, hand_written_in, invitations
 
 
 def import_(request: Request, confirm: Confirm, tool: str | None = None, into: str | None = None) -> Outcome:
-    """`tool` is `project`, `skills`, `apm` or `claude`. Without one, it is the first of the last three that is used."""
+    """Bring what another tool installed, or what is hand-written, into the config.
+
+    `tool` is `project`, `skills`, `apm` or `claude`. Without one, it is the first of the last three that is used.
+    """
     if into is not None and tool != "project":
         raise failure(USAGE, "`--into` goes only with `--from project`")
     if request.is_global and tool not in (None, "skills", "claude"):

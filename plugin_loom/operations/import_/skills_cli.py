@@ -117,7 +117,10 @@ def _locate(session: Session, pinned: PinnedSource, listed: str, path: str | Non
 
 
 def _folder_name(listed: str) -> str:
-    """The skills CLI keeps the dots and underscores that a valid name cannot have."""
+    """Return the folder in which the skills CLI installs a skill.
+
+    The skills CLI keeps the dots and underscores that a valid name cannot have.
+    """
     return re.sub(r"[^a-z0-9._]+", "-", listed.lower()).strip(".-") or names.slug(listed)
 
 

@@ -93,7 +93,10 @@ def override_remove(request: Request, typed: str) -> Outcome:
 
 
 def _require_pinned(session: Session, key: Key) -> None:
-    """A patch is the difference from a commit, which the generated copy must have been built from."""
+    """Fail unless the component is read from a pinned commit.
+
+    A patch is the difference from a commit, which the generated copy must have been built from.
+    """
     source = session.config_file.load().source(key.source)
     if source.folder:
         raise failure("local-skill", f"`{key}` is in a folder of the project", hint=f"edit it in `{source.folder}`")

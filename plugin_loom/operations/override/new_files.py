@@ -28,6 +28,9 @@ class NewFiles:
 
 
 def _readings(typed: str, name: str) -> list[str]:
-    """A path leads from the component's folder, or through it, as a shell completes it."""
+    """Return the files of the component that a typed path may mean.
+
+    A path leads from the component's folder, or through it, as a shell completes it.
+    """
     _, through, inner = f"/{typed}".replace("\\", "/").partition(f"/{name}/")
     return list(filter(None, map(clean_path, [typed, inner] if through else [typed])))

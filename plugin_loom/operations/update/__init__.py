@@ -32,7 +32,10 @@ class UpdateOptions:
 
     @property
     def names_source(self) -> bool:
-        """A source that is named goes where a plain `update` would not take it, such as after a moved tag."""
+        """Whether the user named a source.
+
+        A source that is named goes where a plain `update` would not take it, such as after a moved tag.
+        """
         return bool(self.source or self.to)
 
 

@@ -65,7 +65,10 @@ def _refuse_what_cannot_move(written: Mapping[str, Any]) -> None:
 
 
 def _started_in(scope: str, entry: dict[str, Any]) -> dict[str, Any]:
-    """In the config `./` leads from the project's root, so the server of a subfolder has to name that folder."""
+    """Return a server's entry with its paths leading from the project's root.
+
+    In the config `./` leads from the project's root, so the server of a subfolder has to name that folder.
+    """
     words = [entry.get("command"), entry.get("cwd"), *(entry["args"] if isinstance(entry.get("args"), list) else ())]
     folder = str(entry.get("cwd", "./"))
     if scope == "." or not folder.startswith("./") or not any(str(word).startswith("./") for word in words):

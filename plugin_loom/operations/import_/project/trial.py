@@ -69,7 +69,10 @@ def _lost_to_clients(desired: DesiredOutput, mover: Moving, key: Key) -> Iterato
 
 
 def _lost_hooks(component: Component, mover: Moving) -> Iterator[str]:
-    """A hook set reaches a client if any of its hooks does, so each one is looked at here."""
+    """Yield each reason why a client's hooks would not come back to it as they were.
+
+    A hook set reaches a client if any of its hooks does, so each one is looked at here.
+    """
     client = client_of(mover.copies[0])
     hook_format = known_clients()[client].hooks
     assert hook_format
