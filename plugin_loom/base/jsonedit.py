@@ -7,14 +7,15 @@ from typing import Any
 
 from plugin_loom.base import brackets
 from plugin_loom.base.brackets import Member, Value
+from plugin_loom.base.regex import regex
 from plugin_loom.base.syntax import BadSyntax, KeyPath, indentation, line_end, line_number, splice, starts_line
 from plugin_loom.base.values import frozen
 
-_GAP = re.compile(r"(?:[ \t\r\n]+|//[^\n]*|/\*.*?\*/)*", re.DOTALL)
-_SCALAR = re.compile(r'"(?:[^"\\\n]|\\.)*+"|true|false|null|-?[0-9][0-9.eE+-]*')
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_GAP = regex(r"(?:[ \t\r\n]+|//[^\n]*|/\*.*?\*/)*", re.DOTALL)
+_SCALAR = regex(r'"(?:[^"\\\n]|\\.)*+"|true|false|null|-?[0-9][0-9.eE+-]*')
+_UNPRINTABLE = regex("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _CLOSERS = {"{": "}", "[": "]"}
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_STRING_OR_COMMENT = regex(r'"(?:[^"\\\n]|\\.)*+"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _DESCRIPTIONS = {
     **{sign: f"`{sign}`" for sign in "{}[],:#"},
     **dict.fromkeys("\u201c\u201d\u2018\u2019", "a typographic quote"),

@@ -3,16 +3,18 @@
 import re
 from difflib import SequenceMatcher
 
-_NOTICE = re.compile(r"^\W*(?:copyright|\(c\)|©)\s*(?:\(c\)|©|\d{4}|[\[<{]).*$", re.IGNORECASE | re.MULTILINE)
-_URL = re.compile(r"https?://\S+")
-_RESERVED = re.compile(r"all\s+rights\s+reserved", re.IGNORECASE)
-_WORD = re.compile(r"[^\W\d_]+")
-_OF_RIGHTS = re.compile(
+from plugin_loom.base.regex import regex
+
+_NOTICE = regex(r"^\W*(?:copyright|\(c\)|©)\s*(?:\(c\)|©|\d{4}|[\[<{]).*$", re.IGNORECASE | re.MULTILINE)
+_URL = regex(r"https?://\S+")
+_RESERVED = regex(r"all\s+rights\s+reserved", re.IGNORECASE)
+_WORD = regex(r"[^\W\d_]+")
+_OF_RIGHTS = regex(
     r"not?|non\w*|never|cannot|only|solely|except\w*|unless|without|must|shall|may|commercial\w*|proprietary|evil"
     r"|prohibit\w*|forbid\w*|restrict\w*|requir\w*|permi\w*|clause|us(e|es|ed|age)|sell|resale|fees?|modify"
     r"|(re)?distribut\w*|sublicense|confidential"
 )
-_TITLE = re.compile(r"\b(\d|zero|two|three)[- ]clause\b", re.IGNORECASE)
+_TITLE = regex(r"\b(\d|zero|two|three)[- ]clause\b", re.IGNORECASE)
 _MOST_FOR_A_NAME = 5
 """People put their name in place of words such as "the copyright holder"."""
 

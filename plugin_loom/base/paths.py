@@ -10,15 +10,14 @@ from pathlib import Path
 from posixpath import dirname
 
 from plugin_loom.base.mounts import MountedRoot
+from plugin_loom.base.regex import regex
 
-_BACKUP = re.compile(r"(^|/)#[^/]*#(/|\Z)|(~|\.sw[nop]|\.bak)\Z")
-_LITTER = re.compile(
-    rf"(^|/)(\.DS_Store|Thumbs\.db|desktop\.ini|__pycache__|\._[^/]*|\.#[^/]*)(/|\Z)|{_BACKUP.pattern}"
-)
+_BACKUP = regex(r"(^|/)#[^/]*#(/|\Z)|(~|\.sw[nop]|\.bak)\Z")
+_LITTER = regex(rf"(^|/)(\.DS_Store|Thumbs\.db|desktop\.ini|__pycache__|\._[^/]*|\.#[^/]*)(/|\Z)|{_BACKUP.pattern}")
 # Also the spellings that NTFS and HFS+ take for `.git`.
-_DOT_GIT = re.compile(r"(^|/)(\.git|git~1)[. ]*(:|/|\Z)", re.IGNORECASE)
-_UNPORTABLE = re.compile("[\\\\\0\ud800-\udfff]|(^|/)[A-Za-z]:")
-_IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_DOT_GIT = regex(r"(^|/)(\.git|git~1)[. ]*(:|/|\Z)", re.IGNORECASE)
+_UNPORTABLE = regex("[\\\\\0\ud800-\udfff]|(^|/)[A-Za-z]:")
+_IGNORED_BY_HFS = regex("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
 def is_litter(path: str) -> bool:

@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from plugin_loom.base.licence_changes import changes_terms
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import text_of
 
 _CUSTOM = "LicenseRef-"
 _LONGEST = 200
-_OWN_EXCEPTION = re.compile(r"([\w.+-]+) +WITH +(?:License|Addition)Ref-([\w.-]+)", re.IGNORECASE)
-_OR_LATER = re.compile(r"([\w.-]+)\+(?![^\s)])")
+_OWN_EXCEPTION = regex(r"([\w.+-]+) +WITH +(?:License|Addition)Ref-([\w.-]+)", re.IGNORECASE)
+_OR_LATER = regex(r"([\w.-]+)\+(?![^\s)])")
 _END = "END OF TERMS AND CONDITIONS"
-_COPYRIGHT = re.compile(r"^\s*Copyright .*$", re.MULTILINE)
+_COPYRIGHT = regex(r"^\s*Copyright .*$", re.MULTILINE)
 
 
 @cache

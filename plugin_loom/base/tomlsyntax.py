@@ -10,19 +10,20 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from plugin_loom.base.brackets import Member, Value
+from plugin_loom.base.regex import regex
 from plugin_loom.base.syntax import BadSyntax, KeyPath
 from plugin_loom.base.values import frozen
 
 _BARE = r"[A-Za-z0-9_-]+"
 _STRING = r""""(?:[^"\\]|\\.)*+"|'[^']*'"""
 _LONG_STRING = r'"""(?:[^\\]|\\.)*?"{3,5}' + r"|'''.*?'{3,5}"
-_KEY_PART = re.compile(f"{_BARE}|{_STRING}")
-_KEY = re.compile(rf"(?:[ \t.]|{_BARE}|{_STRING})++")
-_SCALAR = re.compile(rf"{_LONG_STRING}|{_STRING}|[^\s,\]}}#]+(?: [0-9][^\s,\]}}#]*)?", re.DOTALL)
-_STRING_OR_COMMENT = re.compile(rf"{_LONG_STRING}|{_STRING}|#[^\n]*", re.DOTALL)
-_GAP = re.compile(r"(?:\s+|#[^\n]*)*")
-_REST_OF_LINE = re.compile(r"[^\r\n]*")
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029]")
+_KEY_PART = regex(f"{_BARE}|{_STRING}")
+_KEY = regex(rf"(?:[ \t.]|{_BARE}|{_STRING})++")
+_SCALAR = regex(rf"{_LONG_STRING}|{_STRING}|[^\s,\]}}#]+(?: [0-9][^\s,\]}}#]*)?", re.DOTALL)
+_STRING_OR_COMMENT = regex(rf"{_LONG_STRING}|{_STRING}|#[^\n]*", re.DOTALL)
+_GAP = regex(r"(?:\s+|#[^\n]*)*")
+_REST_OF_LINE = regex(r"[^\r\n]*")
+_UNPRINTABLE = regex("[\x7f-\x9f\u2028\u2029]")
 
 
 @frozen

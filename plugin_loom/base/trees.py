@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Callable, Container, Iterable
 from dataclasses import field
 from typing import NamedTuple
 
 from plugin_loom.base.paths import is_litter
+from plugin_loom.base.regex import regex
 from plugin_loom.base.values import frozen
 
 MIB = 1024 * 1024
@@ -15,7 +15,7 @@ WHOLE = ""
 """The only path in the tree of a single file, as opposed to a folder."""
 
 _EXECUTABLE = "+x"
-_HASH = re.compile(r"[0-9a-f]{64}(\+x)?")
+_HASH = regex(r"[0-9a-f]{64}(\+x)?")
 
 
 def sha256(data: bytes) -> str:

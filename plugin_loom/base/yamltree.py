@@ -12,11 +12,13 @@ from typing import Any
 
 import yaml
 
+from plugin_loom.base.regex import regex
+
 MAX_DEPTH = 32
 MAX_NODES = 1_000_000
 _WORTH_WEIGHING = 100_000
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map|set|omap|pairs|binary|timestamp)")
+_TAGS = regex(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map|set|omap|pairs|binary|timestamp)")
 
 
 class YamlError(Exception):

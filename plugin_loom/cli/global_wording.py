@@ -5,11 +5,12 @@ import re
 from pathlib import Path
 
 from plugin_loom.base.filenames import CONFIG, HOME, LOCK
+from plugin_loom.base.regex import regex
 from plugin_loom.pipeline.global_config import global_root
 from plugin_loom.project.user import home_folder
 
-_OWN_PATH = re.compile(rf"(?<![\w/.-])({re.escape(HOME)}(?:/[\w-]+)?|{re.escape(CONFIG)}|{re.escape(LOCK)})(?![\w-])")
-_COMMAND = re.compile(r"(?:(?<=`)|^)(plugin-loom (?:override )?[a-z]+)(?! -g)(?=[ `]|$)")
+_OWN_PATH = regex(rf"(?<![\w/.-])({re.escape(HOME)}(?:/[\w-]+)?|{re.escape(CONFIG)}|{re.escape(LOCK)})(?![\w-])")
+_COMMAND = regex(r"(?:(?<=`)|^)(plugin-loom (?:override )?[a-z]+)(?! -g)(?=[ `]|$)")
 
 
 class GlobalSpelling:

@@ -38,7 +38,7 @@ def main() -> None:
     sys.stderr = GuardedStream(sys.stderr)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
-    # A command is short and makes few cycles. Searching the imported modules for them, now and at exit, is waste.
+    # A command is short and makes few cycles. Searching the imported modules for them is waste.
     gc.set_threshold(100_000)
     try:
         status = run(sys.argv[1:])
@@ -49,8 +49,9 @@ def main() -> None:
         hint = "only the report is lost; whatever the command changed stays changed"
         Terminal().problems([error("io-error", f"cannot write to stdout: {stdout.lost.strerror}", hint=hint)])
         status = status or 1
-    gc.freeze()
-    sys.exit(status)
+    sys.stderr.flush()
+    # Every file is closed and every child has ended. Freeing each module and object would only take time.
+    os._exit(status)
 
 
 def run(arguments: list[str]) -> int:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.observer import NO_LOCKS, Observer
+from plugin_loom.base.regex import regex
 from plugin_loom.cli.grouping import grouped
 from plugin_loom.cli.wrapping import wrap
 
@@ -22,10 +23,10 @@ if TYPE_CHECKING:
 Part = str | tuple[str, str]
 """Text, or text and its style."""
 
-_UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
+_UNSAFE = regex("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
 _SHOWN_WHEN_QUIET = ("rescued", "interrupted", "not-imported", "tag-moved", "base-unknown", "stashed")
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
-_FOR_A_RUNNER = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
+_FOR_A_RUNNER = regex(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
 
 
 def clean(text: str) -> str:

@@ -1,13 +1,14 @@
 """Breaking text into a terminal's lines: between words, and never in a code span, which someone may want to copy."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+
+from plugin_loom.base.regex import regex
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-_WORD = re.compile(r"^plugin-loom .*|(?:`[^`]*`|\S)+")
+_WORD = regex(r"^plugin-loom .*|(?:`[^`]*`|\S)+")
 """A text that is nothing but a command is one word too."""
 
 

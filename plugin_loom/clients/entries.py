@@ -1,18 +1,18 @@
 """Our entries in a client's own config file, which people write in too."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import File, sha256
 from plugin_loom.base.values import frozen
 from plugin_loom.clients.account import Account
 from plugin_loom.components.component import Component, Form, Kind
 
-_LAUNCH_NAME = re.compile(r"\.plugin-loom/run\b.* ([\w.-]+) [0-9a-f]{10}\b")
-_SCRIPT_NAME = re.compile(r"\.plugin-loom/plugins/\.launch/([\w.-]+)\.sh")
+_LAUNCH_NAME = regex(r"\.plugin-loom/run\b.* ([\w.-]+) [0-9a-f]{10}\b")
+_SCRIPT_NAME = regex(r"\.plugin-loom/plugins/\.launch/([\w.-]+)\.sh")
 """The entries that release 0.2.0 wrote name a script. We must recognise them in order to replace them."""
 _SAVED_BY_CLIENT: Mapping[tuple[str, ...], tuple[str, ...]] = {("mcp_servers",): ("tools",)}
 """The keys that a client saves inside an entry, by the entry's container. Codex keeps approvals under each server."""

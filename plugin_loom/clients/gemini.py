@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from plugin_loom.base.regex import regex
 from plugin_loom.clients.account import Account, Spelling, as_they_are
 from plugin_loom.clients.client import SHARED_SKILLS, SKILL_KINDS, Client, Folder
 from plugin_loom.clients.connection import Connection, exact_names, server_entries
@@ -40,9 +41,9 @@ _SUBAGENT_KEYS = {
     "timeout_mins": Spelling("timeout_mins", whole_number),
     "temperature": Spelling("temperature", decimal),
 }
-_TEMPLATE = re.compile(r"(\$)\{(?=[A-Za-z0-9_]+\})(?!query\})")
+_TEMPLATE = regex(r"(\$)\{(?=[A-Za-z0-9_]+\})(?!query\})")
 """Gemini fails a subagent whose text has `${name}`, unless that is its own `${query}`."""
-_INJECTION = re.compile(r"([!@])\{")
+_INJECTION = regex(r"([!@])\{")
 """In a command, Gemini runs `!{...}` in a shell, and puts the file `@{...}` into the prompt."""
 
 

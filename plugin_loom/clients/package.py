@@ -12,6 +12,7 @@ from typing import Any
 from plugin_loom.base.errors import Problem, note, some
 from plugin_loom.base.filenames import PACKAGE, PLUGIN_DATA, PLUGINS
 from plugin_loom.base.paths import join, parent
+from plugin_loom.base.regex import regex
 from plugin_loom.base.schema import dump_json
 from plugin_loom.base.trees import WHOLE, Hashes, Tree, sha256
 from plugin_loom.base.values import frozen
@@ -54,7 +55,7 @@ CONTAINERS = (*dict.fromkeys(str(kind.package_folder) for kind in PACKAGE_FOLDER
 IN_FOLDER = ("sh", "-c", 'cd "$0" && exec "$@"')
 """The words that start a command in a folder. The folder follows them, and then the command."""
 _RESERVED = ("PLUGIN_ROOT", "PLUGIN_DATA")
-_VARIABLE = re.compile(r"\$\{[^}]*\}|\$[A-Za-z_]\w*")
+_VARIABLE = regex(r"\$\{[^}]*\}|\$[A-Za-z_]\w*")
 
 
 @frozen

@@ -44,6 +44,8 @@ class UserPath:
 
     @property
     def is_moved(self) -> bool:
+        if not (self.moved_by and folder_in(self.moved_by)):
+            return False
         usual = home_folder() / self.base / self.inner
         return self.place != usual and self.place.resolve() != usual.resolve()
 

@@ -1,16 +1,14 @@
 """What a snapshot needs in order to fill the holes of a commit: submodules, and pointers to files in Git LFS."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Protocol
 
 from plugin_loom.base.errors import PluginLoomError, failure
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import GitObject
 
-LFS_POINTER = re.compile(
-    rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize (\d{1,18})\n?"
-)
+LFS_POINTER = regex(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize (\d{1,18})\n?")
 LONGEST_POINTER = 200
 
 

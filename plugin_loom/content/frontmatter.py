@@ -8,20 +8,21 @@ from itertools import pairwise
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import PluginLoomError, failure
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import lines_of, newline_of
 from plugin_loom.base.values import frozen
 from plugin_loom.model import Cost
 
-_FENCE = re.compile(r"^---[ \t]*\r*(\n|\Z)", re.MULTILINE)
+_FENCE = regex(r"^---[ \t]*\r*(\n|\Z)", re.MULTILINE)
 _BLANKS = " \t\r\n\x85\u2028\u2029"
 """To YAML, a no-break space is text."""
-_PAIR = re.compile(rf"( *[\w-]+:[ \t]+)(\S(?:.*[^{_BLANKS}])?)([ \t]*\r*\n)")
-_PROSE = re.compile(r"((?:description|compatibility|when_to_use):)(?:[ \t]+([^\s\"'|>\[{&*!#].*?))?[ \t]*\r*\n")
+_PAIR = regex(rf"( *[\w-]+:[ \t]+)(\S(?:.*[^{_BLANKS}])?)([ \t]*\r*\n)")
+_PROSE = regex(r"((?:description|compatibility|when_to_use):)(?:[ \t]+([^\s\"'|>\[{&*!#].*?))?[ \t]*\r*\n")
 _PROSE_KEYS = ("description:", "compatibility:", "when_to_use:")
-_PLAIN_PROSE = re.compile(r"(description|compatibility|when_to_use):\s+[^\s\"'|>\[{&*!]")
-_HASH_IN_TEXT = re.compile(r"[^\n \t][ \t]+#[^\s#]")
+_PLAIN_PROSE = regex(r"(description|compatibility|when_to_use):\s+[^\s\"'|>\[{&*!]")
+_HASH_IN_TEXT = regex(r"[^\n \t][ \t]+#[^\s#]")
 """YAML starts a comment at `issue #12`, but its writer does so only with a space after the sign."""
-_OTHER_FIELD = re.compile(r"\s+(name|description|license|compatibility|metadata|allowed-tools):(\s|$)")
+_OTHER_FIELD = regex(r"\s+(name|description|license|compatibility|metadata|allowed-tools):(\s|$)")
 _CAUSES = (
     (r"\x1b", "a terminal's colour code", "delete the escape sequence"),
     (r"^[ \w-]*:?\xa0", "a no-break space, as text copied from a web page can", "type a plain space instead"),

@@ -3,15 +3,17 @@
 import re
 from collections import Counter
 
+from plugin_loom.base.regex import regex
+
 _CODE_LINE = r"(?P=indent)(?:(?!```)[^\n])*\n|\r?\n"
 _FENCED = rf"^(?P<indent> *)(?P<fence>`{{3,}})[^`\n]*\n(?:{_CODE_LINE})*+(?P=indent)(?P=fence)[ \t]*\r?$"
-_CODE = re.compile(rf"{_FENCED}|(?<![`\\])`[^`\n|]+`(?!`)|(?P<stray>`)", re.MULTILINE)
+_CODE = regex(rf"{_FENCED}|(?<![`\\])`[^`\n|]+`(?!`)|(?P<stray>`)", re.MULTILINE)
 """Code that every client's parser takes for code, or a backtick that is part of none."""
-_IN_PROSE = re.compile(r"\\.|(?<![^\s(<])[\w.+/:-]*[A-Za-z0-9]@[\w.:/+-]+|(@)(?=[\w./~])")
+_IN_PROSE = regex(r"\\.|(?<![^\s(<])[\w.+/:-]*[A-Za-z0-9]@[\w.:/+-]+|(@)(?=[\w./~])")
 """An escape and an address match too, so that their `@` is passed over."""
-_LEADS_AWAY = re.compile(r"(?<!\S)@(?=[./~])")
-_ESCAPED = re.compile(r"\\@([\w./~+-]*\w)")
-_LIKE_A_FILE = re.compile(r"^[./~]|\.[A-Za-z]\w*$|^[A-Z]{2,}$")
+_LEADS_AWAY = regex(r"(?<!\S)@(?=[./~])")
+_ESCAPED = regex(r"\\@([\w./~+-]*\w)")
+_LIKE_A_FILE = regex(r"^[./~]|\.[A-Za-z]\w*$|^[A-Z]{2,}$")
 """This matches `./a`, `docs/a.md` and `README`, and not a person or a package, such as `alice` or `types/node`."""
 
 

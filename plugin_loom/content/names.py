@@ -4,8 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from plugin_loom.base.regex import regex
+
 SKILL_FILE = "SKILL.md"
-SCRIPT_ENDING = re.compile(r"\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|ps1|bat|cmd|exe)\Z", re.IGNORECASE)
+SCRIPT_ENDING = regex(r"\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|ps1|bat|cmd|exe)\Z", re.IGNORECASE)
 WHAT_IS_VALID = "a name is 1 to 64 lower-case letters and digits, with single hyphens between them"
 
 

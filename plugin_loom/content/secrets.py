@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from plugin_loom.base.regex import regex
 from plugin_loom.content.variables import VARIABLE
 
 _KNOWN_FORMS = (
@@ -27,22 +28,22 @@ _KNOWN_FORMS = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY",
     r"hooks\.slack\.com/services/\w+/\w+/\w{16}",
 )
-_KNOWN_FORM = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(_KNOWN_FORMS)})")
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
-_PAIR = re.compile(r"""(?<![\w.-])([\w.-]+)(?:=|["']?: ?(?!//))["']?(?=((?:Bearer |Basic )?[^\s&;,"']+))""")
-_SCHEME = re.compile(r"^(bearer|basic|token) +", re.IGNORECASE)
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_KNOWN_FORM = regex(rf"(?<![A-Za-z0-9])(?:{'|'.join(_KNOWN_FORMS)})")
+_URL_PASSWORD = regex(r"://[^/\s:@]*:([^/\s]+)@")
+_PAIR = regex(r"""(?<![\w.-])([\w.-]+)(?:=|["']?: ?(?!//))["']?(?=((?:Bearer |Basic )?[^\s&;,"']+))""")
+_SCHEME = regex(r"^(bearer|basic|token) +", re.IGNORECASE)
+_WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LAST = r"( (prod|production|dev|test|staging|value))?$"
-_PASSWORDS = re.compile(rf"(password|passwd|passphrase|\bpass|\bpwd){_LAST}")
-_SECRETS = re.compile(rf"(token|secret|authorization|credentials?|cookie|(api|access|private|secret) ?key){_LAST}")
-_PERHAPS_SECRETS = re.compile(r"(password|token|secret|apikey|\b(key|auth|pat|sig|signature|session|bearer))\b")
-_FILE_NAME = re.compile(r"[\w./-]+\.(json|pem|key|p12|txt|ya?ml|toml|ini|env)")
-_ABOUT_A_SECRET = re.compile(
+_PASSWORDS = regex(rf"(password|passwd|passphrase|\bpass|\bpwd){_LAST}")
+_SECRETS = regex(rf"(token|secret|authorization|credentials?|cookie|(api|access|private|secret) ?key){_LAST}")
+_PERHAPS_SECRETS = regex(r"(password|token|secret|apikey|\b(key|auth|pat|sig|signature|session|bearer))\b")
+_FILE_NAME = regex(r"[\w./-]+\.(json|pem|key|p12|txt|ya?ml|toml|ini|env)")
+_ABOUT_A_SECRET = regex(
     r"\b(path|file|dir|folder|url|uri|endpoint|host|id|name|user|username|type|mode|method|env|var|variable|header"
     r"|limit|ttl|expiry|timeout|scopes?|region|provider|store|command|helper|prefix|format|source|stdin)$"
 )
-_NO_SECRET = re.compile(r"(true|false|yes|no|on|off|none|null|[01])\Z|[~.]{0,2}/|[A-Z]:[\\/]|\w+://|-", re.IGNORECASE)
-_ANY_VARIABLE = re.compile(r"\$\{|\$[A-Z_]|%[A-Z_]{3,}%")
+_NO_SECRET = regex(r"(true|false|yes|no|on|off|none|null|[01])\Z|[~.]{0,2}/|[A-Z]:[\\/]|\w+://|-", re.IGNORECASE)
+_ANY_VARIABLE = regex(r"\$\{|\$[A-Z_]|%[A-Z_]{3,}%")
 _NAMES_VARIABLES = ("env_http_headers", "env_vars")
 _SHORTEST_SECRET = 8
 _SHORTEST_RANDOM = 16

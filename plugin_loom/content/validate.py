@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from plugin_loom.base.errors import Problem, error, failure, warning
 from plugin_loom.base.paths import composed, is_safe, lineage
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import is_binary
 from plugin_loom.base.trees import MIB, Tree
 from plugin_loom.content.names import SCRIPT_ENDING, SKILL_FILE
@@ -18,9 +19,9 @@ _EXCLUDE = "leave out what it does not need, with `exclude` on its source"
 _LONGEST_NAME = 255
 # Several patterns, as one that starts with a fixed byte is found many times faster.
 _MAY_HIDE_TEXT = (
-    re.compile(rb"\xe2(\x80[\x8b-\x8d\xaa-\xae]|\x81[\xa0-\xa4\xa6-\xa9])"),
-    re.compile(rb"\xf3\xa0[\x80-\x87]"),
-    re.compile(rb"\xef(\xb8[\x80-\x8f]|\xbb\xbf)\xef[\xb8\xbb]"),
+    regex(rb"\xe2(\x80[\x8b-\x8d\xaa-\xae]|\x81[\xa0-\xa4\xa6-\xa9])"),
+    regex(rb"\xf3\xa0[\x80-\x87]"),
+    regex(rb"\xef(\xb8[\x80-\x8f]|\xbb\xbf)\xef[\xb8\xbb]"),
 )
 _FLAG = "\U0001f3f4[\U000e0030-\U000e0039\U000e0061-\U000e007a]{3,7}\U000e007f"
 _DIRECTION_OR_TAG = "[\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]"

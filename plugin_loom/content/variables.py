@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^${}]*))?\}")
+from plugin_loom.base.regex import regex
+
+VARIABLE = regex(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^${}]*))?\}")
 """`${NAME}`, or `${NAME:-default}`."""
 ROOT_VARIABLE = "${PLUGIN_ROOT}"
 DATA_VARIABLE = "${PLUGIN_DATA}"
@@ -12,7 +14,7 @@ PROJECT_VARIABLE = "${CLAUDE_PROJECT_DIR}"
 PATH_VARIABLES = (ROOT_VARIABLE, DATA_VARIABLE, PROJECT_VARIABLE)
 """These are filled in when a server starts, and are not taken from the user's environment."""
 
-_EXPANDED_BY_SOME_CLIENT = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)|%([A-Z_][A-Z0-9_]{2,})%")
+_EXPANDED_BY_SOME_CLIENT = regex(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)|%([A-Z_][A-Z0-9_]{2,})%")
 
 
 def texts_in(value: object) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """A plugin of a source, whatever layout it was found in."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import field, replace
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from plugin_loom.base import jsonedit, yamltree
 from plugin_loom.base.errors import Problem, failure
 from plugin_loom.base.paths import clean_path, join
+from plugin_loom.base.regex import regex
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import text_of
 from plugin_loom.base.values import frozen
@@ -19,7 +19,7 @@ from plugin_loom.discovery.layouts.layout import Layout
 ASK_MAINTAINERS = "ask its maintainers to mend it, or stop selecting it"
 
 
-ROOT_PREFIX = re.compile(r"^\$\{((CLAUDE_|CURSOR_|CODEX_|COPILOT_)?PLUGIN_ROOT|extensionPath)\}/?")
+ROOT_PREFIX = regex(r"^\$\{((CLAUDE_|CURSOR_|CODEX_|COPILOT_)?PLUGIN_ROOT|extensionPath)\}/?")
 _NO_LAYOUT = Layout("", "")
 
 

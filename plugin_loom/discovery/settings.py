@@ -8,12 +8,13 @@ from functools import partial
 from typing import Any
 
 from plugin_loom.base.errors import failure
+from plugin_loom.base.regex import regex
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.content.variables import VARIABLE, with_texts_changed
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
 
-PLACEHOLDER = re.compile(r"\$\{user_config\.([\w-]+)\}")
+PLACEHOLDER = regex(r"\$\{user_config\.([\w-]+)\}")
 
 
 class Settings:

@@ -1,16 +1,16 @@
 """Finding the branch on which a repository publishes the plugins that its sources only list."""
 
-import re
 from dataclasses import replace
 
 from plugin_loom.base.errors import expecting
+from plugin_loom.base.regex import regex
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.sources.expansion import plugin_members
 from plugin_loom.sources.pinned import GONE, PinnedSource
 from plugin_loom.sources.refs import HEADS
 
-_MAY_POINT = re.compile(r"(README|CONTRIBUTING)\.md|\.github/workflows/[^/]+\.ya?ml|(.*/)?marketplace\.json")
+_MAY_POINT = regex(r"(README|CONTRIBUTING)\.md|\.github/workflows/[^/]+\.ya?ml|(.*/)?marketplace\.json")
 _MOST_BRANCHES = 5
 
 

@@ -1,10 +1,10 @@
 """Finding a source, or one entry of it, only to look at it, whether or not the project has it."""
 
 import os
-import re
 from difflib import get_close_matches
 from pathlib import Path
 
+from plugin_loom.base.regex import regex
 from plugin_loom.components.component import Kind
 from plugin_loom.content.names import slug
 from plugin_loom.editing.new_config import ensure_config
@@ -16,8 +16,8 @@ from plugin_loom.project.groups import PLUGIN_PREFIX
 from plugin_loom.project.remote import is_url
 
 _PREFIXES = [PLUGIN_PREFIX, *(kind.prefix for kind in KINDS if kind.prefix)]
-_WITH_PATH = re.compile(rf"(.+?)/((?:{'|'.join(_PREFIXES)}).+|\./.+)")
-_ON_GITHUB = re.compile(r"(?P<host>https://github\.com/|github:)?(?P<owner>\w[\w-]*)/[\w.-]+(#[^/]+)?")
+_WITH_PATH = regex(rf"(.+?)/((?:{'|'.join(_PREFIXES)}).+|\./.+)")
+_ON_GITHUB = regex(r"(?P<host>https://github\.com/|github:)?(?P<owner>\w[\w-]*)/[\w.-]+(#[^/]+)?")
 
 
 def look_at(session: Session, typed: str) -> OpenSource:

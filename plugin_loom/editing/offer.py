@@ -1,11 +1,11 @@
 """Opening the source that someone typed after `add`, and listing what it offers."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from plugin_loom.base.errors import PluginLoomError, Problem, error, failure
+from plugin_loom.base.regex import regex
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Candidate, Key, Kind
 from plugin_loom.discovery.plugin import Plugin
@@ -23,7 +23,7 @@ from plugin_loom.sources.pinned import PinnedSource
 from plugin_loom.sources.refs import HEADS, TAGS
 
 # A commit must have a digit, which tells it from a word such as `defaced`.
-_COMMIT = re.compile(r"(?=.*\d)[0-9a-fA-F]{7,40}")
+_COMMIT = regex(r"(?=.*\d)[0-9a-fA-F]{7,40}")
 
 
 @frozen

@@ -7,6 +7,7 @@ from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import failure, suggest
 from plugin_loom.base.filenames import OVERRIDES
 from plugin_loom.base.paths import numbered
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import to_lf, without_bom
 from plugin_loom.components.component import Key
 from plugin_loom.editing.typed_keys import typed_key
@@ -22,7 +23,7 @@ from plugin_loom.project.groups import Group
 from plugin_loom.project.source import Override
 from plugin_loom.resolve.overlay import MAX_PATCH
 
-_FIRST_DIFF = re.compile(rb"^(?:diff |--- |Index: )", re.MULTILINE)
+_FIRST_DIFF = regex(rb"^(?:diff |--- |Index: )", re.MULTILINE)
 
 
 def overridable_key(session: Session, typed: str) -> Key:

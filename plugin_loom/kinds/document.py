@@ -7,6 +7,7 @@ from posixpath import basename
 
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, error, expecting, failure, raise_errors, some
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import decode_for, text_of
 from plugin_loom.base.trees import File, GitObject, Tree
 from plugin_loom.components.component import Component, Draft, Flag, Key, Kind, Record
@@ -20,8 +21,8 @@ from plugin_loom.references.carrying import Carrier
 UNREADABLE = ("skill-missing", "skill-frontmatter", "not-utf8", "limit")
 """The codes with which `DocumentKind.read` fails. An overlay may mend each of these faults."""
 
-_TEST = re.compile(r"(^|/)(tests?/|__tests__/|test_[^/]*$)|[._](test|spec)\.\w+$")
-_SCRIPT = re.compile(rf"(^|/)(scripts|bin|hooks)/|{SCRIPT_ENDING.pattern}", re.IGNORECASE)
+_TEST = regex(r"(^|/)(tests?/|__tests__/|test_[^/]*$)|[._](test|spec)\.\w+$")
+_SCRIPT = regex(rf"(^|/)(scripts|bin|hooks)/|{SCRIPT_ENDING.pattern}", re.IGNORECASE)
 
 
 class DocumentKind(Kind):

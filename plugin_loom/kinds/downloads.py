@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from posixpath import basename
 from typing import NamedTuple
 
+from plugin_loom.base.regex import regex
+
 
 class Unpinned(NamedTuple):
     package: str
@@ -14,9 +16,9 @@ class Unpinned(NamedTuple):
 
 
 _COMMIT = r"[#@][0-9a-f]{40}(#.*)?"
-_LOCAL = re.compile(r"[./~]|file:|\$\{?(CLAUDE_)?(PLUGIN_ROOT|PROJECT_DIR)")
-_EXACT_IN_NPM = re.compile(rf".+@[=v]?\d+\.\d+\.\d+([-+][\w.+-]+)?|.+{_COMMIT}")
-_EXACT_IN_PYPI = re.compile(rf"[\w.-]+(\[[\w,.-]+\])?(===?|@)v?\d[\w.!+-]*|.+{_COMMIT}")
+_LOCAL = regex(r"[./~]|file:|\$\{?(CLAUDE_)?(PLUGIN_ROOT|PROJECT_DIR)")
+_EXACT_IN_NPM = regex(rf".+@[=v]?\d+\.\d+\.\d+([-+][\w.+-]+)?|.+{_COMMIT}")
+_EXACT_IN_PYPI = regex(rf"[\w.-]+(\[[\w,.-]+\])?(===?|@)v?\d[\w.!+-]*|.+{_COMMIT}")
 _NPM_VALUES = (
     "--registry",
     "--cache",
@@ -33,10 +35,10 @@ _PYPI_VALUES = (
     *("-p", "--python", "-i", "--index", "--index-url", "--default-index", "--extra-index-url", "--directory"),
     *("--env-file", "--cache-dir", "--pip-args", "--refresh-package", "--constraints", "-c", "--with-requirements"),
 )
-_CONTAINER_SWITCHES = re.compile(
+_CONTAINER_SWITCHES = regex(
     r"-[ditqP]+|--(rm|init|interactive|tty|detach|privileged|read-only|quiet|publish-all|no-healthcheck)"
 )
-_ENDS_A_COMMAND = re.compile(r"[;&|()<>]+")
+_ENDS_A_COMMAND = regex(r"[;&|()<>]+")
 
 
 def unpinned_in(words: Sequence[str]) -> list[Unpinned]:

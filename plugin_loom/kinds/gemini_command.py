@@ -1,19 +1,20 @@
 """Reading a command of Gemini CLI, which is a TOML file, as the Markdown that other commands are."""
 
-import re
-import tomllib
-
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import failure
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import decode_for
 
-_SHELL = re.compile(r"!\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
-_FILE = re.compile(r"@\{([^{}\n]+)\}")
-_CLAUDES_COMMAND = re.compile(r"!(?=`)|(?<=```)!")
+_SHELL = regex(r"!\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
+_FILE = regex(r"@\{([^{}\n]+)\}")
+_CLAUDES_COMMAND = regex(r"!(?=`)|(?<=```)!")
 """This is plain text to Gemini, and Claude Code would run it."""
 
 
 def as_markdown(data: bytes, subject: str) -> str:
+    # Few projects have such a command, and the parser is slow to import.
+    import tomllib
+
     try:
         document = tomllib.loads(decode_for(subject, data))
     except (tomllib.TOMLDecodeError, RecursionError) as bad:

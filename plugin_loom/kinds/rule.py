@@ -9,6 +9,7 @@ from typing import Any
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Problem, expecting, failure, note, raise_errors, some
 from plugin_loom.base.paths import clean_path
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import decode_for, newline_of, text_of
 from plugin_loom.base.trees import MIB, Tree
 from plugin_loom.components.component import Candidate, Component, Draft, Flag
@@ -22,7 +23,7 @@ from plugin_loom.kinds.document import UNREADABLE, DocumentKind
 from plugin_loom.kinds.rule_keys import FOLDERS, ON_REQUEST, PATHS, check_patterns, other_keys, when_it_applies
 from plugin_loom.model import Cost
 
-_UNQUOTED_ITEM = re.compile(r"^([ \t]*-[ \t]+)([*{!][^\r\n]*?)[ \t]*(?=\r?$)", re.MULTILINE)
+_UNQUOTED_ITEM = regex(r"^([ \t]*-[ \t]+)([*{!][^\r\n]*?)[ \t]*(?=\r?$)", re.MULTILINE)
 _LARGEST = MIB
 _NO_FIELDS = yamltree.parse("")
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from plugin_loom.base.errors import expecting
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import MIB, File, Tree
 from plugin_loom.base.values import frozen
@@ -22,8 +23,8 @@ from plugin_loom.model import Inputs
 
 _MANY_FILES = 200
 _MANY_BYTES = 5 * MIB
-_DATA_ENDING = re.compile(r"\.(jsonc?|ya?ml|toml|md|txt|csv|xml|xsd|html|css|svg|png)\Z", re.IGNORECASE)
-_COMMAND = re.compile(r"!`([^`\n]+)`|```!(.*?)```", re.DOTALL)
+_DATA_ENDING = regex(r"\.(jsonc?|ya?ml|toml|md|txt|csv|xml|xsd|html|css|svg|png)\Z", re.IGNORECASE)
+_COMMAND = regex(r"!`([^`\n]+)`|```!(.*?)```", re.DOTALL)
 """Claude Code runs a fence wherever it stands, such as in a list item or a quotation."""
 
 

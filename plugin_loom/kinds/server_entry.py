@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from plugin_loom.base.paths import join
+from plugin_loom.base.regex import regex
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.content.variables import PROJECT_VARIABLE, ROOT_VARIABLE, with_texts_changed
 from plugin_loom.discovery.servers import FoundServer
@@ -13,11 +14,11 @@ from plugin_loom.kinds.server_keys import HELPER, with_usual_restrictions
 
 _TRANSPORTS = {"local": "stdio", **dict.fromkeys(("http", "streamable_http", "streamableHttp"), "streamable-http")}
 _SPELLINGS = (
-    (re.compile(r"\$\{(?:CLAUDE|CURSOR|CODEX|COPILOT)_(PLUGIN_(?:ROOT|DATA))\}"), r"${\1}"),
-    (re.compile(r"\$\{extensionPath\}"), ROOT_VARIABLE),
-    (re.compile(r"\$\{(/|pathSeparator)\}"), "/"),
-    (re.compile(r"\$\{workspace(Folder|Path)\}"), PROJECT_VARIABLE),
-    (re.compile(r"\$\{env:(\w+)\}"), r"${\1}"),
+    (regex(r"\$\{(?:CLAUDE|CURSOR|CODEX|COPILOT)_(PLUGIN_(?:ROOT|DATA))\}"), r"${\1}"),
+    (regex(r"\$\{extensionPath\}"), ROOT_VARIABLE),
+    (regex(r"\$\{(/|pathSeparator)\}"), "/"),
+    (regex(r"\$\{workspace(Folder|Path)\}"), PROJECT_VARIABLE),
+    (regex(r"\$\{env:(\w+)\}"), r"${\1}"),
 )
 _OTHER_NAMES = {"httpUrl": "url", "serverUrl": "url", "http_headers": "headers"}
 _PROJECT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "deno", "make", "cargo", "go", "uv", "poetry", "dotnet"}

@@ -9,13 +9,14 @@ from urllib.parse import SplitResult, urlsplit
 
 from plugin_loom.base import schema
 from plugin_loom.base.paths import join
+from plugin_loom.base.regex import regex
 from plugin_loom.content.snapshot import Snapshot
 from plugin_loom.content.variables import ROOT_VARIABLE, VARIABLE
 from plugin_loom.discovery.servers import FoundServer
 from plugin_loom.kinds.server_keys import PORTABLE_KEYS, restriction_faults
 
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-_HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
+_HEADER_NAME = regex(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_HEADER_VALUE = regex(r"[\t\x20-\x7e\x80-\xff]*")
 _ONE_TOKEN = "`command` must be one token: a bare name, or a path that starts with ./"
 
 

@@ -1,13 +1,13 @@
 """The kind `skill`: a folder with a SKILL.md."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from posixpath import basename, dirname
 
 from plugin_loom.base.errors import Problem, expecting, note, warning
 from plugin_loom.base.paths import join, parent
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import GitObject, Tree
 from plugin_loom.components.component import Candidate, Component, Draft
 from plugin_loom.content import names
@@ -23,7 +23,7 @@ from plugin_loom.references.carrying import Carrier, Rewritten
 _CHANGE_BEHAVIOUR = ("agent", "context", "disallowed-tools", "hooks", "model")
 """Every client gets the whole frontmatter. A skill acts otherwise only where one of these keys is ignored."""
 _MAX_COMPATIBILITY = 500
-_UPWARD_LINK = re.compile(rb"\]\(<?((?:\./)?\.\./[^)\s#>]{1,300})")
+_UPWARD_LINK = regex(rb"\]\(<?((?:\./)?\.\./[^)\s#>]{1,300})")
 
 
 class SkillKind(SkillFolderKind):

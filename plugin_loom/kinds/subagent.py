@@ -7,6 +7,7 @@ from typing import Any
 
 from plugin_loom.base.errors import expecting, failure, note, some
 from plugin_loom.base.paths import join
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import Tree
 from plugin_loom.components.component import Candidate, Component, Draft, Flag
 from plugin_loom.content import frontmatter, names
@@ -21,7 +22,7 @@ from plugin_loom.references.carrying import CARRIED
 from plugin_loom.references.mentions import Mentions
 from plugin_loom.references.subagent_paths import rewrite_for_plugin_folder
 
-_NAMES_ITSELF = re.compile(rb"(\xef\xbb\xbf)?\s*---\s*\n((?!---).*\n)*?(name|description):")
+_NAMES_ITSELF = regex(rb"(\xef\xbb\xbf)?\s*---\s*\n((?!---).*\n)*?(name|description):")
 
 
 class SubagentKind(MarkdownFileKind):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from plugin_loom.base.regex import regex
+
 
 class Names(NamedTuple):
     """What the other clients call a tool, if they have it."""
@@ -57,7 +59,7 @@ _MEANINGS: dict[str, tuple[str, ...]] = {
 }
 _COPILOTS_SETS = ("agent", "browser", "edit", "execute", "read", "search", "vscode", "web")
 """`edit/editFiles` is a tool of such a set, while `db/ping` is a tool of a server."""
-_WORD = re.compile(r"[^\s,(]+(?:\([^)]*\))?")
+_WORD = regex(r"[^\s,(]+(?:\([^)]*\))?")
 
 
 def split_tools(listed: Iterable[object]) -> list[str]:

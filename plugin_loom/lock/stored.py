@@ -1,6 +1,5 @@
 """The lock as it is found in a project: perhaps missing, old, or in the middle of a merge."""
 
-import re
 from contextlib import suppress
 from typing import Literal
 
@@ -8,12 +7,13 @@ from plugin_loom.base import schema
 from plugin_loom.base.errors import Place, expecting, failure
 from plugin_loom.base.filenames import LOCK
 from plugin_loom.base.once import cached_property
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import conflict_sides, decode, has_conflict, to_lf
 from plugin_loom.base.values import frozen
 from plugin_loom.lock.format import LOCK_VERSION, Lock, damaged, parse_lock, parse_pin
 from plugin_loom.project.source import Source
 
-_PIN = re.compile(r'"([^"\\]+)": (\{[^{}]*\})')
+_PIN = regex(r'"([^"\\]+)": (\{[^{}]*\})')
 
 
 @frozen

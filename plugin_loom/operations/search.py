@@ -1,7 +1,6 @@
 """`search`."""
 
 import math
-import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from functools import partial
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.once import cached_property
+from plugin_loom.base.regex import regex
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Candidate, Key
 from plugin_loom.editing.lookup import entry_by_path, look_at
@@ -23,7 +23,7 @@ from plugin_loom.project.groups import PLUGIN_PREFIX
 from plugin_loom.sources.expansion import as_path
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
-_WORD = re.compile(r"[^\W_]+")
+_WORD = regex(r"[^\W_]+")
 
 
 @frozen

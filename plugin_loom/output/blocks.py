@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import encode_like, lines_of, newline_of, text_of
 
 IGNORE = ".gitignore"
@@ -11,17 +12,17 @@ _BEGIN = "# plugin-loom: begin (generated; your own rules go outside this block)
 _END = "# plugin-loom: end"
 _SELF = f"/{IGNORE}"
 # A line that someone put inside the block is moved below it, not dropped.
-_BLOCK = re.compile(r"^# plugin-loom: begin.*\n((?:.*\n)*?)# plugin-loom: end.*\n?", re.MULTILINE)
+_BLOCK = regex(r"^# plugin-loom: begin.*\n((?:.*\n)*?)# plugin-loom: end.*\n?", re.MULTILINE)
 # `.gitattributes` ends a pattern at a space, even after a backslash.
 _SPACE = "[[:space:]]"
 _GENERATED = "linguist-generated"
 """A pull request on GitHub or GitLab folds the files that have this attribute."""
-_OURS = re.compile(rf"/((?:[^\s/*?\[!\\]|\\.|{re.escape(_SPACE)})+)(?:(?:/\*\*)? -text(?: {_GENERATED})?)?\s*")
+_OURS = regex(rf"/((?:[^\s/*?\[!\\]|\\.|{re.escape(_SPACE)})+)(?:(?:/\*\*)? -text(?: {_GENERATED})?)?\s*")
 _DATA_BEGIN = "# plugin-loom runtime data: begin (generated; `keep` in the config adds to it)"
 _DATA_END = "# plugin-loom runtime data: end"
-_DATA_BLOCK = re.compile(rf"^# plugin-loom runtime data: begin.*\n((?:.*\n)*?){_DATA_END}.*\n?", re.MULTILINE)
-_MARKER = re.compile(r"^(?:<{7,}|\|{7,}|={7,}|>{7,})(?: .*)?\r?$\n?", re.MULTILINE)
-_CONFLICT = re.compile(r"^<{7,}(?: .*)?\r?\n(?:.*\n)*?>{7,}.*\n?", re.MULTILINE)
+_DATA_BLOCK = regex(rf"^# plugin-loom runtime data: begin.*\n((?:.*\n)*?){_DATA_END}.*\n?", re.MULTILINE)
+_MARKER = regex(r"^(?:<{7,}|\|{7,}|={7,}|>{7,})(?: .*)?\r?$\n?", re.MULTILINE)
+_CONFLICT = regex(r"^<{7,}(?: .*)?\r?\n(?:.*\n)*?>{7,}.*\n?", re.MULTILINE)
 
 
 def listed(data: bytes | None) -> list[str]:

@@ -10,6 +10,7 @@ from plugin_loom.base.errors import Place, expecting, failure
 from plugin_loom.base.filenames import CONFIG, HOME, LOCK
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import ends_with, is_within_any, join, lineage, parent, real
+from plugin_loom.base.regex import regex
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import conflict_sides, decode, has_conflict
 from plugin_loom.clients import hand_written
@@ -21,7 +22,7 @@ from plugin_loom.project.repository import RepositoryFiles, working_files
 from plugin_loom.project.workspace import Workspace
 
 _FOLDERS = (*hand_written.FOLDERS, hand_written.HOOK_FOLDER)
-_IN_A_FOLDER = re.compile(rf"(?:^|/)({'|'.join(map(re.escape, _FOLDERS))})(?:/|$)")
+_IN_A_FOLDER = regex(rf"(?:^|/)({'|'.join(map(re.escape, _FOLDERS))})(?:/|$)")
 
 
 class Located(NamedTuple):

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from plugin_loom.base.filenames import HOME, LAUNCH_LIST, LAUNCHER, OPENCODE_PLUGIN
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import File, sha256
 from plugin_loom.components.component import Key
@@ -19,7 +20,7 @@ from plugin_loom.project.conflicts import has_markers
 from plugin_loom.project.workspace import Workspace
 
 _COMMENT_MARKS = {LAUNCHER: "#", LAUNCH_LIST: "#", OPENCODE_PLUGIN: "//"}
-_SEAL = re.compile(rb"^(?:#|//) plugin-loom digest: (\w+)\n", re.MULTILINE)
+_SEAL = regex(rb"^(?:#|//) plugin-loom digest: (\w+)\n", re.MULTILINE)
 _ATTRIBUTES = f"{HOME}/.gitattributes"
 _LINE_ENDS = (
     b"# plugin-loom: a shell cannot read the launcher with CRLF.\n"

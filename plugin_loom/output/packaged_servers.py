@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from plugin_loom.base.regex import regex
 from plugin_loom.clients.package import IN_FOLDER
 from plugin_loom.components.component import Component
 from plugin_loom.kinds.server_entry import launch_line
 
-_PLUGIN_ROOT = re.compile(r"\$\{\w*PLUGIN_ROOT\}(/servers/[^/\s]+)?")
+_PLUGIN_ROOT = regex(r"\$\{\w*PLUGIN_ROOT\}(/servers/[^/\s]+)?")
 """Each client has its own variable for a plugin's root, and an export has a folder there for each server's files."""
-_IN_FOLDER = re.compile(rf"^{re.escape(' '.join(IN_FOLDER))} \S+ ")
+_IN_FOLDER = regex(rf"^{re.escape(' '.join(IN_FOLDER))} \S+ ")
 
 
 def is_packaged_server(entry: Mapping[str, Any], locked: Iterable[Component]) -> bool:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 
+from plugin_loom.base.regex import regex
 from plugin_loom.clients.entries import BLOCK_TAG
 
-_BLOCK = re.compile(rf'\n?<{BLOCK_TAG} name="([^"\n]+)">\n((?:(?!</?{BLOCK_TAG}).)*+)</{BLOCK_TAG}>\n?', re.DOTALL)
+_BLOCK = regex(rf'\n?<{BLOCK_TAG} name="([^"\n]+)">\n((?:(?!</?{BLOCK_TAG}).)*+)</{BLOCK_TAG}>\n?', re.DOTALL)
 
 
 def blocks_in(text: str) -> Iterator[tuple[str, str]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from posixpath import basename
 
 from plugin_loom.base.errors import Problem, some, warning
+from plugin_loom.base.regex import regex
 from plugin_loom.clients.connection import needs_launcher
 from plugin_loom.clients.delivery import Delivery
 from plugin_loom.components.component import Component
@@ -15,7 +16,7 @@ from plugin_loom.kinds.server import SERVER
 
 ON_WINDOWS = sys.platform == "win32"
 _DEVICE = r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[1-9¹²³]) *(\..*)?"
-_FORBIDDEN = re.compile(rf'{_DEVICE}|.*[<>:"|?*\x00-\x1f].*|.*[. ]', re.IGNORECASE | re.DOTALL)
+_FORBIDDEN = regex(rf'{_DEVICE}|.*[<>:"|?*\x00-\x1f].*|.*[. ]', re.IGNORECASE | re.DOTALL)
 _BATCH_PROGRAMS = ("corepack", "npm", "npx", "pnpm", "pnpx", "yarn")
 
 

@@ -10,6 +10,7 @@ from difflib import unified_diff
 from itertools import islice
 
 from plugin_loom.base.paths import join
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import is_text, lines_of, to_lf
 from plugin_loom.base.trees import File, Tree, changed_paths
 from plugin_loom.base.values import frozen
@@ -22,8 +23,8 @@ NO_BLOB = "0" * 40
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 _CONTEXTS = (3, 6, 12, 25, 50, 1_000_000)
 _LENGTHS = string.ascii_uppercase + string.ascii_lowercase
-_NEEDS_QUOTES = re.compile(r'[\x00-\x20"\\\x7f]')
-_NEEDS_ESCAPE = re.compile(r'[\x00-\x1f"\\\x7f]|(?<= )b(?=/)')
+_NEEDS_QUOTES = regex(r'[\x00-\x20"\\\x7f]')
+_NEEDS_ESCAPE = regex(r'[\x00-\x1f"\\\x7f]|(?<= )b(?=/)')
 
 
 @frozen

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from plugin_loom.base.errors import failure
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import is_binary, lines_of, to_lf, without_bom
 from plugin_loom.base.trees import MIB, Tree
 from plugin_loom.content.validate import MAX_FILE, MAX_SKILL, check_count
@@ -19,9 +20,9 @@ if TYPE_CHECKING:
     from unidiff import patch as unidiff
 
 _LONGEST_HEADER = 4096
-_BINARY = re.compile(r"^index \w{40}\.\.\w{40}.*\nGIT binary patch\n(literal|delta) (\d{1,20})\n((?:\S+\n)*)", re.M)
+_BINARY = regex(r"^index \w{40}\.\.\w{40}.*\nGIT binary patch\n(literal|delta) (\d{1,20})\n((?:\S+\n)*)", re.M)
 """The first hunk of a binary patch. The second one undoes the change, and is not needed."""
-_EPOCH = re.compile(r"19(69-12-31|70-01-01)|.* 19(69|70)$")
+_EPOCH = regex(r"19(69-12-31|70-01-01)|.* 19(69|70)$")
 
 
 def read_patch(data: bytes, tree: Tree, origins: tuple[str, ...]) -> list[FilePatch]:

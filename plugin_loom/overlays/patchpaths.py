@@ -1,16 +1,16 @@
 """The names in a patch, and the files of the skill that they stand for."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from plugin_loom.base.paths import is_safe
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import Tree
 from plugin_loom.overlays.diff import NO_FILE
 from plugin_loom.overlays.filepatch import FilePatch, invalid
 
-_MOVE = re.compile(r"(?:(?:old mode|new mode|similarity) .*\n)*(rename|copy) from (.*)\n\1 to (.*)")
-_GIT_LABEL = re.compile("[abciow12]?")
+_MOVE = regex(r"(?:(?:old mode|new mode|similarity) .*\n)*(rename|copy) from (.*)\n\1 to (.*)")
+_GIT_LABEL = regex("[abciow12]?")
 _SPACE = "\u2423"
 
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.git import Git
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import is_text, to_lf, to_lf_if_text
 from plugin_loom.base.trees import File, Tree, changed_paths
 from plugin_loom.base.values import frozen
 from plugin_loom.overlays.lineends import like
 
-_MARKER = re.compile(rb"^(<{7}|>{7}|={7})( |\r?$)", re.MULTILINE)
+_MARKER = regex(rb"^(<{7}|>{7}|={7})( |\r?$)", re.MULTILINE)
 _MOST_CONFLICTS = 127
 """The status of `git merge-file` counts conflicts up to this. Any other is a failure."""
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from plugin_loom.base.errors import Place
 from plugin_loom.base.paths import join, lineage
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import text_of
 from plugin_loom.clients.hand_written import GEMINI_SETTINGS
 from plugin_loom.policy.judged import Judged
 
 _NAMES = (".gemini/.env", ".env")
-_ASSIGNMENT = re.compile(r"^[ \t\ufeff]*(?:export\s+)?([\w.-]+)(?:\s*=|:\s)(.*)", re.MULTILINE)
+_ASSIGNMENT = regex(r"^[ \t\ufeff]*(?:export\s+)?([\w.-]+)(?:\s*=|:\s)(.*)", re.MULTILINE)
 _ALWAYS_SET = ("PATH", "HOME", "SHELL")
 """A file never overrides a variable that Gemini CLI was started with."""
 

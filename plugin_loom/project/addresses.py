@@ -9,16 +9,17 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from plugin_loom.base.regex import regex
 from plugin_loom.base.values import frozen
 from plugin_loom.project.remote import is_local
 
 _HOST = r"(?:(?P<user>[\w.~+-]+)@)?(?P<host>[\w.*-]+|\[[0-9a-f:.]+\])"
-_URL = re.compile(rf"(?P<scheme>[a-z+]+)://{_HOST}(?::(?P<port>\d{{1,5}}))?/(?P<path>.*)", re.ASCII | re.IGNORECASE)
-_SCP = re.compile(rf"{_HOST}:(?![:/])(?P<path>.*)", re.ASCII | re.IGNORECASE)
+_URL = regex(rf"(?P<scheme>[a-z+]+)://{_HOST}(?::(?P<port>\d{{1,5}}))?/(?P<path>.*)", re.ASCII | re.IGNORECASE)
+_SCP = regex(rf"{_HOST}:(?![:/])(?P<path>.*)", re.ASCII | re.IGNORECASE)
 _PORTS = {"https": 443, "ssh": 22, "http": 80, "git": 9418}
 _SECURE = ("https", "ssh")
 _IGNORE_CASE = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
-_UNCLEAR = re.compile(r"[\\?#;%\x00-\x1f]|(^|/)[. ]*(/|\Z)")
+_UNCLEAR = regex(r"[\\?#;%\x00-\x1f]|(^|/)[. ]*(/|\Z)")
 
 
 @frozen

@@ -8,22 +8,23 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from plugin_loom.base.errors import Place, failure
+from plugin_loom.base.regex import regex
 from plugin_loom.base.values import frozen
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
-MENTION = re.compile(r"plugin[\s_-]*loom|enable catalogs", re.IGNORECASE)
+MENTION = regex(r"plugin[\s_-]*loom|enable catalogs", re.IGNORECASE)
 _MAX_NESTING = 40
-_TITLE = re.compile(r"[\W_]*plugin[\s_-]*loom[\W_]*", re.IGNORECASE)
-COMMENT = re.compile(r"(?<![\\`])<!--.*?(?:-->|\Z)", re.DOTALL)
-_CODE_OR_COMMENT = re.compile(r"`[^`\n]*`|\\<|(<!--(?:(?!<!--).)*?-->)", re.DOTALL)
-_REFERENCE = re.compile(r"[`*\"']*([^\s/`*:\[\]()<>\"']+/[^\s/`*:\"']*[^\s/`*:.,;\"'])[`*\"']*(?![^\s:.,;])(.*)")
-_INTRODUCTION = re.compile(r"[\s*_]*enable[^:/]{0,30}:", re.IGNORECASE)
-_BOX_OR_LINK = re.compile(r"\[[xX]\]\s+|\[([^\]]*)\]\([^)]*\)")
+_TITLE = regex(r"[\W_]*plugin[\s_-]*loom[\W_]*", re.IGNORECASE)
+COMMENT = regex(r"(?<![\\`])<!--.*?(?:-->|\Z)", re.DOTALL)
+_CODE_OR_COMMENT = regex(r"`[^`\n]*`|\\<|(<!--(?:(?!<!--).)*?-->)", re.DOTALL)
+_REFERENCE = regex(r"[`*\"']*([^\s/`*:\[\]()<>\"']+/[^\s/`*:\"']*[^\s/`*:.,;\"'])[`*\"']*(?![^\s:.,;])(.*)")
+_INTRODUCTION = regex(r"[\s*_]*enable[^:/]{0,30}:", re.IGNORECASE)
+_BOX_OR_LINK = regex(r"\[[xX]\]\s+|\[([^\]]*)\]\([^)]*\)")
 TAG = "<(?=[!/?A-Za-z])"
-WHEN = re.compile(r"[*_]*when(?: to \w{1,20})?[*_]*\s*:[*_]*", re.IGNORECASE)
+WHEN = regex(r"[*_]*when(?: to \w{1,20})?[*_]*\s*:[*_]*", re.IGNORECASE)
 
 
 @frozen

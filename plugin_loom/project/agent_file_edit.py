@@ -4,12 +4,13 @@ import re
 from collections.abc import Collection
 
 from plugin_loom.base.errors import Place, PluginLoomError, failure
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import newline_of
 from plugin_loom.base.values import frozen
 from plugin_loom.project.agent_file import COMMENT, TAG, WHEN, Activation, Section, markdown_lines, read
 
-_MARKER = re.compile(r"[ \t]*([-*+]|\d+[.)])[ \t]+")
-_WHEN_OPENING = re.compile(rf"(?:{_MARKER.pattern}|[ \t]*){WHEN.pattern}", re.IGNORECASE)
+_MARKER = regex(r"[ \t]*([-*+]|\d+[.)])[ \t]+")
+_WHEN_OPENING = regex(rf"(?:{_MARKER.pattern}|[ \t]*){WHEN.pattern}", re.IGNORECASE)
 _JOINERS = "\u200c\u200d"
 
 

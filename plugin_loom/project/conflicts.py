@@ -3,9 +3,10 @@
 import re
 
 from plugin_loom.base.errors import Place, failure
+from plugin_loom.base.regex import regex
 
-_CONFLICT = re.compile(rb"^<{7}(?: .*)?\r?\n(?:(?!<{7}).*\n)*?={7}\r?\n(?:(?!<{7}).*\n)*?>{7}", re.MULTILINE)
-_FENCE = re.compile(rb"^ {0,3}(?:```|~~~)", re.MULTILINE)
+_CONFLICT = regex(rb"^<{7}(?: .*)?\r?\n(?:(?!<{7}).*\n)*?={7}\r?\n(?:(?!<{7}).*\n)*?>{7}", re.MULTILINE)
+_FENCE = regex(rb"^ {0,3}(?:```|~~~)", re.MULTILINE)
 
 
 def conflict_line(file: str, data: bytes) -> int | None:

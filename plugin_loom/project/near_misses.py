@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 from posixpath import basename
 
 from plugin_loom.base.errors import Problem, warning
+from plugin_loom.base.regex import regex
 from plugin_loom.project import agent_file
 from plugin_loom.project.agent_file import Activation
 
-_TURNED_OFF = re.compile(r"\[ \]|~~|n't\b|\b(not|never|no|disabled?|without|off|example|e\.g)\b", re.IGNORECASE)
+_TURNED_OFF = regex(r"\[ \]|~~|n't\b|\b(not|never|no|disabled?|without|off|example|e\.g)\b", re.IGNORECASE)
 
 
 def near_misses(section: agent_file.Section, catalogs: Collection[str]) -> Iterator[Problem]:

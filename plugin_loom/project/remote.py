@@ -4,13 +4,14 @@ import re
 from urllib.parse import unquote
 
 from plugin_loom.base.errors import NOWHERE, Place, Problem, error
+from plugin_loom.base.regex import regex
 
-_TOKEN = re.compile(r"gh[pousr]_|github_pat_|gl[a-z]+-[\w-]{16}")
-_RANDOM = re.compile(r"(?=.*\d)[\w=-]{20,}")
+_TOKEN = regex(r"gh[pousr]_|github_pat_|gl[a-z]+-[\w-]{16}")
+_RANDOM = regex(r"(?=.*\d)[\w=-]{20,}")
 _WORD = r"(?:[A-Z]?[a-z]+\d{0,4}|\d+)"
 # Words and numbers, or the name that AWS CodeCommit gives an account's user.
-_LONG_NAME = re.compile(rf"{_WORD}(?:[-_]{_WORD})+|.+-at-\d{{12}}")
-_BAD_REF = re.compile(r"^[-+/.]|[\s\x00-\x1f\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]\Z|\.lock\Z|\A@?\Z")
+_LONG_NAME = regex(rf"{_WORD}(?:[-_]{_WORD})+|.+-at-\d{{12}}")
+_BAD_REF = regex(r"^[-+/.]|[\s\x00-\x1f\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]\Z|\.lock\Z|\A@?\Z")
 
 
 def is_url(repo: str) -> bool:

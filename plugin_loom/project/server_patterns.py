@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from urllib.parse import unquote, urlsplit
 
-_URL = re.compile(r"([A-Za-z][\w+.-]*)://([^/?#]*)(.*)", re.DOTALL)
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+from plugin_loom.base.regex import regex
+
+_URL = regex(r"([A-Za-z][\w+.-]*)://([^/?#]*)(.*)", re.DOTALL)
+_ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
 _DEFAULT_PORTS = {"https": ":443", "wss": ":443", "http": ":80", "ws": ":80"}
-_LEADS_ELSEWHERE = re.compile(r"[\s$`;&|<>]|(^|[/\\])\.\.([/\\]|$)|.@(?!sha256:)[^@]*[:/]")
+_LEADS_ELSEWHERE = regex(r"[\s$`;&|<>]|(^|[/\\])\.\.([/\\]|$)|.@(?!sha256:)[^@]*[:/]")
 """A `*` never covers a word that has a shell's syntax, a `..`, or an alias such as `name@npm:other`."""
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from plugin_loom.base import yamltree
 from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.filenames import CONFIG
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import newline_of
 from plugin_loom.base.values import frozen
 from plugin_loom.base.yamltree import Node, quoted, scalar
@@ -16,7 +17,7 @@ from plugin_loom.project.config import parse_yaml
 from plugin_loom.project.yaml_text import BlockList, Value, as_read, block, flow, inline, inside, is_scalar
 
 Path = tuple[str | int, ...]
-_COMMENT_LINES = re.compile(r"(?:^[ \t]*#.*\n)*\Z", re.MULTILINE)
+_COMMENT_LINES = regex(r"(?:^[ \t]*#.*\n)*\Z", re.MULTILINE)
 
 
 @frozen

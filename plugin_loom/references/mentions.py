@@ -6,14 +6,15 @@ from functools import partial
 
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import is_within
+from plugin_loom.base.regex import regex
 from plugin_loom.components.component import Draft, Key, Kind
 from plugin_loom.content.snapshot import UNLISTABLE, Snapshot
 from plugin_loom.discovery.plugin import Plugin
 from plugin_loom.discovery.plugins import PluginIndex
 
-_QUALIFIED = re.compile(r"(?<![\w.-])([\w.-]+):([\w-]+)")
-_COLON = re.compile(r":\w")
-_TOOL = re.compile(r"mcp__[\w-]+")
+_QUALIFIED = regex(r"(?<![\w.-])([\w.-]+):([\w-]+)")
+_COLON = regex(r":\w")
+_TOOL = regex(r"mcp__[\w-]+")
 
 
 def _members_by_name(kinds: Sequence[Kind], snapshot: Snapshot, plugin: Plugin) -> dict[str, tuple[Kind, str]]:

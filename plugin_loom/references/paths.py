@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, unquote
 
+from plugin_loom.base.regex import regex
 from plugin_loom.base.values import frozen
 
 _STEP = r"[\w.@%+~/-]"
@@ -20,10 +21,10 @@ _PATTERN = rf"""
     | (?<![\w./}}$~%-])(?P<upward>(?:\./)?\.\./{_STEP}{{0,4096}})
     | (?<=`)(?P<span>[\w.-]{{1,255}}/{_STEP}{{1,4096}})(?=`)
 """
-_REFERENCE = re.compile(_PATTERN, re.VERBOSE)
+_REFERENCE = regex(_PATTERN, re.VERBOSE)
 # These are two patterns, as one that starts with fixed text is found many times faster.
-_UPWARD_SIGN = re.compile(r"\.\./")
-_PLUGIN_SIGN = re.compile("PLUGIN_ROOT")
+_UPWARD_SIGN = regex(r"\.\./")
+_PLUGIN_SIGN = regex("PLUGIN_ROOT")
 SKILL_VARIABLE = "${CLAUDE_SKILL_DIR}"
 
 

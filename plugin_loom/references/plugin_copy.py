@@ -8,6 +8,7 @@ from plugin_loom.base.errors import expecting
 from plugin_loom.base.filenames import PLUGIN_DATA, PLUGINS
 from plugin_loom.base.paths import is_safe, is_within, join, parent
 from plugin_loom.base.patterns import Patterns
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import File, GitObject
 from plugin_loom.components.component import Draft
 from plugin_loom.content.names import SCRIPT_ENDING
@@ -16,15 +17,15 @@ from plugin_loom.discovery.plugins import PluginIndex
 from plugin_loom.references.paths import ROOT_PATTERN, SKILL_VARIABLE
 from plugin_loom.references.readers import ROOT_NOTE, with_note
 
-_ROOT = re.compile(rf'(?:{ROOT_PATTERN})(?P<rest>"?/[\w.@%+~/-]*(?P<varies>[*<{{$\[])?)?')
-_DATA = re.compile(r"\$\{(?:CLAUDE_|COPILOT_)?PLUGIN_DATA(?::-(?:[^{}\n]|\{\w+\})*)?\}|\$CLAUDE_PLUGIN_DATA(?=/)")
+_ROOT = regex(rf'(?:{ROOT_PATTERN})(?P<rest>"?/[\w.@%+~/-]*(?P<varies>[*<{{$\[])?)?')
+_DATA = regex(r"\$\{(?:CLAUDE_|COPILOT_)?PLUGIN_DATA(?::-(?:[^{}\n]|\{\w+\})*)?\}|\$CLAUDE_PLUGIN_DATA(?=/)")
 _INSTALLED_LATER = ("node_modules", ".venv")
 _EXAMPLES_OF_A_MANUAL = 3
 """With this many example paths in a plugin, a member that names the bare variable only talks about it."""
-_CODE = re.compile(r"^[ \t>]*(```|~~~).*?^[ \t>]*\1|`[^`\n]+`|Bash\([^)\n]+\)", re.MULTILINE | re.DOTALL)
+_CODE = regex(r"^[ \t>]*(```|~~~).*?^[ \t>]*\1|`[^`\n]+`|Bash\([^)\n]+\)", re.MULTILINE | re.DOTALL)
 _COMMAND_START = r"(?P<before>(?:\A`|\n|\|\|?|&&|;|\$\(|\ABash\()[ \t]*(?:\$ )?)"
-_UPWARD = re.compile(r"\.\./(?:\.\./)*[\w.-]+")
-_PARENTS = re.compile(r"\.parents\[(\d{1,2})\]")
+_UPWARD = regex(r"\.\./(?:\.\./)*[\w.-]+")
+_PARENTS = regex(r"\.parents\[(\d{1,2})\]")
 
 
 class PluginCopy:

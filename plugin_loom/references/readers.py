@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 from plugin_loom.base.errors import some
 from plugin_loom.base.filenames import HOME, LOCK, PLUGIN_DATA, PLUGINS
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import newline_of
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.component import Draft
@@ -28,10 +29,10 @@ _CLAUDES_NOTE = "If a path here starts with a variable that is not filled in, th
 _PACKAGE_NOTE = "Paths that start with `../../servers/` lead from the folder of this file."
 _ARGUMENTS_NOTE = "`$ARGUMENTS` stands for the text that the user gave with this command."
 _NUMBERS_NOTE = "A dollar sign with a number, outside a script, stands for one word of the text that the user gave."
-_IN_SKILL = re.compile(rf'(?P<open>"?){re.escape(SKILL_VARIABLE)}(?:(?P<close>"?)/(?P<path>[\w.@%+~/-]+))?')
-_RUNS_WHEN_LOADED = re.compile(r"!`|```!")
-_NUMBERED = re.compile(r"\$[1-9](?![\d.,]\d)")
-_UP_TO_THE_ROOT = re.compile(rf"{re.escape(SKILL_VARIABLE)}/(\.\./)+(?={re.escape(HOME)}/)")
+_IN_SKILL = regex(rf'(?P<open>"?){re.escape(SKILL_VARIABLE)}(?:(?P<close>"?)/(?P<path>[\w.@%+~/-]+))?')
+_RUNS_WHEN_LOADED = regex(r"!`|```!")
+_NUMBERED = regex(r"\$[1-9](?![\d.,]\d)")
+_UP_TO_THE_ROOT = regex(rf"{re.escape(SKILL_VARIABLE)}/(\.\./)+(?={re.escape(HOME)}/)")
 
 
 def with_note(text: str, note: str) -> str:

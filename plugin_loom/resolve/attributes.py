@@ -3,9 +3,10 @@
 import re
 from posixpath import basename
 
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import File, Tree
 
-_CONVERTS = re.compile(rb"^[^#\n]*\s(text|crlf|eol|filter|ident|working-tree-encoding)(=|\s|$)", re.MULTILINE)
+_CONVERTS = regex(rb"^[^#\n]*\s(text|crlf|eol|filter|ident|working-tree-encoding)(=|\s|$)", re.MULTILINE)
 _VERBATIM = (
     b"# plugin-loom: git must store these files byte for byte, as the lock has their hashes.\n"
     b"* -text !eol !filter !ident !working-tree-encoding\n"

@@ -7,13 +7,14 @@ import sys
 from pathlib import Path
 
 from plugin_loom.base.git import GitConfig, GitConfigEntry
+from plugin_loom.base.regex import regex
 
 HIDDEN_CONSOLE = sys.platform == "win32"
 """Whether ssh can still prompt once it is detached from our terminal."""
 
 # Not `http.extraHeader`. actions/checkout leaves a token there that reaches only the project's own repository, and
 # it would be sent in place of the credential that reaches a source.
-_FROM_PROJECT = re.compile(
+_FROM_PROJECT = regex(
     r"url\..+\.insteadof|credential\..+|core\.(sshcommand|gitproxy|askpass)|ssh\.variant"
     r"|http\.(.+\.)?(proxy\w*|ssl\w+|schannel\w+|lowspeed\w+|emptyauth|delegation)"
 )
@@ -22,7 +23,7 @@ _DEFAULTS = {"http.lowspeedlimit": "100", "http.lowspeedtime": "30"}
 # An empty GIT_ASKPASS also keeps git from trying `core.askPass` and SSH_ASKPASS.
 _NO_ASKPASS = {"GIT_ASKPASS": "", "SSH_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"}
 _BATCH_OPTIONS = {"ssh": "-o BatchMode=yes", "plink": "-batch"}
-_PROGRAM = re.compile(r"""\s*("[^"]*"|'[^']*'|\S*)""")
+_PROGRAM = regex(r"""\s*("[^"]*"|'[^']*'|\S*)""")
 
 
 def environment(settings: GitConfig, *, terminal: bool, forbids_prompts: bool) -> dict[str, str]:

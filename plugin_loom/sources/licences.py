@@ -11,6 +11,7 @@ from functools import cache
 from plugin_loom.base import spdx
 from plugin_loom.base.errors import expecting
 from plugin_loom.base.paths import is_within, join, lineage, parent
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Component, Key, Kind
@@ -27,7 +28,7 @@ from plugin_loom.references.carrying import CARRIED, carried_from
 from plugin_loom.sources.on_disk import in_memory
 from plugin_loom.sources.pinned import GONE, PinnedSource
 
-_FILE = re.compile(r"((un)?licen[cs]e|copying)(-(mit|apache|bsd)[\w-]*)?(\.(md|txt|rst))?", re.IGNORECASE)
+_FILE = regex(r"((un)?licen[cs]e|copying)(-(mit|apache|bsd)[\w-]*)?(\.(md|txt|rst))?", re.IGNORECASE)
 
 
 @frozen

@@ -4,6 +4,7 @@ import re
 from urllib.parse import parse_qs, unquote
 
 from plugin_loom.base.errors import failure
+from plugin_loom.base.regex import regex
 from plugin_loom.base.values import frozen
 
 _SITE = r"https?://[^/]+"
@@ -33,8 +34,8 @@ _PAGES = (
     rf"{_GITHUB}/pull/(?P<pull>\d+)(?:/.*)?",
     rf"{_GITHUB}/(?P<folder>.+)",
 )
-_AZURE = re.compile(rf"{_SITE}/.+/_git/[^/]+")
-_BITBUCKET_SERVER = re.compile(rf"({_SITE}(?:/[^/]+)?)/projects/([^/]+)/repos/([^/]+)(?:/browse(?:/(.+))?)?")
+_AZURE = regex(rf"{_SITE}/.+/_git/[^/]+")
+_BITBUCKET_SERVER = regex(rf"({_SITE}(?:/[^/]+)?)/projects/([^/]+)/repos/([^/]+)(?:/browse(?:/(.+))?)?")
 
 
 @frozen

@@ -8,19 +8,20 @@ from pathlib import Path
 
 from plugin_loom.base.errors import failure, raise_errors
 from plugin_loom.base.paths import real
+from plugin_loom.base.regex import regex
 from plugin_loom.base.values import frozen
 from plugin_loom.content.names import SKILL_FILE, slug
 from plugin_loom.project.remote import check_repo, is_url
 from plugin_loom.sources.links import github, read_link
 
-_SHORTHAND = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?P<folder>/[^@]*)?(?:@(?P<word>.+))?")
-_PREFIXED = re.compile(r"(github|gitlab|bitbucket|codeberg):([\w.-]+/[^@]+)(?:@(.+))?")
+_SHORTHAND = regex(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?P<folder>/[^@]*)?(?:@(?P<word>.+))?")
+_PREFIXED = regex(r"(github|gitlab|bitbucket|codeberg):([\w.-]+/[^@]+)(?:@(.+))?")
 _HOSTS = {"gitlab": "gitlab.com", "bitbucket": "bitbucket.org", "codeberg": "codeberg.org"}
 # No owner on GitHub has a dot in its name.
-_WITHOUT_SCHEME = re.compile(r"[\w-]+(\.[\w-]+)+/[^/]+/[^/]")
-_WWW = re.compile(r"^https?://(?:www\.)(?=(?:github\.com|gitlab\.com|bitbucket\.org|skills\.sh)/)")
-_GITHUB_WITH_WORD = re.compile(r"https://github\.com/([^/@]+/[^/@]+@.+)")
-_PUBLIC_HOST = re.compile(r"https://(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)/")
+_WITHOUT_SCHEME = regex(r"[\w-]+(\.[\w-]+)+/[^/]+/[^/]")
+_WWW = regex(r"^https?://(?:www\.)(?=(?:github\.com|gitlab\.com|bitbucket\.org|skills\.sh)/)")
+_GITHUB_WITH_WORD = regex(r"https://github\.com/([^/@]+/[^/@]+@.+)")
+_PUBLIC_HOST = regex(r"https://(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)/")
 
 
 @frozen

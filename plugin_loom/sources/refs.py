@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
+from plugin_loom.base.regex import regex
 from plugin_loom.base.values import frozen
 
 TAGS = "refs/tags/"
 HEADS = "refs/heads/"
 _USUAL_STYLES = [("v", "."), ("", ".")]
-_VERSION = re.compile(
+_VERSION = regex(
     r"(?P<prefix>.*?)(?P<number>\d{4}-\d\d-\d\d|\d{1,18}(?:\.\d{1,18})*)"
     r"(?P<prerelease>[-.]?(?:alpha|beta|rc|pre|preview|dev|next|canary|nightly|snapshot)(?:[-.]?\d[\w.-]*|\.[\w.-]+)?)?",
     re.IGNORECASE,

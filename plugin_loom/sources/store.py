@@ -20,6 +20,7 @@ from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.git import Git, Running, make_repository
 from plugin_loom.base.locking import locked
 from plugin_loom.base.paths import is_litter
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import MIB, GitObject, sha256
 from plugin_loom.content.names import slug
 from plugin_loom.sources.transport import INCOMING, REFUSED, Transport
@@ -28,8 +29,8 @@ _FILTER = "--filter=blob:none"
 _HISTORY = ("+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*")
 # A depth makes a server of static files refuse. Given only the filter, git would call itself there without end.
 _WHOLE_HISTORY = ((_HISTORY, "--depth=2147483647", _FILTER), (_HISTORY,))
-_OUR_FOLDERS = re.compile(r"\.|refs|objects(/pack|/[0-9a-f]{2})?")
-_OUR_FILES = re.compile(r"HEAD|config|objects/(pack/pack-\w+\.(pack|idx)|[0-9a-f]{2}/\w{38})")
+_OUR_FOLDERS = regex(r"\.|refs|objects(/pack|/[0-9a-f]{2})?")
+_OUR_FILES = regex(r"HEAD|config|objects/(pack/pack-\w+\.(pack|idx)|[0-9a-f]{2}/\w{38})")
 _MAX_LISTING = 128 * MIB
 _MAX_CHECKED = 32 * MIB
 """The largest pack that is checked when a store is opened. Damage to a larger one shows when an object is read."""

@@ -12,6 +12,7 @@ from pathlib import Path
 from plugin_loom.base.disk import discard
 from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.git import Finished, Git, Running, make_repository
+from plugin_loom.base.regex import regex
 from plugin_loom.project.remote import is_url
 from plugin_loom.sources import access
 
@@ -24,21 +25,21 @@ PAUSES = (0.5, 2.0)
 
 # Not `origin`, to which a user's own config may give a URL or refspecs.
 _REMOTE = "plugin-loom"
-_NEEDS_CREDENTIALS = re.compile(
+_NEEDS_CREDENTIALS = regex(
     r"could not read (Username|Password)|Authentication failed|Permission denied \("
     r"|Host key verification|prompts disabled|unable to get password|in batch mode"
 )
-_FORBIDDEN = re.compile(r"(returned error:|RPC failed; HTTP) 403\b")
-_BUSY = re.compile(r"(returned error:|RPC failed; HTTP) (429|5\d\d)\b")
-_REFUSAL = re.compile(
+_FORBIDDEN = regex(r"(returned error:|RPC failed; HTTP) 403\b")
+_BUSY = regex(r"(returned error:|RPC failed; HTTP) (429|5\d\d)\b")
+_REFUSAL = regex(
     r"not our ref|unadvertised object|does not support shallow|couldn't find remote ref|did not send all|bad object"
     r"|filter '[^']*' not supported|filtering capability not negotiated|Unable to find \w{40}|want \w{40} not valid"
 )
-_DISK_FULL = re.compile(
+_DISK_FULL = regex(
     r"^(?!remote: ).*(No space left|Out of diskspace|Disk quota|File too large|write new config)", re.MULTILINE
 )
-_PROGRESS = re.compile(r"(remote: )?([A-Z][a-z]+ (objects|deltas): |Total \d)|warning: filtering not recognized")
-_RECEIVED = re.compile(rb"Receiving objects: +(\d+)%")
+_PROGRESS = regex(r"(remote: )?([A-Z][a-z]+ (objects|deltas): |Total \d)|warning: filtering not recognized")
+_RECEIVED = regex(rb"Receiving objects: +(\d+)%")
 _CREDENTIALS_HINT = "check the URL's spelling; for a private repository, set up a git credential helper or an SSH key"
 # No fsync, as the store notices a pack that a power cut has damaged, and fetches it again.
 _SETTINGS = (

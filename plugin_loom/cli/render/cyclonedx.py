@@ -3,6 +3,7 @@
 import re
 from urllib.parse import quote
 
+from plugin_loom.base.regex import regex
 from plugin_loom.base.version import VERSION
 from plugin_loom.cli.render.json_shapes import Shape
 from plugin_loom.cli.terminal import Terminal
@@ -14,7 +15,7 @@ from plugin_loom.operations.list_.bill_of_materials import BillOfMaterials
 from plugin_loom.output.unmanaged import Unmanaged
 from plugin_loom.project.source import Override
 
-_GITHUB = re.compile(r"(?:https://|ssh://git@|git@)github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?", re.IGNORECASE)
+_GITHUB = regex(r"(?:https://|ssh://git@|git@)github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?", re.IGNORECASE)
 
 
 def show_bill(terminal: Terminal, bill: BillOfMaterials) -> None:

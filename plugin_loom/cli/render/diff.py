@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import lines_of
 from plugin_loom.cli.render.json_shapes import Shape, changes_json, file_json, problems_json, writes_json
 from plugin_loom.cli.render.sync import difference_line, step_lines
@@ -14,7 +15,7 @@ from plugin_loom.operations.diff import Diffed
 from plugin_loom.overlays.diff import FileDiff
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan", " ": "", "\\": "dim"}
-_WORD = re.compile(r"\r?\n|[^\S\r\n]+|\w+|.")
+_WORD = regex(r"\r?\n|[^\S\r\n]+|\w+|.")
 _MANY_WORDS = 2000
 """Past this, the matcher skips the commonest words, or it would take minutes."""
 

@@ -3,17 +3,18 @@
 import re
 import shlex
 
+from plugin_loom.base.regex import regex
 from plugin_loom.kinds.hook_contracts import CONTRACT, PROJECT_DIR
 from plugin_loom.kinds.hooks import Hook
 
-_PATH_VARIABLE = re.compile(r"\$\{((?:CLAUDE_|COPILOT_|CURSOR_)?PLUGIN_(?:ROOT|DATA|OPTION_\w+)|CLAUDE_PROJECT_DIR)\}")
+_PATH_VARIABLE = regex(r"\$\{((?:CLAUDE_|COPILOT_|CURSOR_)?PLUGIN_(?:ROOT|DATA|OPTION_\w+)|CLAUDE_PROJECT_DIR)\}")
 _GEMINIS_VARIABLES = {
     "${extensionPath}": "${PLUGIN_ROOT}",
     "${workspacePath}": "${CLAUDE_PROJECT_DIR}",
     "${pathSeparator}": "/",
     "${/}": "/",
 }
-_TOKEN = re.compile(rf"{_PATH_VARIABLE.pattern}|\$\(|.", re.DOTALL)
+_TOKEN = regex(rf"{_PATH_VARIABLE.pattern}|\$\(|.", re.DOTALL)
 _SPELLINGS = {'"': '${}""', "'": "'\"${}\"'"}
 """A variable inside each kind of quotes. It has no braces, as Claude Code would then fill it in in the package."""
 _CLOSERS = {"$(": ")", "(": ")", "`": "`", '"': '"', "'": "'"}

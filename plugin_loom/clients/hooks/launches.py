@@ -1,6 +1,5 @@
 """What the launcher starts for a resolution: each hook, each restriction that needs the adapter, and some servers."""
 
-import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +7,7 @@ from posixpath import basename, splitext
 
 from plugin_loom.adapter.values import SUBAGENT_EVENTS, TOOL_EVENTS
 from plugin_loom.base.paths import is_within
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import Tree
 from plugin_loom.base.values import frozen
 from plugin_loom.clients.hooks.commands import shell_command
@@ -33,8 +33,8 @@ _IN_NAMES = {
     "SessionStart": "start",
     "SessionEnd": "end",
 }
-_SERVER_OF_A_PLUGIN = re.compile(r"mcp__plugin_[A-Za-z0-9-]+_([\w-]+?)__")
-_SUBAGENT_OF_A_PLUGIN = re.compile(r"([A-Za-z0-9-]+):([A-Za-z0-9-]+)")
+_SERVER_OF_A_PLUGIN = regex(r"mcp__plugin_[A-Za-z0-9-]+_([\w-]+?)__")
+_SUBAGENT_OF_A_PLUGIN = regex(r"([A-Za-z0-9-]+):([A-Za-z0-9-]+)")
 
 
 @frozen

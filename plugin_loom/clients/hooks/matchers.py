@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from plugin_loom.adapter.matching import FORMER_NAMES, expression, listed_names, matches
 from plugin_loom.adapter.tools import PATCH, TOOLS
 from plugin_loom.adapter.values import TOOL_EVENTS
+from plugin_loom.base.regex import regex
 from plugin_loom.clients.hooks.launches import PlacedHook
 from plugin_loom.kinds.hooks import Hook
 
@@ -17,7 +18,7 @@ _ONLY_CLAUDES = ("MultiEdit", "NotebookEdit", "NotebookRead", "PowerShell", "Too
 _CLAUDES_TOOLS = sorted(
     {name for tools in TOOLS.values() for name, _ in tools.values() if name != PATCH} | {*_ONLY_CLAUDES, *FORMER_NAMES}
 )
-_ANCHORED_WORDS = re.compile(r"\^(\w+|\((\?:)?[\w|]+\))\$")
+_ANCHORED_WORDS = regex(r"\^(\w+|\((\?:)?[\w|]+\))\$")
 _COPILOTS_SERVER_TOOL = "(?!mcp__).+-.+"
 
 

@@ -1,6 +1,5 @@
 """`export`."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from plugin_loom.base import schema
 from plugin_loom.base.errors import Problem, count, failure, suggest, without_notes
 from plugin_loom.base.filenames import EXPORT_RECORD
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import Hashes, Tree
 from plugin_loom.base.values import frozen
 from plugin_loom.clients.package import DEFAULT_NAME, Package
@@ -29,7 +29,7 @@ from plugin_loom.pipeline.session import start
 from plugin_loom.project.personal import Personal
 from plugin_loom.sources.pinned import PinnedSource
 
-_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?")
+_VERSION = regex(r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?")
 
 
 @frozen

@@ -1,17 +1,17 @@
 """The licence files and notices that go with exported content."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from plugin_loom.base.paths import is_safe, join, lineage, parent
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.components.component import Component
 from plugin_loom.sources.pinned import PinnedSource
 
 _WORDS = r"(?i:(un)?licen[cs]e|copying|(third[-_]?party[-_]?)?notice|third[-_]?party[-_]?licen[cs]e)"
-_AT_THE_TOP = re.compile(_WORDS)
-_FURTHER_DOWN = re.compile(rf"{_WORDS}[sS]?(-[A-Z0-9][\w.-]*)?(\.(md|txt|rst))?")
+_AT_THE_TOP = regex(_WORDS)
+_FURTHER_DOWN = regex(rf"{_WORDS}[sS]?(-[A-Z0-9][\w.-]*)?(\.(md|txt|rst))?")
 """Among components, a name such as `license-check.md` is no licence."""
 
 

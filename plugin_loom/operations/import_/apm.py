@@ -14,6 +14,7 @@ from plugin_loom.base.disk import on_disk, scan
 from plugin_loom.base.errors import Place, Problem, expecting, failure
 from plugin_loom.base.filenames import APM_LOCKS
 from plugin_loom.base.paths import is_within, join, parent, real
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import is_text
 from plugin_loom.base.trees import File, Hashes, sha256
 from plugin_loom.base.values import frozen
@@ -47,10 +48,10 @@ from plugin_loom.sources.pinned import PinnedSource
 
 APM_CONFIG = "apm.yml"
 _DEPLOYED: dict[Kind, re.Pattern[str]] = {
-    SKILL: re.compile(r"(\.\w+/skills/(\w[\w.-]*))(/.+)?"),
-    SUBAGENT: re.compile(r"(\.\w+/agents/(\w[\w.-]*?)(?:\.agent)?\.(?:md|toml))"),
-    COMMAND: re.compile(r"(\.\w+/(?:commands|prompts)/(\w[\w.-]*?)(?:\.prompt)?\.(?:md|toml))"),
-    RULE: re.compile(r"(\.\w+/(?:rules|instructions|steering)/(\w[\w.-]*?)(?:\.instructions)?\.mdc?)"),
+    SKILL: regex(r"(\.\w+/skills/(\w[\w.-]*))(/.+)?"),
+    SUBAGENT: regex(r"(\.\w+/agents/(\w[\w.-]*?)(?:\.agent)?\.(?:md|toml))"),
+    COMMAND: regex(r"(\.\w+/(?:commands|prompts)/(\w[\w.-]*?)(?:\.prompt)?\.(?:md|toml))"),
+    RULE: regex(r"(\.\w+/(?:rules|instructions|steering)/(\w[\w.-]*?)(?:\.instructions)?\.mdc?)"),
 }
 """Each pattern finds the path of an installed copy, and its name."""
 _IN_A_PACKAGE: dict[Kind, tuple[str, ...]] = {

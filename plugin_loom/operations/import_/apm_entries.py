@@ -13,6 +13,7 @@ from plugin_loom.base.disk import on_disk
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.filenames import APM_HOOKS, OWN_KIT
 from plugin_loom.base.paths import join, parent
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import WHOLE, File, Tree
 from plugin_loom.clients.entries import ClientEntry
 from plugin_loom.kinds.hooks import HOOKS
@@ -28,7 +29,7 @@ from plugin_loom.output.unmanaged import Unmanaged
 from plugin_loom.pipeline.session import Session
 from plugin_loom.reports.movable import hand_written_in
 
-HOOK_FILE = re.compile(r"\.\w+/hooks/.+")
+HOOK_FILE = regex(r"\.\w+/hooks/.+")
 """A script that APM installed for a hook, or one of Copilot's files of hooks."""
 _RECORDS = tuple(f".{client}/{APM_HOOKS}" for client in ("claude", "codex", "cursor", "gemini"))
 """APM lists here what it merged into the settings in the same folder."""

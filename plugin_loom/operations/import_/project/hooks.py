@@ -1,13 +1,13 @@
 """Making a small plugin of each client's hand-written hooks in a scope. Their scripts stay where they are."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from plugin_loom.base.errors import Problem
 from plugin_loom.base.paths import join, numbered
+from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import File, Tree
 from plugin_loom.content import names
 from plugin_loom.kinds.hook_contracts import PROJECT_DIR
@@ -15,7 +15,7 @@ from plugin_loom.kinds.hooks import HOOKS, Hook
 from plugin_loom.operations.import_.project.moving import Moving, client_of, copies_differ, left_alone
 from plugin_loom.output.unmanaged import Unmanaged
 
-_SCRIPT = re.compile(r"[\w.-]+\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|ps1)\b")
+_SCRIPT = regex(r"[\w.-]+\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|ps1)\b")
 _MANIFESTS = {
     "codex": ".codex-plugin/plugin.json",
     "cursor": ".cursor-plugin/plugin.json",

@@ -10,6 +10,7 @@ from typing import Any
 from plugin_loom.base.disk import is_link
 from plugin_loom.base.errors import some
 from plugin_loom.base.paths import is_litter, is_within, join, parent
+from plugin_loom.base.regex import regex
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import WHOLE, File, Tree
 from plugin_loom.base.values import frozen
@@ -30,8 +31,8 @@ from plugin_loom.output.unmanaged import Unmanaged
 from plugin_loom.project.repository import working_files
 from plugin_loom.project.workspace import Workspace
 
-_ESCAPED_IMPORT = re.compile(r"\\@([\w./~-]*\w)")
-_UPWARD_LINK = re.compile(r"(?<=\]\()\.\./[\w./-]{1,200}(?=[)#\s])")
+_ESCAPED_IMPORT = regex(r"\\@([\w./~-]*\w)")
+_UPWARD_LINK = regex(r"(?<=\]\()\.\./[\w./-]{1,200}(?=[)#\s])")
 
 
 @frozen

@@ -1,6 +1,5 @@
 """Making one entry of the config from the entries that several clients have for a server."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -8,6 +7,7 @@ from typing import Any
 
 from plugin_loom.base.errors import PluginLoomError, Problem, some
 from plugin_loom.base.paths import join
+from plugin_loom.base.regex import regex
 from plugin_loom.content.secrets import literal_secrets
 from plugin_loom.content.variables import PROJECT_VARIABLE, with_texts_changed
 from plugin_loom.discovery.servers import OWN_FILE, FoundServer
@@ -17,7 +17,7 @@ from plugin_loom.kinds.server_keys import ENABLED, WIDENING
 from plugin_loom.operations.import_.project.moving import Moving, cannot_move, client_of, copies_differ, left_alone
 from plugin_loom.output.unmanaged import Unmanaged, server_entry
 
-_OWN_VARIABLES = {"opencode": re.compile(r"(?<!\$)\{env:(\w+)\}"), "gemini": re.compile(r"\$([A-Za-z_]\w*)")}
+_OWN_VARIABLES = {"opencode": regex(r"(?<!\$)\{env:(\w+)\}"), "gemini": regex(r"\$([A-Za-z_]\w*)")}
 """The spellings of a variable that only one client has."""
 
 
