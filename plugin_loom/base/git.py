@@ -27,6 +27,7 @@ REPOSITORY_VARIABLES = {
     "GIT_SHALLOW_FILE": "shallow",
     "GIT_CONFIG": "config",
 }
+_WIDE_PIPE = 1024 * 1024
 _SKELETON = {
     "HEAD": b"ref: refs/heads/main\n",
     "config": b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n",
@@ -234,6 +235,7 @@ class Git:
 
         with self.start(repository, arguments) as running:
             threading.Thread(target=drain, args=[os.dup(running.stderr.fileno())], daemon=True).start()
+            _widen(running.stdout)
             yield running
 
     @contextmanager
@@ -266,6 +268,15 @@ class Git:
     def raise_if_stopped(self) -> None:
         if self._stopped:
             raise KeyboardInterrupt
+
+
+def _widen(pipe: IO[bytes]) -> None:
+    """Let git write ahead while our threads are busy. This only saves time, so a user's limit on pipes is no error."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _WIDE_PIPE)
 
 
 def _kill(process: "subprocess.Popen[bytes]", *, own_session: bool) -> None:

@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from posixpath import dirname
 
@@ -52,6 +52,12 @@ def lineage(path: str) -> list[str]:
     """Return the path and the folders above it, from the top. `a/b` gives `.`, `a`, `a/b`."""
     parts = [] if path in ("", ".") else path.split("/")
     return [".", *itertools.accumulate(parts, "{}/{}".format)]
+
+
+def folders_of(files: Iterable[str]) -> set[str]:
+    """Return every folder that holds one of the files, at any depth."""
+    parents = {file.rpartition("/")[0] for file in files}
+    return {folder for path in parents for folder in lineage(path)}
 
 
 def parent(path: str) -> str:

@@ -6,7 +6,7 @@ from posixpath import basename, dirname
 from typing import NamedTuple
 
 from plugin_loom.base.disk import Skip, is_link, scan
-from plugin_loom.base.paths import is_backup, lineage, parent
+from plugin_loom.base.paths import folders_of, is_backup, lineage
 from plugin_loom.base.patterns import Patterns, from_above, literal
 from plugin_loom.base.text import text_of
 from plugin_loom.base.trees import Hashes, Tree
@@ -33,16 +33,11 @@ class RuntimeRules(NamedTuple):
     def find(self, path: str | Path, scanner: Callable[[str | Path, Skip], Hashes] = scan) -> FoundFiles:
         """Scan a generated path, and tell its runtime data from its other files."""
         patterns = Patterns((*self.rules, *_ALWAYS))
-        folders: set[str] | None = None
+        folders = folders_of(self.shipped)
         data = []
 
         def is_data(name: str, is_folder: bool) -> bool:
-            nonlocal folders
-            if name in self.shipped:
-                return False
-            if folders is None:
-                folders = {step for folder in set(map(parent, self.shipped)) for step in lineage(folder)}
-            if name in folders or any(step in self.shipped for step in lineage(name)):
+            if name in self.shipped or name in folders or any(step in self.shipped for step in lineage(name)):
                 return False
             # A link stands for a folder, as `node_modules` often does.
             may_be_folder = is_folder or is_link(Path(path, name))
