@@ -64,6 +64,11 @@ def parent(path: str) -> str:
     return dirname(path) or "."
 
 
+def relative(path: str, folder: str) -> str:
+    """Return the way from a folder to a path. Both are given from the same top, so the working folder has no say."""
+    return posixpath.relpath(f"/{path}", f"/{folder}")
+
+
 def is_within(path: str, folder: str) -> bool:
     return folder in ("", ".") or path == folder or path.startswith(f"{folder}/")
 

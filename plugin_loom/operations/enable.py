@@ -1,9 +1,9 @@
 """`enable` and `disable`."""
 
-import posixpath
 import shlex
 
 from plugin_loom.base.errors import PluginLoomError, failure, some
+from plugin_loom.base.paths import relative
 from plugin_loom.editing.activation import activate, catalog_named, deactivate, require_catalog, scope_folder
 from plugin_loom.editing.personal_edit import PersonalEdit, personal_key
 from plugin_loom.pipeline.applying import plan_and_apply, write_only
@@ -67,7 +67,7 @@ def _explain(session: Session, project: Project, folder: str, catalog: str) -> N
     message = f"`{catalog}` is not enabled in `{project.agent_file(folder)}`"
     elsewhere = [scope.path for scope in project.scopes.values() if catalog in scope.catalogs]
     if elsewhere:
-        option = shlex.join(["--path", posixpath.relpath(elsewhere[0], session.folder)])
+        option = shlex.join(["--path", relative(elsewhere[0], session.folder)])
         raise failure("not-enabled", message, hint=f"it is enabled in {some(elsewhere)}; give `{option}`")
     session.notices.append(message)
 

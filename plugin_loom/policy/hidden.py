@@ -3,12 +3,11 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from itertools import product
-from posixpath import relpath
 from typing import Any
 
 from plugin_loom.base.errors import Place, Problem, errors_in, some
 from plugin_loom.base.filenames import CONFIG
-from plugin_loom.base.paths import is_within_any, real
+from plugin_loom.base.paths import is_within_any, real, relative
 from plugin_loom.clients.connection import needs_launcher
 from plugin_loom.clients.entries import ClientEntry
 from plugin_loom.clients.known import known_clients
@@ -71,7 +70,7 @@ def _left_out_of_clones(rule: PolicyRule, keys: Sequence[Key], judged: Judged) -
                 unlisted[target] = key
     for path in judged.workspace.ignored(list(unlisted)) if unlisted else ():
         fault = f"git ignores `{path}`, so a clone would not have {unlisted[path].subject}"
-        command = shlex.join(["git", "check-ignore", "-v", relpath(f"/{path}", f"/{judged.attempt.folder}")])
+        command = shlex.join(["git", "check-ignore", "-v", relative(path, judged.attempt.folder)])
         yield rule.denies(fault, Place(path), f"`{command}` names the line to delete").about(unlisted[path])
 
 
@@ -165,7 +164,7 @@ def _hidden_from_codex(rule: PolicyRule, keys: Sequence[Key], judged: Judged) ->
         fault = f"the `{_INSTRUCTIONS}` in `{file.path}` hide {rules[0].subject} from Codex"
         remedy = "delete them"
         if not judged.has_several_faults:
-            folder = relpath(f"/{file.scope}", f"/{judged.attempt.folder}")
+            folder = relative(file.scope, judged.attempt.folder)
             command = spelled("new", "--rule", names.slug(file.scope) or "local", "--path", folder)
             remedy = f"make the folder a scope, which gets the rules too, with {command}"
         yield rule.denies(fault, Place(file.path, line_of(_INSTRUCTIONS, text.text)), remedy).about(rules[0])

@@ -8,11 +8,10 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from posixpath import relpath
 
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, errors_in
 from plugin_loom.base.filenames import CONFIG, LOCK
-from plugin_loom.base.paths import clean_path, join, lineage, parent
+from plugin_loom.base.paths import clean_path, join, lineage, parent, relative
 from plugin_loom.base.trees import MIB
 from plugin_loom.clients.known import known_clients
 from plugin_loom.lock.stored import read_lock
@@ -103,4 +102,4 @@ class NestedProjects:
         return os.path.normpath(self._workspace.root / folder / os.path.expanduser(repo))
 
     def _option(self, folder: str) -> list[str]:
-        return ["--project-root", relpath(f"/{folder}", f"/{self._working_folder}")]
+        return ["--project-root", relative(folder, self._working_folder)]

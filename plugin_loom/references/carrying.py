@@ -7,7 +7,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from plugin_loom.base.errors import expecting, failure, note, some
-from plugin_loom.base.paths import is_within, join, lineage, parent
+from plugin_loom.base.paths import is_within, join, lineage, parent, relative
 from plugin_loom.base.patterns import Patterns
 from plugin_loom.base.trees import File, GitObject, Tree
 from plugin_loom.base.values import frozen
@@ -210,7 +210,7 @@ class Carrier:
         """Return True if a reference from the skill's own files needs no rewriting."""
         if target.reference.is_from_plugin or self._home is None:
             return False
-        from_top = posixpath.relpath(target.start or ".", self._home or ".")
+        from_top = relative(target.start, self._home)
         steps = posixpath.normpath(join(from_top, target.reference.path)).split("/")
         if steps[0] != "..":
             return True
@@ -263,7 +263,7 @@ class Carrier:
         if path in self._own:
             return self._own[path]
         if self._is_at_home(path):
-            return posixpath.relpath(path or ".", self._home or ".")
+            return relative(path, self._home or "")
         return _hidden_from_clients(join(CARRIED if is_within(path, self._top) else _FROM_ABOVE, self._in_source(path)))
 
     def _new_spelling(self, path: str, target: _Target) -> str:
@@ -280,10 +280,10 @@ class Carrier:
         if reference.variable:
             return reference.respelled(installed) + reference.quote
         start = parent(self._installed(path)) if target.start == join(parent(path)) else self._installed(target.start)
-        relative = posixpath.relpath(f"/{installed}", f"/{start}")
-        if relative == posixpath.normpath(reference.path):
+        way = relative(installed, start)
+        if way == posixpath.normpath(reference.path):
             return reference.written
-        return reference.respelled(relative)
+        return reference.respelled(way)
 
     def _warn_of_escapes(self) -> None:
         if self._escapes:

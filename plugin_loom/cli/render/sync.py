@@ -1,13 +1,12 @@
 """Showing what `sync` and the commands that end in it did. Importing this is cheap."""
 
-import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from plugin_loom.base.errors import count, some
 from plugin_loom.base.filenames import PACKAGE
-from plugin_loom.base.paths import is_within, parent
+from plugin_loom.base.paths import is_within, parent, relative
 from plugin_loom.cli.render.counts import counted
 from plugin_loom.cli.render.json_shapes import outcome_json
 from plugin_loom.cli.terminal import Part, Terminal
@@ -126,7 +125,7 @@ def _shortfalls(summary: Summary) -> Iterator[str]:
 
 def _hints(summary: Summary, *, changed: bool) -> Iterator[str]:
     if dict(summary.counts).get("MCP server") and not summary.targets:
-        package = posixpath.relpath(PACKAGE, summary.scope)
+        package = relative(PACKAGE, summary.scope)
         where = "the project root" if summary.scope == "." else f"`{summary.scope}`"
         yield f"to load the servers from the package, start Copilot CLI in {where} with `--plugin-dir {package}`"
     if changed and not summary.targets:

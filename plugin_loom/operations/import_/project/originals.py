@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import field
-from posixpath import basename, normpath, relpath, splitext
+from posixpath import basename, normpath, splitext
 from typing import Any
 
 from plugin_loom.base.disk import is_link
 from plugin_loom.base.errors import some
-from plugin_loom.base.paths import is_litter, is_within, join, parent
+from plugin_loom.base.paths import is_litter, is_within, join, parent, relative
 from plugin_loom.base.regex import regex
 from plugin_loom.base.text import to_lf
 from plugin_loom.base.trees import WHOLE, File, Tree
@@ -85,7 +85,7 @@ def _with_links_kept(workspace: Workspace, copy: Unmanaged, text: str) -> str:
         target = normpath(join(parent(copy.path), link[0]))
         if new_folder == parent(copy.path) or is_within(target, folder) or not (workspace.root / target).exists():
             return link[0]
-        return relpath(f"/{target}", f"/{new_folder}")
+        return relative(target, new_folder)
 
     return _UPWARD_LINK.sub(relinked, text)
 
