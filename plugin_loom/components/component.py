@@ -219,7 +219,7 @@ class Flag:
 
 
 class Kind(ABC):
-    """One module for each kind says how it is found, built, locked and described. `kinds.KINDS` lists them."""
+    """One module for each kind says how it is found, built, locked and described. `kinds/known.py` lists them."""
 
     word: str
     """The kind's name in JSON."""

@@ -245,9 +245,10 @@ def _fold_prose(lines: list[str], originals: list[str], first: int) -> None:
 
 
 def _join_runaway(lines: list[str], originals: list[str], first: int) -> None:
-    """A plain description that runs on over unindented lines, such as examples, becomes one quoted line.
+    """Make one quoted line of a plain description that runs on over unindented lines, such as examples.
 
     It ends at the next key that a client knows. Any other `word:` line, such as `user: "Hello"`, is a part of it.
+    Both lists shrink in place, so each of `originals` stays the text that its line came from.
     """
     if not lines[first].startswith("description:") or not _PROSE.fullmatch(lines[first]):
         return

@@ -120,6 +120,7 @@ class UnmanagedFinder:
         return {file.digest for one in self._desired.resolution.components.values() for file in one.files.values()}
 
     def _with_movability(self, found: Unmanaged) -> Unmanaged:
+        """Mark it as not movable if it is behind a link, or in a folder source, an export or a nested project."""
         stays = found.at.file in self.places.behind_links or is_within_any(found.scope, self._packages)
         return replace(found, is_movable=False) if stays else found
 

@@ -128,14 +128,14 @@ class ProjectReader:
             if not self._can_be_scope(folder):
                 continue
             active = {catalog for step in lineage(folder) if step in scopes for catalog in scopes[step].catalogs}
-            for item in self._items_in(file):
+            for item in self._activations_in(file):
                 if item.catalog in self._config.catalogs and item.catalog not in active:
                     is_ignored = file in self._files.ignored_agent_files
                     right_file = self._config.root_agent_file if folder == "." else join(folder, AGENT_FILE)
                     yield in_unread_file(item, None if is_ignored else right_file).about(folder)
 
-    def _items_in(self, file: str) -> list[Activation]:
-        # What cannot be read as an agent file was not meant as one.
+    def _activations_in(self, file: str) -> list[Activation]:
+        """Return what a file would enable. One that cannot be read as an agent file was not meant as one."""
         with expecting("limit", "not-a-file"):
             text = text_of(self._workspace.read(file, MAX_AGENT_FILE) or b"")
             return agent_file.read(text, file, self._config.sources).activations

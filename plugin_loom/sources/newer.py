@@ -17,7 +17,7 @@ def newer_ref(pins: Pins, source: Source) -> str | None:
     """
     pinned = pins.revision(source).commit
     if source.listed_in:
-        listed = _listed_commit(pins, source)
+        listed = _commit_in_marketplace(pins, source)
         return None if listed == pinned else listed
     refs = pins.cache.refs(source.remote, everything=True)
     for tag in refs.releases():
@@ -33,7 +33,8 @@ def newer_ref(pins: Pins, source: Source) -> str | None:
     return None
 
 
-def _listed_commit(pins: Pins, source: Source) -> str:
+def _commit_in_marketplace(pins: Pins, source: Source) -> str:
+    """Return the commit that the source's marketplace lists now. Fail if it lists another repository."""
     assert source.listed_in
     marketplace = Source(f"{source.id}'s marketplace", source.listed_in.repo, None, policy=source.policy)
     snapshot = pins.at(marketplace, pins.cache.revision(marketplace.remote, None).commit).snapshot
