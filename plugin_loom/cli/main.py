@@ -1,7 +1,6 @@
-"""The entry point."""
+"""Running a command line: its streams, its signals and its exit."""
 
 import errno
-import gc
 import itertools
 import os
 import signal
@@ -29,7 +28,8 @@ class _Interrupted(KeyboardInterrupt):
     """If the plain class passes through `exec`, as while a dataclass is made, Python dies of SIGINT at its exit."""
 
 
-def main() -> None:
+def run_process() -> None:
+    """Run the process's own command line, and exit."""
     if sys.getfilesystemencoding() != "utf-8":
         # File names go into the lock, which must not depend on the locale.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
@@ -38,8 +38,6 @@ def main() -> None:
     sys.stderr = GuardedStream(sys.stderr)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
-    # A command is short and makes few cycles. Searching the imported modules for them is waste.
-    gc.set_threshold(100_000)
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()

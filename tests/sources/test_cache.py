@@ -209,7 +209,8 @@ def test_many_sources_stay_within_the_open_files_that_macos_allows(acme, project
         lines.append(f"- {{id: s{number}, repo: ../copy-{number}, core: [{name}], aliases: {{{name}: review}}}}\n")
     project.configure("sources:\n" + "".join(lines))
     limited = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (256, 256))
-    keeping_nothing = "from plugin_loom.sources import store; store._MAX_KEPT = 0; import plugin_loom.__main__"
+    imports = "from plugin_loom.__main__ import main; from plugin_loom.sources import store"
+    keeping_nothing = f"{imports}; store._MAX_KEPT = 0; main()"
     words = [sys.executable, "-c", keeping_nothing, "sync"]
     done = subprocess.run(words, cwd=project.path, preexec_fn=limited, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
