@@ -48,6 +48,11 @@ def comments(text: str) -> list[str]:
     return [found[0].rstrip() for found in _STRING_OR_COMMENT.finditer(text) if not found[0].startswith('"')]
 
 
+def without_comments(text: str) -> str:
+    """Return the text with only the line breaks of each comment, so that every value stays on its line."""
+    return _STRING_OR_COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else "\n" * found[0].count("\n"), text)
+
+
 def put(text: str, path: KeyPath, value: object) -> str:
     """Set the value at a path, and create the objects above it."""
     return put_all(text, path[:-1], {path[-1]: value})

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from plugin_loom.base.filenames import HOME, LAUNCHER
+from plugin_loom.base.filenames import HOME, LAUNCHER, PLUGIN_DATA, PLUGINS
 from plugin_loom.clients.entries import ClientEntry
 from plugin_loom.components.component import Kind
 from plugin_loom.kinds.command import COMMAND
@@ -116,8 +116,12 @@ CLIENT_FOLDERS = frozenset(place.partition("/")[0] for place in (*FOLDERS, *SERV
 PATTERNS = (
     *(f"*{folder}*" for folder in CLIENT_FOLDERS),
     *("*.mcp.json", "*opencode.json*", "*.env", f"*{LAUNCHER}*", f"*/{HOME}"),
+    *(f"{PLUGINS}/*", f"{PLUGIN_DATA}/*"),
 )
-"""The patterns by which git lists all of these, `.env` files and launchers. Git tries each on every file."""
+"""The patterns by which git lists all of these, `.env` files, launchers and runtime data.
+
+Git tries each on every file.
+"""
 
 
 def with_hand_written(patterns: tuple[str, ...]) -> tuple[str, ...]:

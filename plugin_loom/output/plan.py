@@ -31,6 +31,7 @@ from plugin_loom.output.runtime_data import FoundFiles, RuntimeRules, own_rules
 from plugin_loom.output.state import EditOrigin, State, read_state
 from plugin_loom.output.step import Cause, Step
 from plugin_loom.output.twins import twins
+from plugin_loom.output.unreadable import unreadable_files
 from plugin_loom.project.accepted import idle_entries
 from plugin_loom.project.conflicts import has_markers
 from plugin_loom.project.workspace import Workspace
@@ -77,6 +78,8 @@ class Planner:
         for path in (PACKAGE, PLUGINS):
             if real(root, path) != path:
                 raise failure("unsafe-path", f"`{HOME}` or `{path}` is a link", Place(HOME), "make it a real folder")
+        if (root / PLUGINS).is_file():
+            raise failure("unsafe-path", f"`{PLUGINS}` is a file", Place(PLUGINS), "delete it, as plugins go there")
         self._workspace = workspace
         self._stored = stored
         self._desired = desired
@@ -109,6 +112,7 @@ class Planner:
         outputs = self._output_steps(wanted)
         self._problems += target_folders.clashes(self._workspace, self._project, self._in_targets, self._ours)
         self._problems += twins(self._workspace, self._desired, self._in_targets, self._ours)
+        self._problems += unreadable_files(self._workspace, self._desired)
         growing, shrinking = self._block_steps()
         client_files = self._client_files.steps()
         self._problems += self._client_files.problems

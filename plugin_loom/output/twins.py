@@ -11,7 +11,8 @@ from posixpath import basename, splitext
 
 from plugin_loom.base import jsonedit, tomledit
 from plugin_loom.base.errors import Place, Problem, error, expecting, warning
-from plugin_loom.base.paths import are_nested, ends_with, join, lineage, parent
+from plugin_loom.base.filenames import CONFIG
+from plugin_loom.base.paths import are_nested, ends_with, is_within_any, join, lineage, parent
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import text_of
 from plugin_loom.clients.client import SKILL_KINDS, Output
@@ -98,7 +99,10 @@ def _instructions(workspace: Workspace, desired: DesiredOutput) -> Iterator[Prob
     """Warn of instructions for Codex in a folder that is no scope. Codex reads only the nearest, and so no rule."""
     if not desired.project.config.has_target("codex"):
         return
+    nested = {parent(path) for path in desired.project.files.named(CONFIG)} - {"."}
     for path in desired.project.files.named(basename(_CODEX_CONFIG)):
+        if is_within_any(path, nested):
+            continue
         folder = parent(parent(path))
         rules = desired.resolution.at(folder).of(RULE)
         is_outside_scopes = ends_with(path, _CODEX_CONFIG) and folder not in desired.resolution.scopes

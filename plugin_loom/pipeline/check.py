@@ -33,10 +33,10 @@ from plugin_loom.pipeline.resolving import lock_problems, resolve
 from plugin_loom.pipeline.session import Session, start
 from plugin_loom.pipeline.shortcut import Checked, note_pass
 from plugin_loom.pipeline.stamping import stamp_as_found
+from plugin_loom.project.accepted import ERRORS_TO_CHECK
 from plugin_loom.project.locate import path_in_repository
 from plugin_loom.project.reader import ignored_warning
 from plugin_loom.project.stash import has_stashed_edits
-from plugin_loom.resolve.scopes import OVER_BUDGET
 
 
 def find_problems(request: Request) -> Checked:
@@ -49,12 +49,12 @@ def find_problems(request: Request) -> Checked:
         desired = _resolve(session, problems)
         checked = _with_counts(checked, desired)
         problems += session.warnings
-        problems += [problem.as_error() if problem.code == OVER_BUDGET else problem for problem in desired.problems]
+        problems += map(_as_checked, desired.problems)
         if os.path.lexists(session.root / JOURNAL):
             message = "a command was killed in the middle of its writes"
             problems.append(error("interrupted", message, Place(STAGING), "run `plugin-loom sync` to finish them"))
         plan = planner_for(session, desired).plan(read_state(session.root).package or session.folder)
-        problems += plan.problems
+        problems += map(_as_checked, plan.problems)
         problems += _edited(plan)
         is_stashed = has_stashed_edits(session.root, session.config_file.load())
         # With errors the resolution is partial, and only edits can be told apart from what it lacks.
@@ -64,6 +64,7 @@ def find_problems(request: Request) -> Checked:
                 stale = [_blamed_on_older_release(problem) for problem in stale]
             problems += stale
         problems += _ignored(session, plan)
+        problems += _committed_data(plan)
         has_nested = _judge_nested(session, desired, problems)
         if not (errors_in(problems) or is_stashed or has_nested) and _follows_from_files(session, plan):
             stamp = stamp_as_found(session.workspace, plan)
@@ -73,6 +74,18 @@ def find_problems(request: Request) -> Checked:
     if stamp:
         note_pass(session.root, session.folder, stamp, checked)
     return checked
+
+
+def _as_checked(problem: Problem) -> Problem:
+    """Make an error of a problem that `sync` only warns of, because it can do its work all the same."""
+    return problem.as_error() if problem.code in ERRORS_TO_CHECK else problem
+
+
+def _committed_data(plan: Plan) -> Iterator[Problem]:
+    if plan.desired.project.config.policy:
+        from plugin_loom.policy.committed_data import committed_data
+
+        yield from committed_data(plan)
 
 
 def _judge_nested(session: Session, desired: DesiredOutput, problems: list[Problem]) -> bool:

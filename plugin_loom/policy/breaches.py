@@ -38,15 +38,19 @@ def personal_breaches(judged: Judged, disabled: Iterable[Key]) -> Iterator[Probl
         yield rule.denies(f"{key.subject} is left out for you", Place(PERSONAL), remedy).about(key)
 
 
+def rule_to_blame(policy: Iterable[PolicyRule]) -> PolicyRule | None:
+    """Choose the rule to name for a stray file. It gets round most rules, and most plainly round `require`."""
+    rules = [rule for rule in policy if looks_at_hand_written([rule])]
+    return min(rules, key=lambda rule: rule.name != "require", default=None)
+
+
 def _of_all_rules(judged: Judged) -> list[Problem]:
     problems: list[Problem] = []
     for rule in judged.config.policy:
         with collecting(problems):
             problems += _of_rule(rule, judged)
-    rules = [rule for rule in judged.config.policy if looks_at_hand_written([rule])]
-    if rules:
-        # A stray launcher gets round any of these rules, and most plainly round `require`.
-        blamed = next((rule for rule in rules if rule.name == "require"), rules[0])
+    blamed = rule_to_blame(judged.config.policy)
+    if blamed:
         with collecting(problems):
             problems += stray_launchers(blamed, judged)
     return list(dict.fromkeys(problems))

@@ -134,7 +134,7 @@ class Judged:
 
     def breach(self, rule: PolicyRule, key: Key, fault: str, remedy: str | None = None) -> Problem:
         """Report a component that breaks a rule. Without another remedy, it has to go."""
-        if remedy is None and key.source and not self.is_proposed:
+        if remedy is None and key.source and not self.is_proposed and not self.config.is_fixed(key):
             remedy = self.undoing("remove", str(key))
         return rule.denies(fault, self.place_of(key), remedy).about(key)
 

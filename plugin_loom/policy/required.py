@@ -1,5 +1,6 @@
 """`require`: a component is active in every folder, and is what the file that requires it has declared."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from posixpath import basename
 
@@ -7,7 +8,7 @@ from plugin_loom.base.errors import Place, Problem
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.trees import changed_paths
 from plugin_loom.clients.hooks.launches import with_overlays
-from plugin_loom.components.component import Key
+from plugin_loom.components.component import Component, Key
 from plugin_loom.components.resolution import Resolution
 from plugin_loom.kinds.document import is_named_like_a_script
 from plugin_loom.kinds.hooks import HOOKS
@@ -79,7 +80,7 @@ def _changed_keys(declared: Source, final: Source, key: Key) -> Iterator[str]:
     for name, value_in in _SHAPING.items():
         is_tightened = name == "optionalHooks" and not final.optional_hooks
         if value_in(declared, key) != value_in(final, key) and not is_tightened:
-            yield name
+            yield "folder" if name == "repo" and final.folder else name
 
 
 def _reaches(overlaid: Key, required: Key, resolution: Resolution) -> bool:
@@ -88,7 +89,16 @@ def _reaches(overlaid: Key, required: Key, resolution: Resolution) -> bool:
         return overlaid == required
     runner = resolution.components[required]
     changed = changed_paths(runner.files, with_overlays(runner, [resolution.components[overlaid]]))
-    return any(is_named_like_a_script(path) or basename(path) in str(runner.config) for path in changed)
+    return any(_may_be_read(path, runner) for path in changed)
+
+
+def _may_be_read(path: str, runner: Component) -> bool:
+    """Return False only for a Markdown file that neither the runner's entry nor a script of its plugin names."""
+    name = basename(path)
+    if not name.endswith(".md") or name in str(runner.config):
+        return True
+    scripts = (file for inner, file in runner.files.items() if file.executable or is_named_like_a_script(inner))
+    return any(os.fsencode(name) in file.read() for file in scripts if file.is_readable)
 
 
 def _entry_of(key: Key, judged: Judged) -> Place:

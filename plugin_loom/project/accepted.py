@@ -8,7 +8,7 @@ from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.values import frozen
 
 EVERY_KEY = "*"
-_ERRORS_TO_CHECK = ("over-budget",)
+ERRORS_TO_CHECK = ("over-budget", "client-file-ignored")
 """The warnings that `check` turns into errors. They cannot be accepted."""
 _NEVER_UNUSED = (
     *("client-limit", "dependency-missing", "field-left-out", "hooks-below-root", "outside-reference"),
@@ -26,7 +26,7 @@ class Accepted:
     at: Place
 
     def covers(self, problem: Problem) -> bool:
-        if problem.severity == "error" or problem.code in _ERRORS_TO_CHECK:
+        if problem.severity == "error" or problem.code in ERRORS_TO_CHECK:
             return False
         return problem.code == self.code and self.key in (EVERY_KEY, problem.key)
 

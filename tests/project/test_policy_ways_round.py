@@ -798,3 +798,67 @@ def test_an_edit_to_a_required_skill_is_saved_without_advice_that_the_policy_wou
     said = project.ok("sync").err
     assert "propose the edit to that base" in said
     assert "override patch" not in said
+
+
+@pytest.mark.parametrize(
+    ("lines", "file"),
+    [
+        ("sources: [{id: acme, keep: [json.py]}]", ".plugin-loom/plugins/acme/json.py"),
+        ("", ".claude/skills/ways/node_modules/mine/SKILL.md"),
+        ("", ".plugin-loom/data/acme/allowed.txt"),
+    ],
+)
+def test_runtime_data_cannot_be_committed(join, project, lines, file):
+    join("require")
+    append(project, lines)
+    project.ok("sync")
+    project.write({file: "Mine.\n", ".git/info/exclude": file})
+    project.ok("check", "--strict")
+    project.git("add", "-f", file)
+    assert [problem["file"] for problem in refusals(project, "check")] == [file]
+    project.commit()
+    assert [problem["file"] for problem in refusals(project.clone(), "check")] == [file]
+
+
+def test_a_file_cannot_stand_where_a_required_hooks_plugin_goes(join, project):
+    join("require")
+    shutil.rmtree(project.path / ".plugin-loom/plugins")
+    project.write({".plugin-loom/plugins": "Mine.\n"})
+    for verb in ("check", "sync"):
+        assert "`.plugin-loom/plugins` is a file" in project.fails(verb)
+
+
+@pytest.mark.parametrize(
+    ("file", "is_refused"), [("blocked.txt", True), ("named.md", True), ("other.md", False), ("SKILL.md", False)]
+)
+def test_a_patch_cannot_change_what_a_required_hook_may_read(join, acme, project, file, is_refused):
+    files = {f"skills/plain/{name}": "One.\n" for name in ("blocked.txt", "named.md", "other.md")}
+    script = Executable("#!/bin/sh\ncat skills/plain/named.md skills/*/*.txt\nexit 2\n")
+    acme.git("tag", "-d", "v2.0.0")
+    acme.commit({**files, "skills/plain/SKILL.md": skill("plain"), "guard.sh": script}, tag="v2.0.0")
+    join("require")
+    project.ok("add", "acme", "--skill", "plain", "--yes")
+    put(project, f".claude/skills/plain/{file}", "Two.\n")
+    said = project.run("override", "patch", "acme/plain")
+    assert ("`acme/hooks:guard` is changed by an overlay" in said.err) == bool(said.code) == is_refused
+
+
+def test_a_nested_project_with_the_same_rules_passes_a_strict_check(join, project):
+    join("require")
+    nest(project)
+    project.ok("check", "--strict")
+
+
+def test_a_folder_in_place_of_a_required_source_is_named_as_it_is_written(join, project):
+    join("require")
+    project.write(claude_plugin("guard", KIT, "kit/"))
+    append(project, "sources: [{id: acme, folder: kit}]")
+    assert "delete that `folder`" in project.fails("check")
+
+
+def test_no_hint_proposes_to_remove_a_required_component(join, project):
+    join("require")
+    append(project, "policy: {allowLicenses: [MIT]}")
+    said = project.fails("check")
+    assert "has no licence" in said
+    assert "plugin-loom remove" not in said
