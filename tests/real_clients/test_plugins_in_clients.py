@@ -28,8 +28,13 @@ ASK = {
     "gemini": ["-p"],
     "opencode": ["run", "--title", "none"],
 }
-CALL_THE_COMMAND = {"claude": ["/kit-greet"], "codex": ["$kit-greet"], "opencode": ["--command", "kit-greet"]}
-"""The other two call a skill only in a conversation, so they are asked for their list."""
+CALL_THE_COMMAND = {
+    "claude": ["/kit-greet"],
+    "codex": ["$kit-greet"],
+    "gemini": ["/kit-greet"],
+    "opencode": ["--command", "kit-greet"],
+}
+"""Copilot calls a skill only in a conversation, so it is asked for its list."""
 MARKS = ["mark-of-the-skill|/helping/SKILL.md", "mark-of-the-subagent", "mark-of-the-command"]
 """Codex may list a skill by its path alone. A name would not do, as Gemini CLI shows its model the folders."""
 
