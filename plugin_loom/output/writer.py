@@ -14,7 +14,7 @@ from posixpath import basename
 
 from plugin_loom.base.disk import discard, scan, unlimited
 from plugin_loom.base.errors import Place, Problem, expecting, failure, some, warning
-from plugin_loom.base.filenames import HOME, PLUGIN_DATA, RESCUED, STAGING
+from plugin_loom.base.filenames import AGENT_FILE, HOME, PLUGIN_DATA, RESCUED, STAGING
 from plugin_loom.base.paths import is_safe, is_within, lineage, numbered, parent, real
 from plugin_loom.base.renaming import beside, rename, replace
 from plugin_loom.output.journal import JOURNAL, Move, contents, read_journal, write_journal
@@ -24,6 +24,8 @@ from plugin_loom.output.step import Step
 Undo = list[Callable[[], object]]
 _USED = "used-"
 """The prefix of a staged folder while it holds runtime data. Such a folder is never deleted."""
+
+_DIRECTLY_IN_A_SCOPE = (AGENT_FILE, ".mcp.json")
 
 
 def apply(root: Path, steps: Sequence[Step]) -> int:
@@ -216,8 +218,12 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 def _prune(root: Path, moves: Sequence[Move]) -> None:
-    """Remove the folders that the moves have emptied, up to the nearest dot folder such as `.agents`."""
-    folders = {parent(move.path) for move in moves if not move.after and _is_contained(root, move)}
+    """Remove the folders that the moves have emptied, up to the nearest dot folder such as `.agents`.
+
+    A scope's own folder is the user's, so it stays.
+    """
+    removed = [move.path for move in moves if not move.after and _is_contained(root, move)]
+    folders = {parent(path) for path in removed if basename(path) not in _DIRECTLY_IN_A_SCOPE}
     for folder in sorted(folders, reverse=True):
         steps = lineage(folder)[1:]
         dotted = [index for index, step in enumerate(steps) if basename(step).startswith(".")]

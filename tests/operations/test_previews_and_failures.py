@@ -87,7 +87,7 @@ def test_remove_takes_only_the_agent_file_that_has_nothing_left(acme, project):
     project.write({"ours/AGENTS.md": "# Ours\n\n" + enabling("acme/qa")})
     project.write({"linked/AGENTS.md": enabling("acme/qa"), "linked/CLAUDE.md": Link("AGENTS.md")})
     assert "removed made/AGENTS.md" in project.ok("remove", "acme", "--yes").out
-    assert not project.exists("made")
+    assert list((project.path / "made").iterdir()) == []
     assert project.read("ours/AGENTS.md").startswith("# Ours")
     assert project.read("linked/CLAUDE.md").startswith("## Plugin Loom")
 
@@ -181,8 +181,28 @@ def test_the_preview_counts_the_scripts_of_a_skills_plugin(acme, project):
     acme.commit(files | {".claude-plugin/plugin.json": '{"name": "kit"}'})
     assert "with 2 scripts: `a.py`, `b.py`" in project.ok("add", "../acme", "--skill", "review", "--dry-run", "-v").err
     said = project.ok("add", "../acme", "--skill", "review", "--yes").err
-    assert "needs its whole plugin, with 2 scripts; `-v` or `show` lists them" in said
+    assert "needs its whole plugin, with 2 scripts; add `-v` to list them" in said
     assert "_plugin/" not in said
+
+
+@pytest.mark.parametrize("catalog", [[], ["--catalog", "qa"]])
+def test_a_skill_that_the_text_names_is_offered_for_the_same_catalog(acme, project, catalog):
+    files = {"skills/one/SKILL.md": skill("one", "Then use kit:two."), "skills/two/SKILL.md": skill("two")}
+    acme.commit(files | {".claude-plugin/plugin.json": '{"name": "kit"}'})
+    project.write({"tests/test_a.py": ""})
+    enabling = ["--path", "tests", "--when", "Testing."] if catalog else []
+    said = project.ok("add", "../acme", "--skill", "one", *catalog, *enabling, "--yes").err
+    assert " ".join(["`plugin-loom add acme --skill two", *catalog]) + "` adds one" in said
+
+
+def test_a_scopes_folder_stays_when_its_last_file_goes(acme, project):
+    acme.commit({".mcp.json": '{"mcpServers": {"db": {"url": "https://db.example/mcp"}}}'})
+    project.use_newest('catalogs: {qa: [review, "mcp:db"]}', "targets: [claude]", ref="main")
+    (project.path / "e2e").mkdir()
+    project.ok("enable", "acme/qa", "--path", "e2e", "--when", "Testing.")
+    assert project.exists("e2e/.mcp.json")
+    project.ok("disable", "acme/qa", "--path", "e2e")
+    assert list((project.path / "e2e").iterdir()) == []
 
 
 def test_the_preview_of_moving_in_has_the_cost_the_original_and_the_new_setting(project):

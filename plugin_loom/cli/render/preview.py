@@ -1,5 +1,6 @@
 """What `add`, `remove` and `import` show before they write, as rows with a label."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from posixpath import basename
@@ -102,8 +103,20 @@ def _addition_rows(proposal: Proposal, addition: Addition, *, each: bool) -> Ite
     mentioned = {key for choice in addition.choices if choice.key in built for key in built[choice.key].mentions}
     skills = sorted(key.name for key in mentioned if key.kind is SKILL and key not in built)
     if skills:
-        command = f"plugin-loom add {addition.source} --skill {skills[0] if len(skills) == 1 else 'NAME'}"
+        name = skills[0] if len(skills) == 1 else "NAME"
+        command = shlex.join(
+            ["plugin-loom", "add", addition.source, "--skill", name, *_same_catalog(proposal, addition)]
+        )
         yield "Optional", f"the text refers to skills that you have not added: {some(skills)}; `{command}` adds one"
+
+
+def _same_catalog(proposal: Proposal, addition: Addition) -> list[str]:
+    """Return the option that puts another skill beside the added ones. The core needs none."""
+    source = proposal.plan.desired.for_team.project.config.sources[addition.source]
+    added = {choice.key for choice in addition.choices}
+    holding = [name for name, entries in source.catalogs.items() if any(entry.key in added for entry in entries)]
+    is_in_core = any(entry.key in added for entry in source.core)
+    return ["--catalog", holding[-1]] if holding and not is_in_core else []
 
 
 def _source_rows(proposal: Proposal, addition: Addition, *, each: bool) -> Iterator[Row]:
@@ -136,7 +149,7 @@ def _plugins_scripts(paths: Sequence[str], *, each: bool) -> Iterator[str]:
     if each:
         yield f"{lead}: {some(sorted(paths), len(paths))}"
     else:
-        yield f"{lead}; `-v` or `show` lists them"
+        yield f"{lead}; add `-v` to list them"
 
 
 def _choice_rows(proposal: Proposal, choice: SelectedComponent, *, each: bool) -> Iterator[Row]:
