@@ -174,7 +174,7 @@ def test_disable_reverses_enable_and_says_where_else_to_look(acme, project):
     assert "give `--path web`" in project.fails("disable", "acme/web")
     project.ok("disable", "acme/web", "--path", "web")
     assert list(project.lock["scopes"]) == ["."]
-    assert not project.exists("web")
+    assert list((project.path / "web").iterdir()) == []
     assert "is not enabled" in project.ok("disable", "acme/web").err
 
 
