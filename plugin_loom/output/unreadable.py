@@ -32,14 +32,14 @@ def _faults(path: str, text: str) -> Iterator[Problem]:
     if plain != text and not any(ends_with(path, name) for name in _WITH_COMMENTS):
         lines = zip(plain.split("\n"), text.split("\n"), strict=True)
         line = [one == other for one, other in lines].index(False) + 1
-        yield _ignored(Place(path, line), "a comment")
+        yield _ignored(Place(path, line), "comment")
     try:
         json.loads(plain.rstrip() or "{}")
     except json.JSONDecodeError as bad:
         comma = plain.rfind(",", 0, bad.pos + 1)
-        yield _ignored(Place(path, plain.count("\n", 0, comma) + 1), "a trailing comma")
+        yield _ignored(Place(path, plain.count("\n", 0, comma) + 1), "trailing comma")
 
 
 def _ignored(at: Place, cause: str) -> Problem:
-    message = f"`{at.file}` has {cause}, so its client cannot read it, and none of its entries holds"
-    return warning("client-file-ignored", message, at, "delete it from that line")
+    message = f"`{at.file}` has a {cause}, so its client cannot read it, and none of its entries holds"
+    return warning("client-file-ignored", message, at, f"delete the {cause}")
