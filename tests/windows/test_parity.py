@@ -23,6 +23,7 @@ PLUGIN = {
     "bin/serve": Executable("#!/bin/sh\nexit 0\n"),
     "commands/ship.md": "---\ndescription: Ship it.\n---\n\nShip $ARGUMENTS.\n",
     "hooks/hooks.json": hooks_file("SessionStart", "${CLAUDE_PLUGIN_ROOT}/bin/serve"),
+    "rules/style.md": "Keep changes small.\nName things plainly.\n",
     "shared/rules.md": "Be kind.\n",
     "skills/design/SKILL.md": skill("design"),
     "skills/planning/SKILL.md": skill("planning"),
@@ -41,7 +42,8 @@ sources:
   - id: acme
     repo: ../acme
     ref: v1.0.0
-    core: [review, design, planning, "command:ship", "agent:critic", "hooks:kit", "mcp:bundled", "mcp:packaged"]
+    core: [review, design, planning, "command:ship", "agent:critic", "rule:style",
+      "hooks:kit", "mcp:bundled", "mcp:packaged"]
     catalogs: {qa: [testing, "mcp:hosted"]}
   - {id: own, folder: tools, core: [deploy]}
 overrides:
