@@ -1,10 +1,10 @@
 """Changing personal.yaml, and syncing with the change."""
 
-import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
 from plugin_loom.base import yamltree
+from plugin_loom.base.commands import spelled
 from plugin_loom.base.errors import failure, suggest
 from plugin_loom.base.filenames import PERSONAL
 from plugin_loom.base.trees import File
@@ -63,7 +63,7 @@ def personal_key(typed: str, known: list[Key]) -> Key:
     wanted = typed_key(typed)
     if Group.is_written_as(wanted.entry):
         message = f"`--personal` takes one skill, command or subagent, not a plugin or a pattern such as `{typed}`"
-        hint = f"name each by itself; `{shlex.join(['plugin-loom', 'why', typed])}` lists them"
+        hint = f"name each by itself; {spelled('why', typed)} lists them"
         raise failure("not-selected", message, hint=hint)
     if not wanted.kind.may_be_personal:
         message = f"{wanted.subject} cannot be left out for one checkout, as it is in a file that the team shares"

@@ -2,6 +2,7 @@
 
 import shlex
 
+from plugin_loom.base.commands import spelled
 from plugin_loom.base.errors import PluginLoomError, failure, some
 from plugin_loom.base.paths import relative
 from plugin_loom.editing.activation import activate, catalog_named, deactivate, require_catalog, scope_folder
@@ -29,10 +30,10 @@ def _without_when(session: Session, catalog: str, path: str | None) -> PluginLoo
     """Suggest the whole command, with the text that another folder gives the catalog if there is one."""
     activations = [found for scope in read_project(session).scopes.values() for found in scope.activations]
     when = next((found.when for found in activations if found.catalog == catalog and found.when), "TEXT")
-    words = ["plugin-loom", "enable", catalog, "--when", when]
+    words = ["enable", catalog, "--when", when]
     if path is not None:
         words += ["--path", path]
-    hint = f"say when an agent should use the catalog: `{shlex.join(words)}`"
+    hint = f"say when an agent should use the catalog: {spelled(*words)}"
     return failure(USAGE, "`--when` is missing", hint=hint)
 
 

@@ -2,9 +2,9 @@
 
 import os
 import posixpath
-import shlex
 
 from plugin_loom.base import yamltree
+from plugin_loom.base.commands import our_command
 from plugin_loom.base.errors import Place, PluginLoomError, failure, some
 from plugin_loom.base.filenames import LOCAL_SKILLS, OWN_KIT
 from plugin_loom.base.paths import is_within, join
@@ -114,10 +114,10 @@ def _rule_exists(session: Session, folder: str, name: str, path: str | None) -> 
 
 
 def _add_command(source: str, name: str, catalog: str | None, path: str | None) -> str:
-    words = ["plugin-loom", "add", source, "--rule", name]
+    words = ["add", source, "--rule", name]
     if catalog and path:
         words += ["--catalog", catalog, "--path", path, "--when", ANY_WORK]
-    return shlex.join(words)
+    return our_command(*words)
 
 
 def _check_name(kind: Kind, name: str) -> None:

@@ -1,11 +1,11 @@
 """`search`."""
 
 import math
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from plugin_loom.base.commands import our_command
 from plugin_loom.base.errors import PluginLoomError, Problem, failure
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.once import cached_property
@@ -41,7 +41,7 @@ class Match:
 
     @property
     def command(self) -> str:
-        return shlex.join(["plugin-loom", "add", self.source, *self.options])
+        return our_command("add", self.source, *self.options)
 
     def weight(self, word: str) -> float:
         """Score a word: most as a whole word of the name, and least as the start of one in the description."""

@@ -1,13 +1,13 @@
 """`show`."""
 
 import os
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import field, replace
 from pathlib import Path
 
+from plugin_loom.base.commands import our_command, spelled
 from plugin_loom.base.errors import (
     NOWHERE,
     PluginLoomError,
@@ -113,7 +113,7 @@ def _from_outside(typed: str) -> Iterator[None]:
             raise
         source, _ = source_and_entry(typed)
         absolute = os.path.abspath(typed) if os.path.exists(typed) or os.path.exists(source) else typed
-        command = shlex.join(["plugin-loom", "show", absolute, "--cwd", Path.cwd().anchor])
+        command = our_command("show", absolute, "--cwd", Path.cwd().anchor)
         raise failed.with_hint(f"to look at it from outside the project, run `{command}`") from None
 
 
@@ -209,7 +209,7 @@ def _way_out(session: Session, source: str, wanted: Key, failed: PluginLoomError
         return _namesakes(session, f"{source}/{wanted.entry}")
     if failed.code == kind.ambiguous:
         entry = entry_by_path(kind, failed.problems[0].details[0])
-        return f"choose one by its path: `{shlex.join(['plugin-loom', 'show', f'{source}/{entry}'])}`"
+        return f"choose one by its path: {spelled('show', f'{source}/{entry}')}"
     return None
 
 

@@ -1,8 +1,8 @@
 """`why`."""
 
-import shlex
 from dataclasses import replace
 
+from plugin_loom.base.commands import our_command
 from plugin_loom.base.errors import PluginLoomError, Problem, collecting, expecting, failure, raise_errors, suggest
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
@@ -101,7 +101,7 @@ def _explain(session: Session, project: Project, item: Item) -> Explanation:
         source=source,
         override=project.config.overrides.get(key),
         reasons=tuple(here or project.reasons(key, project.scopes.values())),
-        commands=tuple(shlex.join(["plugin-loom", *words]) for words in commands),
+        commands=tuple(our_command(*words) for words in commands),
     )
 
 

@@ -2,11 +2,11 @@
 
 import os
 import posixpath
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from posixpath import basename
 
+from plugin_loom.base.commands import our_command
 from plugin_loom.base.errors import Place, Problem, failure, some, warning
 from plugin_loom.base.filenames import HOME, PERSONAL, PLUGINS, RESCUED, UNTRACKED
 from plugin_loom.base.paths import is_within, numbered, parent, real
@@ -107,7 +107,7 @@ def _how_to_keep(step: Step, component: Component) -> str | None:
         return "to change an entry of plugin-loom's, use the config: `servers` replaces the keys of a server"
     is_copy = step.role == "output" and folder_holding(step.path).can_capture(component, step.path)
     if is_copy and step.before.keys() & {component.kind.main_file, WHOLE}:
-        command = shlex.join(["plugin-loom", "override", "patch", str(component.key), "--from", str(step.rescue)])
+        command = our_command("override", "patch", str(component.key), "--from", str(step.rescue))
         return f"to keep the edit, run `{command}`"
     return None
 

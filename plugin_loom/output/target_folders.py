@@ -8,6 +8,7 @@ from pathlib import Path
 from posixpath import basename
 from typing import NamedTuple
 
+from plugin_loom.base.commands import our_command
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, error, expecting, failure, warning
 from plugin_loom.base.filenames import AGENT_FILE, CONFIG, HOME, LOCK
 from plugin_loom.base.paths import are_nested, ends_with, is_safe, lineage, parent, real, without_tail
@@ -94,7 +95,7 @@ def clash(path: str, output: Output, config: Config) -> Problem:
 def how_to_keep_as_a_patch(path: str, key: Key) -> str:
     aside = f"{basename(path)}.edited"
     moving = shlex.join(["mv", path, aside])
-    capturing = shlex.join(["plugin-loom", "override", "patch", str(key), "--from", aside])
+    capturing = our_command("override", "patch", str(key), "--from", aside)
     return f"to keep its edits as a patch, run `{moving}`, then this command again, then `{capturing}`"
 
 

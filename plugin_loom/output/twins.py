@@ -3,13 +3,13 @@
 `target_folders.py` finds the hand-written skills.
 """
 
-import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from posixpath import basename, splitext
 
 from plugin_loom.base import jsonedit, tomledit
+from plugin_loom.base.commands import spelled
 from plugin_loom.base.errors import Place, Problem, error, expecting, warning
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.paths import are_nested, ends_with, is_within_any, join, lineage, parent
@@ -108,7 +108,7 @@ def _instructions(workspace: Workspace, desired: DesiredOutput) -> Iterator[Prob
         is_outside_scopes = ends_with(path, _CODEX_CONFIG) and folder not in desired.resolution.scopes
         if rules and is_outside_scopes and _has_instructions(workspace, path):
             message = f"the `{_INSTRUCTIONS}` in `{path}` hide the project's rules from Codex there"
-            hint = f"make that text a rule: `{shlex.join(['plugin-loom', 'new', '--rule', 'local', '--path', folder])}`"
+            hint = f"make that text a rule: {spelled('new', '--rule', 'local', '--path', folder)}"
             yield warning("name-shadowed", message, Place(path), hint).about(rules[0].key)
 
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import assert_never
 
+from plugin_loom.base.commands import spelled
 from plugin_loom.base.errors import NOWHERE, Place, Problem, collecting, errors_in
 from plugin_loom.base.filenames import PERSONAL
 from plugin_loom.components.component import Key
 from plugin_loom.policy.denied import denied
-from plugin_loom.policy.judged import Judged, spelled
+from plugin_loom.policy.judged import Judged
 from plugin_loom.policy.launchers import stray_launchers
 from plugin_loom.policy.required import missing_or_changed
 from plugin_loom.policy.servers import servers_outside

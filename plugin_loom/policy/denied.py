@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from plugin_loom.base.commands import spelled
 from plugin_loom.base.errors import Problem, located, some
 from plugin_loom.clients.hand_written import OPENCODE_SETTINGS
 from plugin_loom.components.component import Component, Key
@@ -18,7 +19,7 @@ from plugin_loom.kinds.runs import Runs, commands_in, runs_of, runs_of_files
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.kinds.server_keys import HELPER
 from plugin_loom.output.unmanaged import Unmanaged, server_entry
-from plugin_loom.policy.judged import Judged, spelled
+from plugin_loom.policy.judged import Judged
 from plugin_loom.policy.servers import HELPER_KEYS
 from plugin_loom.project.config import Config
 from plugin_loom.project.policy import ABOUT_HAND_WRITTEN, PolicyRule

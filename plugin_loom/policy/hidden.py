@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
+from plugin_loom.base.commands import spelled
 from plugin_loom.base.errors import Place, Problem, errors_in, some
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.paths import is_within_any, real, relative
@@ -18,7 +19,7 @@ from plugin_loom.kinds.rule import RULE
 from plugin_loom.kinds.server import SERVER
 from plugin_loom.output.client_places import line_of
 from plugin_loom.policy.env_files import gemini_variables
-from plugin_loom.policy.judged import Judged, spelled
+from plugin_loom.policy.judged import Judged
 from plugin_loom.policy.switches import SETTINGS, STARTING_A_HOOK, Required, Switch
 from plugin_loom.project.bases import is_inherited
 from plugin_loom.project.policy import PolicyRule

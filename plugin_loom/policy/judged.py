@@ -1,6 +1,5 @@
 """All that the rules of a policy look at, and how they word a breach."""
 
-import shlex
 import stat
 import sys
 from collections.abc import Collection, Sequence
@@ -8,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from plugin_loom.base import tomledit
+from plugin_loom.base.commands import spelled
 from plugin_loom.base.errors import NOWHERE, Place, Problem, expecting
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.base.once import cached_property
@@ -186,8 +186,3 @@ def _is_about(found: Unmanaged, problem: Problem) -> bool:
 
 def _key_of(found: Unmanaged) -> str:
     return f"{found.path}#{found.name}" if found.entry else found.path
-
-
-def spelled(*words: str) -> str:
-    """Return a command of ours as a hint shows it, ready to be pasted into a shell."""
-    return f"`{shlex.join(['plugin-loom', *words])}`"

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from plugin_loom.base.commands import spelled
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, errors_in
 from plugin_loom.base.filenames import CONFIG, LOCK
 from plugin_loom.base.paths import clean_path, join, lineage, parent, relative
@@ -16,7 +17,6 @@ from plugin_loom.base.trees import MIB
 from plugin_loom.clients.known import known_clients
 from plugin_loom.lock.stored import read_lock
 from plugin_loom.output.client_places import nested_projects
-from plugin_loom.policy.judged import spelled
 from plugin_loom.project.bases import Base
 from plugin_loom.project.layer import Layer
 from plugin_loom.project.layer_reader import read_layer

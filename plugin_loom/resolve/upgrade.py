@@ -1,10 +1,10 @@
 """Carrying a patch from the commit that it was made for to another one."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from plugin_loom.base.commands import our_command
 from plugin_loom.base.errors import PluginLoomError, expecting, some
 from plugin_loom.lock.format import Lock
 from plugin_loom.lock.stored import StoredLock, read_lock
@@ -48,11 +48,11 @@ def rebase_advice(pinned: PinnedSource, pins: Pins, overlay: Overlay) -> str | N
 
 
 def _rebase_command(source: Source, stored: StoredLock) -> str:
-    words = ["plugin-loom", "update", source.id]
+    words = ["update", source.id]
     locked = [side.pins.get(source.id) for side in stored.sides]
     if source.ref and all(pin and pin.ref != source.ref for pin in locked):
         words += ["--to", source.ref]
-    return shlex.join([*words, "--rebase"])
+    return our_command(*words, "--rebase")
 
 
 def _earlier_versions(pinned: PinnedSource, pins: Pins, overlay: Overlay) -> Iterator[PinnedSource]:

@@ -1,10 +1,10 @@
 """What `add`, `remove` and `import` show before they write, as rows with a label."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from posixpath import basename
 
+from plugin_loom.base.commands import our_command
 from plugin_loom.base.errors import count, some
 from plugin_loom.base.paths import parent
 from plugin_loom.base.trees import MIB
@@ -104,9 +104,7 @@ def _addition_rows(proposal: Proposal, addition: Addition, *, each: bool) -> Ite
     skills = sorted(key.name for key in mentioned if key.kind is SKILL and key not in built)
     if skills:
         name = skills[0] if len(skills) == 1 else "NAME"
-        command = shlex.join(
-            ["plugin-loom", "add", addition.source, "--skill", name, *_same_catalog(proposal, addition)]
-        )
+        command = our_command("add", addition.source, "--skill", name, *_same_catalog(proposal, addition))
         yield "Optional", f"the text refers to skills that you have not added: {some(skills)}; `{command}` adds one"
 
 

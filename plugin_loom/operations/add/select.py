@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from plugin_loom.base.commands import spelled
 from plugin_loom.base.errors import NOWHERE, PluginLoomError, failure, some, suggest
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Candidate, Kind
@@ -84,8 +85,7 @@ def _hooks_need_a_plugin(session: Session, opened: OpenSource, options: AddOptio
     meant = [name for name in offered if PLUGIN_PREFIX + name in selected] or offered
     plugin = meant[0] if len(meant) == 1 else "NAME"
     mended = replace(options, plugins=[plugin], everything=False, follows=False)
-    words = ["plugin-loom", *mended.words(is_global=False)]
-    hint = f"run `{shlex.join(words)}`"
+    hint = f"run {spelled(*mended.words(is_global=False))}"
     if len(meant) > 1:
         hint += f", where NAME is one of {some(meant)}"
     return failure(USAGE, message, hint=hint)
@@ -205,10 +205,10 @@ def _plugin(session: Session, opened: OpenPlugin, options: AddOptions) -> Select
 
 def _beside_the_plugin(opened: OpenPlugin, kind: Kind, left: Sequence[str], catalog: str | None) -> str:
     """Name the components in a plugin's folder that its own client does not load, with the command that adds one."""
-    words = ["plugin-loom", "add", opened.pinned.source.id, kind.option, left[0]]
+    words = ["add", opened.pinned.source.id, kind.option, left[0]]
     if catalog:
         words += ["--catalog", catalog]
-    run = f"run `{shlex.join(words)}`"
+    run = f"run {spelled(*words)}"
     if len(left) == 1:
         return f"the {kind.noun} `{left[0]}` is an extra that the plugin does not load; {run} to add it"
     return f"the {kind.section} {some(left, 5)} are extras that the plugin does not load; {run} to add the first"

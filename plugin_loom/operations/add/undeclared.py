@@ -1,11 +1,11 @@
 """Hints that ask for a key on a source, when the `add` that would have declared that source has failed."""
 
 import json
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from plugin_loom.base.commands import spelled
 from plugin_loom.base.errors import PluginLoomError, Problem
 from plugin_loom.base.filenames import CONFIG
 from plugin_loom.components.records import filled
@@ -41,7 +41,7 @@ def _explained(problem: Problem, new: Sequence[Source], *, has_config: bool) -> 
 def _how_to_declare(source: Source, *, has_config: bool) -> str:
     if source.repo and not has_config and not source.path:
         ref = ["--ref", source.ref] if source.ref else []
-        return f"run `{shlex.join(['plugin-loom', 'init', '--source-id', source.id, '--repo', source.repo, *ref])}`"
+        return f"run {spelled('init', '--source-id', source.id, '--repo', source.repo, *ref)}"
     entry = filled(id=source.id, repo=source.repo, ref=source.ref, path=source.path, folder=source.folder)
     pasting = f"put `- {json.dumps(entry)}` under `sources`"
     return pasting if has_config else f"run `plugin-loom init` and {pasting}"

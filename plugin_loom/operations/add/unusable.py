@@ -1,9 +1,9 @@
 """The skills among many that cannot be built, so that they need not keep the rest out."""
 
-import shlex
 from collections.abc import Container, Sequence
 from dataclasses import replace
 
+from plugin_loom.base.commands import our_command
 from plugin_loom.base.errors import NOWHERE, PluginLoomError, Problem
 from plugin_loom.components.component import Key
 from plugin_loom.editing.selecting import SelectedComponent
@@ -52,7 +52,7 @@ def command_for(selection: AddSelection, options: AddOptions) -> str:
     else:
         skills = [_as_typed(selection.pinned, skill) for skill in selection.offered]
     explicit = replace(options, names={**options.names, SKILL.option: skills}, everything=options.follows)
-    return shlex.join(["plugin-loom", *explicit.words(is_global=False), "--yes"])
+    return our_command(*explicit.words(is_global=False), "--yes")
 
 
 def _as_typed(pinned: PinnedSource, skill: SelectedComponent) -> str:

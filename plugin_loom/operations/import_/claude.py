@@ -1,11 +1,11 @@
 """Reading the plugins that a project's settings, or the user's, switch on in Claude Code."""
 
-import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from plugin_loom.base.commands import our_command
 from plugin_loom.base.errors import Place, failure, note
 from plugin_loom.base.paths import join
 from plugin_loom.clients.connection import needs_launcher
@@ -117,7 +117,7 @@ def _filled_in(session: Session, opened: OpenPlugin) -> Iterator[Candidate]:
             yield candidate
             continue
         scope = ["--global"] if session.request.is_global else []
-        command = shlex.join(["plugin-loom", "add", *scope, source, "--mcp", candidate.name, "--url", "URL"])
+        command = our_command("add", *scope, source, "--mcp", candidate.name, "--url", "URL")
         message = f"the server `{candidate.name}` of plugin `{opened.plugin.name}` is left out, as its `url` is empty"
         session.warnings.append(note("not-imported", message, hint=f"to use it, run `{command}`"))
 

@@ -1,9 +1,9 @@
 """`update --rebase`: rewriting the patches that no longer fit, and keeping conflicts until someone resolves them."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 
+from plugin_loom.base.commands import our_command
 from plugin_loom.base.disk import scan
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, collecting, failure, located, raise_errors, some
 from plugin_loom.base.filenames import CONFLICTS
@@ -136,7 +136,7 @@ class _Rebase:
             return
         hint = "move that folder away to start again"
         if began.get("ref") not in (None, note["ref"]):
-            command = shlex.join(["plugin-loom", "update", self._source.id, "--to", str(began["ref"]), "--rebase"])
+            command = our_command("update", self._source.id, "--to", str(began["ref"]), "--rebase")
             hint = f"finish it with `{command}`, or {hint}"
         message = f"`{self._folder}` holds a resolution in progress for another commit or another patch"
         raise failure("rebase-in-progress", message, Place(self._folder), hint)
