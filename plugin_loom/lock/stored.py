@@ -9,10 +9,12 @@ from plugin_loom.base.filenames import LOCK
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.regex import regex
 from plugin_loom.base.text import conflict_sides, decode, has_conflict, to_lf
+from plugin_loom.base.trees import MIB
 from plugin_loom.base.values import frozen
 from plugin_loom.lock.format import LOCK_VERSION, Lock, damaged, parse_lock, parse_pin
 from plugin_loom.project.source import Source
 
+MAX_LOCK = 250 * MIB
 _PIN = regex(r'"([^"\\]+)": (\{[^{}]*\})')
 
 

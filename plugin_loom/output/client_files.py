@@ -81,7 +81,7 @@ class ClientFilePlanner:
         names = {file.path for client in known_clients().values() for file in client.files}
         moved = {name for name in names if any(ends_with(path, name) for path in self._entry_records.vanished)}
         sought = names if self._records.state.is_lost else moved
-        nested = {parent(path) for path in project.files.named(CONFIG)} - {"."}
+        nested = project.files.subfolders_with(CONFIG)
         paths = {join(folder, name) for folder in (*project.agent_folders, *project.scopes) for name in sought}
         paths.update(path for path in project.files.present if any(ends_with(path, name) for name in moved))
         for path in paths:

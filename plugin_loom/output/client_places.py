@@ -9,7 +9,7 @@ from typing import NamedTuple
 from plugin_loom.base.errors import Place, expecting, failure
 from plugin_loom.base.filenames import CONFIG, HOME, LOCK
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import ends_with, is_within_any, join, lineage, parent, real
+from plugin_loom.base.paths import ends_with, is_within_any, join, lineage, parent, real, without_tail
 from plugin_loom.base.regex import regex
 from plugin_loom.base.syntax import BadSyntax
 from plugin_loom.base.text import conflict_sides, decode, has_conflict
@@ -61,7 +61,7 @@ class ClientPlaces:
         """Yield the files of these names, in every folder."""
         for place in places:
             for path in self._by_name.get(basename(place), ()):
-                scope = path.removesuffix(place).rstrip("/") or "."
+                scope = without_tail(path, place)
                 # A file such as `.opencode/opencode.json` is not also an `opencode.json` of the folder `.opencode`.
                 if ends_with(path, place) and not _IN_A_FOLDER.search(scope) and basename(scope) != ".opencode":
                     yield Located(path, scope, place)

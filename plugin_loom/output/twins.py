@@ -99,7 +99,7 @@ def _instructions(workspace: Workspace, desired: DesiredOutput) -> Iterator[Prob
     """Warn of instructions for Codex in a folder that is no scope. Codex reads only the nearest, and so no rule."""
     if not desired.project.config.has_target("codex"):
         return
-    nested = {parent(path) for path in desired.project.files.named(CONFIG)} - {"."}
+    nested = desired.project.files.subfolders_with(CONFIG)
     for path in desired.project.files.named(basename(_CODEX_CONFIG)):
         if is_within_any(path, nested):
             continue

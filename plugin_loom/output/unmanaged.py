@@ -73,8 +73,8 @@ class UnmanagedFinder:
         self._desired = desired
         self.places = ClientPlaces(workspace, desired, stored)
         self._folder_sources = desired.project.config.folders
-        self._exports = {parent(path) for path in self.places.files.named(EXPORT_RECORD)} - {"."}
-        with_config = {parent(path) for path in self.places.files.named(CONFIG)} - {"."}
+        self._exports = self.places.files.subfolders_with(EXPORT_RECORD)
+        with_config = self.places.files.subfolders_with(CONFIG)
         self._packages = {*self._folder_sources, *self._exports, *with_config}
         """The folder sources, the exports and the folders with a config. A client can be started there too."""
 

@@ -17,8 +17,8 @@ from plugin_loom.base.git import Git
 from plugin_loom.base.locking import locked
 from plugin_loom.base.once import cached_property
 from plugin_loom.base.paths import real
-from plugin_loom.base.trees import MIB, Hashes
-from plugin_loom.lock.stored import StoredLock, read_lock
+from plugin_loom.base.trees import Hashes
+from plugin_loom.lock.stored import MAX_LOCK, StoredLock, read_lock
 from plugin_loom.output import writer
 from plugin_loom.pipeline.config_file import ConfigFile
 from plugin_loom.pipeline.global_config import existing
@@ -29,8 +29,6 @@ from plugin_loom.project.workspace import Workspace
 from plugin_loom.sources.bases import read_validated_lock
 from plugin_loom.sources.cache import Cache
 from plugin_loom.sources.pinned import Pins
-
-MAX_LOCK = 250 * MIB
 
 
 class Session:

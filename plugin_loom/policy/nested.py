@@ -13,9 +13,8 @@ from plugin_loom.base.commands import spelled
 from plugin_loom.base.errors import Place, PluginLoomError, Problem, errors_in
 from plugin_loom.base.filenames import CONFIG, LOCK
 from plugin_loom.base.paths import clean_path, join, lineage, parent, relative
-from plugin_loom.base.trees import MIB
 from plugin_loom.clients.known import known_clients
-from plugin_loom.lock.stored import read_lock
+from plugin_loom.lock.stored import MAX_LOCK, read_lock
 from plugin_loom.output.client_places import nested_projects
 from plugin_loom.project.bases import Base
 from plugin_loom.project.layer import Layer
@@ -25,8 +24,6 @@ from plugin_loom.project.remote import is_url
 from plugin_loom.project.scopes import Project
 from plugin_loom.project.workspace import Workspace
 from plugin_loom.sources.bases import declared_bases
-
-_MAX_LOCK = 250 * MIB
 
 
 class NestedProjects:
@@ -74,7 +71,7 @@ class NestedProjects:
 
     def _how_to_extend(self, folder: str, layer: Layer, base: Base) -> str | None:
         """Say how the nested project comes to have a base as the outer one has it, or return None if it does."""
-        pins = read_lock(self._workspace.read(join(folder, LOCK), _MAX_LOCK)).lock.pins
+        pins = read_lock(self._workspace.read(join(folder, LOCK), MAX_LOCK)).lock.pins
         declared = declared_bases(layer, self._workspace.root / folder)
         for source, written in zip(declared, layer.data.get("extends") or [], strict=True):
             is_same_repo = self._from_root(source.repo, folder) == self._from_root(base.pin.repo, ".")

@@ -26,7 +26,7 @@ def _in_submodules(rule: PolicyRule, judged: Judged) -> Iterator[Problem]:
         for submodule in submodules.around(path):
             if not rule.allows_source(submodule.repo, judged.workspace.root):
                 message = f"`{path}` is in a git submodule whose repository is outside {rule}"
-                hint = f"take it from an allowed repository; {rule.hint.removeprefix('leave it out, ')}"
+                hint = rule.hint_with("take it from an allowed repository")
                 yield error(POLICY_SOURCE, message, at, hint, details=rule.details)
 
 

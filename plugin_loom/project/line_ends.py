@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from plugin_loom.base.paths import lineage, parent
+from plugin_loom.base.paths import folders_of
 from plugin_loom.base.text import is_text, to_lf
 from plugin_loom.project.repository import line_end_attributes
 
@@ -14,7 +14,7 @@ class LineEnds:
     """Gives text LF line ends, as git may give it CRLF on another system, unless the attributes fix its line ends."""
 
     def __init__(self, folder: Path, paths: Collection[str]) -> None:
-        folders = {*folder.parents, *(folder / step for path in paths for step in lineage(parent(path)))}
+        folders = {*folder.parents, *(folder / step for step in folders_of(paths))}
         has_rules = paths and any((place / ATTRIBUTES).is_file() for place in folders)
         self._attributes = line_end_attributes(folder, paths) if has_rules else {}
 

@@ -35,6 +35,10 @@ class PolicyRule:
         base = str(self.at.file).partition("/")[0]
         return f"a project cannot loosen its base's policy; `plugin-loom show {base}` prints it"
 
+    def hint_with(self, remedy: str) -> str:
+        """Return the hint for a breach that has a better remedy than leaving something out."""
+        return f"{remedy}; {self.hint.removeprefix('leave it out, ')}"
+
     @property
     def details(self) -> list[str]:
         return [f"`{self.name}` has {some(self.values) or 'nothing'}"]
@@ -49,7 +53,7 @@ class PolicyRule:
     def denies(self, fault: str, at: Place = NOWHERE, remedy: str | None = None) -> Problem:
         """Report a breach. `at` is the line that breaks the rule, and `remedy` is what the project can do about it."""
         code = "policy-license" if self.name == "allowLicenses" else "policy-denied"
-        hint = f"{remedy}; {self.hint.removeprefix('leave it out, ')}" if remedy else self.hint
+        hint = self.hint_with(remedy) if remedy else self.hint
         return error(code, f"{fault}, against {self}", at, hint, details=self.details)
 
 

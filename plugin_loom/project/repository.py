@@ -10,7 +10,7 @@ from typing import NamedTuple
 from plugin_loom.base.errors import expecting, failure
 from plugin_loom.base.filenames import AGENT_FILE, CONFIG, EXPORT_RECORD, HOME, LOCAL_SKILLS, LOCK, PERSONAL, STAMP
 from plugin_loom.base.git import REPOSITORY_VARIABLES, git_missing, git_program, starting_git
-from plugin_loom.base.paths import composed, is_within_any, join
+from plugin_loom.base.paths import composed, is_within_any, join, parent
 from plugin_loom.base.spelling import as_git_spells
 from plugin_loom.project.ignored_folder import private_files
 
@@ -47,6 +47,10 @@ class RepositoryFiles(NamedTuple):
 
     def named(self, name: str) -> list[str]:
         return sorted(path for path in self.present | self.not_checked_out if basename(path) == name)
+
+    def subfolders_with(self, name: str) -> set[str]:
+        """Return the folders below the root that have a file of this name."""
+        return {parent(path) for path in self.named(name)} - {"."}
 
 
 class _Row(NamedTuple):

@@ -8,7 +8,7 @@ from pathlib import Path
 from plugin_loom.base.disk import observe
 from plugin_loom.base.errors import Place, failure
 from plugin_loom.base.once import cached_property
-from plugin_loom.base.paths import is_litter, join, lineage, parent, real
+from plugin_loom.base.paths import folders_of, is_litter, join, real
 from plugin_loom.base.text import decode, encode_like
 from plugin_loom.base.trees import MIB, File
 from plugin_loom.project.line_ends import ATTRIBUTES, LineEnds
@@ -59,7 +59,7 @@ class Workspace:
         return LineEnds(self.root, paths)
 
     def watch_attributes(self, paths: Collection[str]) -> None:
-        for folder in {step for path in paths for step in lineage(parent(path))}:
+        for folder in folders_of(paths):
             self.watch(join(folder, ATTRIBUTES))
 
     def read(self, path: str, limit: int = 5 * MIB) -> bytes | None:

@@ -4,9 +4,9 @@ from plugin_loom.base.errors import PluginLoomError, warning
 from plugin_loom.base.filenames import LOCK, PERSONAL
 from plugin_loom.base.values import frozen
 from plugin_loom.components.component import Key
-from plugin_loom.lock.stored import read_lock
+from plugin_loom.lock.stored import MAX_LOCK, read_lock
 from plugin_loom.pipeline.global_config import global_root
-from plugin_loom.pipeline.session import MAX_LOCK, Session
+from plugin_loom.pipeline.session import Session
 from plugin_loom.project.personal import read_personal
 from plugin_loom.project.workspace import Workspace
 
