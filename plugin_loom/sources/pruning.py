@@ -15,7 +15,8 @@ from plugin_loom.model import Pin
 from plugin_loom.sources.cache import Cache
 from plugin_loom.sources.elsewhere import LFS_ENDING
 from plugin_loom.sources.marks import STORES
-from plugin_loom.sources.store import store_name, tidy
+from plugin_loom.sources.store import store_name
+from plugin_loom.sources.strays import tidy
 
 
 @frozen

@@ -8,7 +8,6 @@ import hashlib
 import os
 import re
 import shutil
-import stat
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,21 +18,16 @@ from plugin_loom.base.disk import discard
 from plugin_loom.base.errors import PluginLoomError, failure
 from plugin_loom.base.git import Git, Running, make_repository
 from plugin_loom.base.locking import locked
-from plugin_loom.base.paths import is_litter
-from plugin_loom.base.regex import regex
 from plugin_loom.base.trees import MIB, GitObject, sha256
 from plugin_loom.content.names import slug
+from plugin_loom.sources.strays import strays, tidy
 from plugin_loom.sources.transport import INCOMING, REFUSED, Transport
 
 _FILTER = "--filter=blob:none"
 _HISTORY = ("+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*")
 # A depth makes a server of static files refuse. Given only the filter, git would call itself there without end.
 _WHOLE_HISTORY = ((_HISTORY, "--depth=2147483647", _FILTER), (_HISTORY,))
-_OUR_FOLDERS = regex(r"\.|refs|objects(/pack|/[0-9a-f]{2})?")
-_OUR_FILES = regex(r"HEAD|config|objects/(pack/pack-\w+\.(pack|idx)|[0-9a-f]{2}/\w{38})")
 _MAX_LISTING = 128 * MIB
-_MAX_CHECKED = 32 * MIB
-"""The largest pack that is checked when a store is opened. Damage to a larger one shows when an object is read."""
 _MAX_KEPT = 16 * MIB
 _MOST_READERS = 24
 """Each reader takes four file descriptors, of the 256 that macOS gives a process."""
@@ -90,7 +84,7 @@ class Store:
         indexes = [index for index in other.glob("objects/pack/pack-*.idx") if not (packs / index.name).exists()]
         if not indexes:
             return
-        unusable = set(_strays(other))
+        unusable = set(strays(other))
         with self._writing():
             draft = self.folder / f"{INCOMING}borrowed"
             for index in indexes:
@@ -329,35 +323,3 @@ def _next_blob(answer: IO[bytes], blob: str) -> bytes:
 
 def store_name(url: str) -> str:
     return f"{slug(url[-40:])}-{sha256(os.fsencode(url))[:16]}"
-
-
-def tidy(store: Path) -> None:
-    """Make a store safe for git to read."""
-    for path in _strays(store):
-        discard(path)
-    make_repository(store)
-
-
-def _strays(store: Path) -> Iterator[Path]:
-    """Return what is damaged, or is not ours.
-
-    A cache can arrive with a clone, holding links and files that steer git.
-    """
-    pending = [store]
-    while pending:
-        path = pending.pop()
-        name = path.relative_to(store).as_posix()
-        with suppress(FileNotFoundError):
-            status = path.lstat()
-            if stat.S_ISDIR(status.st_mode) and _OUR_FOLDERS.fullmatch(name):
-                pending += path.iterdir()
-            elif not (stat.S_ISREG(status.st_mode) and _OUR_FILES.fullmatch(name)):
-                if not name.startswith(INCOMING) and not is_litter(name):
-                    yield path
-            elif path.suffix and status.st_size <= _MAX_CHECKED and not _is_whole(path.read_bytes()):
-                yield from (path.with_suffix(".idx"), path.with_suffix(".pack"))
-
-
-def _is_whole(data: bytes) -> bool:
-    """Return True if a pack or its index is undamaged. Each ends with the hash of the rest."""
-    return hashlib.sha1(memoryview(data)[:-20], usedforsecurity=False).digest() == data[-20:]

@@ -65,7 +65,7 @@ def test_a_cache_with_any_one_file_damaged_is_mended(project, folder, damage):
 
 @pytest.mark.parametrize("damage", ["truncated", "corrupt"])
 def test_packs_too_large_to_check_in_advance_are_mended_when_read(project, folder, monkeypatch, damage):
-    monkeypatch.setattr(stores, "_MAX_CHECKED", -1)
+    monkeypatch.setattr("plugin_loom.sources.strays._MAX_CHECKED", -1)
     for file in sorted(folder.glob("objects/pack/*")):
         file.write_bytes(DAMAGE[damage](file.read_bytes()))
         project.ok("sync", "--locked")
