@@ -64,7 +64,7 @@ def find_problems(request: Request) -> Checked:
                 stale = [_blamed_on_older_release(problem) for problem in stale]
             problems += stale
         problems += _ignored(session, plan)
-        problems += _committed_data(plan)
+        problems += _committed_data(session, plan)
         has_nested = _judge_nested(session, desired, problems)
         if not (errors_in(problems) or is_stashed or has_nested) and _follows_from_files(session, plan):
             stamp = stamp_as_found(session.workspace, plan)
@@ -81,11 +81,11 @@ def _as_checked(problem: Problem) -> Problem:
     return problem.as_error() if problem.code in ERRORS_TO_CHECK else problem
 
 
-def _committed_data(plan: Plan) -> Iterator[Problem]:
+def _committed_data(session: Session, plan: Plan) -> Iterator[Problem]:
     if plan.desired.project.config.policy:
         from plugin_loom.policy.committed_data import committed_data
 
-        yield from committed_data(plan)
+        yield from committed_data(plan, session.folder)
 
 
 def _judge_nested(session: Session, desired: DesiredOutput, problems: list[Problem]) -> bool:

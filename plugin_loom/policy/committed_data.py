@@ -4,16 +4,17 @@
 files, where it can change what a script does.
 """
 
+import shlex
 from collections.abc import Iterator
 
 from plugin_loom.base.errors import Place, Problem
 from plugin_loom.base.filenames import PLUGIN_DATA
-from plugin_loom.base.paths import is_within_any, join
+from plugin_loom.base.paths import is_within_any, join, relative
 from plugin_loom.output.plan import Plan
 from plugin_loom.policy.breaches import rule_to_blame
 
 
-def committed_data(plan: Plan) -> Iterator[Problem]:
+def committed_data(plan: Plan, working_folder: str) -> Iterator[Problem]:
     project = plan.desired.project
     rule = rule_to_blame(project.config.policy)
     if rule is None:
@@ -23,4 +24,5 @@ def committed_data(plan: Plan) -> Iterator[Problem]:
     for path in sorted(project.files.tracked & project.files.present):
         if is_within_any(path, data) and path != f"{PLUGIN_DATA}/.gitignore":
             fault = f"git tracks `{path}`, which is runtime data, and can change what a component does"
-            yield rule.denies(fault, Place(path), "take it out of git with `git rm --cached`").about(path)
+            command = shlex.join(["git", "rm", "--cached", "--", relative(path, working_folder)])
+            yield rule.denies(fault, Place(path), f"take it out of git with `{command}`").about(path)

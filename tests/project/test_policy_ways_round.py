@@ -818,6 +818,9 @@ def test_runtime_data_cannot_be_committed(join, project, lines, file):
     assert [problem["file"] for problem in refusals(project, "check")] == [file]
     project.commit()
     assert [problem["file"] for problem in refusals(project.clone(), "check")] == [file]
+    (problem,) = refusals(project, "check")
+    project.git(*shlex.split(re.search("`git ([^`]+)`", problem["hint"])[1]))
+    project.ok("check", "--strict")
 
 
 def test_a_file_cannot_stand_where_a_required_hooks_plugin_goes(join, project):
